@@ -1,0 +1,128 @@
+package project
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+// The write modes. Transforms have no Partial.
+const (
+	Upsert  = "upsert"
+	Partial = "partial"
+	Replace = "replace"
+)
+
+// What a stream does with a bad row.
+const (
+	Reject = "reject"
+	Fail   = "fail"
+)
+
+// RowKey is the key of data that has none: each row's file and number.
+const RowKey = "_row"
+
+// Stream lands rows from one source in the lake object of its name.
+type Stream struct {
+	Definition
+	Scheduled
+	Files      Text              `yaml:"files"`
+	API        *APISource        `yaml:"api"`
+	Salesforce *SalesforceSource `yaml:"salesforce"`
+	Postgres   *PostgresSource   `yaml:"postgres"`
+
+	Write     string          `yaml:"write,of=upsert|partial|replace"`
+	Key       Names           `yaml:"key"`
+	Modified  Text            `yaml:"modified"`
+	Qualifier string          `yaml:"qualifier"`
+	Category  schema.Category `yaml:"category,of=other|profile|engagement"`
+	EventTime Text            `yaml:"event_time"`
+	OnError   string          `yaml:"on_error,of=reject|fail"`
+	Fields    []*StreamField  `yaml:"fields"`
+
+	// These override what is detected in a file.
+	Delimiter string   `yaml:"delimiter"`
+	Encoding  string   `yaml:"encoding"`
+	Decimal   string   `yaml:"decimal"`
+	SkipRows  *int     `yaml:"skip_rows"`
+	Sheet     string   `yaml:"sheet"`
+	Records   string   `yaml:"records"`
+	Nulls     []string `yaml:"nulls"`
+}
+
+// StreamField is one field of a stream, written as its type or as a map. Name is as written: see schema.PlainField.
+type StreamField struct {
+	Source
+	Name        string
+	Type        schema.Type `yaml:"type,required,short"`
+	From        string      `yaml:"from"` // the source's column, when it is not Name
+	Format      string      `yaml:"format"`
+	Timezone    string      `yaml:"timezone"`
+	Formula     Text        `yaml:"formula"`
+	Description string      `yaml:"description"`
+}
+
+// APISource takes rows that are posted to the server.
+type APISource struct {
+	Source
+	Name   string `yaml:"source,required"`
+	Object string `yaml:"object,required"`
+}
+
+// SalesforceSource follows an object of an org. Its settings may hold ${NAME}: see package secret.
+type SalesforceSource struct {
+	Source
+	URL          string `yaml:"url,required"`
+	ClientID     string `yaml:"client_id,required"`
+	ClientSecret string `yaml:"client_secret,required"`
+	Object       string `yaml:"object,required"`
+	Where        Text   `yaml:"where"`
+	Streaming    string `yaml:"streaming,of=auto|off"`
+}
+
+// PostgresSource follows a table. Its URL may hold ${NAME}: see package secret.
+type PostgresSource struct {
+	Source
+	URL   string `yaml:"url,required"`
+	Table string `yaml:"table,required"`
+}
+
+func (s *Stream) check(d *decoder) {
+	s.checkSchedule(d, s.Source)
+	d.exactlyOne(s.Source, "files", "api", "salesforce", "postgres")
+	if !s.Has("key") && (s.Has("files") || s.Has("api")) {
+		d.missing(s.At, "key: is missing; name the field or fields that tell rows apart, or use %s if there are none", RowKey)
+	}
+	checkEventTime(d, s.Source, s.Category)
+	d.distinctNames(s.Key)
+	if !s.Has("files") && (s.Has("api") || s.Has("salesforce") || s.Has("postgres")) {
+		for _, key := range []string{"delimiter", "encoding", "decimal", "skip_rows", "sheet", "records", "nulls"} {
+			if s.Has(key) {
+				d.faultf(s.Place(key), "%s: applies only to a stream of files; remove it", key)
+			}
+		}
+	}
+	if slices.Contains([]string{"tab", `\t`}, strings.ToLower(s.Delimiter)) {
+		s.Delimiter = "\t"
+	}
+}
+
+func (f *StreamField) check(d *decoder) {
+	if f.Has("formula") {
+		for _, key := range []string{"from", "format", "timezone"} {
+			if f.Has(key) {
+				d.faultf(f.Place(key), "field %s has a formula, so %s: does not apply; remove one of them", f.Name, key)
+			}
+		}
+	}
+	if f.Timezone != "" {
+		d.zone(f.Place("timezone"), f.Timezone)
+	}
+}
+
+func checkEventTime(d *decoder, source Source, category schema.Category) {
+	if category == schema.Engagement && !source.Has("event_time") {
+		d.missing(source.Place("category"), "engagement data needs event_time:, the field that says when each event happened")
+	}
+}
