@@ -53,7 +53,7 @@ func IsEmpty(n Node) bool {
 		return len(n.Rows) == 0
 	case *Temp:
 		return n.Rows == 0
-	case *Filter, *Project, *Window, *Unnest, *Sort:
+	case *Filter, *Project, *Window, *Unnest, *Repeat, *Sort:
 		return IsEmpty(Inputs(n)[0])
 	case *Aggregate:
 		return len(n.Groups) > 0 && IsEmpty(n.Input)

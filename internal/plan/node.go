@@ -148,6 +148,12 @@ type Unnest struct {
 	Ordinal *Column // integer, from 1
 }
 
+// Repeat yields each row as many times as its integer column Times says: never, when that is not positive.
+type Repeat struct {
+	Input Node
+	Times *Column
+}
+
 // Sort orders rows, which only shows at the top of a plan, skips Offset and keeps Limit unless that is NoLimit.
 type Sort struct {
 	Input         Node
@@ -222,6 +228,9 @@ func (n *Union) Columns() []*Column { return n.Cols }
 
 // Columns implements Node.
 func (n *Unnest) Columns() []*Column { return withColumns(n.Input.Columns(), n.Element, n.Ordinal) }
+
+// Columns implements Node.
+func (n *Repeat) Columns() []*Column { return n.Input.Columns() }
 
 // Columns implements Node.
 func (n *Sort) Columns() []*Column { return n.Input.Columns() }

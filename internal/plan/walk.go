@@ -19,6 +19,8 @@ func Inputs(n Node) []Node {
 		return n.Inputs
 	case *Unnest:
 		return []Node{n.Input}
+	case *Repeat:
+		return []Node{n.Input}
 	case *Sort:
 		return []Node{n.Input}
 	case *Ancestors:
@@ -47,6 +49,8 @@ func WithInputs(n Node, inputs ...Node) Node {
 		return changed(n, func(c *Union) { c.Inputs = inputs })
 	case *Unnest:
 		return changed(n, func(c *Unnest) { c.Input = inputs[0] })
+	case *Repeat:
+		return changed(n, func(c *Repeat) { c.Input = inputs[0] })
 	case *Sort:
 		return changed(n, func(c *Sort) { c.Input = inputs[0] })
 	case *Ancestors:
