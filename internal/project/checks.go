@@ -115,4 +115,6 @@ func listOf(words []string, format, conjunction string) string {
 	return strings.Join(printed[:last], ", ") + " " + conjunction + " " + printed[last]
 }
 
-func notWordRune(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+func notWordRune(r rune) bool {
+	return r != '_' && !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark)
+}

@@ -2,7 +2,8 @@
 // everything in them; what the names and the SQL mean is for other packages.
 //
 // A struct field's `yaml` tag declares a key: its name, then optionally `required`, and `of=a|b` for a choice
-// whose first value is the default, or `in=a|b` for one without a default.
+// whose first value is the default, or `in=a|b` for one without a default. `short` marks the field that a single
+// value sets when it stands in place of the map. A slice of structs with an untagged Name is written as a map.
 package project
 
 import (
@@ -60,6 +61,8 @@ func (d *Definition) definition() *Definition { return d }
 // Lake says where objects are stored and what running them may use.
 type Lake struct {
 	Source
+	// Broken is set when Load reported a fault in these settings. Nothing should then be written or expired.
+	Broken    bool
 	Warehouse Text `yaml:"warehouse"`
 	Catalog   Text `yaml:"catalog"`
 	Spark     Text `yaml:"spark"`
