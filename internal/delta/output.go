@@ -1,0 +1,95 @@
+package delta
+
+import (
+	"slices"
+
+	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+// resultTable holds the true result of an output that keeps rows. In the object itself, a row that left the result
+// cannot be told from one whose key a new row collides with.
+func (p *Program) resultTable(output Output) *schema.Table {
+	name := schema.Name{Layer: schema.State, Object: p.id + "/result/" + output.Table.Name.ID()}
+	return &schema.Table{Name: name, Fields: output.Table.Fields, Key: output.Table.Key}
+}
+
+func (r *run) advanceOutput(output Output) {
+	c := r.netChange(output.Rows)
+	if c.isEmpty() {
+		return
+	}
+	if !output.KeepsRows {
+		r.applyChange(output, output.Table, c)
+		return
+	}
+	r.applyChange(output, r.resultTable(output), c)
+	r.applyChange(output, output.Table, change{added: c.added, removed: c.added})
+}
+
+// applyChange replaces the stored rows that have a touched key. A stored row that was not removed stays, and so
+// collides with an added one.
+func (r *run) applyChange(output Output, table *schema.Table, c change) {
+	base := r.env.View.Table(table.Name)
+	if r.newSource(table.Name, base, nil, nil); r.err != nil {
+		return
+	}
+	stored := r.storedRows(base)
+	key, storedKey := keyOf(table, c.added.Columns()), keyOf(table, stored.columns)
+	old := r.hold(stored.find(r.selectionOf(c.touched(), key, storedKey)))
+	staying := plan.JoinOn(plan.Anti, plan.Select(old, stored.columns[:len(table.Fields)]...), c.removed, storedKey, key)
+	current := r.hold(plan.UnionAll(c.added, staying))
+	r.checkKey(output, current)
+	r.stageOutput(base, table, old, current)
+}
+
+func (r *run) rebuildOutput(output Output) {
+	current := r.hold(r.whole(output.Rows))
+	r.checkKey(output, current)
+	if output.KeepsRows {
+		r.replaceAll(r.resultTable(output), current)
+		if base := r.env.View.Table(output.Table.Name); base != nil {
+			current = r.hold(plan.UnionAll(current, r.leftBehind(base, output.Table, current)))
+			r.checkKey(output, current)
+		}
+	}
+	r.replaceAll(output.Table, current)
+}
+
+// leftBehind yields, in the table's present shape, the stored rows that the result no longer has.
+func (r *run) leftBehind(base *lake.Table, table *schema.Table, current plan.Node) plan.Node {
+	stored := r.storedRows(base).scan()
+	kept := slices.DeleteFunc(slices.Clone(stored.Columns()), func(c *plan.Column) bool { return c.Name == schema.JoinedKey })
+	stored = plan.Select(stored, kept...)
+	for _, name := range table.Key {
+		if field, _ := table.Field(name); plan.Find(stored, name) == nil {
+			stored, _ = plan.Extend(stored, name, plan.Null(field.Type))
+		}
+	}
+	reshaped := plan.WithSystemFields(stored, table, plan.Origin{})
+	return plan.JoinOn(plan.Anti, reshaped, current, keyOf(table, reshaped.Columns()), keyOf(table, current.Columns()))
+}
+
+func (r *run) replaceAll(table *schema.Table, current plan.Node) {
+	var old plan.Node
+	base := r.env.View.Table(table.Name)
+	if base != nil {
+		old = r.storedRows(base).scan()
+	}
+	r.stageOutput(base, table, old, current)
+}
+
+func (r *run) stageOutput(base *lake.Table, table *schema.Table, old, current plan.Node) {
+	current = plan.As(current, plan.ColumnsFor(table.Fields))
+	r.stage(lake.Write{Base: base, Schema: table, Old: old, New: current, Indexes: r.env.Indexes[table.Name.ID()]})
+}
+
+// keyOf picks the key out of columns that start with one per field.
+func keyOf(table *schema.Table, columns []*plan.Column) []*plan.Column {
+	key := make([]*plan.Column, len(table.Key))
+	for i, name := range table.Key {
+		key[i] = columns[table.Index(name)]
+	}
+	return key
+}
