@@ -124,8 +124,10 @@ func (f *yamlFile) explain(err error) {
 		message, hint = "this line is indented with a tab", "indent with spaces"
 	case strings.HasPrefix(line, "<<<<<<<") || strings.HasPrefix(line, "=======") || strings.HasPrefix(line, ">>>>>>>"):
 		message, hint = "this line marks a merge conflict", "resolve it"
-	case strings.Contains(line, "\u00a0"):
-		hint = "replace the no-break spaces on this line with ordinary ones"
+	case strings.HasPrefix(line, "```"):
+		message, hint = "this line is a Markdown fence", "remove it, and the one that closes it"
+	case strings.Contains(f.line(at.Line-1)+line+f.line(at.Line+1), "\u00a0"):
+		hint = "replace the no-break spaces on or next to this line with ordinary ones"
 	case bareReference.MatchString(line):
 		hint = `put a value that holds ${NAME} in quotes`
 	case bareIndicator.MatchString(line):
