@@ -1,0 +1,148 @@
+package files
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tarndata/tarn/internal/ingest/files/source"
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+// boundTable is an open file whose columns are matched to the Columns wanted.
+type boundTable struct {
+	*source.Table
+	columns []Column
+	wanted  map[string][]claim // by loose name
+	places  [][]place          // for each Column, closest first
+	matched int                // how many of the file's names were looked at
+	seen    []bool             // for each Column, whether a nested path ever led to a value
+	next    func() (*source.Row, error)
+}
+
+// claim is a name under which a Column may be found: its whole source, or the start of its dotted path.
+type claim struct {
+	column int
+	key    source.Key
+	path   string
+}
+
+// place is where a Column's value is.
+type place struct {
+	position  int
+	path      string
+	closeness source.Closeness
+}
+
+func bind(table *source.Table, columns []Column) *boundTable {
+	t := &boundTable{Table: table, columns: columns, wanted: map[string][]claim{}, places: make([][]place, len(columns)), seen: make([]bool, len(columns))}
+	for i, column := range columns {
+		header := column.header()
+		for end := range len(header) + 1 {
+			if end == len(header) || header[end] == '.' && end+1 < len(header) && (table.Growing || table.Types != nil) {
+				key := source.KeyOf(header[:end])
+				t.wanted[key.Loose()] = append(t.wanted[key.Loose()], claim{i, key, header[min(end+1, len(header)):]})
+			}
+		}
+	}
+	t.match()
+	t.next = func() (*source.Row, error) {
+		row, err := table.Next()
+		if len(table.Names) > t.matched {
+			t.match()
+		}
+		return row, err
+	}
+	return t
+}
+
+// match gives each new name to the Columns that spell it most closely.
+func (t *boundTable) match() {
+	for ; t.matched < len(t.Names); t.matched++ {
+		key := source.KeyOf(t.Names[t.matched])
+		claims, closest := t.wanted[key.Loose()], source.Different
+		for _, c := range claims {
+			closest = max(closest, min(key.Match(c.key), source.ButForCase))
+		}
+		for _, c := range claims {
+			if closeness := key.Match(c.key); closeness >= closest {
+				places := t.places[c.column]
+				places = append(places, place{t.matched, c.path, closeness})
+				slices.SortStableFunc(places, func(a, b place) int {
+					return cmp.Or(cmp.Compare(len(a.path), len(b.path)), cmp.Compare(b.closeness, a.closeness))
+				})
+				if !t.Growing {
+					places = places[:1]
+				}
+				t.places[c.column] = places
+			}
+		}
+	}
+}
+
+func (t *boundTable) cell(row *source.Row, column int) source.Cell {
+	for _, p := range t.places[column] {
+		if p.position >= len(row.Cells) {
+			continue
+		}
+		cell := row.Cells[p.position]
+		if p.path != "" {
+			cell = cell.At(p.path)
+		}
+		if cell.Kind != source.Absent {
+			t.seen[column] = true
+			return cell
+		}
+	}
+	return source.Cell{}
+}
+
+// checkColumns fails a file that lacks a key, or that holds some other table altogether.
+func (t *boundTable) checkColumns() error {
+	const namesShown = 12
+	names := fmt.Sprintf("%.40q", t.Names[:min(len(t.Names), namesShown)])
+	if len(t.Names) > namesShown {
+		names += " and more"
+	}
+	advice := "set `from` on the field, or `delimiter` or `skip_rows` if the header was misread"
+	if t.Growing {
+		advice = "set `from` on the field, or `records` if the rows are elsewhere"
+	}
+	found := len(t.columns) == 0
+	for i, column := range t.columns {
+		if len(t.places[i]) > 0 {
+			found = true
+		} else if column.Required {
+			return fmt.Errorf("the key column %q is missing%s; the file has %s; %s", column.header(), schema.DidYouMean(column.header(), t.Names), names, advice)
+		}
+	}
+	if !found {
+		return fmt.Errorf("the file has none of the stream's columns, but %s; %s", names, advice)
+	}
+	return nil
+}
+
+func (t *boundTable) unmatched() (unread, missing []string) {
+	if len(t.Names) == 0 {
+		return nil, nil
+	}
+	used := make([]bool, len(t.Names))
+	for i, places := range t.places {
+		for _, p := range places {
+			if p.position < len(used) {
+				used[p.position] = true
+			}
+		}
+		label := t.columns[i].label()
+		if (len(places) == 0 || places[0].path != "" && !t.seen[i]) && !slices.Contains(missing, label) {
+			missing = append(missing, label)
+		}
+	}
+	for i, name := range t.Names {
+		if !used[i] && strings.TrimSpace(name) != "" {
+			unread = append(unread, name)
+		}
+	}
+	return unread, missing
+}

@@ -1,0 +1,190 @@
+package files
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/tarndata/tarn/internal/ingest/files/source"
+	"github.com/tarndata/tarn/internal/ingest/files/spelling"
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+// Infer reads a whole file and proposes the definition that would load it. A column whose meaning is in doubt stays
+// text, with a note. Nested objects become a column per member.
+func Infer(ctx context.Context, path string, o Options) (*Inferred, error) {
+	if err := o.Check(); err != nil {
+		return nil, err
+	}
+	table, err := source.Open(ctx, path, o.request(nil))
+	if err != nil {
+		return nil, err
+	}
+	defer table.Close()
+	s := &survey{table: table, result: &Inferred{Options: o}, byPath: map[string]*profile{}}
+	s.mark, _ = o.mark()
+	for {
+		row, err := table.Next()
+		for i := len(s.top); i < len(table.Names); i++ {
+			if s.top = append(s.top, s.profile(table.Names[i])); table.Types != nil {
+				s.top[i].declared = table.Types[i]
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			return s.conclude(), nil
+		} else if err != nil {
+			return nil, err
+		}
+		s.add(row)
+	}
+}
+
+// survey profiles every column of a file.
+type survey struct {
+	table    *source.Table
+	result   *Inferred
+	mark     spelling.Reading
+	top      []*profile // by position in the file
+	all      []*profile
+	byPath   map[string]*profile
+	faulty   int64
+	firstBad string
+	keys     keyBudget
+}
+
+func (s *survey) profile(path string) *profile {
+	id := strings.ToLower(path)
+	if s.byPath[id] == nil {
+		s.byPath[id] = &profile{path: path, distinct: map[uint64]struct{}{}}
+		s.all = append(s.all, s.byPath[id])
+	}
+	return s.byPath[id]
+}
+
+func (s *survey) add(row *source.Row) {
+	if s.result.Rows++; row.Fault != "" {
+		if s.faulty++; s.faulty == 1 {
+			s.firstBad = fmt.Sprintf("line %d: %s", row.Line, row.Fault)
+		}
+		return
+	}
+	for i, cell := range row.Cells[:min(len(row.Cells), len(s.top))] {
+		s.observe(s.top[i], cell, 0)
+	}
+	s.keys.thin(s.all)
+}
+
+func (s *survey) observe(p *profile, cell source.Cell, depth int) {
+	const deepest, mostMembers = 3, 100
+	if cell.Kind <= source.Null || isListed(s.result.Nulls, cell) {
+		return
+	}
+	p.observe(cell, s.mark)
+	s.keys.observe(p, cell.Text, s.result.Rows-s.faulty)
+	if cell.Kind != source.Nested || cell.Text[0] != '{' || depth == deepest || p.whole {
+		p.whole = true
+		return
+	}
+	for key, member := range cell.Members() {
+		child := p.children[key]
+		if child == nil {
+			// An object with so many keys is a map, and stays JSON.
+			if p.whole = len(p.children) == mostMembers || len(s.all) >= source.MaxColumns; p.whole {
+				return
+			}
+			if p.children == nil {
+				p.children = map[string]*profile{}
+			}
+			child = s.profile(p.path + "." + key)
+			if p.children[strings.Clone(key)] = child; !slices.Contains(p.members, child) {
+				p.members = append(p.members, child)
+			}
+		}
+		s.observe(child, member, depth+1)
+	}
+}
+
+func leaves(profiles []*profile, seen map[*profile]bool) (found []*profile) {
+	for _, p := range profiles {
+		switch {
+		case seen[p] || strings.TrimSpace(p.path) == "":
+		case p.whole || len(p.members) == 0:
+			found = append(found, p)
+		default:
+			found = append(found, leaves(p.members, seen)...)
+		}
+		seen[p] = true
+	}
+	return found
+}
+
+func (s *survey) conclude() *Inferred {
+	result, detected := s.result, s.table.Detected
+	if detected.Delimiter != "," {
+		result.Delimiter = cmp.Or(result.Delimiter, detected.Delimiter)
+	}
+	result.Encoding, result.Sheet = cmp.Or(result.Encoding, detected.Encoding), cmp.Or(result.Sheet, detected.Sheet)
+	result.Records, result.SkipRows = cmp.Or(result.Records, detected.Records), cmp.Or(result.SkipRows, detected.SkipRows)
+	result.Notes = s.table.Warnings
+	if s.faulty > 0 {
+		result.Notes = append(result.Notes, fmt.Sprintf("%d of %d rows will be rejected; the first is %s", s.faulty, result.Rows, s.firstBad))
+	}
+	profiles := leaves(s.top, map[*profile]bool{})
+	file := fileEvidence{semicolons: detected.Delimiter == ";"}
+	for _, p := range profiles {
+		if p.isNumeric() {
+			file.mark |= p.marks
+		} else if p.isTime() {
+			file.order |= p.orders
+		}
+	}
+	taken := map[string]bool{"datasource": true, "datasourceobject": true}
+	for i, p := range profiles {
+		column := Column{Source: p.path, Name: fieldName(p.path, i, taken)}
+		if note := p.choose(&column, file); note != "" {
+			result.Notes = append(result.Notes, fmt.Sprintf("%s is text: %s", column.Name, note))
+		}
+		if result.Decimal == "" && column.Type.IsNumeric() {
+			if file.mark == spelling.Comma {
+				result.Decimal = ","
+			} else if file.mark == spelling.Point && (p.unclearComma || p.unclearNumber != "" && file.semicolons) {
+				result.Decimal = "."
+			}
+		}
+		result.Columns = append(result.Columns, column)
+	}
+	result.KeyCandidates = rankKeys(profiles, result.Columns, result.Rows-s.faulty)
+	if s.keys.thinned > 0 && len(result.KeyCandidates) > 0 {
+		result.Notes = append(result.Notes, "the file is large, so the key was checked for repeats on a sample of its values")
+	}
+	return result
+}
+
+// fieldName makes a header usable in SQL without quotes. A header that already is stays as written.
+func fieldName(header string, position int, taken map[string]bool) string {
+	plain := schema.PlainField(norm.NFC.String(header))
+	name := strings.Join(strings.FieldsFunc(plain, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r)
+	}), "_")
+	if name != plain {
+		name = strings.ToLower(name)
+	}
+	if name == "" {
+		name = fmt.Sprintf("column_%d", position+1)
+	} else if name[0] <= '9' || strings.HasPrefix(strings.ToLower(name), "kq_") {
+		name = "column_" + name
+	}
+	unique := name
+	for n := 2; taken[strings.ToLower(unique)]; n++ {
+		unique = fmt.Sprintf("%s_%d", name, n)
+	}
+	taken[strings.ToLower(unique)] = true
+	return unique
+}

@@ -1,0 +1,193 @@
+package files
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/tarndata/tarn/internal/ingest/files/source"
+	"github.com/tarndata/tarn/internal/ingest/files/spelling"
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+// profile is what one column's values have in common.
+type profile struct {
+	path     string
+	declared schema.Type
+	values   int64 // that are not null
+	typed    int64 // of those, the ones that would not be null in a typed field
+
+	notBoolean, notNumber, notTime bool
+	sawTrue, sawFalse, sawWord     bool
+
+	marks                    spelling.Reading
+	unclearNumber            string
+	unclearComma             bool
+	digits, scale            int
+	shortest                 int
+	written                  bool // some number came as text
+	percent, money, exponent bool
+
+	orders      spelling.Reading
+	unclearTime string
+	clock       bool
+	example     string // the first numeric date
+	patterns    [2]*spelling.Pattern
+	mixed       bool // no one pattern reads every date
+
+	whole    bool // not every value is an object to take apart
+	children map[string]*profile
+	members  []*profile
+
+	distinct map[uint64]struct{} // nil once the column cannot be a key
+}
+
+// fileEvidence is what all the columns show together.
+type fileEvidence struct {
+	mark, order spelling.Reading
+	semicolons  bool
+}
+
+func (p *profile) isNumeric() bool { return p.typed > 0 && !p.notNumber }
+
+func (p *profile) isTime() bool { return p.typed > 0 && !p.notTime && p.notNumber }
+
+func (p *profile) observe(cell source.Cell, mark spelling.Reading) {
+	p.values++
+	if cell.Text = strings.TrimSpace(cell.Text); spelling.IsMissing(cell.Text) || cell.Kind == source.Failed {
+		return
+	}
+	p.typed++
+	p.notBoolean = p.notBoolean || !p.observeBoolean(cell.Text)
+	p.notNumber = p.notNumber || !p.observeNumber(cell, mark)
+	p.notTime = p.notTime || !p.observeTime(cell.Text)
+}
+
+func (p *profile) observeBoolean(text string) bool {
+	value, ok := spelling.ParseBoolean(text)
+	p.sawTrue, p.sawFalse, p.sawWord = p.sawTrue || value, p.sawFalse || !value, p.sawWord || len(text) > 3
+	return ok && text[0] > '9'
+}
+
+func (p *profile) observeNumber(cell source.Cell, mark spelling.Reading) bool {
+	text, written := cell.Text, cell.Kind < source.Number
+	if !written {
+		mark = spelling.Point
+	}
+	n, ok := spelling.ParseNumber(text, mark)
+	if !ok || len(n.Whole) > 1 && n.Whole[0] == '0' {
+		return false
+	}
+	// Phone numbers, and codes such as 12E3, ALL100 or 555 123, only look like numbers.
+	if written && n.Shows == 0 && !n.Percent && strings.IndexFunc(text, func(r rune) bool {
+		return r == '+' || r == ' ' && !n.Currency || r == 'e' && !strings.Contains(text, "e-") || r >= 'A' && r <= 'Z' && !strings.Contains(text, " ")
+	}) >= 0 {
+		return false
+	}
+	if cell.Kind == source.Fraction {
+		n.Exponent += 2
+	}
+	digits, scale := n.Digits()
+	switch {
+	case mark != spelling.Either:
+	case n.Shows == spelling.Either:
+		if p.unclearComma = p.unclearComma || strings.Contains(text, ","); p.unclearNumber == "" {
+			p.unclearNumber = strings.Clone(text)
+		}
+		digits, scale = digits+3, 0
+	default:
+		p.marks |= n.Shows
+	}
+	if p.typed == 1 || digits < p.shortest {
+		p.shortest = digits
+	}
+	p.digits, p.scale = max(p.digits, digits), max(p.scale, scale)
+	p.written, p.money = p.written || written, p.money || n.Currency
+	p.percent, p.exponent = p.percent || n.Percent || cell.Kind == source.Fraction, p.exponent || n.Exponent != 0
+	return true
+}
+
+func (p *profile) observeTime(text string) bool {
+	t, ok := spelling.ParseTime(text)
+	if !ok || t.ShortYear && strings.Count(text, ".") == 2 && len(text) < len("01.02.26") { // 1.2.10 is a version
+		return false
+	}
+	if p.clock = p.clock || t.HasClock; t.Shows != spelling.Either {
+		p.orders |= t.Shows
+	} else if p.unclearTime == "" {
+		p.unclearTime = strings.Clone(text)
+	}
+	if p.typed == 1 && spelling.PatternOf(text, spelling.DayFirst) != "" {
+		p.example = strings.Clone(text)
+		p.patterns[0], _ = spelling.CompilePattern(spelling.PatternOf(text, spelling.DayFirst))
+		p.patterns[1], _ = spelling.CompilePattern(spelling.PatternOf(text, spelling.MonthFirst))
+	}
+	if p.example != "" && !p.mixed {
+		if _, ok := p.patterns[0].Parse(text); !ok {
+			_, ok = p.patterns[1].Parse(text)
+			p.mixed = !ok
+		}
+	}
+	return true
+}
+
+var codeName = regexp.MustCompile(`(?i)(^|_)(zip(_?code)?|post(al)?_?code|(tele)?phone(_?number)?|mobile|fax|ssn|ean|upc|isbn|iban)$`)
+
+// choose sets the column's type and format, and says why if doubt leaves it as text.
+func (p *profile) choose(column *Column, file fileEvidence) (note string) {
+	column.Type = schema.Text
+	switch {
+	case p.declared != schema.Null:
+		column.Type = p.declared
+	case p.typed == 0:
+	case !p.notBoolean && (p.sawWord || p.sawTrue && p.sawFalse): // a column of NO alone may be Norway
+		column.Type = schema.Boolean
+	case p.isNumeric():
+		return p.chooseNumber(column, file)
+	case p.isTime():
+		order := cmp.Or(p.orders, file.order)
+		if p.unclearTime != "" && (order == 0 || order == spelling.Either) {
+			return fmt.Sprintf("%q could have the day or the month first; make it a date or datetime with `format` %s or %s", p.unclearTime,
+				cmp.Or(spelling.PatternOf(p.unclearTime, spelling.DayFirst), "dd/MM/yyyy"), cmp.Or(spelling.PatternOf(p.unclearTime, spelling.MonthFirst), "MM/dd/yyyy"))
+		}
+		if column.Type = schema.Date; p.clock {
+			column.Type = schema.Datetime
+		}
+		if !p.mixed && (order == spelling.DayFirst || order == spelling.MonthFirst) {
+			column.Format = spelling.PatternOf(p.example, order)
+		}
+	}
+	return ""
+}
+
+func (p *profile) chooseNumber(column *Column, file fileEvidence) (note string) {
+	const usualDigits, longestQuantity, codeDigits, mostDecimals = 18, 15, 10, 20
+	scale := p.scale
+	if p.unclearNumber != "" {
+		mark := cmp.Or(p.marks, file.mark)
+		if mark == spelling.Either || mark == 0 && (p.unclearComma || file.semicolons) {
+			return fmt.Sprintf("the mark in %q could start decimals or group thousands; make it a number, and set `decimal`", p.unclearNumber)
+		}
+		if p.unclearComma && mark == spelling.Comma || strings.Contains(p.unclearNumber, ".") && mark != spelling.Comma {
+			scale = max(scale, 3)
+		}
+	}
+	whole := scale == 0 && !p.money && !p.percent
+	switch {
+	case whole && codeName.MatchString(column.Name):
+	case whole && p.written && !p.exponent && (p.digits > longestQuantity || p.shortest >= codeDigits):
+	case whole && p.digits <= usualDigits:
+		column.Type = schema.Integer
+	case whole && !p.exponent:
+	case p.percent && scale <= schema.Percent.Scale && p.digits <= usualDigits:
+		column.Type = schema.Percent
+	case p.digits+max(scale, 2) <= usualDigits-2: // room for larger values in later files
+		column.Type = schema.NumberOf(usualDigits, max(scale, 2))
+	case p.digits+max(scale, 2) <= schema.MaxPrecision && (scale <= mostDecimals || !p.exponent):
+		column.Type = schema.NumberOf(schema.MaxPrecision, max(scale, 2))
+	case p.exponent && p.digits < 309:
+		column.Type = schema.Float
+	}
+	return ""
+}

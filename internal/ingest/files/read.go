@@ -1,0 +1,163 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tarndata/tarn/internal/ingest/files/source"
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+// Read emits every row of a file, good or bad, in order. An error means that the whole file is bad, and that what was
+// emitted must be thrown away; it does not name the file. progress, if not nil, gets the bytes read so far.
+func Read(ctx context.Context, path string, o Options, columns []Column, progress func(bytes int64), emit func(*Record) error) (Summary, error) {
+	open := func(main bool) (*boundTable, error) {
+		request := o.request(columns)
+		if main {
+			request.Progress = progress
+		}
+		table, err := source.Open(ctx, path, request)
+		if err != nil {
+			return nil, err
+		}
+		return bind(table, columns), nil
+	}
+	return read(o, columns, open, emit)
+}
+
+// Header gives a file's column names, which differ by more than case. JSON is read to its end, since any record may add a key.
+func Header(ctx context.Context, path string, o Options) ([]string, error) {
+	table, err := source.Open(ctx, path, o.request(nil))
+	if err != nil {
+		return nil, err
+	}
+	defer table.Close()
+	for table.Growing {
+		if _, err := table.Next(); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	seen := map[string]bool{"": true}
+	return slices.DeleteFunc(table.Names, func(name string) bool {
+		id := strings.ToLower(strings.TrimSpace(name))
+		repeated := seen[id]
+		seen[id] = true
+		return repeated
+	}), nil
+}
+
+// opener starts a pass over a file. Passes other than the main one look for evidence.
+type opener func(main bool) (*boundTable, error)
+
+// reader is the main pass.
+type reader struct {
+	table   *boundTable
+	fields  []*field
+	record  Record
+	summary Summary
+	causes  []string // of the first rejects
+}
+
+func read(o Options, columns []Column, open opener, emit func(*Record) error) (Summary, error) {
+	if err := o.Check(); err != nil {
+		return Summary{}, err
+	}
+	table, err := open(true)
+	if err != nil {
+		return Summary{}, err
+	}
+	defer table.Close()
+	r := &reader{table: table, record: Record{Values: make(schema.Row, len(columns)), Present: make([]bool, len(columns))}}
+	if r.fields, err = newFields(o, columns, open, table.Detected.Delimiter); err != nil {
+		return Summary{}, err
+	}
+	if !table.Growing && len(table.Names) > 0 {
+		if err := table.checkColumns(); err != nil {
+			return Summary{}, err
+		}
+	}
+	for {
+		row, err := table.next()
+		if errors.Is(err, io.EOF) {
+			err = r.finish()
+			return r.summary, err
+		}
+		if err == nil {
+			err = r.convert(row)
+		}
+		if err == nil {
+			err = emit(&r.record)
+		}
+		if err != nil {
+			return r.summary, err
+		}
+	}
+}
+
+func (r *reader) convert(row *source.Row) error {
+	record := &r.record
+	record.Line, record.Bad = row.Line, nil
+	if row.Fault != "" {
+		record.Bad = &Reject{Reason: row.Fault}
+	}
+	for i, f := range r.fields {
+		cell := r.table.cell(row, i)
+		record.Present[i], record.Values[i] = cell.Kind != source.Absent, nil
+		if row.Fault != "" && !utf8.ValidString(cell.Text) {
+			continue
+		}
+		value, reason := f.convert(cell, row)
+		if f.failure != nil {
+			return f.failure
+		}
+		if value == nil && reason == "" && f.Required {
+			reason = "a key field has no value"
+		}
+		if record.Values[i] = value; reason != "" && record.Bad == nil {
+			record.Bad = &Reject{Field: f.label(), Value: strings.Clone(cell.Text), Reason: reason}
+		}
+	}
+	r.summary.Rows++
+	if bad := record.Bad; bad != nil {
+		const causesShown = 3
+		bad.Record = row.Raw()
+		if r.summary.Rejected++; len(r.causes) < causesShown {
+			cause := bad.Reason
+			if bad.Field != "" {
+				cause = fmt.Sprintf("%s is %.60q: %s", bad.Field, bad.Value, bad.Reason)
+			}
+			r.causes = append(r.causes, fmt.Sprintf("line %d: %s", row.Line, cause))
+		}
+	}
+	return nil
+}
+
+func (r *reader) finish() error {
+	const enoughToJudge = 10
+	s := &r.summary
+	if r.table.Growing && len(r.table.Names) > 0 {
+		if err := r.table.checkColumns(); err != nil {
+			return err
+		}
+	}
+	if s.Rows >= enoughToJudge && s.Rejected*2 > s.Rows {
+		return fmt.Errorf("%d of %d rows are bad, so none were loaded; the first are %s", s.Rejected, s.Rows, strings.Join(r.causes, "; "))
+	}
+	s.NewColumns, s.MissingColumns = r.table.unmatched()
+	s.Warnings = r.table.Warnings
+	for _, f := range r.fields {
+		for _, warning := range f.warnings() {
+			if !slices.Contains(s.Warnings, warning) {
+				s.Warnings = append(s.Warnings, warning)
+			}
+		}
+	}
+	return nil
+}
