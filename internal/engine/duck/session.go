@@ -1,87 +1,41 @@
-// Package duck prints plans as DuckDB's SQL and runs them. No other package knows that dialect.
 package duck
 
 import (
 	"context"
-	"database/sql"
-	"database/sql/driver"
-	"errors"
 	"fmt"
-	"io"
-	"net/url"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
-	"github.com/duckdb/duckdb-go/v2"
+	bindings "github.com/duckdb/duckdb-go-bindings"
 
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
-// Options bound what the engine uses.
-type Options struct {
-	SpillDir    string // where work that exceeds MemoryLimit goes; made on demand
-	MemoryLimit int64  // bytes; 0 is DefaultMemoryLimit
-}
-
-// DefaultMemoryLimit is the engine's share of memory unless the user sets one.
-const DefaultMemoryLimit = 2 << 30
-
-// Engine is an in-process DuckDB that stores nothing.
-type Engine struct {
-	db *sql.DB
-}
-
-// Open starts an engine that never uses the network.
-func Open(options Options) (*Engine, error) {
-	if options.MemoryLimit == 0 {
-		options.MemoryLimit = DefaultMemoryLimit
-	}
-	settings := url.Values{
-		"autoinstall_known_extensions": {"false"},
-		"autoload_known_extensions":    {"false"},
-		"memory_limit":                 {fmt.Sprintf("%dB", options.MemoryLimit)},
-		"temp_directory":               {options.SpillDir},
-		"preserve_insertion_order":     {"false"},
-	}
-	connector, err := duckdb.NewConnector("?"+settings.Encode(), func(conn driver.ExecerContext) error {
-		_, err := conn.ExecContext(context.Background(), "SET max_expression_depth = 100000", nil)
-		return err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("start DuckDB: %w", err)
-	}
-	db := sql.OpenDB(connector)
-	db.SetMaxIdleConns(0) // a closed session takes its temporary tables with it
-	engine := &Engine{db}
-	if err := engine.registerFunctions(); err != nil {
-		return nil, errors.Join(fmt.Errorf("start DuckDB: %w", err), db.Close())
-	}
-	return engine, nil
-}
-
-// Close frees the engine. Close its sessions first.
-func (e *Engine) Close() error { return e.db.Close() }
-
 // Session runs one step's plans, one at a time, and holds its temporary tables.
 type Session struct {
-	conn  *sql.Conn
-	temps int
-}
+	engine *Engine
 
-// Session starts a session.
-func (e *Engine) Session(ctx context.Context) (*Session, error) {
-	conn, err := e.db.Conn(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("connect to DuckDB: %w", err)
-	}
-	return &Session{conn: conn}, nil
+	mutex   sync.Mutex // held while a statement runs
+	conn    bindings.Connection
+	temps   int
+	loaders int // open ones
 }
 
 // Close drops the session's temporary tables.
-func (s *Session) Close() error { return s.conn.Close() }
+func (s *Session) Close() error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	bindings.Disconnect(&s.conn)
+	return nil
+}
 
 func (s *Session) newTemp(columns []*plan.Column) *plan.Temp {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
 	s.temps++
 	return &plan.Temp{Name: "t" + strconv.Itoa(s.temps), Cols: columns}
 }
@@ -91,15 +45,16 @@ func (s *Session) Materialize(ctx context.Context, n plan.Node) (*plan.Temp, err
 	if temp, ok := n.(*plan.Temp); ok {
 		return temp, nil
 	}
-	if plan.IsEmpty(n) {
+	if emptyNodes(n)[n] {
 		return &plan.Temp{Cols: n.Columns()}, nil
 	}
-	query, err := printQuery(n, positionalName)
+	query, err := printQuery(n, positionalOutput)
 	if err != nil {
 		return nil, err
 	}
 	temp := s.newTemp(n.Columns())
-	if err := s.conn.QueryRowContext(ctx, "CREATE TEMP TABLE "+temp.Name+" AS "+query).Scan(&temp.Rows); err != nil {
+	query.sql = "CREATE TEMP TABLE " + temp.Name + " AS " + query.sql
+	if temp.Rows, err = s.write(ctx, query); err != nil {
 		return nil, s.explain(ctx, n, err)
 	}
 	return temp, nil
@@ -110,40 +65,16 @@ func (s *Session) Drop(ctx context.Context, temp *plan.Temp) error {
 	if temp.Name == "" {
 		return nil
 	}
-	_, err := s.conn.ExecContext(ctx, "DROP TABLE IF EXISTS "+temp.Name)
-	return err
+	return s.run(ctx, statement{sql: "DROP TABLE IF EXISTS " + temp.Name}, nil)
 }
 
-// Each passes a plan's rows to visit, which must copy a row to keep it and must not use the session.
+// Each passes a plan's rows to visit, which must copy a row to keep it and must not use the session, except to add
+// to a Loader. Rows are streamed, so a plan may fail after some were visited.
 func (s *Session) Each(ctx context.Context, n plan.Node, visit func(schema.Row) error) error {
-	if plan.IsEmpty(n) {
-		return nil
-	}
-	query, err := printQuery(n, positionalName)
-	if err != nil {
-		return err
-	}
 	var visitErr error
-	err = s.conn.Raw(func(conn any) error {
-		rows, err := conn.(*duckdb.Conn).QueryContext(ctx, query, nil)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = rows.Close() }()
-		columns := n.Columns()
-		cells, row := make([]driver.Value, max(1, len(columns))), make(schema.Row, len(columns))
-		for visitErr == nil {
-			if err := rows.Next(cells); errors.Is(err, io.EOF) {
-				break
-			} else if err != nil {
-				return err
-			}
-			for i, column := range columns {
-				row[i] = fromDriver(cells[i], column.T)
-			}
-			visitErr = visit(row)
-		}
-		return nil
+	err := s.each(ctx, n, func(row schema.Row) bool {
+		visitErr = visit(row)
+		return visitErr == nil
 	})
 	if err != nil {
 		return s.explain(ctx, n, err)
@@ -151,11 +82,23 @@ func (s *Session) Each(ctx context.Context, n plan.Node, visit func(schema.Row) 
 	return visitErr
 }
 
+// each is Each with the engine's own errors.
+func (s *Session) each(ctx context.Context, n plan.Node, visit func(schema.Row) bool) error {
+	if emptyNodes(n)[n] {
+		return nil
+	}
+	query, err := printQuery(n, positionalOutput)
+	if err != nil {
+		return err
+	}
+	return s.run(ctx, query, &rowSink{typesOf(n.Columns()), visit})
+}
+
 // Collect returns all the rows of a plan that is known to be small.
 func (s *Session) Collect(ctx context.Context, n plan.Node) ([]schema.Row, error) {
 	var rows []schema.Row
 	err := s.Each(ctx, n, func(row schema.Row) error {
-		rows = append(rows, append(schema.Row(nil), row...))
+		rows = append(rows, slices.Clone(row))
 		return nil
 	})
 	return rows, err
@@ -166,7 +109,7 @@ func (s *Session) Count(ctx context.Context, n plan.Node) (int64, error) {
 	if temp, ok := n.(*plan.Temp); ok {
 		return temp.Rows, nil
 	}
-	if plan.IsEmpty(n) {
+	if emptyNodes(n)[n] {
 		return 0, nil
 	}
 	counted, _ := plan.CountRows(n)
@@ -179,9 +122,13 @@ func (s *Session) Count(ctx context.Context, n plan.Node) (int64, error) {
 
 // WriteParquet writes a plan's rows to a local file, unsynced, under the columns' names and, if given, field ids.
 func (s *Session) WriteParquet(ctx context.Context, n plan.Node, path string, fieldIDs []int) (rows int64, err error) {
-	columns := n.Columns()
-	name := func(i int) string { return quoteName(columns[i].Name) }
-	query, err := printParquetQuery(n, name)
+	names := parquetNames(n.Columns())
+	query, err := printQuery(n, func(i int, value string, t schema.Type) string {
+		if t.Kind == schema.KindDatetime { // marks it as UTC without asking any time zone
+			value = "make_timestamptz(epoch_us(" + value + "))"
+		}
+		return value + " AS " + names[i]
+	})
 	if err != nil {
 		return 0, err
 	}
@@ -189,13 +136,38 @@ func (s *Session) WriteParquet(ctx context.Context, n plan.Node, path string, fi
 	if len(fieldIDs) > 0 {
 		ids := make([]string, len(fieldIDs))
 		for i, id := range fieldIDs {
-			ids[i] = fmt.Sprintf("%s: %d", name(i), id)
+			ids[i] = fmt.Sprintf("%s: %d", names[i], id)
 		}
 		options += ", FIELD_IDS {" + strings.Join(ids, ", ") + "}"
 	}
-	statement := fmt.Sprintf("COPY (%s) TO %s (%s)", query, quoteText(path), options)
-	if err := s.conn.QueryRowContext(ctx, statement).Scan(&rows); err != nil {
+	if path, err = filepath.Abs(path); err != nil { // so that it cannot pass for a URL or a home folder
+		return 0, err
+	}
+	query.sql = fmt.Sprintf("COPY (%s) TO %s (%s)", query.sql, quoteText(path), options)
+	if rows, err = s.write(ctx, query); err != nil {
 		return 0, s.explain(ctx, n, err)
 	}
 	return rows, nil
+}
+
+// parquetNames quotes the columns' names, and numbers those that are empty or repeated.
+func parquetNames(columns []*plan.Column) []string {
+	names, taken := make([]string, len(columns)), map[string]bool{"": true}
+	for i, column := range columns {
+		name := column.Name
+		for suffix := 1; taken[strings.ToLower(name)]; suffix++ {
+			name = fmt.Sprintf("%s_%d", column.Name, suffix)
+		}
+		taken[strings.ToLower(name)] = true
+		names[i] = quoteName(name)
+	}
+	return names
+}
+
+func typesOf[E plan.Expr](exprs []E) []schema.Type {
+	types := make([]schema.Type, len(exprs))
+	for i, e := range exprs {
+		types[i] = e.Type()
+	}
+	return types
 }

@@ -1,0 +1,316 @@
+package duck
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+func TestMain(m *testing.M) {
+	if err := os.Setenv("TZ", "Asia/Kolkata"); err != nil { // the host's zone must never show
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func newSession(t testing.TB) *Session {
+	engine := must(Open(Options{SpillDir: t.TempDir()}))
+	session := must(engine.Session(t.Context()))
+	t.Cleanup(func() {
+		if err := errors.Join(session.Close(), engine.Close()); err != nil {
+			t.Error(err)
+		}
+	})
+	return session
+}
+
+// table reads "a:integer b:text" and rows such as "1,x 2,-", where - is null.
+func table(columns, rows string) *plan.Values {
+	values := &plan.Values{}
+	for _, column := range strings.Fields(columns) {
+		name, typeName, _ := strings.Cut(column, ":")
+		values.Cols = append(values.Cols, plan.NewColumn(name, must(schema.ParseType(typeName))))
+	}
+	for _, line := range strings.Fields(rows) {
+		row := make(schema.Row, len(values.Cols))
+		for i, text := range strings.Split(line, ",") {
+			if text != "-" {
+				row[i] = valueOf(text, values.Cols[i].T)
+			}
+		}
+		values.Rows = append(values.Rows, row)
+	}
+	return values
+}
+
+func valueOf(text string, t schema.Type) schema.Value {
+	value, ok := plan.ConvertValue(text, t)
+	if !ok {
+		panic(plan.ConversionError(text, t))
+	}
+	return value
+}
+
+func show(rows []schema.Row) []string {
+	lines := make([]string, len(rows))
+	for i, row := range rows {
+		cells := make([]string, len(row))
+		for j, value := range row {
+			if cells[j] = schema.Format(value); value == nil {
+				cells[j] = "-"
+			}
+		}
+		lines[i] = strings.Join(cells, ",")
+	}
+	return lines
+}
+
+func wantRows(t *testing.T, s *Session, n plan.Node, ordered bool, want string) {
+	t.Helper()
+	rows, err := s.Collect(t.Context(), n)
+	if err != nil {
+		query, _ := printQuery(n, positionalOutput)
+		t.Errorf("%v\n%s", err, query.sql)
+		return
+	}
+	lines := show(rows)
+	if !ordered {
+		slices.Sort(lines)
+	}
+	if got := strings.Join(lines, " "); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func hold(t testing.TB, s *Session, values *plan.Values) *plan.Temp {
+	return must(s.Load(t.Context(), values.Cols, func(add func(schema.Row) error) error {
+		for _, row := range values.Rows {
+			if err := add(row); err != nil {
+				return err
+			}
+		}
+		return nil
+	}))
+}
+
+func TestJoins(t *testing.T) {
+	s := newSession(t)
+	left, right := hold(t, s, table("a:integer", "1 2 -")), table("b:integer", "2 2 3 -")
+	a, b := left.Cols[0], right.Cols[0]
+	marked, one := plan.ExtendAs(right, plan.NewColumn("one", schema.Integer), plan.Int(1)), plan.NewColumn("m", schema.Boolean)
+	for kind, want := range map[plan.JoinKind][3]string{ // by =, with nulls equal, and against no rows
+		plan.Inner: {"2,2,1 2,2,1", "-,-,1 2,2,1 2,2,1", ""},
+		plan.Left:  {"-,-,- 1,-,- 2,2,1 2,2,1", "-,-,1 1,-,- 2,2,1 2,2,1", "-,- 1,- 2,-"},
+		plan.Right: {"-,-,1 -,3,1 2,2,1 2,2,1", "-,-,1 -,3,1 2,2,1 2,2,1", ""},
+		plan.Full:  {"-,-,- -,-,1 -,3,1 1,-,- 2,2,1 2,2,1", "-,-,1 -,3,1 1,-,- 2,2,1 2,2,1", "-,- 1,- 2,-"},
+		plan.Semi:  {"2", "- 2", ""},
+		plan.Anti:  {"- 1", "1", "- 1 2"},
+		plan.Mark:  {"-,false 1,false 2,true", "-,true 1,false 2,true", "-,false 1,false 2,false"},
+	} {
+		var mark *plan.Column
+		if kind == plan.Mark {
+			mark = one
+		}
+		wantRows(t, s, &plan.Join{Kind: kind, Left: left, Right: marked, Mark: mark, On: plan.Compare("=", a, b)}, false, want[0])
+		keys := []plan.JoinKey{{Left: a, Right: b, NullsEqual: true}}
+		wantRows(t, s, &plan.Join{Kind: kind, Left: left, Right: marked, Mark: mark, Keys: keys}, false, want[1])
+		wantRows(t, s, &plan.Join{Kind: kind, Left: left, Right: &plan.Temp{Cols: right.Cols}, Mark: mark, Keys: keys}, false, want[2])
+	}
+	big := plan.Where(left, plan.Compare(">", a, plan.Int(1)))
+	semi := plan.JoinOn(plan.Semi, left, big, left.Cols, left.Cols)
+	wantRows(t, s, semi, false, "2")
+	wantRows(t, s, plan.JoinOn(plan.Anti, left, semi, left.Cols, left.Cols), false, "- 1")
+	wantRows(t, s, &plan.Join{Kind: plan.Mark, Left: left, Right: plan.JoinOn(plan.Semi, left, big, left.Cols, left.Cols), Mark: one,
+		Keys: semi.Keys}, false, "-,false 1,false 2,true")
+	wantRows(t, s, &plan.Join{Kind: plan.Left, Left: right, Right: plan.JoinOn(plan.Anti, left, big, left.Cols, left.Cols),
+		On: plan.Compare(">", b, plan.Int(2))}, false, "-,- 2,- 2,- 3,- 3,1")
+	wantRows(t, s, &plan.Join{Kind: plan.Full, Left: big, Right: right, On: plan.Compare("<", a, b)}, false, "-,- -,2 -,2 2,3")
+	wantRows(t, s, &plan.Join{Kind: plan.Mark, Left: big, Right: right, Mark: one}, false, "2,true")
+}
+
+func TestOrderShowsThroughProjectionsAndFilters(t *testing.T) {
+	s := newSession(t)
+	rows := table("a:integer b:text", "2,x 1,y -,z 3,w")
+	a, b := rows.Cols[0], rows.Cols[1]
+	descending := plan.SortKey{Col: a, Descending: true}
+	keyed, key := plan.Extend(plan.OrderBy(rows, descending), "k", plan.Key(b, b))
+	wantRows(t, s, plan.Select(plan.Where(keyed, plan.Compare(">", key, plan.Text("x"))), b), true, "x y z")
+	wantRows(t, s, plan.Select(&plan.Sort{Input: rows, Order: plan.Ascending(a), Limit: 2, Offset: 1}, b), true, "y x")
+	wantRows(t, s, plan.Take(plan.OrderBy(rows, descending), 1), true, "3,w")
+	wantRows(t, s, plan.Take(rows, math.MaxInt64, descending), true, "3,w 2,x 1,y -,z")
+	swapped := &plan.Project{Input: plan.OrderBy(rows, descending), Cols: []*plan.Column{a}, Exprs: []plan.Expr{plan.Negate(a)}}
+	wantRows(t, s, swapped, true, "-3 -2 -1 -")
+}
+
+func TestRowsWithoutColumns(t *testing.T) {
+	s := newSession(t)
+	three := &plan.Values{Rows: []schema.Row{{}, {}, {}}}
+	for want, n := range map[int64]plan.Node{
+		1: plan.Distinct(three),
+		2: must(s.Materialize(t.Context(), plan.Select(table("a:text", "x y")))),
+		3: hold(t, s, three),
+		6: plan.UnionAll(three, three),
+		9: &plan.Join{Left: three, Right: three},
+		0: plan.Distinct(plan.Empty(nil)),
+	} {
+		if got := must(s.Count(t.Context(), n)); got != want || len(must(s.Collect(t.Context(), n))) != int(want) {
+			t.Errorf("got %d rows, want %d", got, want)
+		}
+	}
+}
+
+func TestSharedNodesPrintOnce(t *testing.T) {
+	s := newSession(t)
+	var n plan.Node = table("a:integer", "1 2")
+	for range 30 {
+		n = plan.Distinct(&plan.Union{Inputs: []plan.Node{n, n}, Cols: n.Columns()}, n.Columns()...)
+	}
+	wantRows(t, s, n, false, "1 2")
+}
+
+func TestUnnest(t *testing.T) {
+	s := newSession(t)
+	list := plan.NewColumn("list", schema.List)
+	n := &plan.Unnest{
+		Input: &plan.Values{Cols: []*plan.Column{list}, Rows: []schema.Row{{`["a\"",null,{"x": 1},12345678901234567890.5]`}, {"[]"}, {nil}, {"oops"}}},
+		List:  list, Element: plan.NewColumn("e", schema.Text), Ordinal: plan.NewColumn("n", schema.Integer),
+	}
+	wantRows(t, s, plan.Select(n, n.Ordinal, n.Element), false, `1,a" 2,- 3,{"x":1} 4,12345678901234567890.5`)
+}
+
+func TestAncestors(t *testing.T) {
+	s := newSession(t)
+	edges := table("self:text parent:text", "a,b b,c a,c a,c x,y y,x r,- -,a")
+	n := &plan.Ancestors{Input: edges, Self: edges.Cols[0], Parent: edges.Cols[1],
+		Node: plan.NewColumn("n", schema.Text), Ancestor: plan.NewColumn("a", schema.Text), Depth: plan.NewColumn("d", schema.Integer)}
+	wantRows(t, s, n, false, "a,a,0 a,b,1 a,c,1 b,b,0 b,c,1 r,r,0 x,x,0 x,y,1 y,x,1 y,y,0")
+}
+
+const (
+	everyType = "t:text i:integer a:number(4,2) b:number(9,0) c:number(18,2) d:number f:float o:boolean day:date at:datetime"
+	everyRow  = "-,-,-,-,-,-,-,-,-,- " +
+		"it's,9223372036854775807,99.99,1,0.01,99999999999999999999999999999.999999999,0.1,true,9999-12-31,2026-08-14T09:30:00.000001Z " +
+		"é\x00longer_than_twelve\\,-9223372036854775808,-0.5,-999999999,-9999999999999999.99,-18446744073.709551616,-Infinity,false,0001-01-01,1969-12-31T23:59:59.5Z"
+)
+
+func TestValuesSurviveEveryPath(t *testing.T) {
+	s, rows := newSession(t), table(everyType, everyRow)
+	wantRows(t, s, rows, false, everyRow)
+	wantRows(t, s, hold(t, s, rows), false, everyRow)
+	ids := []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10}
+	path := filepath.Join(t.TempDir(), "all.parquet")
+	if written := must(s.WriteParquet(t.Context(), rows, path, ids)); written != 3 {
+		t.Errorf("wrote %d rows", written)
+	}
+	wantRows(t, s, &plan.Parquet{Paths: []string{path}, Cols: rows.Cols, FieldIDs: ids}, false, everyRow)
+}
+
+func TestParquetReadsItsOwnFilesByFieldID(t *testing.T) {
+	s := newSession(t)
+	dir := filepath.Join(t.TempDir(), "f1=9", "it's [a]*?{b,c}")
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	paths := []string{filepath.Join(dir, "z*.parquet"), filepath.Join(dir, "a[1].parquet"), filepath.Join(dir, "z1.parquet")}
+	must(s.WriteParquet(t.Context(), table("old:text", "x y"), paths[0], []int{1}))
+	must(s.WriteParquet(t.Context(), table("old:datetime new:text", "2026-01-01,z"), paths[1], []int{2, 1}))
+	must(s.WriteParquet(t.Context(), table("old:text", "stranger"), paths[2], []int{1}))
+	n := &plan.Parquet{Paths: paths[:2], Cols: table("a:text b:datetime", "").Cols, FieldIDs: []int{1, 2},
+		File: plan.NewColumn("file", schema.Integer), Position: plan.NewColumn("position", schema.Integer)}
+	wantRows(t, s, n, false, "x,-,0,0 y,-,0,1 z,2026-01-01T00:00:00Z,1,0")
+	wantRows(t, s, plan.Select(plan.Where(n, plan.Compare("=", n.File, plan.Int(1))), n.Cols[0], n.File), false, "z,1")
+	wantRows(t, s, &plan.Parquet{Paths: paths[:2], File: n.File, Position: n.Position}, false, "0,0 0,1 1,0")
+	if _, err := s.Collect(t.Context(), &plan.Parquet{Paths: []string{paths[0], filepath.Join(dir, "gone")}, File: n.File}); err == nil {
+		t.Error("a missing file was passed over")
+	}
+}
+
+func numbers(t testing.TB, s *Session, count int) *plan.Temp {
+	return must(s.Load(t.Context(), table("n:integer t:text", "").Cols, func(add func(schema.Row) error) error {
+		for i := range count {
+			if err := add(schema.Row{int64(i), fmt.Sprintf("row number %d", i)}); err != nil {
+				return err
+			}
+		}
+		return nil
+	}))
+}
+
+func TestEachStreamsAndStops(t *testing.T) {
+	s := newSession(t)
+	rows := numbers(t, s, 100_000)
+	endless := &plan.Join{Left: rows, Right: plan.Rename(rows)}
+	enough, seen := errors.New("enough"), 0
+	if err := s.Each(t.Context(), endless, func(schema.Row) error {
+		if seen++; seen == 5000 {
+			return enough
+		}
+		return nil
+	}); !errors.Is(err, enough) {
+		t.Fatal(err)
+	}
+	next := int64(0)
+	if err := s.Each(t.Context(), plan.OrderBy(rows, plan.Ascending(rows.Cols[0])...), func(row schema.Row) error {
+		if next++; row[0] != next-1 || row[1] != fmt.Sprintf("row number %d", next-1) {
+			return fmt.Errorf("row %d is %v", next, row)
+		}
+		return nil
+	}); err != nil || next != 100_000 {
+		t.Fatal(next, err)
+	}
+}
+
+func TestEachMayFeedALoader(t *testing.T) {
+	s := newSession(t)
+	rows := numbers(t, s, 300_000)
+	copied := must(s.Load(t.Context(), rows.Cols, func(add func(schema.Row) error) error { return s.Each(t.Context(), rows, add) }))
+	if got := must(s.Count(t.Context(), plan.Distinct(copied, rows.Cols[0]))); got != rows.Rows {
+		t.Errorf("copied %d rows", got)
+	}
+}
+
+func TestCancelStopsAStatement(t *testing.T) {
+	s := newSession(t)
+	rows := numbers(t, s, 500_000)
+	other := plan.Rename(rows)
+	ctx, cancel := context.WithCancel(t.Context())
+	goBodies["cancel"] = func(args schema.Row, _ schema.Type) (schema.Value, error) {
+		cancel()
+		return args[0], nil
+	}
+	defer delete(goBodies, "cancel")
+	started := plan.Where(rows, plan.NotNull(&plan.Call{Func: "cancel", Args: []plan.Expr{rows.Cols[0]}, T: schema.Integer}))
+	endless := &plan.Join{Left: started, Right: other, On: plan.Compare("=", plan.Key(rows.Cols[1], other.Columns()[1]), plan.Text("x"))}
+	if _, err := s.Materialize(ctx, endless); !errors.Is(err, context.Canceled) {
+		t.Fatal(err)
+	}
+	wantRows(t, s, table("a:integer", "1"), false, "1")
+}
+
+func TestLoaderLeavesOutARowThatDoesNotFit(t *testing.T) {
+	s := newSession(t)
+	loader := must(s.NewLoader(t.Context(), table("a:text b:number(3,1)", "").Cols))
+	if err := loader.Add(schema.Row{nil, valueOf("100", schema.Number)}); err == nil || !strings.Contains(err.Error(), "field b") {
+		t.Errorf("got %v", err)
+	}
+	if err := loader.Add(schema.Row{"x\xff", valueOf("1.25", schema.Number)}); err != nil {
+		t.Fatal(err)
+	}
+	wantRows(t, s, must(loader.Finish()), false, "x\uFFFD,1.3")
+}

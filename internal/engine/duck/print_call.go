@@ -1,0 +1,121 @@
+package duck
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+// call prints an operator or a function over printed arguments.
+func (p *printer) call(c *plan.Call, args []string) string {
+	types := typesOf(c.Args)
+	switch c.Func {
+	case "and", "or":
+		return "(" + strings.Join(args, " "+strings.ToUpper(c.Func)+" ") + ")"
+	case "=", "<>", "<", "<=", ">", ">=":
+		return "(" + args[0] + " " + c.Func + " " + args[1] + ")"
+	case "in":
+		return "(" + args[0] + " IN (" + strings.Join(args[1:], ", ") + "))"
+	case "+", "-", "%":
+		return p.arithmetic(c.Func, args, types, c.T)
+	case "*":
+		return p.multiply(args, types, c.T)
+	case "/":
+		return p.divide(args[0], args[1], types[0], types[1], c.T)
+	case "coalesce", "greatest", "least":
+		for i := range args {
+			args[i] = p.cast(args[i], types[i], c.T, false)
+		}
+		return c.Func + "(" + strings.Join(args, ", ") + ")"
+	case "concat":
+		return "(" + strings.Join(args, " || ") + ")"
+	case "concat_ws":
+		return "concat_ws(" + strings.Join(args, ", ") + ")"
+	case "key":
+		return p.key(args, types)
+	case "array":
+		for i := range args {
+			args[i] = p.jsonOf(args[i], types[i])
+		}
+		return "('[' || concat_ws(',', " + strings.Join(append(args, "NULL"), ", ") + ") || ']')"
+	}
+	if sql, ok := p.specialized(c, args); ok {
+		return sql
+	}
+	if body, ok := goBodies[c.Func]; ok {
+		return p.callGo(c.Func, body, args, types, c.T)
+	}
+	template, ok := templates[c.Func+"/"+strconv.Itoa(len(args))]
+	if !ok {
+		return p.failf("cannot print %s with %d arguments", c.Func, len(args))
+	}
+	sql := p.fill(template, args)
+	if c.T.Kind == schema.KindBoolean || c.T.Kind == schema.KindText {
+		return sql
+	}
+	return as(sql, c.T)
+}
+
+var placeholder = regexp.MustCompile(`\$\d`)
+
+// fill puts the arguments in place of $1, $2 and so on.
+func (p *printer) fill(template string, args []string) string {
+	substitute := func(args []string) string {
+		return placeholder.ReplaceAllStringFunc(template, func(place string) string { return args[place[1]-'1'] })
+	}
+	if strings.Count(template, "$") > len(args) {
+		return p.once(args, substitute)
+	}
+	return substitute(args)
+}
+
+// arithmetic computes in the result's type, in which DuckDB checks for overflow.
+func (p *printer) arithmetic(operator string, args []string, types []schema.Type, t schema.Type) string {
+	a, b := p.cast(args[0], types[0], t, false), p.cast(args[1], types[1], t, false)
+	if operator == "%" {
+		b = "nullif(" + b + ", 0)"
+	}
+	sql := "(" + a + " " + operator + " " + b + ")"
+	if t.Kind == schema.KindNumber {
+		return as(sql, t)
+	}
+	return sql
+}
+
+func (p *printer) multiply(args []string, types []schema.Type, t schema.Type) string {
+	if t.Kind != schema.KindNumber {
+		return p.arithmetic("*", args, types, t)
+	}
+	if types[0].Scale+types[1].Scale != t.Scale {
+		return p.callGo("multiply", multiplyExactly, args, types, t)
+	}
+	// DuckDB multiplies in the width of the wider factor, so each is made as wide as the product.
+	factor := func(i int) string {
+		return p.cast(args[i], types[i], schema.NumberOf(t.Precision, types[i].Scale), false)
+	}
+	return as(factor(0)+" * "+factor(1), t)
+}
+
+func (p *printer) divide(a, b string, aType, bType, t schema.Type) string {
+	if t.Kind == schema.KindFloat {
+		return fmt.Sprintf("(%s / nullif(%s, 0))", p.cast(a, aType, t, false), p.cast(b, bType, t, false))
+	}
+	return p.callGo("divide", divideExactly, []string{a, b}, []schema.Type{aType, bType}, t)
+}
+
+// key prints what schema.FormatKey does.
+func (p *printer) key(args []string, types []schema.Type) string {
+	parts := make([]string, len(args))
+	for i, arg := range args {
+		part := p.cast(arg, types[i], schema.Text, false)
+		if types[i].Kind == schema.KindText {
+			part = `replace(replace(` + part + `, '\', '\\'), '_', '\_')`
+		}
+		parts[i] = `coalesce(` + part + `, '\N')`
+	}
+	return "concat_ws('_', " + strings.Join(parts, ", ") + ")"
+}

@@ -1,0 +1,195 @@
+package duck
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+func (p *printer) aggregate(n *plan.Aggregate) relation {
+	r := p.input(n.Input, append(plan.ColumnsOf(plan.ExprsOf(n)...), n.Groups...))
+	groups := make([]string, len(n.Groups))
+	for i, group := range n.Groups {
+		groups[i] = p.expr(group, r.values)
+	}
+	measures := make([]string, len(n.Measures))
+	for i, measure := range n.Measures {
+		measures[i] = p.newMeasure(measure, r.values).sql()
+	}
+	for i, measure := range n.Measures {
+		r.values[measure.Col] = value{measures[i], true}
+	}
+	switch {
+	case len(groups) > 0:
+		return p.subquery(p.selectOf(r, n.Columns())+" GROUP BY "+strings.Join(groups, ", "), n.Columns())
+	case len(measures) == 0:
+		return p.subquery("SELECT true AS c0", nil)
+	}
+	return p.subquery(p.selectOf(r, n.Columns()), n.Columns())
+}
+
+func (p *printer) window(n *plan.Window) relation {
+	r := p.input(n.Input, n.Input.Columns())
+	partition := ""
+	if len(n.Partition) > 0 {
+		partition = "PARTITION BY " + strings.Join(p.exprs(plan.Exprs(n.Partition), r.values), ", ")
+	}
+	for _, function := range n.Funcs {
+		m := p.newMeasure(function.Measure, r.values)
+		m.over = " OVER (" + partition + p.orderBy(function.Order, r.values) + frameClause(function) + ")"
+		m.ignoreNulls = function.IgnoreNulls
+		if frame := function.Frame; frame == nil && len(function.Order) > 0 || frame != nil && (!frame.Start.Unbounded || !frame.End.Unbounded) {
+			m.moving = true
+		} else if plan.IsAggregate(function.Func) {
+			m.over = " OVER (" + partition + ")"
+		}
+		r.values[function.Col] = value{m.sql(), true}
+	}
+	return p.subquery(p.selectOf(r, n.Columns()), n.Columns())
+}
+
+func frameClause(function plan.WindowFunc) string {
+	frame := function.Frame
+	if frame == nil {
+		return ""
+	}
+	bound := func(b plan.FrameBound, edge string) string {
+		distance, side := b.Offset, "FOLLOWING"
+		if distance < 0 {
+			distance, side = -distance, "PRECEDING"
+		}
+		switch {
+		case b.Unbounded:
+			return "UNBOUNDED " + edge
+		case distance == 0:
+			return "CURRENT ROW"
+		case !frame.Rows && len(function.Order) > 0 && function.Order[0].Col.T.IsTime():
+			return fmt.Sprintf("to_microseconds(%d) %s", distance, side)
+		}
+		return fmt.Sprintf("%d %s", distance, side)
+	}
+	unit := "RANGE"
+	if frame.Rows {
+		unit = "ROWS"
+	}
+	return fmt.Sprintf(" %s BETWEEN %s AND %s", unit, bound(frame.Start, "PRECEDING"), bound(frame.End, "FOLLOWING"))
+}
+
+// measurePrinter prints one aggregate or window function so that the order of its rows cannot show in its value.
+type measurePrinter struct {
+	*printer
+	plan.Measure
+	args        []string
+	over        string
+	moving      bool // its frame differs from row to row
+	ignoreNulls bool
+}
+
+func (p *printer) newMeasure(measure plan.Measure, values scope) *measurePrinter {
+	return &measurePrinter{printer: p, Measure: measure, args: p.exprs(measure.Args, values)}
+}
+
+// apply calls one of DuckDB's functions over the measure's rows.
+func (m *measurePrinter) apply(name, inside string) string {
+	if m.Distinct {
+		inside = "DISTINCT " + inside
+	}
+	return name + "(" + inside + ")" + m.over
+}
+
+func (m *measurePrinter) sql() string {
+	t := m.Col.T
+	switch m.Func {
+	case "count":
+		if len(m.args) == 0 {
+			return "count(*)" + m.over
+		}
+		return m.apply("count", m.args[0])
+	case "sum":
+		return m.sum(t)
+	case "avg":
+		total := plan.SumType(m.Args[0].Type())
+		if total.Kind == schema.KindInteger {
+			total = schema.NumberOf(schema.MaxPrecision, 0) // the mean fits even where the sum does not
+		}
+		return m.divide(m.sum(total), m.apply("count", m.args[0]), total, schema.Integer, t)
+	case "min", "max", "bool_and", "bool_or":
+		return m.cast(m.apply(m.Func, m.args[0]), m.Args[0].Type(), t, false)
+	case "var_samp", "var_pop", "stddev_samp", "stddev_pop":
+		x := as(m.args[0], schema.Float)
+		return m.cast(m.apply(m.Func, x+" ORDER BY "+x), schema.Float, t, false)
+	case "median", "percentile_cont", "percentile_disc", "mode", "list", "string_agg":
+		return m.once([]string{m.sortedList()}, m.ofSortedList)
+	case "only":
+		return fmt.Sprintf("CASE WHEN count(*)%s > 1 THEN error(%s) ELSE min(%s)%s END",
+			m.over, quoteText(ownError+"a subquery that stands for one value gave more than one row; add an aggregate or a stricter condition"), m.args[0], m.over)
+	case "row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile", "lag", "lead", "first_value", "last_value", "nth_value":
+		inside := strings.Join(m.args, ", ")
+		if m.ignoreNulls {
+			inside += " IGNORE NULLS"
+		}
+		return as(m.Func+"("+inside+")"+m.over, t)
+	}
+	return m.failf("cannot print the measure %s", m.Func)
+}
+
+func (m *measurePrinter) sum(t schema.Type) string {
+	x := m.args[0]
+	switch from := m.Args[0].Type(); {
+	case from.Kind == schema.KindNull:
+		return as(m.apply("min", x), t)
+	case from.Kind != schema.KindFloat:
+		return as(m.apply("sum", x), t)
+	case !m.moving || m.Distinct:
+		return m.apply("sum", x+" ORDER BY "+x)
+	}
+	// Sorting each frame would take quadratic time. Whole parts and fractions add up exactly as integers instead.
+	const limit = "1237940039285380274899124224e0" // 2^90
+	part := func(comparison, value string) string {
+		return fmt.Sprintf("coalesce(CAST(sum(CASE WHEN abs(%s) %s %s THEN %s END)%s AS DOUBLE), 0)", x, comparison, limit, value, m.over)
+	}
+	return fmt.Sprintf("CASE WHEN %s > 0 THEN %s + %s / %s + %s END", m.apply("count", x),
+		part("<", "CAST(trunc("+x+") AS HUGEINT)"),
+		part("<", "CAST(("+x+" - trunc("+x+")) * "+limit+" AS HUGEINT)"), limit,
+		part(">=", x))
+}
+
+// sortedList is the values that are not null, in order; null if there are none.
+func (m *measurePrinter) sortedList() string {
+	x := m.args[0]
+	if m.Distinct {
+		x = "DISTINCT " + x
+	}
+	return fmt.Sprintf("list_sort(list(%s) FILTER (WHERE %s IS NOT NULL)%s)", x, m.args[0], m.over)
+}
+
+func (m *measurePrinter) ofSortedList(args []string) string {
+	list, from, t := args[0], m.Args[0].Type(), m.Col.T
+	each := func(print func(element string) string) string {
+		element := m.newName("v")
+		return fmt.Sprintf("list_transform(%s, lambda %s: %s)", list, element, print(element))
+	}
+	switch m.Func {
+	case "list":
+		return "coalesce('[' || array_to_string(" + each(func(e string) string { return m.jsonOf(e, from) }) + ", ',') || ']', '[]')"
+	case "string_agg":
+		return "array_to_string(" + each(func(e string) string { return m.cast(e, from, schema.Text, false) }) + ", " + m.args[1] + ")"
+	case "mode":
+		return "list_mode(" + list + ")" // of equally common values, the first
+	}
+	share, shareType := as("0.5", schema.NumberOf(2, 1)), schema.NumberOf(2, 1)
+	if m.Func != "median" {
+		share, shareType = m.args[1], m.Args[1].Type()
+	}
+	wide := schema.NumberOf(schema.MaxPrecision, shareType.Scale)
+	if m.Func == "percentile_disc" {
+		return fmt.Sprintf("%s[greatest(1, CAST(ceil(len(%s) * %s) AS BIGINT))]", list, list, as(share, wide))
+	}
+	place := as(fmt.Sprintf("(len(%s) - 1) * %s", list, as(share, wide)), wide)
+	at := func(rounding string) string {
+		return fmt.Sprintf("%s[CAST(%s(%s) AS BIGINT) + 1]", list, rounding, place)
+	}
+	return m.callGo("interpolate", interpolate, []string{at("floor"), at("ceil"), as(place+" % 1", wide)}, []schema.Type{from, from, wide}, t)
+}
