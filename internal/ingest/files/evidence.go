@@ -26,7 +26,7 @@ type doubt struct {
 type evidence struct {
 	open       opener
 	fields     []*field
-	semicolons bool // such files mostly come from where 1.234 is a thousand and more
+	delimiter  string
 	shown      []spelling.Reading
 	otherDates spelling.Reading // in columns that no field reads as a time
 	complete   bool
@@ -51,10 +51,9 @@ func (f *field) settle(shows spelling.Reading, text string) spelling.Reading {
 		d.first, d.line = strings.Clone(text), f.row.Line
 		d.assumed, f.failure = f.decide(text)
 	} else if d.shown == 0 && f.Type.IsNumeric() && strings.Contains(text, ",") != strings.Contains(d.first, ",") {
+		// What was assumed for 1.234 without proof does not carry over to 1,234.
 		d.first, d.line = strings.Clone(text), f.row.Line
-		if reading, err := f.decide(text); reading != d.assumed {
-			f.failure = errors.Join(err, f.failure)
-		}
+		d.assumed, f.failure = f.decide(text)
 	}
 	return d.assumed
 }
@@ -74,10 +73,23 @@ func (f *field) decide(text string) (spelling.Reading, error) {
 		return 0, f.ambiguity("the file has values of both kinds")
 	case shown != 0:
 		return shown, nil
-	case f.Type.IsNumeric() && !f.evidence.semicolons && (f.Type.Kind == schema.KindInteger || !strings.Contains(text, ",")):
+	case f.Type.IsNumeric() && f.isPlainlyPoint(text):
 		return spelling.Point, nil
 	}
 	return 0, f.ambiguity("nothing in the file settles it")
+}
+
+// isPlainlyPoint holds for the clean spelling, 1.234, and for 1,234 in an integer field. Files with semicolons mostly
+// come from where the marks are the other way round, so nothing is plain in them.
+func (f *field) isPlainlyPoint(text string) bool {
+	switch delimiter, integer := f.evidence.delimiter, f.Type.Kind == schema.KindInteger; {
+	case delimiter == ";":
+		return false
+	case strings.Contains(text, ","):
+		return integer
+	default:
+		return !integer || delimiter == ","
+	}
 }
 
 func (f *field) ambiguity(why string) error {
@@ -142,7 +154,7 @@ func (e *evidence) note(table *boundTable, row *source.Row) {
 			continue
 		}
 		if text := strings.TrimSpace(cell.Text); f.Type.IsNumeric() {
-			if n, ok := spelling.ParseNumber(text, spelling.Either); ok && n.Shows != spelling.Either {
+			if n, ok := spelling.ParseNumber(text, spelling.Either); ok && n.Shows != spelling.Either && f.bearsOnMark(&n) {
 				e.shown[i] |= n.Shows
 			}
 		} else if f.Type.IsTime() && f.pattern == nil {

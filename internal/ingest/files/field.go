@@ -26,6 +26,7 @@ type field struct {
 	zone     *time.Location
 	limit    int64 // the least unscaled number that does not fit, or more than any small one
 	slab     []smallInt
+	currency string // the first sign met
 
 	evidence *evidence
 	doubt    doubt
@@ -50,14 +51,18 @@ const (
 	clockDropped
 	centuryAssumed
 	spacesKept
+	emptyKept
+	currenciesMixed
 )
 
 var noticeTexts = [...]string{
-	rounded:        "rounded half up to the field's decimals",
-	percentDropped: "read without the percent sign, and not divided by 100",
-	clockDropped:   "cut to the day, since the field is a date",
-	centuryAssumed: "with a two-digit year, read as 1950 to 2049",
-	spacesKept:     "kept with the spaces around the text",
+	rounded:         "rounded half up to the field's decimals",
+	percentDropped:  "read without the percent sign, and not divided by 100",
+	clockDropped:    "cut to the day, since the field is a date",
+	centuryAssumed:  "with a two-digit year, read as 1950 to 2049",
+	spacesKept:      "kept with the spaces around the text",
+	emptyKept:       "kept as empty text in a row that quotes every field; if null is meant, list \"\" under `nulls`",
+	currenciesMixed: "with another currency sign than the first, read without converting",
 }
 
 type tally struct {
@@ -70,7 +75,7 @@ func newFields(o Options, columns []Column, open opener, delimiter string) ([]*f
 	if err != nil {
 		return nil, err
 	}
-	shared := &evidence{open: open, semicolons: delimiter == ";"}
+	shared := &evidence{open: open, delimiter: delimiter}
 	for i, column := range columns {
 		f := &field{Column: column, position: i, nulls: o.Nulls, mark: mark, evidence: shared, limit: int64(math.Pow10(min(column.Type.Precision, 18)))}
 		if err := column.Check(); err != nil {
@@ -136,6 +141,9 @@ func (f *field) text(cell source.Cell) string {
 	if cell.Kind == source.Bare && (text[0] == ' ' || text[len(text)-1] == ' ') {
 		f.notice(spacesKept, text)
 	}
+	if text == "" && f.evidence.delimiter != "" && !slices.ContainsFunc(f.row.Cells, func(c source.Cell) bool { return c.Kind != source.Text }) {
+		f.notice(emptyKept, text)
+	}
 	if f.Type.Flavor == schema.List.Flavor && (!strings.HasPrefix(text, "[") || !json.Valid([]byte(text))) {
 		items := strings.FieldsFunc(text, func(r rune) bool { return r == ';' })
 		list, _ := json.Marshal(append([]string{}, items...)) // strings always encode
@@ -153,12 +161,17 @@ func (f *field) number(cell source.Cell) (schema.Value, string) {
 	if !ok {
 		return f.notNumber(cell.Text, mark)
 	}
-	if mark == spelling.Either && n.Shows != 0 {
+	if mark == spelling.Either && f.bearsOnMark(&n) {
 		if reading := f.settle(n.Shows, cell.Text); reading == 0 {
 			return nil, "the decimal mark is unclear"
 		} else if n.Shows == spelling.Either {
 			n, _ = spelling.ParseNumber(cell.Text, reading)
 		}
+	}
+	if n.Currency != "" && f.currency == "" {
+		f.currency = strings.Clone(n.Currency)
+	} else if n.Currency != "" && n.Currency != f.currency {
+		f.notice(currenciesMixed, cell.Text)
 	}
 	if isPercent := f.Type.Flavor == schema.Percent.Flavor; isPercent && cell.Kind == source.Fraction {
 		n.Exponent += 2
@@ -186,6 +199,11 @@ func (f *field) number(cell source.Cell) (schema.Value, string) {
 		f.notice(rounded, cell.Text)
 	}
 	return value, ""
+}
+
+// bearsOnMark is false for a fraction in an integer field, which is a bad value and proves nothing.
+func (f *field) bearsOnMark(n *spelling.Number) bool {
+	return n.Shows == spelling.Either || n.Shows != 0 && (f.Type.Kind != schema.KindInteger || strings.Trim(n.Fraction, "0") == "")
 }
 
 func (f *field) notNumber(text string, mark spelling.Reading) (schema.Value, string) {

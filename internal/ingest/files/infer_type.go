@@ -21,13 +21,14 @@ type profile struct {
 	notBoolean, notNumber, notTime bool
 	sawTrue, sawFalse, sawWord     bool
 
-	marks                    spelling.Reading
-	unclearNumber            string
-	unclearComma             bool
-	digits, scale            int
-	shortest                 int
-	written                  bool // some number came as text
-	percent, money, exponent bool
+	marks                      spelling.Reading
+	unclearNumber              string
+	unclearComma, unclearPoint bool
+	codeLike                   bool // some value is like +4712345678, 12E3 or 555 123
+	digits, scale              int
+	shortest                   int
+	written                    bool // some number came as text
+	percent, money, exponent   bool
 
 	orders      spelling.Reading
 	unclearTime string
@@ -49,7 +50,9 @@ type fileEvidence struct {
 	semicolons  bool
 }
 
-func (p *profile) isNumeric() bool { return p.typed > 0 && !p.notNumber }
+func (p *profile) isNumeric() bool {
+	return p.typed > 0 && !p.notNumber && (!p.codeLike || p.marks != 0)
+}
 
 func (p *profile) isTime() bool { return p.typed > 0 && !p.notTime && p.notNumber }
 
@@ -79,12 +82,7 @@ func (p *profile) observeNumber(cell source.Cell, mark spelling.Reading) bool {
 	if !ok || len(n.Whole) > 1 && n.Whole[0] == '0' {
 		return false
 	}
-	// Phone numbers, and codes such as 12E3, ALL100 or 555 123, only look like numbers.
-	if written && n.Shows == 0 && !n.Percent && strings.IndexFunc(text, func(r rune) bool {
-		return r == '+' || r == ' ' && !n.Currency || r == 'e' && !strings.Contains(text, "e-") || r >= 'A' && r <= 'Z' && !strings.Contains(text, " ")
-	}) >= 0 {
-		return false
-	}
+	p.codeLike = p.codeLike || written && n.Shows == 0 && strings.TrimPrefix(text, "-") != n.Whole && !plainQuantity.MatchString(text)
 	if cell.Kind == source.Fraction {
 		n.Exponent += 2
 	}
@@ -92,7 +90,8 @@ func (p *profile) observeNumber(cell source.Cell, mark spelling.Reading) bool {
 	switch {
 	case mark != spelling.Either:
 	case n.Shows == spelling.Either:
-		if p.unclearComma = p.unclearComma || strings.Contains(text, ","); p.unclearNumber == "" {
+		comma := strings.Contains(text, ",")
+		if p.unclearComma, p.unclearPoint = p.unclearComma || comma, p.unclearPoint || !comma; p.unclearNumber == "" {
 			p.unclearNumber = strings.Clone(text)
 		}
 		digits, scale = digits+3, 0
@@ -103,7 +102,7 @@ func (p *profile) observeNumber(cell source.Cell, mark spelling.Reading) bool {
 		p.shortest = digits
 	}
 	p.digits, p.scale = max(p.digits, digits), max(p.scale, scale)
-	p.written, p.money = p.written || written, p.money || n.Currency
+	p.written, p.money = p.written || written, p.money || n.Currency != ""
 	p.percent, p.exponent = p.percent || n.Percent || cell.Kind == source.Fraction, p.exponent || n.Exponent != 0
 	return true
 }
@@ -132,12 +131,18 @@ func (p *profile) observeTime(text string) bool {
 	return true
 }
 
+// plainQuantity matches the whole numbers with signs or units that no phone number or code looks like.
+var plainQuantity = regexp.MustCompile(`^[-−]\d+$|\de-\d|[%\p{Sc}]|\pL\.?\s|\s\pL`)
+
 var codeName = regexp.MustCompile(`(?i)(^|_)(zip(_?code)?|post(al)?_?code|(tele)?phone(_?number)?|mobile|fax|ssn|ean|upc|isbn|iban)$`)
 
 // choose sets the column's type and format, and says why if doubt leaves it as text.
 func (p *profile) choose(column *Column, file fileEvidence) (note string) {
 	column.Type = schema.Text
 	switch {
+	case p.declared == schema.Float && p.isNumeric() && p.scale <= 2 && !p.exponent: // money, stored as floats
+		p.money = true
+		return p.chooseNumber(column, file)
 	case p.declared != schema.Null:
 		column.Type = p.declared
 	case p.typed == 0:
@@ -169,7 +174,7 @@ func (p *profile) chooseNumber(column *Column, file fileEvidence) (note string) 
 		if mark == spelling.Either || mark == 0 && (p.unclearComma || file.semicolons) {
 			return fmt.Sprintf("the mark in %q could start decimals or group thousands; make it a number, and set `decimal`", p.unclearNumber)
 		}
-		if p.unclearComma && mark == spelling.Comma || strings.Contains(p.unclearNumber, ".") && mark != spelling.Comma {
+		if p.unclearComma && mark == spelling.Comma || p.unclearPoint && mark != spelling.Comma {
 			scale = max(scale, 3)
 		}
 	}

@@ -14,6 +14,7 @@ type grid struct {
 	table  *Table
 	read   func() (*Row, error)
 	header []Cell
+	widens bool  // cells keep their columns, as in a sheet, so a value past the header is a new column
 	totals int64 // the last row's line, if it is labelled as a total
 }
 
@@ -68,6 +69,9 @@ func (g *grid) next() (*Row, error) {
 		if g.totals = 0; g.header != nil && isTotals(row.Cells) {
 			g.totals = row.Line
 		}
+		if g.widens && len(row.Cells) > g.named {
+			g.widen(row)
+		}
 		if row.Fault == "" {
 			row.Fault = g.fault(row.Cells)
 		}
@@ -75,9 +79,16 @@ func (g *grid) next() (*Row, error) {
 	}
 }
 
+func (g *grid) widen(row *Row) {
+	_, extent := filled(row.Cells)
+	for position := len(g.table.Names); position < extent; position++ {
+		g.table.Names = append(g.table.Names, fmt.Sprintf("column_%d", position+1))
+	}
+}
+
 func (g *grid) fault(cells []Cell) string {
-	sound := slices.Contains(g.widths, len(cells))
-	if sound && len(cells) > g.named {
+	sound := g.widens || slices.Contains(g.widths, len(cells))
+	if sound && !g.widens && len(cells) > g.named {
 		if _, extent := filled(cells); extent > g.named {
 			return fmt.Sprintf("the row has a value in column %d, which has no name", extent)
 		}

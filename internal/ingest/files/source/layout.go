@@ -24,8 +24,10 @@ func (l layout) beats(other layout) bool {
 	switch {
 	case l.matches != other.matches:
 		return l.matches > other.matches
-	case l.named > 1 != (other.named > 1) && l.matches == 0:
-		return l.named > 1 && l.agreeing > 0
+	case l.named < 2: // a header of one column says nothing for a delimiter
+		return l.headerLine == 0 && l.agreeing > other.agreeing
+	case other.named < 2 && l.matches == 0:
+		return l.agreeing > 0
 	case l.agreeing != other.agreeing:
 		return l.agreeing > other.agreeing
 	}
@@ -90,8 +92,7 @@ func findLayout(sample []Row, request Request) layout {
 		header = headerByShape(sample)
 		best := wanted.count(sample[header].Cells)
 		for i := range sample {
-			// Below a header that names a wanted column, one more such word is only data.
-			if matches := wanted.count(sample[i].Cells); matches > best || matches == best && best > 0 && i < header && isLone(sample[i]) {
+			if matches := wanted.count(sample[i].Cells); matches > best {
 				header, best = i, matches
 			}
 		}
@@ -100,8 +101,6 @@ func findLayout(sample []Row, request Request) layout {
 	l.matches = wanted.count(sample[header].Cells)
 	return l
 }
-
-func isLone(row Row) bool { return len(row.Cells) == 1 }
 
 // measure allows for a delimiter at the end of the header, of the rows, or of both.
 func measure(header Row, rows []Row) layout {
@@ -142,6 +141,7 @@ func usualWidth(rows []Row) (usual int) {
 
 // headerByShape finds the first row, unless a fuller row of labels follows nothing but titles and notes.
 func headerByShape(sample []Row) (header int) {
+	const mostTitles = 10
 	for i := 1; i < len(sample); i++ {
 		count, _ := filled(sample[i].Cells)
 		if count < 2 || sample[i].Fault != "" || len(sample[i].Cells) != usualWidth(sample[i:]) {
@@ -157,7 +157,7 @@ func headerByShape(sample []Row) (header int) {
 		isPreamble := func(row Row) bool {
 			above, _ := filled(row.Cells)
 			if values > 0 { // a header of years, say
-				return above == 1 && count > 2 && !isValue(sample[i].Cells[0]) && (gap || isLone(row))
+				return above == 1 && count > 2 && !isValue(sample[i].Cells[0]) && (gap || len(row.Cells) == 1)
 			}
 			labelled := len(row.Cells) > 0 && strings.HasSuffix(strings.TrimSpace(row.Cells[0].Text), ":")
 			comment := len(row.Cells) > 0 && strings.HasPrefix(row.Cells[0].Text, "# ")
@@ -167,7 +167,7 @@ func headerByShape(sample []Row) (header int) {
 			continue
 		}
 		// In a list of one column, a late row with a comma is not a header.
-		if i < 4 || gap || len(sample)-i > 1 {
+		if gap || len(sample[0].Cells) > 1 || i <= mostTitles && i+1 < len(sample) && len(sample[i+1].Cells) >= count {
 			header = i
 		}
 	}

@@ -3,6 +3,7 @@ package source
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -105,12 +106,12 @@ func unmarkedUTF16(head []byte) string {
 
 func (t *text) decode(block []byte) ([]byte, error) {
 	if !t.decided {
-		if first := bytes.IndexFunc(block, func(r rune) bool { return r >= utf8.RuneSelf }); first < 0 {
+		if isASCII(block) {
 			return block, nil
 		}
 		// The block's last character may continue in the next block, so its last line is not evidence.
 		whole := block[:bytes.LastIndexAny(block, "\r\n")+1]
-		if t.decided = true; !utf8.Valid(whole) || utf8.RuneCount(whole) == len(whole) {
+		if t.decided = true; !utf8.Valid(whole) || isASCII(whole) {
 			if err := t.weigh(); err != nil {
 				return nil, err
 			}
@@ -120,6 +121,17 @@ func (t *text) decode(block []byte) ([]byte, error) {
 		return charmap.Windows1252.NewDecoder().Bytes(block)
 	}
 	return block, nil
+}
+
+func isASCII(block []byte) bool {
+	var seen uint64
+	for ; len(block) >= 8; block = block[8:] {
+		seen |= binary.LittleEndian.Uint64(block)
+	}
+	for _, b := range block {
+		seen |= uint64(b)
+	}
+	return seen&0x8080808080808080 == 0
 }
 
 // weigh reads the whole file to choose its encoding. Western text has its accents one or two at a time,

@@ -50,7 +50,7 @@ func (t *Table) openWorkbook(in *input, request Request) error {
 	}
 	t.closers = append(t.closers, s.part)
 	s.width, s.main = best.widths[0], true
-	rows := &grid{table: t, layout: best, read: s.next}
+	rows := &grid{table: t, layout: best, read: s.next, widens: request.Widths == nil}
 	if t.next = rows.next; request.Widths == nil {
 		_, err = rows.readHeader()
 	}

@@ -33,8 +33,9 @@ type sheetEntry struct {
 	part  string
 }
 
+// damagedWorkbook does not wrap its cause, which may be io.EOF.
 func damagedWorkbook(cause error) error {
-	return fmt.Errorf("the workbook is cut short or damaged (%w); save it again", cause)
+	return fmt.Errorf("the workbook is cut short or damaged (%s); save it again", cause.Error())
 }
 
 func readWorkbook(in *input, t *Table) (*workbook, error) {

@@ -35,7 +35,7 @@ type Number struct {
 	Exponent        int
 	Negative        bool
 	Percent         bool
-	Currency        bool
+	Currency        string
 	// Shows is the decimal mark that the spelling proves: none for 12, Point for 1.5, and Either for 1,234,
 	// whose digits are then those of 1.234.
 	Shows Reading
@@ -169,10 +169,10 @@ func (n *Number) cutSymbols(text string) (string, bool) {
 		})
 		switch {
 		case unit == "":
-		case unit == "%" && !n.Percent && !n.Currency:
+		case unit == "%" && !n.Percent && n.Currency == "":
 			n.Percent = true
 		case isCurrency(unit) && !n.Percent:
-			n.Currency = true
+			n.Currency = unit
 		default:
 			return "", false
 		}

@@ -155,7 +155,7 @@ func (s *step) read(c *cursor, t *Time) bool {
 
 func (p *Pattern) counted(text string) (Time, bool) {
 	n, ok := ParseNumber(text, Point)
-	if !ok || n.Currency || n.Percent {
+	if !ok || n.Currency != "" || n.Percent {
 		return Time{}, false
 	}
 	if p.serial {
