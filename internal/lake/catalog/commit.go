@@ -1,0 +1,175 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+// Update replaces a table's snapshot.
+type Update struct {
+	Base           *Snapshot // must still be current; nil for a new table
+	Next           *Snapshot // nil leaves the table as it is
+	Indexes        []Index   // when not nil, replaces the table's
+	Added, Removed []File
+	// MetadataLocation is the absolute place of Next.Metadata.
+	MetadataLocation string
+	// The rows that changed and their feed, if Next is a new version.
+	Inserted, Updated, Deleted int64
+	Feed                       []FeedPart
+}
+
+// Commit is everything that one step changes.
+type Commit struct {
+	Step     string // empty for housekeeping, which has no state
+	Revision int64
+	Drops    []schema.Name
+	Updates  []Update
+	Cursors  map[string]int64
+	Set      map[string]string
+	Unset    []string
+	Note     string
+	Run      int64
+	Report   json.RawMessage
+}
+
+// Commit applies all of it durably, or none.
+func (c *Catalog) Commit(ctx context.Context, commit Commit) error {
+	return c.write(ctx, synced, func(t *transaction) {
+		position, now := t.advance()
+		for _, name := range commit.Drops {
+			t.drop(name, position)
+		}
+		for _, update := range commit.Updates {
+			t.update(update, position)
+			if update.Inserted+update.Updated+update.Deleted > 0 {
+				t.exec("INSERT INTO tarn_commits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", update.Next.UUID, update.Next.Version, position, now,
+					commit.Step, commit.Note, update.Inserted, update.Updated, update.Deleted, t.json(update.Feed))
+			}
+		}
+		if commit.Step != "" {
+			t.saveStep(commit)
+		}
+		if len(commit.Report) > 0 {
+			t.record(commit.Run, commit.Report)
+		}
+	})
+}
+
+func (t *transaction) json(value any) string {
+	text, err := json.Marshal(value)
+	t.fail(err)
+	return string(text)
+}
+
+// current finds the living table of that name.
+func (t *transaction) current(name schema.Name) (uuid, object string, born int64) {
+	t.scan(`SELECT t.uuid, s.content ->> '$.schema.name.object', s.born FROM tarn_tables t
+		CROSS JOIN tarn_snapshots s ON s.uuid = t.uuid AND s.died = ? WHERE t.name = ?`, list(alive, name.ID()), &uuid, &object, &born)
+	return uuid, object, born
+}
+
+func (t *transaction) drop(name schema.Name, position int64) {
+	uuid, object, _ := t.current(name)
+	if uuid == "" {
+		return
+	}
+	t.exec("UPDATE tarn_snapshots SET died = ? WHERE uuid = ? AND died = ?", position, uuid, alive)
+	t.exec("UPDATE tarn_files SET died = ? WHERE uuid = ? AND died = ?", position, uuid, alive)
+	t.exec("DELETE FROM iceberg_tables WHERE catalog_name = ? AND table_namespace = ? AND table_name = ?", Name, string(name.Layer), object)
+	// A new table of that name counts versions afresh, and no reader may take them for the old one's.
+	t.exec("UPDATE tarn_cursors SET version = -1 WHERE name = ?", name.ID())
+}
+
+func (t *transaction) update(u Update, position int64) {
+	subject, expected := u.Next, int64(0)
+	if u.Base != nil {
+		expected = u.Base.Born
+	}
+	if subject == nil {
+		subject = u.Base
+	}
+	name := subject.Schema.Name
+	uuid, object, born := t.current(name)
+	if born != expected || u.Base != nil && uuid != u.Base.UUID {
+		t.fail(fmt.Errorf("%s: %w", name, ErrConflict))
+	}
+	if u.Base == nil {
+		t.exec("INSERT INTO tarn_tables VALUES (?, ?, '[]')", subject.UUID, name.ID())
+	}
+	if u.Indexes != nil {
+		t.setIndexes(subject.UUID, u.Indexes)
+	}
+	if u.Next == nil {
+		return
+	}
+	t.exec("UPDATE tarn_snapshots SET died = ? WHERE uuid = ? AND died = ?", position, subject.UUID, alive)
+	t.exec("INSERT INTO tarn_snapshots VALUES (?, ?, ?, ?, ?)", subject.UUID, position, alive, subject.Version, t.json(subject))
+	for _, file := range u.Removed {
+		t.exec("UPDATE tarn_files SET died = ? WHERE uuid = ? AND died = ? AND path = ?", position, subject.UUID, alive, file.Path)
+	}
+	for _, file := range u.Added {
+		died := alive
+		if file.Kind == FeedFile {
+			died = position // part of no snapshot, and kept exactly as long as its commit
+		}
+		t.exec("INSERT INTO tarn_files VALUES (?, ?, ?, ?, ?, ?)", subject.UUID, position, died, file.Path, t.json(file), file.Deleted)
+	}
+	switch layer := string(name.Layer); {
+	case u.MetadataLocation == "":
+	case u.Base == nil:
+		t.exec("INSERT INTO iceberg_namespace_properties VALUES (?, ?, 'exists', 'true') ON CONFLICT DO NOTHING", Name, layer)
+		t.exec("INSERT INTO iceberg_tables VALUES (?, ?, ?, ?, NULL, 'TABLE')", Name, layer, name.Object, u.MetadataLocation)
+	default:
+		t.exec(`UPDATE iceberg_tables SET table_name = ?, previous_metadata_location = metadata_location, metadata_location = ?
+			WHERE catalog_name = ? AND table_namespace = ? AND table_name = ?`, name.Object, u.MetadataLocation, Name, layer, object)
+	}
+}
+
+func (t *transaction) setIndexes(uuid string, indexes []Index) {
+	t.exec("UPDATE tarn_tables SET indexes = ? WHERE uuid = ?", t.json(indexes), uuid)
+}
+
+func (t *transaction) saveStep(commit Commit) {
+	var revision int64
+	t.scan("SELECT revision FROM tarn_steps WHERE step = ?", list(commit.Step), &revision)
+	if revision != commit.Revision {
+		t.fail(fmt.Errorf("%s: %w", commit.Step, ErrConflict))
+	}
+	t.exec("INSERT INTO tarn_steps VALUES (?, ?) ON CONFLICT (step) DO UPDATE SET revision = excluded.revision", commit.Step, revision+1)
+	if commit.Cursors != nil {
+		t.exec("DELETE FROM tarn_cursors WHERE step = ?", commit.Step)
+	}
+	for name, version := range commit.Cursors {
+		t.exec("INSERT INTO tarn_cursors VALUES (?, ?, ?)", commit.Step, name, version)
+	}
+	for _, name := range commit.Unset {
+		t.exec("DELETE FROM tarn_values WHERE step = ? AND name = ?", commit.Step, name)
+	}
+	for name, value := range commit.Set {
+		t.exec("INSERT INTO tarn_values VALUES (?, ?, ?) ON CONFLICT (step, name) DO UPDATE SET value = excluded.value", commit.Step, name, value)
+	}
+}
+
+// SetIndexes replaces the indexes that a table's new data files get.
+func (c *Catalog) SetIndexes(ctx context.Context, uuid string, indexes []Index) error {
+	return c.write(ctx, unsynced, func(t *transaction) { t.setIndexes(uuid, indexes) })
+}
+
+// SetSetting stores a value that a power cut may forget.
+func (c *Catalog) SetSetting(ctx context.Context, name, value string) error {
+	return c.write(ctx, unsynced, func(t *transaction) {
+		t.exec("INSERT INTO tarn_settings VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value", name, value)
+	})
+}
+
+// ForgetStep removes a step's state, which frees what its cursors kept.
+func (c *Catalog) ForgetStep(ctx context.Context, step string) error {
+	return c.write(ctx, synced, func(t *transaction) {
+		t.exec("DELETE FROM tarn_steps WHERE step = ?", step)
+		t.exec("DELETE FROM tarn_cursors WHERE step = ?", step)
+		t.exec("DELETE FROM tarn_values WHERE step = ?", step)
+	})
+}

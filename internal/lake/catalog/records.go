@@ -1,0 +1,87 @@
+package catalog
+
+import (
+	"math"
+	"time"
+
+	"github.com/tarndata/tarn/internal/lake/datafile"
+	"github.com/tarndata/tarn/internal/lake/icemeta"
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+// alive is the position of death of what has not died.
+const alive int64 = math.MaxInt64
+
+// Snapshot is one state of a table. Paths are relative to the lake's root.
+type Snapshot struct {
+	UUID    string  `json:"-"`
+	Born    int64   `json:"-"`
+	Indexes []Index `json:"-"` // those that new data files get; they belong to the table, not to one snapshot
+
+	Schema      *schema.Table `json:"schema"`
+	SchemaID    int           `json:"schema_id"`
+	FieldIDs    []int         `json:"field_ids"`
+	LastFieldID int           `json:"last_field_id"`
+	Folder      string        `json:"folder"`
+	Sequence    int64         `json:"sequence"` // counts snapshots
+	Version     int64         `json:"version"`  // counts changes of rows
+	Rows        int64         `json:"rows"`
+	UpdatedAt   time.Time     `json:"updated_at"`
+	Writer      string        `json:"writer"`
+	Metadata    string        `json:"metadata,omitempty"` // the Iceberg metadata file
+	Location    string        `json:"location,omitempty"` // where Folder was when that was written
+	Unfolded    int           `json:"unfolded,omitempty"` // commits since small files were last folded
+	Hollow      bool          `json:"hollow,omitempty"`   // a large data file is mostly deleted rows
+	Traces      bool          `json:"traces,omitempty"`   // a row or a field was ever removed, so its past may hold it
+}
+
+// Index names an index by field ids, in ascending order.
+type Index struct {
+	FieldIDs []int `json:"field_ids"`
+	Ordered  bool  `json:"ordered,omitempty"`
+}
+
+// FileKind says what a file holds.
+type FileKind string
+
+// The kinds of file. A state table's deletes are only in the catalog, and have no file behind their path.
+const (
+	DataFile     FileKind = "data"
+	DeleteFile   FileKind = "deletes"
+	FeedFile     FileKind = "feed"
+	ManifestFile FileKind = "manifest"
+	MetadataFile FileKind = "metadata" // table metadata, or a manifest list
+)
+
+// File is one file of a table.
+type File struct {
+	Path string   `json:"-"`
+	Kind FileKind `json:"kind"`
+	datafile.Info
+	Sequence int64             `json:"sequence,omitempty"`  // of the snapshot that added it
+	SchemaID int               `json:"schema_id,omitempty"` // of that snapshot
+	Manifest *icemeta.Manifest `json:"manifest,omitempty"`
+	Deleted  []byte            `json:"-"` // a delete file's rows, as bitmaps
+}
+
+// CommitInfo describes one version of a table.
+type CommitInfo struct {
+	Version                    int64
+	Time                       time.Time
+	Step, Note                 string
+	Inserted, Updated, Deleted int64
+}
+
+// FeedPart is a file that holds changes of one version: a feed file, or a data file of inserted rows.
+type FeedPart struct {
+	Version int64  `json:"-"`
+	Path    string `json:"path"`
+	datafile.Info
+}
+
+// StepState is what a step remembers between runs.
+type StepState struct {
+	Revision int64
+	Cursors  map[string]int64 // the version last read of each input, by Name.ID(); -1 once that input is dropped
+	Values   map[string]string
+}

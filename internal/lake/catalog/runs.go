@@ -1,0 +1,79 @@
+package catalog
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"time"
+)
+
+// KeptRuns is how many runs the history holds.
+const KeptRuns = 100_000
+
+// Run is one command that could change the lake.
+type Run struct {
+	ID       int64
+	Command  string
+	Started  time.Time
+	Finished time.Time // zero while it runs, and if it was killed
+	Reports  []json.RawMessage
+}
+
+// BeginRun adds a run to the history.
+func (c *Catalog) BeginRun(ctx context.Context, command string) (id int64, err error) {
+	err = c.write(ctx, unsynced, func(t *transaction) {
+		t.scan("INSERT INTO tarn_runs (command, started) VALUES (?, ?) RETURNING id", list(command, time.Now().UnixMicro()), &id)
+		if id > KeptRuns {
+			t.exec("DELETE FROM tarn_runs WHERE id <= ?", id-KeptRuns)
+			t.exec("DELETE FROM tarn_reports WHERE run <= ?", id-KeptRuns)
+		}
+	})
+	return id, err
+}
+
+// Record adds a report to a run.
+func (c *Catalog) Record(ctx context.Context, run int64, report json.RawMessage) error {
+	return c.write(ctx, unsynced, func(t *transaction) { t.record(run, report) })
+}
+
+func (t *transaction) record(run int64, report json.RawMessage) {
+	t.exec("INSERT INTO tarn_reports (run, report) VALUES (?, ?)", run, string(report))
+}
+
+// EndRun notes that a run has finished.
+func (c *Catalog) EndRun(ctx context.Context, run int64) error {
+	return c.write(ctx, unsynced, func(t *transaction) {
+		t.exec("UPDATE tarn_runs SET finished = ? WHERE id = ?", time.Now().UnixMicro(), run)
+	})
+}
+
+// Runs lists the latest runs, newest first; all of them if limit is not positive.
+func (c *Catalog) Runs(ctx context.Context, limit int) ([]Run, error) {
+	if limit <= 0 {
+		limit = KeptRuns
+	}
+	var (
+		runs     []Run
+		row      Run
+		started  int64
+		finished sql.NullInt64
+		report   []byte
+	)
+	err := each(ctx, c.db, `SELECT r.id, command, started, finished, report FROM (SELECT * FROM tarn_runs ORDER BY id DESC LIMIT ?) r
+		LEFT JOIN tarn_reports p ON p.run = r.id ORDER BY r.id DESC, p.id`, list(limit),
+		list(&row.ID, &row.Command, &started, &finished, &report), func() error {
+			if len(runs) == 0 || runs[len(runs)-1].ID != row.ID {
+				runs = append(runs, row)
+			}
+			run := &runs[len(runs)-1]
+			run.Started = time.UnixMicro(started).UTC()
+			if finished.Valid {
+				run.Finished = time.UnixMicro(finished.Int64).UTC()
+			}
+			if report != nil {
+				run.Reports = append(run.Reports, report)
+			}
+			return nil
+		})
+	return runs, c.named(err)
+}

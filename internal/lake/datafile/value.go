@@ -1,0 +1,171 @@
+// Package datafile writes the lake's Parquet files and reads them by column or by row position.
+//
+// Data files have small pages and an offset index, so that one row costs one small page per column.
+// They use only the encodings that every Iceberg reader knows: plain and dictionary, in version 1 pages.
+package datafile
+
+import (
+	"encoding/binary"
+	"math"
+	"math/big"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/zeebo/xxh3"
+
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+// Column is one field of a file, found by its id.
+type Column struct {
+	ID       int
+	Name     string
+	Type     schema.Type
+	Required bool
+}
+
+// Value is one cell as Parquet holds it.
+type Value = parquet.Value
+
+const wideDecimalBytes = 16
+
+var wideDecimalRange = new(big.Int).Lsh(big.NewInt(1), 8*wideDecimalBytes)
+
+// nodeOf gives the physical types that Iceberg asks for, which are also those that DuckDB writes.
+func nodeOf(t schema.Type) parquet.Node {
+	switch t.Kind {
+	case schema.KindInteger:
+		return parquet.Leaf(parquet.Int64Type)
+	case schema.KindFloat:
+		return parquet.Leaf(parquet.DoubleType)
+	case schema.KindBoolean:
+		return parquet.Leaf(parquet.BooleanType)
+	case schema.KindDate:
+		return parquet.Date()
+	case schema.KindDatetime:
+		return parquet.Timestamp(parquet.Microsecond)
+	case schema.KindNumber:
+		physical := parquet.FixedLenByteArrayType(wideDecimalBytes)
+		if t.Precision <= 9 {
+			physical = parquet.Int32Type
+		} else if t.Precision <= 18 {
+			physical = parquet.Int64Type
+		}
+		return parquet.Decimal(t.Scale, t.Precision, physical)
+	}
+	return parquet.String()
+}
+
+// Decode copies a cell out of its page.
+func Decode(v Value, t schema.Type) schema.Value {
+	if v.IsNull() {
+		return nil
+	}
+	switch t.Kind {
+	case schema.KindInteger:
+		return v.Int64()
+	case schema.KindFloat:
+		return v.Double()
+	case schema.KindBoolean:
+		return v.Boolean()
+	case schema.KindDate:
+		return schema.Day(v.Int32())
+	case schema.KindDatetime:
+		return schema.Instant(v.Int64())
+	case schema.KindNumber:
+		if v.Kind() != parquet.FixedLenByteArray {
+			return schema.Decimal{Unscaled: big.NewInt(int64(Digest(v))), Scale: t.Scale}
+		}
+		unscaled := new(big.Int).SetBytes(v.ByteArray())
+		if v.ByteArray()[0] >= 0x80 {
+			unscaled.Sub(unscaled, wideDecimalRange)
+		}
+		return schema.Decimal{Unscaled: unscaled, Scale: t.Scale}
+	}
+	return string(v.ByteArray())
+}
+
+// Encode gives the cell that holds a value in a column of that type, or false if none can.
+func Encode(value schema.Value, t schema.Type) (Value, bool) {
+	switch v := value.(type) {
+	case string:
+		return parquet.ByteArrayValue([]byte(v)), t.Kind == schema.KindText
+	case int64:
+		return parquet.Int64Value(v), t.Kind == schema.KindInteger
+	case float64:
+		return parquet.DoubleValue(v), t.Kind == schema.KindFloat
+	case bool:
+		return parquet.BooleanValue(v), t.Kind == schema.KindBoolean
+	case schema.Day:
+		return parquet.Int32Value(int32(v)), t.Kind == schema.KindDate
+	case schema.Instant:
+		return parquet.Int64Value(int64(v)), t.Kind == schema.KindDatetime
+	case schema.Decimal:
+		return encodeDecimal(v, t)
+	}
+	return Value{}, value == nil
+}
+
+func encodeDecimal(number schema.Decimal, t schema.Type) (Value, bool) {
+	number, exact := number.Rescale(t.Scale)
+	switch {
+	case t.Kind != schema.KindNumber || !exact || !number.Fits(t.Precision):
+		return Value{}, false
+	case t.Precision <= 9:
+		return parquet.Int32Value(int32(number.Unscaled.Int64())), true
+	case t.Precision <= 18:
+		return parquet.Int64Value(number.Unscaled.Int64()), true
+	}
+	unsigned := new(big.Int).Mod(number.Unscaled, wideDecimalRange)
+	return parquet.FixedLenByteArrayValue(unsigned.FillBytes(make([]byte, wideDecimalBytes))), true
+}
+
+// NullDigest is the digest of a null. No day or instant has it.
+const NullDigest = 1 << 63
+
+// Digest is equal for equal cells, in every release. For integers, days and instants it is the number itself.
+func Digest(v Value) uint64 {
+	if v.IsNull() {
+		return NullDigest
+	}
+	switch v.Kind() {
+	case parquet.ByteArray, parquet.FixedLenByteArray:
+		return xxh3.Hash(v.ByteArray())
+	case parquet.Int32:
+		return uint64(v.Int32())
+	case parquet.Boolean:
+		if v.Boolean() {
+			return 1
+		}
+		return 0
+	case parquet.Double:
+		if f := v.Double(); math.IsNaN(f) {
+			return math.MaxUint64
+		} else if f == 0 {
+			return 0
+		}
+	}
+	return v.Uint64()
+}
+
+// AppendIdentity appends bytes that are the same exactly when two cells of one column are, with nulls equal.
+func AppendIdentity(identity []byte, v Value) []byte {
+	switch {
+	case v.IsNull():
+		return append(identity, 0)
+	case v.Kind() == parquet.ByteArray || v.Kind() == parquet.FixedLenByteArray:
+		identity = binary.AppendUvarint(identity, uint64(len(v.ByteArray()))+1)
+		return append(identity, v.ByteArray()...)
+	}
+	return binary.LittleEndian.AppendUint64(append(identity, 1), Digest(v))
+}
+
+// plainSize is about what a cell adds to a page.
+func plainSize(v Value) int {
+	switch {
+	case v.IsNull():
+		return 0
+	case v.Kind() == parquet.ByteArray || v.Kind() == parquet.FixedLenByteArray:
+		return 4 + len(v.ByteArray())
+	}
+	return 8
+}

@@ -1,0 +1,92 @@
+package lake
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/tarndata/tarn/internal/lake/catalog"
+	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+// The plans here yield the columns of a feed file: the new schema's fields, then the change type and,
+// for a row that leaves, its _file and _position.
+
+// changeColumns are named for their ids, since a field may have any name.
+func changeColumns(next *catalog.Snapshot) (columns []*plan.Column, ids []int) {
+	for i, field := range next.Schema.Fields {
+		columns = append(columns, plan.NewColumn("field_"+strconv.Itoa(next.FieldIDs[i]), field.Type))
+	}
+	columns = append(append(columns, plan.NewColumn("_change_type", schema.Text)), locationColumns()...)
+	return columns, append(slices.Clone(next.FieldIDs), changeTypeID, fileID, positionID)
+}
+
+// inNewSchema yields stored rows under the new schema's fields, with null for those they lack, and their location.
+func inNewSchema(old plan.Node, base, next *catalog.Snapshot) plan.Node {
+	stored := old.Columns()
+	project := &plan.Project{Input: old, Cols: append(plan.ColumnsFor(next.Schema.Fields), locationColumns()...)}
+	for i, field := range next.Schema.Fields {
+		var value plan.Expr = plan.Null(field.Type)
+		if at := slices.Index(base.FieldIDs, next.FieldIDs[i]); at >= 0 {
+			value = stored[at]
+		}
+		project.Exprs = append(project.Exprs, value)
+	}
+	project.Exprs = append(project.Exprs, plan.Exprs(stored[len(base.FieldIDs):])...)
+	return project
+}
+
+// typed yields new rows in new columns of the fields' own types.
+func typed(rows plan.Node, columns []*plan.Column) plan.Node {
+	project := &plan.Project{Input: rows, Cols: columns}
+	for i, column := range rows.Columns() {
+		project.Exprs = append(project.Exprs, plan.Convert(column, columns[i].T))
+	}
+	return project
+}
+
+// replaceAll deletes every old row and inserts every new one, without a join.
+func replaceAll(old, fresh plan.Node, output []*plan.Column) plan.Node {
+	deleted := slices.Insert(plan.Exprs(old.Columns()), len(fresh.Columns()), plan.Expr(plan.Text(Delete)))
+	inserted := append(plan.Exprs(fresh.Columns()), plan.Text(Insert), plan.Null(schema.Integer), plan.Null(schema.Integer))
+	return plan.UnionAll(&plan.Project{Input: old, Cols: output, Exprs: deleted},
+		&plan.Project{Input: fresh, Cols: plan.Fresh(output), Exprs: inserted})
+}
+
+// diff pairs old and new rows by key, drops the equal pairs, and yields each side of the rest as a row.
+// It reads each input once, and nothing in it but the join holds rows, so it spills when it must.
+func diff(old, fresh plan.Node, shape *schema.Table, output []*plan.Column) plan.Node {
+	before, after := old.Columns(), fresh.Columns()
+	location := before[len(after):]
+	fresh, marked := plan.Extend(fresh, "new", plan.Bool(true))
+	var oldKey, newKey []*plan.Column
+	for _, name := range shape.Key {
+		oldKey, newKey = append(oldKey, before[shape.Index(name)]), append(newKey, after[shape.Index(name)])
+	}
+	if len(shape.Key) == 0 {
+		var always *plan.Column
+		old, always = plan.Extend(old, "old", plan.Bool(true))
+		oldKey, newKey = []*plan.Column{always}, []*plan.Column{marked}
+	}
+	wasThere, isThere := plan.NotNull(location[0]), plan.NotNull(marked)
+	unchanged := []plan.Expr{wasThere, isThere}
+	for i := range after {
+		if !slices.Contains(newKey, after[i]) {
+			unchanged = append(unchanged, plan.Same(before[i], after[i]))
+		}
+	}
+	changed := plan.Where(plan.JoinOn(plan.Full, old, fresh, oldKey, newKey), plan.Not(plan.And(unchanged...)))
+
+	leaves := plan.NewColumn("leaves", schema.Boolean)
+	sides := &plan.Values{Cols: []*plan.Column{leaves}, Rows: []schema.Row{{true}, {false}}}
+	rows := plan.Where(&plan.Join{Kind: plan.Inner, Left: changed, Right: sides}, plan.If(leaves, wasThere, isThere))
+	project := &plan.Project{Input: rows, Cols: output}
+	for i := range after {
+		project.Exprs = append(project.Exprs, plan.If(leaves, before[i], after[i]))
+	}
+	project.Exprs = append(project.Exprs,
+		plan.If(leaves, plan.If(isThere, plan.Text(UpdatePreimage), plan.Text(Delete)), plan.If(wasThere, plan.Text(UpdatePostimage), plan.Text(Insert))),
+		plan.If(leaves, location[0], plan.Null(schema.Integer)),
+		plan.If(leaves, location[1], plan.Null(schema.Integer)))
+	return project
+}

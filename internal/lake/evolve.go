@@ -1,0 +1,86 @@
+package lake
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/tarndata/tarn/internal/lake/catalog"
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+// evolve gives a table's snapshot under a new schema. A field keeps its id if it keeps its name and storage.
+// Ids are never used twice, so old files never show their values under a new field.
+func evolve(base *Table, shape *schema.Table) (catalog.Snapshot, error) {
+	if err := checkSchema(shape); err != nil {
+		return catalog.Snapshot{}, err
+	}
+	next := catalog.Snapshot{Schema: &schema.Table{}}
+	if base != nil {
+		if base.Schema.Name.ID() != shape.Name.ID() {
+			return next, fmt.Errorf("%s cannot be written over %s", shape.Name, base.Schema.Name)
+		}
+		next = *base.snapshot
+	} else {
+		next.UUID = uuid.NewString()
+		next.Folder = tableFolder(shape.Name, next.UUID)
+	}
+	old := next
+	next.Schema, next.FieldIDs = shape, make([]int, len(shape.Fields))
+	for i, field := range shape.Fields {
+		at := old.Schema.Index(field.Name)
+		// Where two new fields spell one old name, the closer spelling has it.
+		if at >= 0 && old.Schema.Fields[at].Type.SameStorage(field.Type) && shape.Index(old.Schema.Fields[at].Name) == i {
+			next.FieldIDs[i] = old.FieldIDs[at]
+		} else {
+			next.LastFieldID++
+			next.FieldIDs[i] = next.LastFieldID
+		}
+	}
+	if base != nil && !slices.Equal(columnsOf(&old), columnsOf(&next)) {
+		next.SchemaID++
+	}
+	next.Traces = next.Traces || !containsAll(next.FieldIDs, old.FieldIDs)
+	return next, nil
+}
+
+func checkSchema(shape *schema.Table) error {
+	if len(shape.Fields) == 0 {
+		return fmt.Errorf("%s has no fields", shape.Name)
+	}
+	for i, field := range shape.Fields {
+		if field.Type.Kind == schema.KindNull {
+			return fmt.Errorf("%s of %s is always null, so it has no type; cast it to one", field.Name, shape.Name)
+		}
+		if shape.Index(field.Name) != i {
+			return fmt.Errorf("%s has two fields named %s", shape.Name, field.Name)
+		}
+	}
+	for _, name := range shape.Key {
+		if shape.Index(name) < 0 {
+			return fmt.Errorf("%s has no field %s for its key", shape.Name, name)
+		}
+	}
+	return nil
+}
+
+// sameKey reports whether rows of two snapshots of a table are told apart by the same fields.
+func sameKey(a, b *catalog.Snapshot) bool {
+	identifier := func(s *catalog.Snapshot) int {
+		if i := s.Schema.Index(s.Schema.Identifier); i >= 0 {
+			return s.FieldIDs[i]
+		}
+		return 0
+	}
+	return slices.Equal(keyIDs(a), keyIDs(b)) && identifier(a) == identifier(b)
+}
+
+// sameSchema compares schemas as the catalog stores them.
+func sameSchema(a, b *schema.Table) bool {
+	first, _ := json.Marshal(a)
+	second, _ := json.Marshal(b)
+	return bytes.Equal(first, second)
+}

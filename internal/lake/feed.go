@@ -1,0 +1,117 @@
+package lake
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/lake/catalog"
+	"github.com/tarndata/tarn/internal/lake/datafile"
+	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+// The values of a feed's _change_type.
+const (
+	Insert          = "insert"
+	UpdatePreimage  = "update_preimage"
+	UpdatePostimage = "update_postimage"
+	Delete          = "delete"
+)
+
+// A feed file has these columns beside the table's fields.
+const (
+	changeTypeID = 1_000_000_001 + iota
+	fileID
+	positionID
+)
+
+// Feed gives a plan that yields _version, _change_type and the fields for each change after a version, and how many
+// rows that is: an update is two. A field is null in the versions before it was added or changed its type.
+// If those changes are not all kept, the error is an *ExpiredError.
+func (t *Table) Feed(ctx context.Context, s *duck.Session, fields []string, since int64) (plan.Node, int64, error) {
+	if t.Schema.Name.Layer == schema.State {
+		return nil, 0, fmt.Errorf("%s is stored state, which has no feed", t.Schema.Name)
+	}
+	wanted, err := findColumns(t.snapshot, fields)
+	if err != nil {
+		return nil, 0, err
+	}
+	_, parts, err := t.commitsSince(ctx, since)
+	if err != nil {
+		return nil, 0, err
+	}
+	wanted = slices.Insert(wanted, 0, datafile.Column{ID: changeTypeID, Name: "_change_type", Type: schema.Text})
+	output := slices.Insert(planColumns(wanted), 0, plan.NewColumn("_version", schema.Integer))
+	if len(parts) == 0 {
+		return plan.Empty(output), 0, nil
+	}
+	source, columns := newParquet(wanted, len(parts))
+	err = inParallel(ctx, parts, func(ctx context.Context, i int, part catalog.FeedPart) (err error) {
+		source.Paths[i], err = t.verifiedPath(ctx, part.Path, part.Info)
+		return err
+	})
+	if err != nil {
+		return nil, 0, err
+	}
+	rows, version, err := withVersion(ctx, s, source, parts)
+	if err != nil {
+		return nil, 0, err
+	}
+	// A commit that only inserts has its data files for a feed, and they have no change type.
+	exprs := append([]plan.Expr{version, plan.Coalesce(columns[0], plan.Text(Insert))}, plan.Exprs(columns[1:])...)
+	var count int64
+	for _, part := range parts {
+		count += part.Rows
+	}
+	return &plan.Project{Input: rows, Cols: output, Exprs: exprs}, count, nil
+}
+
+// withVersion finds each row's version from the file that it is in.
+func withVersion(ctx context.Context, s *duck.Session, source *plan.Parquet, parts []catalog.FeedPart) (plan.Node, plan.Expr, error) {
+	if parts[0].Version == parts[len(parts)-1].Version {
+		return source, plan.Int(parts[0].Version), nil
+	}
+	source.File = plan.NewColumn("_file", schema.Integer)
+	file, version := plan.NewColumn("file", schema.Integer), plan.NewColumn("version", schema.Integer)
+	versions, err := s.Load(ctx, []*plan.Column{file, version}, func(add func(schema.Row) error) error {
+		for i, part := range parts {
+			if err := add(schema.Row{int64(i), part.Version}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return &plan.Join{Kind: plan.Inner, Left: source, Right: versions, Keys: []plan.JoinKey{{Left: source.File, Right: file}}}, version, err
+}
+
+// FeedRows counts the rows changed after a version, from the catalog alone. An update counts once.
+func (t *Table) FeedRows(ctx context.Context, since int64) (int64, error) {
+	commits, _, err := t.commitsSince(ctx, since)
+	var changed int64
+	for _, commit := range commits {
+		changed += commit.Inserted + commit.Updated + commit.Deleted
+	}
+	return changed, err
+}
+
+// Commits lists the versions whose changes are still kept, oldest first.
+func (t *Table) Commits(ctx context.Context) ([]CommitInfo, error) {
+	commits, _, err := t.reader.Commits(ctx, t.UUID, 0, t.Version)
+	return commits, err
+}
+
+func (t *Table) commitsSince(ctx context.Context, since int64) ([]CommitInfo, []catalog.FeedPart, error) {
+	if since >= t.Version {
+		return nil, nil, nil
+	}
+	commits, parts, err := t.reader.Commits(ctx, t.UUID, since, t.Version)
+	if err != nil {
+		return nil, nil, err
+	}
+	if oldest := t.Version - int64(len(commits)); oldest != since {
+		return nil, nil, &ExpiredError{Name: t.Schema.Name, Since: since, Oldest: oldest}
+	}
+	return commits, parts, nil
+}

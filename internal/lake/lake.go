@@ -1,0 +1,127 @@
+// Package lake stores keyed Iceberg tables with a change feed, and finds a few rows of a large one without a scan.
+//
+// Files are written once. A change becomes real in one synced catalog transaction, after its files are synced,
+// so a crash leaves a step wholly done or not begun. Readers take a View and never wait. Writers hold the Lock
+// from the View that they stage against until they have committed.
+package lake
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tarndata/tarn/internal/lake/catalog"
+	"github.com/tarndata/tarn/internal/storage"
+)
+
+// The places under the root.
+const (
+	catalogFile     = "catalog.db"
+	lockFile        = "lock"
+	warehouseFolder = "warehouse"
+	readersFolder   = "readers"
+	tempFolder      = "tmp"
+	spillFolder     = "spill"
+)
+
+// SpillDir is where an engine working on the lake at root should spill, so that a purge finds what a crash left.
+func SpillDir(root string) string { return filepath.Join(root, spillFolder) }
+
+// The catalog's records that callers see.
+type (
+	// StepState is what a step remembers between runs.
+	StepState = catalog.StepState
+	// CommitInfo describes one version of a table.
+	CommitInfo = catalog.CommitInfo
+	// Run is one command in the history.
+	Run = catalog.Run
+)
+
+// Options say where a lake is.
+type Options struct {
+	Root string     // a local folder, made if need be
+	FS   storage.FS // holds the tables' files; nil is Root itself
+}
+
+// Lake is an open lake. It is safe for concurrent use.
+type Lake struct {
+	local    *storage.Local // the catalog, locks and temporary files
+	files    storage.FS
+	catalog  *catalog.Catalog
+	limits   limits
+	locked   atomic.Bool
+	verified sync.Map // path to the time of modification at which its checksum was right
+}
+
+// limits are the sizes at which the lake changes its ways. Tests shrink them.
+type limits struct {
+	fileRows, fileBytes int64         // a data file ends past either
+	smallRows           int64         // files below this are always worth folding
+	fetchRows           int64         // a lookup of up to this many rows never scans
+	purgeWait           time.Duration // how long a purge waits for readers
+}
+
+var defaultLimits = limits{fileRows: 4 << 20, fileBytes: 512 << 20, smallRows: 4096, fetchRows: 20_000, purgeWait: 15 * time.Second}
+
+// Open opens the lake, or starts an empty one. If it has been moved or copied, its Iceberg metadata is rewritten.
+func Open(ctx context.Context, options Options) (*Lake, error) {
+	local, err := storage.NewLocal(options.Root)
+	if err != nil {
+		return nil, fmt.Errorf("open the lake: %w", err)
+	}
+	l := &Lake{local: local, files: options.FS, limits: defaultLimits}
+	if l.files == nil {
+		l.files = local
+	}
+	if err := l.checkCatalogPresent(); err != nil {
+		return nil, err
+	}
+	if l.catalog, err = catalog.Open(ctx, local.Location(catalogFile)); err != nil {
+		return nil, err
+	}
+	// Tarn's own reads do not need this, so a lake that is busy or read-only still opens. Tidy tries again and reports.
+	_ = l.settle(ctx)
+	return l, nil
+}
+
+// checkCatalogPresent refuses to start an empty catalog over tables, whose files it would collect as orphans.
+func (l *Lake) checkCatalogPresent() error {
+	if tables, _ := os.ReadDir(l.local.Location(warehouseFolder)); len(tables) == 0 {
+		return nil
+	}
+	path := l.local.Location(catalogFile)
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
+		return fmt.Errorf("the catalog %s is missing or empty, but its tables are there; restore it from a backup, or remove %s to start again",
+			path, l.local.Location(""))
+	}
+	return nil
+}
+
+// Close closes the lake. Close its views first.
+func (l *Lake) Close() error { return l.catalog.Close() }
+
+// BeginRun adds a run to the history.
+func (l *Lake) BeginRun(ctx context.Context, command string) (int64, error) {
+	return l.catalog.BeginRun(ctx, command)
+}
+
+// Record adds a report to a run, for a step that commits nothing.
+func (l *Lake) Record(ctx context.Context, run int64, report json.RawMessage) error {
+	return l.catalog.Record(ctx, run, report)
+}
+
+// EndRun notes that a run has finished.
+func (l *Lake) EndRun(ctx context.Context, run int64) error { return l.catalog.EndRun(ctx, run) }
+
+// Runs lists the latest runs, newest first; all of them if limit is not positive.
+func (l *Lake) Runs(ctx context.Context, limit int) ([]Run, error) { return l.catalog.Runs(ctx, limit) }
+
+// ForgetStep removes a step's state, which frees the history that its cursors kept.
+func (l *Lake) ForgetStep(ctx context.Context, id string) error { return l.catalog.ForgetStep(ctx, id) }

@@ -1,0 +1,134 @@
+package lake
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/lake/datafile"
+	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+// Read says which columns a read yields: exactly Fields, in order, under the fields' own names.
+type Read struct {
+	Fields []string
+	// Located adds the integers _file and _position, by which Stage knows the rows of this state of the table.
+	Located bool
+}
+
+func locationColumns() []*plan.Column {
+	return []*plan.Column{plan.NewColumn("_file", schema.Integer), plan.NewColumn("_position", schema.Integer)}
+}
+
+func (r Read) columns(fields []datafile.Column) []*plan.Column {
+	if r.Located {
+		return append(planColumns(fields), locationColumns()...)
+	}
+	return planColumns(fields)
+}
+
+// Scan gives a plan that yields every row. It checks the files first, since the engine does not.
+func (t *Table) Scan(ctx context.Context, s *duck.Session, r Read) (plan.Node, error) {
+	fields, err := findColumns(t.snapshot, r.Fields)
+	if err != nil {
+		return nil, err
+	}
+	c, err := t.contents(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(c.data) == 0 {
+		return plan.Empty(r.columns(fields)), nil
+	}
+	source, columns := newParquet(fields, len(c.data))
+	err = inParallel(ctx, c.data, func(ctx context.Context, i int, file *dataFile) (err error) {
+		source.Paths[i], err = t.verifiedPath(ctx, file.Path, file.Info)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	location := locationColumns()
+	if r.Located || len(c.deletes) > 0 {
+		source.File, source.Position = location[0], location[1]
+	}
+	var rows plan.Node = source
+	if len(c.deletes) > 0 {
+		deleted, err := loadDeleted(ctx, s, c.data)
+		if err != nil {
+			return nil, err
+		}
+		rows = &plan.Join{Kind: plan.Anti, Left: source, Right: deleted,
+			Keys: []plan.JoinKey{{Left: location[0], Right: deleted.Cols[0]}, {Left: location[1], Right: deleted.Cols[1]}}}
+	}
+	if r.Located {
+		columns = append(columns, location...)
+	}
+	return selectRepeated(rows, columns), nil
+}
+
+// newParquet reads each field once, and gives the column of each, however often it was named.
+func newParquet(fields []datafile.Column, files int) (*plan.Parquet, []*plan.Column) {
+	source := &plan.Parquet{Paths: make([]string, files)}
+	columns := planColumns(fields)
+	for i, field := range fields {
+		if at := slices.Index(source.FieldIDs, field.ID); at >= 0 {
+			columns[i] = source.Cols[at]
+		} else {
+			source.Cols, source.FieldIDs = append(source.Cols, columns[i]), append(source.FieldIDs, field.ID)
+		}
+	}
+	return source, columns
+}
+
+// selectRepeated is plan.Select for columns that may repeat.
+func selectRepeated(input plan.Node, columns []*plan.Column) plan.Node {
+	if slices.Equal(columns, input.Columns()) {
+		return input
+	}
+	return &plan.Project{Input: input, Cols: plan.Fresh(columns), Exprs: plan.Exprs(columns)}
+}
+
+func (t *Table) verifiedPath(ctx context.Context, path string, info datafile.Info) (string, error) {
+	if err := t.verify(ctx, path, info); err != nil {
+		return "", err
+	}
+	local, err := t.lake.files.LocalPath(ctx, path)
+	return local, t.unreadable(path, err)
+}
+
+func loadDeleted(ctx context.Context, s *duck.Session, files []*dataFile) (*plan.Temp, error) {
+	return s.Load(ctx, locationColumns(), func(add func(schema.Row) error) error {
+		for i, file := range files {
+			row := schema.Row{int64(i), nil}
+			for _, bitmap := range file.deleted {
+				for positions := bitmap.Iterator(); positions.HasNext(); {
+					row[1] = int64(positions.Next())
+					if err := add(row); err != nil {
+						return err
+					}
+				}
+			}
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// scanWhere holds the rows that narrow keeps. It is given the rows, and the columns of the tested fields.
+func (t *Table) scanWhere(ctx context.Context, s *duck.Session, r Read, tested []string,
+	narrow func(rows plan.Node, tested []*plan.Column) plan.Node) (plan.Node, int64, error) {
+	rows, err := t.Scan(ctx, s, Read{Fields: slices.Concat(tested, r.Fields), Located: r.Located})
+	if err != nil {
+		return nil, 0, err
+	}
+	columns := rows.Columns()
+	kept, err := s.Materialize(ctx, plan.Select(narrow(rows, columns[:len(tested)]), columns[len(tested):]...))
+	if err != nil {
+		return nil, 0, err
+	}
+	return kept, t.Rows, nil
+}

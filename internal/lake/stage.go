@@ -1,0 +1,272 @@
+package lake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/lake/catalog"
+	"github.com/tarndata/tarn/internal/lake/datafile"
+	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+// Write is the one way to change a table: these stored rows become those rows.
+type Write struct {
+	// Base is the table as it was read. Nil creates it, even with no rows.
+	Base *Table
+	// Schema may differ from Base's. Fields match by name and storage; the others are added or dropped.
+	Schema *schema.Table
+	// Old is stored rows, each once, read with all of Base's fields and Located; nil for none.
+	// If the key changed it is the whole table, and every row is deleted and inserted.
+	Old plan.Node
+	// New has a column per field of Schema, by position; nil for none. The caller checks that its keys are unique,
+	// and in no stored row outside Old.
+	New     plan.Node
+	Indexes []Index
+	// Progress, if set, is told how many rows have been written so far.
+	Progress func(rows int64)
+}
+
+// Staged is a change whose files are written, and which nobody sees until it is committed.
+// Commit it before the next Tidy, which removes the files of changes that were abandoned.
+type Staged struct {
+	Name                       schema.Name
+	Inserted, Updated, Deleted int64
+
+	base    *Table
+	draft   *draft          // nil if the table stays as it is
+	indexes []catalog.Index // nil if they stay as they are
+	feed    []catalog.FeedPart
+	spent   bool
+}
+
+func (s *Staged) changedRows() int64 { return s.Inserted + s.Updated + s.Deleted }
+
+// Stage compares Old and New by key, and writes the difference. Equal rows are left alone.
+func (l *Lake) Stage(ctx context.Context, s *duck.Session, w Write) (*Staged, error) {
+	next, err := evolve(w.Base, w.Schema)
+	if err != nil {
+		return nil, err
+	}
+	staged := &Staged{Name: w.Schema.Name, base: w.Base}
+	var known []catalog.Index
+	if w.Base != nil {
+		known = w.Base.knownIndexes()
+	}
+	indexes, err := mergeIndexes(&next, known, w.Indexes)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.EqualFunc(indexes, known, sameIndex) {
+		staged.indexes = indexes
+	}
+	changes, ids, err := planChanges(ctx, s, w, &next)
+	if err != nil {
+		return nil, fmt.Errorf("write %s: %w", staged.Name, err)
+	}
+	reshaped := w.Base == nil || !sameSchema(w.Base.Schema, w.Schema)
+	if plan.IsEmpty(changes) && !reshaped {
+		return staged, nil
+	}
+	d, err := l.newDraft(ctx, w.Base, next)
+	if err != nil {
+		return nil, fmt.Errorf("write %s: %w", staged.Name, err)
+	}
+	staged.draft, d.indexes = d, indexes
+	if !plan.IsEmpty(changes) {
+		err = staged.write(ctx, s, changes, ids, w.Progress)
+	}
+	if err == nil && w.Base != nil && !sameKey(w.Base.snapshot, d.next) && staged.Deleted != w.Base.Rows {
+		err = fmt.Errorf("the key of %s changed, so all its rows must be replaced", staged.Name)
+	}
+	switch {
+	case err != nil:
+		d.discard(ctx)
+		return nil, err
+	case staged.changedRows() > 0:
+		d.next.Version++
+		d.next.Unfolded++
+		d.next.Rows += staged.Inserted - staged.Deleted
+		d.next.Traces = d.next.Traces || staged.Updated+staged.Deleted > 0
+	case !reshaped:
+		d.discard(ctx)
+		staged.draft = nil
+	}
+	return staged, nil
+}
+
+// planChanges gives the rows of the feed file and their field ids; or, if nothing leaves, just the new rows.
+func planChanges(ctx context.Context, s *duck.Session, w Write, next *catalog.Snapshot) (plan.Node, []int, error) {
+	output, ids := changeColumns(next)
+	fields := len(next.FieldIDs)
+	fresh := plan.Empty(plan.Fresh(output[:fields]))
+	if w.New != nil {
+		if err := checkColumns(w.New, columnsOf(next)); err != nil {
+			return nil, nil, err
+		}
+		fresh = typed(w.New, fresh.Columns())
+	}
+	if w.Old == nil || plan.IsEmpty(w.Old) {
+		return fresh, ids[:fields], nil
+	}
+	if w.Base == nil {
+		return nil, nil, errors.New("a new table has no rows to replace")
+	}
+	located := datafile.Column{Name: "a row's location", Type: schema.Integer}
+	if err := checkColumns(w.Old, append(columnsOf(w.Base.snapshot), located, located)); err != nil {
+		return nil, nil, err
+	}
+	old := inNewSchema(w.Old, w.Base.snapshot, next)
+	paired := !plan.IsEmpty(fresh) && sameKey(w.Base.snapshot, next)
+	if paired && len(w.Schema.Key) == 0 { // with no key, rows pair only if there is one of each
+		held, err := s.Materialize(ctx, fresh)
+		if err != nil {
+			return nil, nil, err
+		}
+		fresh, paired = held, held.Rows == 1 && w.Base.Rows == 1
+	}
+	if paired {
+		return diff(old, fresh, w.Schema, output), ids, nil
+	}
+	return replaceAll(old, fresh, output), ids, nil
+}
+
+// write has the engine write the changes to a temporary file, in one statement. That file is the feed;
+// the data files and the deleted positions are copied out of it by column.
+func (s *Staged) write(ctx context.Context, session *duck.Session, changes plan.Node, ids []int, progress func(int64)) error {
+	local, name := s.draft.lake.local, s.draft.marker+".parquet"
+	defer func() { _ = local.Remove(context.WithoutCancel(ctx), name) }()
+	rows, err := session.WriteParquet(ctx, changes, local.Location(name), ids)
+	if err != nil || rows == 0 {
+		return err
+	}
+	file, err := local.Open(ctx, name)
+	if err == nil {
+		defer func() { _ = file.Close() }()
+		err = s.store(ctx, file, datafile.Info{Rows: rows, Size: file.Size()}, progress)
+	}
+	if err != nil {
+		return fmt.Errorf("write %s: %w", s.Name, err)
+	}
+	return nil
+}
+
+func (s *Staged) store(ctx context.Context, file io.ReaderAt, info datafile.Info, progress func(int64)) error {
+	source, err := datafile.Open(file, info)
+	if err != nil {
+		return err
+	}
+	d := s.draft
+	sorter := &changeSorter{Staged: s, files: slices.Clone(d.data), leaving: rowSet{},
+		types: source.Cursor(changeTypeID), numbers: source.Cursor(fileID), positions: source.Cursor(positionID)}
+	defer sorter.close()
+	parts, err := d.writeData(ctx, progress, func(w *dataWriter) error { return w.copy(ctx, source, sorter.choose) })
+	if err != nil {
+		return err
+	}
+	if sorter.leaving.count() != s.Updated+s.Deleted {
+		return errors.New("a stored row was given twice, or two new rows have one key")
+	}
+	if err := d.deleteRows(ctx, sorter.leaving); err != nil || !d.public() {
+		return err
+	}
+	if s.Updated+s.Deleted > 0 {
+		feed := d.newFile(catalog.FeedFile, feedFolder, ".parquet")
+		err = d.write(ctx, feed.Path, func(out io.Writer) (err error) {
+			feed.Info, err = datafile.Copy(ctx, out, file, info.Size)
+			return err
+		})
+		feed.Rows = info.Rows
+		d.added, parts = append(d.added, feed), []catalog.File{feed}
+	}
+	for _, part := range parts {
+		s.feed = append(s.feed, catalog.FeedPart{Path: part.Path, Info: part.Info})
+	}
+	return err
+}
+
+// changeSorter reads changes from the top: it counts them, marks the rows that arrive and collects those that leave.
+type changeSorter struct {
+	*Staged
+	files                     []*dataFile
+	leaving                   rowSet
+	types, numbers, positions *datafile.Cursor
+}
+
+func (c *changeSorter) close() {
+	c.types.Close()
+	c.numbers.Close()
+	c.positions.Close()
+}
+
+func (c *changeSorter) choose(_ int64, keep []bool) error {
+	row, left := 0, c.Updated+c.Deleted
+	err := c.types.Read(len(keep), func(types []datafile.Value) error {
+		for _, changeType := range types {
+			keep[row] = true
+			switch string(changeType.ByteArray()) {
+			case Insert, "":
+				c.Inserted++
+			case UpdatePreimage:
+				c.Updated, keep[row] = c.Updated+1, false
+			case Delete:
+				c.Deleted, keep[row] = c.Deleted+1, false
+			}
+			row++
+		}
+		return nil
+	})
+	if err != nil || left == c.Updated+c.Deleted {
+		c.numbers.Skip(len(keep))
+		c.positions.Skip(len(keep))
+		return err
+	}
+	return c.collectLeaving(len(keep))
+}
+
+func (c *changeSorter) collectLeaving(rows int) error {
+	numbers, err := readIntegers(c.numbers, rows)
+	if err != nil {
+		return err
+	}
+	positions, err := readIntegers(c.positions, rows)
+	if err != nil {
+		return err
+	}
+	byFile := make([][]uint32, len(c.files))
+	for i, number := range numbers {
+		if number < 0 || number >= int64(len(c.files)) {
+			return fmt.Errorf("the rows to replace were not read from this state of %s", c.Name)
+		}
+		byFile[number] = append(byFile[number], uint32(positions[i]))
+	}
+	for i, file := range c.files {
+		if len(byFile[i]) == 0 {
+			continue
+		}
+		if c.leaving[file.name()] == nil {
+			c.leaving[file.name()] = roaring.New()
+		}
+		c.leaving[file.name()].AddMany(byFile[i])
+	}
+	return nil
+}
+
+// readIntegers leaves out the nulls.
+func readIntegers(cursor *datafile.Cursor, rows int) (integers []int64, err error) {
+	err = cursor.Read(rows, func(values []datafile.Value) error {
+		for _, v := range values {
+			if !v.IsNull() {
+				integers = append(integers, v.Int64())
+			}
+		}
+		return nil
+	})
+	return integers, err
+}

@@ -1,0 +1,203 @@
+package lake
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tarndata/tarn/internal/lake/catalog"
+	"github.com/tarndata/tarn/internal/lake/datafile"
+	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/schema"
+	"github.com/tarndata/tarn/internal/storage"
+)
+
+// Table is one state of an object. It can be read for as long as its view is open.
+type Table struct {
+	Schema           *schema.Table
+	UUID             string
+	Version, Rows    int64
+	MetadataLocation string    // empty in the state layer
+	UpdatedAt        time.Time // when the rows last changed
+	Writer           string    // the step that last wrote it
+
+	lake     *Lake
+	reader   *catalog.Reader
+	snapshot *catalog.Snapshot
+
+	mutex   sync.Mutex
+	loaded  *contents
+	indexes []catalog.Index
+}
+
+func (v *View) newTable(snapshot *catalog.Snapshot) *Table {
+	t := &Table{Schema: snapshot.Schema, UUID: snapshot.UUID, Version: snapshot.Version, Rows: snapshot.Rows,
+		UpdatedAt: snapshot.UpdatedAt, Writer: snapshot.Writer,
+		lake: v.lake, reader: v.reader, snapshot: snapshot, indexes: snapshot.Indexes}
+	if snapshot.Metadata != "" {
+		t.MetadataLocation = v.lake.files.Location(snapshot.Metadata)
+	}
+	return t
+}
+
+// FieldID is the Iceberg id of a field, or 0 if there is no such field.
+func (t *Table) FieldID(name string) int {
+	if i := t.Schema.Index(name); i >= 0 {
+		return t.snapshot.FieldIDs[i]
+	}
+	return 0
+}
+
+// columnsOf describes a snapshot's fields to the file writer.
+func columnsOf(snapshot *catalog.Snapshot) []datafile.Column {
+	columns := make([]datafile.Column, len(snapshot.FieldIDs))
+	for i, field := range snapshot.Schema.Fields {
+		columns[i] = datafile.Column{ID: snapshot.FieldIDs[i], Name: field.Name, Type: field.Type, Required: field.Name == snapshot.Schema.Identifier}
+	}
+	return columns
+}
+
+// findColumns resolves fields by any spelling of their names.
+func findColumns(snapshot *catalog.Snapshot, names []string) ([]datafile.Column, error) {
+	all, found := columnsOf(snapshot), make([]datafile.Column, len(names))
+	for i, name := range names {
+		at := snapshot.Schema.Index(name)
+		if at < 0 {
+			return nil, fmt.Errorf("%s has no field %s%s", snapshot.Schema.Name, name, schema.DidYouMean(name, snapshot.Schema.FieldNames()))
+		}
+		found[i] = all[at]
+	}
+	return found, nil
+}
+
+func idsOf(columns []datafile.Column) []int {
+	ids := make([]int, len(columns))
+	for i, column := range columns {
+		ids[i] = column.ID
+	}
+	return ids
+}
+
+func planColumns(columns []datafile.Column) []*plan.Column {
+	planned := make([]*plan.Column, len(columns))
+	for i, column := range columns {
+		planned[i] = plan.NewColumn(column.Name, column.Type)
+	}
+	return planned
+}
+
+// contents are a snapshot's files.
+type contents struct {
+	data     []*dataFile // a row's _file is its place here
+	deletes  []deleteFile
+	metadata []catalog.File // manifests, the manifest list and the metadata file
+}
+
+func (t *Table) contents(ctx context.Context) (*contents, error) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.loaded != nil {
+		return t.loaded, nil
+	}
+	files, err := t.reader.Files(ctx, t.snapshot)
+	if err != nil {
+		return nil, err
+	}
+	c := &contents{}
+	for _, file := range files {
+		switch file.Kind {
+		case catalog.DataFile:
+			c.data = append(c.data, &dataFile{File: file})
+		case catalog.DeleteFile:
+			rows, err := decodeRowSet(file.Deleted)
+			if err != nil {
+				return nil, t.catalogDamaged(err)
+			}
+			c.deletes = append(c.deletes, deleteFile{file, rows})
+		default:
+			c.metadata = append(c.metadata, file)
+		}
+	}
+	var rows int64
+	for _, file := range c.data {
+		file.applyDeletes(c.deletes)
+		rows += file.liveRows()
+	}
+	if rows != t.Rows {
+		return nil, t.catalogDamaged(fmt.Errorf("its files hold %d rows, not %d", rows, t.Rows))
+	}
+	t.loaded = c
+	return c, nil
+}
+
+func (t *Table) catalogDamaged(cause error) error {
+	return fmt.Errorf("the record of %s in %s is %w (%w); restore the lake from a backup",
+		t.Schema.Name, t.lake.local.Location(catalogFile), ErrDamaged, cause)
+}
+
+// open opens a stored file and checks its size.
+func (t *Table) open(ctx context.Context, path string, info datafile.Info) (storage.File, error) {
+	file, err := t.lake.files.Open(ctx, path)
+	if err != nil {
+		return nil, t.unreadable(path, err)
+	}
+	if file.Size() != info.Size {
+		_ = file.Close()
+		return nil, t.unreadable(path, fmt.Errorf("it has %d bytes, not %d", file.Size(), info.Size))
+	}
+	return file, nil
+}
+
+// verify checks a whole file, unless this process has done so since the file last changed.
+func (t *Table) verify(ctx context.Context, path string, info datafile.Info) error {
+	file, err := t.open(ctx, path, info)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	if at, ok := t.lake.verified.Load(path); ok && file.ModTime().Equal(at.(time.Time)) {
+		return nil
+	}
+	if err := datafile.Verify(ctx, file, info); err != nil {
+		return t.unreadable(path, err)
+	}
+	const worthRemembering = 8 << 20
+	if info.Size >= worthRemembering {
+		t.lake.verified.Store(path, file.ModTime())
+	}
+	return nil
+}
+
+// readData opens a data file for as long as use runs.
+func (t *Table) readData(ctx context.Context, data catalog.File, use func(*datafile.Reader) error) error {
+	file, err := t.open(ctx, data.Path, data.Info)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	reader, err := datafile.Open(file, data.Info)
+	if err != nil {
+		return t.unreadable(data.Path, err)
+	}
+	return use(reader)
+}
+
+// inParallel calls do for each item, on all cores, and stops at the first error.
+func inParallel[T any](ctx context.Context, items []T, do func(ctx context.Context, i int, item T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, item := range slices.All(items) {
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return do(ctx, i, item)
+		})
+	}
+	return group.Wait()
+}

@@ -1,0 +1,189 @@
+package lake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tarndata/tarn/internal/engine/duck"
+)
+
+// Tidy is the housekeeping to do after every run, and is almost free when there is none. It folds small files,
+// forgets what is older than the retention and needed by no cursor, and removes the files that no open view can read.
+// It takes the lock unless this Lake has it. Close your own views first, or their files wait for the next time.
+func (l *Lake) Tidy(ctx context.Context, _ *duck.Session, retention time.Duration) error {
+	unlock, err := l.ensureLock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	var report MaintainReport
+	// Each part is tried whatever became of the others: on a full disk, the later ones make room.
+	return errors.Join(l.sweepIfDue(ctx, &report), l.compactAll(ctx, tidying, &report),
+		l.expire(ctx, retention, false, &report), l.collect(ctx, &report))
+}
+
+// MaintainOptions say what Maintain may remove.
+type MaintainOptions struct {
+	Retention time.Duration
+	// Purge removes every trace of deleted and replaced rows, and of dropped fields and tables, whatever the
+	// retention and the cursors. Reports keep only their numbers and their name, kind, mode and engine.
+	Purge bool
+}
+
+// MaintainReport says what Maintain did.
+type MaintainReport struct {
+	FilesCompacted   int   `json:"files_compacted"`
+	SnapshotsExpired int64 `json:"snapshots_expired"`
+	FilesRemoved     int   `json:"files_removed"`
+	BytesBefore      int64 `json:"bytes_before"`
+	BytesAfter       int64 `json:"bytes_after"`
+}
+
+// Maintain does now, and thoroughly, what Tidy does by degrees. It takes the lock unless this Lake has it.
+// A purge waits a while for open views, the caller's too, and fails if they stay open.
+func (l *Lake) Maintain(ctx context.Context, _ *duck.Session, options MaintainOptions) (report MaintainReport, err error) {
+	unlock, err := l.ensureLock(ctx)
+	if err != nil {
+		return report, err
+	}
+	defer unlock()
+	if report.BytesBefore, err = l.size(ctx); err != nil {
+		return report, err
+	}
+	level := thorough
+	if options.Purge {
+		level = purging
+	}
+	// Room is made before compaction needs it.
+	err = errors.Join(l.sweep(ctx, &report), l.expire(ctx, options.Retention, false, &report), l.collect(ctx, &report),
+		l.compactAll(ctx, level, &report), l.expire(ctx, options.Retention, options.Purge, &report))
+	if err == nil && options.Purge {
+		err = errors.Join(l.catalog.Redact(ctx), l.removeLocalFiles(ctx, spillFolder))
+	}
+	if err == nil {
+		err = l.scrub(ctx, options.Purge, &report)
+	}
+	if err == nil {
+		report.BytesAfter, err = l.size(ctx)
+	}
+	return report, err
+}
+
+// scrub removes what has expired from the disk. Unless it must, it leaves what open views need.
+func (l *Lake) scrub(ctx context.Context, must bool, report *MaintainReport) error {
+	for deadline := time.Now().Add(l.limits.purgeWait); ; time.Sleep(l.limits.purgeWait / 50) {
+		head, err := l.catalog.Head(ctx)
+		if err != nil {
+			return err
+		}
+		pinned, err := l.oldestPin(ctx)
+		if err != nil {
+			return err
+		}
+		if pinned >= head || !must {
+			if err := errors.Join(l.collect(ctx, report), l.sweep(ctx, report)); err != nil {
+				return err
+			}
+			if emptied, err := l.catalog.Vacuum(ctx); err != nil || emptied || !must {
+				return err
+			}
+		}
+		if time.Now().After(deadline) {
+			return errors.New("the purge is not finished, because a reader still has the old rows open; run it again when that reader is done")
+		}
+	}
+}
+
+func (l *Lake) size(ctx context.Context) (bytes int64, err error) {
+	entries, err := l.files.List(ctx, warehouseFolder)
+	for _, entry := range entries {
+		bytes += entry.Size
+	}
+	return bytes, err
+}
+
+func (l *Lake) compactAll(ctx context.Context, level effort, report *MaintainReport) error {
+	view, err := l.View(ctx)
+	if err != nil {
+		return err
+	}
+	defer view.Close()
+	var errs []error
+	for _, t := range view.Tables() {
+		due := level >= thorough || level == tidying && (t.snapshot.Unfolded >= foldEvery || t.snapshot.Hollow)
+		if !due && !t.moved() || ctx.Err() != nil {
+			continue
+		}
+		replaced, err := l.compact(ctx, t, level)
+		report.FilesCompacted += replaced
+		errs = append(errs, err)
+	}
+	return errors.Join(append(errs, ctx.Err())...)
+}
+
+// settle rewrites the Iceberg metadata of a lake that has been moved or copied, unless a writer is at work.
+func (l *Lake) settle(ctx context.Context) error {
+	view, err := l.View(ctx)
+	if err != nil {
+		return err
+	}
+	view.Close()
+	if !slices.ContainsFunc(view.Tables(), (*Table).moved) {
+		return nil
+	}
+	unlock, err := l.tryLock()
+	if unlock == nil {
+		return err
+	}
+	defer unlock()
+	return l.compactAll(ctx, relocating, &MaintainReport{})
+}
+
+func (l *Lake) expire(ctx context.Context, retention time.Duration, purge bool, report *MaintainReport) error {
+	horizons, err := l.horizons(ctx, retention, purge)
+	if err != nil || len(horizons) == 0 {
+		return err
+	}
+	expired, err := l.catalog.Expire(ctx, horizons)
+	if err != nil {
+		return fmt.Errorf("expire old versions: %w", err)
+	}
+	report.SnapshotsExpired += expired
+	return nil
+}
+
+// horizons gives, by table, the last position whose past can go.
+func (l *Lake) horizons(ctx context.Context, retention time.Duration, purge bool) (map[string]int64, error) {
+	reader, err := l.catalog.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	position := reader.Position
+	if retention > 0 {
+		if position, err = reader.PositionAt(ctx, time.Now().Add(-retention)); err != nil {
+			return nil, err
+		}
+	}
+	horizons, err := reader.Horizons(ctx, position)
+	if err != nil || !purge {
+		return horizons, err
+	}
+	purged, err := reader.Dropped(ctx)
+	if err != nil {
+		return nil, err
+	}
+	snapshots, err := reader.Snapshots(ctx, reader.Position)
+	for _, snapshot := range snapshots {
+		if snapshot.Traces {
+			purged = append(purged, snapshot.UUID)
+		}
+	}
+	for _, uuid := range purged {
+		horizons[uuid] = reader.Position
+	}
+	return horizons, err
+}

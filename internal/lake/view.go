@@ -1,0 +1,110 @@
+package lake
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tarndata/tarn/internal/lake/catalog"
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+// View is one consistent state of the lake. Until it is closed, nothing that it can read is removed, by any process.
+type View struct {
+	lake     *Lake
+	reader   *catalog.Reader
+	release  func()
+	position int64
+	tables   map[string]*Table
+}
+
+// View gives the present state. Close it.
+func (l *Lake) View(ctx context.Context) (*View, error) {
+	return l.openView(ctx, func(reader *catalog.Reader) (int64, error) { return reader.Position, nil })
+}
+
+// ViewAt gives the tables as they were at a time, or ErrExpired. Steps' states are the present ones.
+func (l *Lake) ViewAt(ctx context.Context, at time.Time) (*View, error) {
+	return l.openView(ctx, func(reader *catalog.Reader) (int64, error) {
+		position, err := reader.PositionAt(ctx, at)
+		if err != nil {
+			return 0, err
+		}
+		oldest, since, err := reader.Oldest(ctx)
+		if err == nil && position < oldest {
+			err = fmt.Errorf("the lake's state at %s has %w; the earliest time that can be asked for is %s",
+				schema.InstantOf(at), ErrExpired, schema.InstantOf(since))
+		}
+		return position, err
+	})
+}
+
+func (l *Lake) openView(ctx context.Context, choose func(*catalog.Reader) (int64, error)) (*View, error) {
+	// The pin comes before the reader, so whatever was collected without seeing the pin has expired for the reader too.
+	head, err := l.catalog.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	v := &View{lake: l, release: sync.OnceFunc(l.pin(head)), tables: map[string]*Table{}}
+	if v.reader, err = l.catalog.Read(ctx); err != nil {
+		v.release()
+		return nil, err
+	}
+	var snapshots []*catalog.Snapshot
+	if v.position, err = choose(v.reader); err == nil {
+		snapshots, err = v.reader.Snapshots(ctx, v.position)
+	}
+	if err != nil {
+		v.Close()
+		return nil, err
+	}
+	for _, snapshot := range snapshots {
+		v.tables[snapshot.Schema.Name.ID()] = v.newTable(snapshot)
+	}
+	return v, nil
+}
+
+// Close lets the collector have what only this view needed. Closing twice is harmless.
+func (v *View) Close() {
+	v.reader.Close()
+	v.release()
+}
+
+// Table is the table of that name, or nil.
+func (v *View) Table(name schema.Name) *Table { return v.tables[name.ID()] }
+
+// Tables lists every table, those of the state layer too, by name.
+func (v *View) Tables() []*Table {
+	tables := make([]*Table, 0, len(v.tables))
+	for _, id := range slices.Sorted(maps.Keys(v.tables)) {
+		tables = append(tables, v.tables[id])
+	}
+	return tables
+}
+
+// TableAt gives a table as it last was at a version, or ErrExpired.
+func (v *View) TableAt(ctx context.Context, name schema.Name, version int64) (*Table, error) {
+	current := v.Table(name)
+	if current != nil && current.Version == version {
+		return current, nil
+	}
+	if current != nil {
+		snapshot, err := v.reader.SnapshotOf(ctx, current.UUID, version, v.position)
+		if err != nil {
+			return nil, err
+		}
+		if snapshot != nil {
+			return v.newTable(snapshot), nil
+		}
+	}
+	return nil, fmt.Errorf("version %d of %s has %w", version, name, ErrExpired)
+}
+
+// Step is a step's state: revision 0 and empty maps if it never committed.
+func (v *View) Step(ctx context.Context, id string) (StepState, error) { return v.reader.Step(ctx, id) }
+
+// Steps lists the ids of the steps that have committed.
+func (v *View) Steps(ctx context.Context) ([]string, error) { return v.reader.Steps(ctx) }
