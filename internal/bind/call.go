@@ -1,0 +1,154 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/schema"
+	"github.com/tarndata/tarn/internal/sql"
+)
+
+func isExplode(call *sql.Call) bool {
+	return strings.EqualFold(call.Name, "explode") || strings.EqualFold(call.Name, "unnest")
+}
+
+func (e env) call(call *sql.Call) plan.Expr {
+	name := strings.ToLower(call.Name)
+	overRows := e.Dialect != plan.StreamFormula && (plan.IsAggregate(name) || plan.IsWindowOnly(name))
+	switch {
+	case overRows && (call.Over != nil || e.block.implicit != nil):
+		return e.windowCall(call)
+	case overRows && plan.IsAggregate(name):
+		return e.aggregateCall(call)
+	case overRows:
+		return e.fail(call, "%s needs a window; add OVER (PARTITION BY ... ORDER BY ...), or use a computeRelative node", call.Name)
+	case isExplode(call):
+		return e.fail(call, "%s must be the whole of a formula or of a selected column; compute with its result in a later step", call.Name)
+	case asTimeWindow(call) != nil:
+		return e.fail(call, "WINDOW(...) belongs in GROUP BY; select WINDOW.START and WINDOW.END")
+	case call.Over != nil || call.Star || call.Distinct || call.Filter != nil || call.OrderBy != nil || call.IgnoreNulls:
+		return e.misusedScalar(call)
+	case name == "current" && len(call.Args) == 1 && e.Dialect == plan.BatchFormula:
+		return e.expr(call.Args[0])
+	case (name == "date_add" || name == "date_sub") && len(call.Args) == 2 && asInterval(call.Args[1]) != nil:
+		return e.shift(call, e.expr(call.Args[0]), asInterval(call.Args[1]), name == "date_sub")
+	}
+	return e.apply(call, call.Name, e.arguments(name, call.Args)...)
+}
+
+// misusedScalar reports a function that is written like an aggregate. Most often its name is mistyped.
+func (e env) misusedScalar(call *sql.Call) plan.Expr {
+	_, err := plan.NewMeasure(e.Dialect, call.Name, false)
+	if err == nil {
+		return e.fail(call, "%s cannot be used in %s, which sees one row at a time", call.Name, e.clause)
+	}
+	return e.fail(call, "OVER, DISTINCT, FILTER, ORDER BY and * go with an aggregate or a window function: %v", err)
+}
+
+// unitFirst gives, for functions that take a unit of time first, their number of arguments in that form.
+var unitFirst = map[string]int{
+	"date_trunc": 2, "date_part": 2, "datepart": 2,
+	"datediff": 3, "date_diff": 3, "dateadd": 3, "date_add": 3, "timestampdiff": 3, "timestampadd": 3,
+}
+
+// arguments reads the day of DATEDIFF(day, a, b) as a unit, even if there is such a column.
+func (e env) arguments(function string, args []sql.Expr) []plan.Expr {
+	if len(args) > 0 && unitFirst[function] == len(args) {
+		if name, ok := args[0].(*sql.Name); ok && len(name.Parts) == 1 && !name.Quoted && sql.Unit(name.Parts[0]) != "" {
+			return append([]plan.Expr{plan.Text(sql.Unit(name.Parts[0]))}, mapSlice(args[1:], e.expr)...)
+		}
+	}
+	return mapSlice(args, e.expr)
+}
+
+// measure binds the function and arguments of an aggregate or a window function.
+func (e env) measure(call *sql.Call) (plan.Measure, bool) {
+	if call.Star && !strings.EqualFold(call.Name, "count") {
+		e.fail(call, "only COUNT takes *; give %s a column", call.Name)
+	}
+	args := e.orderedArguments(call)
+	filter := e.condition(call.Filter)
+	if e.err != nil {
+		return plan.Measure{}, false
+	}
+	measure, err := plan.NewMeasure(e.Dialect, call.Name, call.Distinct, args...)
+	switch {
+	case err != nil:
+		e.fail(call, "%v", err)
+	case filter == nil:
+	case !plan.IsAggregate(call.Name):
+		e.fail(call, "FILTER goes with an aggregate, and %s is not one", call.Name)
+	case len(measure.Args) == 0:
+		measure.Args = []plan.Expr{plan.If(filter, plan.Int(1), plan.Null(schema.Integer))}
+	default: // aggregates ignore nulls
+		measure.Args = slices.Clone(measure.Args)
+		measure.Args[0] = plan.If(filter, measure.Args[0], plan.Null(measure.Args[0].Type()))
+	}
+	return measure, e.err == nil
+}
+
+// orderedArguments accepts the one order that aggregates use anyway: that of their own values, ascending.
+func (e env) orderedArguments(call *sql.Call) []plan.Expr {
+	args := mapSlice(call.Args, e.expr)
+	if call.OrderBy == nil {
+		return args
+	}
+	key := e.expr(call.OrderBy[0].Expr)
+	if call.WithinGroup && strings.HasPrefix(strings.ToLower(call.Name), "percentile") {
+		args = append([]plan.Expr{key}, args...)
+	}
+	if len(call.OrderBy) > 1 || call.OrderBy[0].Descending || len(args) == 0 || !alike(key, args[0]) {
+		e.fail(call.OrderBy[0].Expr, "%s takes its own values in ascending order, and no other; "+
+			"remove ORDER BY, or pick rows with a window function", call.Name)
+	}
+	return args
+}
+
+func alikeMeasures(a, b plan.Measure) bool {
+	return a.Func == b.Func && a.Distinct == b.Distinct && slices.EqualFunc(a.Args, b.Args, alike)
+}
+
+func (e env) aggregateCall(call *sql.Call) plan.Expr {
+	if call.IgnoreNulls {
+		return e.fail(call, "%s ignores nulls already; remove IGNORE NULLS", call.Name)
+	}
+	inside := e.in("an aggregate's argument", allowNeither)
+	inside.ungrouped = nil
+	measure, ok := inside.measure(call)
+	if !ok {
+		return plan.Null(schema.Null)
+	}
+	owner := e.ownerOf(plan.ColumnsOf(measure.Args...))
+	if owner.allowed&allowAggregates == 0 {
+		return e.fail(call, "the aggregate %s cannot be used in %s%s", call.Name, owner.clause, adviceFor(owner.clause, "HAVING"))
+	}
+	block := owner.block
+	block.uses[allowAggregates]++
+	if i := slices.IndexFunc(block.measures, func(other plan.Measure) bool { return alikeMeasures(other, measure) }); i >= 0 {
+		return block.measures[i].Col
+	}
+	block.measures = append(block.measures, measure)
+	e.checkLimit(call, len(block.measures), MaxColumns, "aggregates")
+	return measure.Col
+}
+
+func adviceFor(clause, filterClause string) string {
+	if clause == "WHERE" {
+		return "; move the condition to " + filterClause
+	}
+	return "; compute it in an earlier step or a subquery"
+}
+
+// ownerOf is the query that an aggregate of those columns belongs to: the innermost whose rows it reads.
+func (e env) ownerOf(columns []*plan.Column) env {
+	read := setOf(columns)
+	if !slices.ContainsFunc(columns, func(column *plan.Column) bool { return e.subqueries[column] != nil }) {
+		for scope := &e; scope != nil; scope = scope.outer {
+			if slices.ContainsFunc(scope.fields, func(f field) bool { return read[f.column] }) {
+				return *scope
+			}
+		}
+	}
+	return e
+}

@@ -1,0 +1,175 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/schema"
+	"github.com/tarndata/tarn/internal/sql"
+)
+
+// subquery is a query inside an expression. A column stands for its value until supply joins it to the rows.
+type subquery struct {
+	at   *sql.Subquery
+	rows plan.Node // may read the columns of enclosing queries
+
+	// For ANY: the values on the left, and their comparison with one of the rows.
+	operands []plan.Expr
+	test     plan.Expr
+}
+
+func (e env) subquery(syntax *sql.Subquery) plan.Expr {
+	if e.Dialect == plan.StreamFormula {
+		return e.fail(syntax, "a stream's formula sees one row, and cannot hold a query; use a transform")
+	}
+	sub := &subquery{at: syntax, rows: e.inner().query(syntax.Query)}
+	columns := sub.rows.Columns()
+	value := plan.NewColumn("found", schema.Boolean)
+	switch syntax.Kind {
+	case sql.Scalar:
+		if len(columns) != 1 {
+			return e.fail(syntax, "a subquery used as a value must select one column, and this one selects %d", len(columns))
+		}
+		value = plan.NewColumn(columns[0].Name, columns[0].T)
+	case sql.Exists:
+		if project, ok := sub.rows.(*plan.Project); ok {
+			sub.rows = project.Input
+		}
+	case sql.Any:
+		sub.operands = e.row(syntax.Operand)
+		sub.test = e.compareRows(syntax, syntax.Operator, sub.operands, plan.Exprs(columns))
+	}
+	e.subqueries[value] = sub
+	e.checkLimit(syntax, len(e.subqueries), MaxSubqueries, "subqueries")
+	return value
+}
+
+// readsThrough lists the columns that a subquery and its operands read.
+func (b *binder) readsThrough(value *plan.Column) []*plan.Column {
+	sub := b.subqueries[value]
+	if sub == nil {
+		return []*plan.Column{value}
+	}
+	return distinctColumns(readsOf(sub.rows), slices.Concat(mapSlice(plan.ColumnsOf(sub.operands...), b.readsThrough)...))
+}
+
+func (b *binder) splitSubqueries(condition plan.Expr) (plain plan.Expr, withSubqueries []plan.Expr) {
+	var without []plan.Expr
+	for _, part := range plan.Conjuncts(condition) {
+		if slices.ContainsFunc(plan.ColumnsOf(part), func(column *plan.Column) bool { return b.subqueries[column] != nil }) {
+			withSubqueries = append(withSubqueries, part)
+		} else {
+			without = append(without, part)
+		}
+	}
+	return plan.And(without...), withSubqueries
+}
+
+// filter keeps the rows for which a condition holds. A part that is [NOT] EXISTS or [NOT] IN becomes a semi or anti join.
+func (b *binder) filter(rows plan.Node, condition plan.Expr) plan.Node {
+	plain, withSubqueries := b.splitSubqueries(condition)
+	rows = plan.Where(rows, plain)
+	for _, part := range withSubqueries {
+		if b.err != nil {
+			break
+		}
+		value, negated := withoutNots(part)
+		sub := b.subqueries[value]
+		if sub == nil || sub.at.Kind == sql.Scalar || slices.Contains(rows.Columns(), value) {
+			rows = b.supply(rows, part)
+			rows = b.derive(sql.Pos(0), rows, plan.Where(rows, part))
+			continue
+		}
+		rows = b.supply(rows, sub.operands...)
+		rows = b.derive(sub.at, rows, b.newSearch(rows, sub).filter(rows, negated))
+	}
+	return rows
+}
+
+// withoutNots is nil unless the condition is a column under any number of NOTs.
+func withoutNots(condition plan.Expr) (column *plan.Column, negated bool) {
+	if call, ok := condition.(*plan.Call); ok && call.Func == "not" {
+		column, negated = withoutNots(call.Args[0])
+		return column, !negated
+	}
+	column, _ = condition.(*plan.Column)
+	return column, false
+}
+
+// supply adds to the rows the value of each subquery that the expressions use.
+func (b *binder) supply(rows plan.Node, exprs ...plan.Expr) plan.Node {
+	for _, column := range plan.ColumnsOf(exprs...) {
+		sub := b.subqueries[column]
+		if sub == nil || b.err != nil || slices.Contains(rows.Columns(), column) {
+			continue
+		}
+		rows = b.supply(rows, sub.operands...)
+		var joined plan.Node
+		var value plan.Expr
+		if sub.at.Kind == sql.Scalar {
+			joined, value = b.scalar(rows, sub.rows)
+		} else {
+			joined, value = b.newSearch(rows, sub).mark(rows)
+		}
+		kept := rows.Columns()
+		rows = b.derive(sub.at, rows, &plan.Project{
+			Input: joined, Cols: append(slices.Clone(kept), column), Exprs: append(plan.Exprs(kept), value),
+		})
+	}
+	return rows
+}
+
+// derive notes that a node has only rows of another. Later subqueries take their outer values from that simpler
+// node; otherwise each would double the plan.
+func (b *binder) derive(at sql.Node, from, node plan.Node) plan.Node {
+	if origin := b.origins[from]; origin != nil {
+		from = origin
+	}
+	b.origins[node] = from
+	b.checkPlanSize(at, node)
+	return node
+}
+
+// scalar joins a subquery's one value to the rows.
+func (b *binder) scalar(rows, query plan.Node) (plan.Node, plan.Expr) {
+	totals, value := asTotals(query)
+	if totals == nil {
+		column := query.Columns()[0]
+		only := plan.Measure{Col: plan.NewColumn(column.Name, column.T), Func: "only", Args: []plan.Expr{column}}
+		totals, value = &plan.Aggregate{Input: query, Measures: []plan.Measure{only}}, only.Col
+	}
+	c := b.correlate(rows, totals)
+	if len(c.reads) == 0 {
+		return &plan.Join{Kind: plan.Inner, Left: rows, Right: totals}, value
+	}
+	join := &plan.Join{Kind: plan.Left, Left: rows}
+	join.Right, join.On = c.totalsPerOuterValue(totals)
+	return join, plan.Substitute(value, countsOfNothing(totals.Measures))
+}
+
+// asTotals recognises a query that computes its value from aggregates with no groups, perhaps under HAVING.
+func asTotals(query plan.Node) (*plan.Aggregate, plan.Expr) {
+	project, ok := query.(*plan.Project)
+	if !ok {
+		return nil, nil
+	}
+	input, value := project.Input, project.Exprs[0]
+	if having, ok := input.(*plan.Filter); ok {
+		input, value = having.Input, plan.If(having.Where, value, plan.Null(value.Type()))
+	}
+	if totals, ok := input.(*plan.Aggregate); ok && len(totals.Groups) == 0 {
+		return totals, value
+	}
+	return nil, nil
+}
+
+// countsOfNothing makes counts 0 where an outer join found no group. Every other aggregate of no rows is null.
+func countsOfNothing(measures []plan.Measure) map[*plan.Column]plan.Expr {
+	by := map[*plan.Column]plan.Expr{}
+	for _, measure := range measures {
+		if measure.Func == "count" {
+			by[measure.Col] = plan.Coalesce(measure.Col, plan.Int(0))
+		}
+	}
+	return by
+}
