@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math/big"
 
+	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/plan/pattern"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
@@ -60,4 +62,76 @@ func interpolate(args schema.Row, t schema.Type) (schema.Value, error) {
 	step := product(schema.Decimal{Unscaled: new(big.Int).Sub(high.Unscaled, low.Unscaled), Scale: low.Scale}, share)
 	low, _ = low.Rescale(step.Scale)
 	return fitted(schema.Decimal{Unscaled: new(big.Int).Add(low.Unscaled, step.Unscaled), Scale: step.Scale}, t)
+}
+
+// multiplyRounded is multiplyExactly for Data 360's formulas, which round a product that has too many decimals.
+func multiplyRounded(args schema.Row, t schema.Type) (schema.Value, error) {
+	return fitted(product(decimalOf(args[0]), decimalOf(args[1])), t)
+}
+
+// digitsOf views any finite number as an exact one: a float by the digits that it prints with.
+func digitsOf(value schema.Value) (schema.Decimal, bool) {
+	if _, isFloat := value.(float64); isFloat {
+		return schema.ParseDecimal(schema.Format(value))
+	}
+	return decimalOf(value), true
+}
+
+func divideWhole(args schema.Row, t schema.Type) (schema.Value, error) {
+	a, aFinite := digitsOf(args[0])
+	b, bFinite := digitsOf(args[1])
+	if !aFinite || !bFinite || b.Unscaled.Sign() == 0 {
+		return nil, nil
+	}
+	scale := max(a.Scale, b.Scale)
+	a, _ = a.Rescale(scale)
+	b, _ = b.Rescale(scale)
+	return fitted(schema.Decimal{Unscaled: new(big.Int).Quo(a.Unscaled, b.Unscaled)}, t)
+}
+
+// mostDecimals is more than any float has, and bounds the work that one value can ask for.
+const mostDecimals = 400
+
+func roundWith(round func(number schema.Decimal, scale int) schema.Decimal) goBody {
+	return func(args schema.Row, t schema.Type) (schema.Value, error) {
+		number, finite := digitsOf(args[0])
+		if !finite {
+			return args[0], nil
+		}
+		scale := int(max(-mostDecimals, min(args[1].(int64), int64(number.Scale))))
+		rounded, _ := round(number, scale).Rescale(max(scale, 0))
+		return fitted(rounded, t)
+	}
+}
+
+var roundHalfEven = pattern.RoundEven
+
+func roundHalfAway(number schema.Decimal, scale int) schema.Decimal {
+	rounded, _ := number.Rescale(scale)
+	return rounded
+}
+
+func roundTowardsZero(number schema.Decimal, scale int) schema.Decimal {
+	unit, _ := schema.Decimal{Unscaled: big.NewInt(1), Scale: scale}.Rescale(number.Scale)
+	return schema.Decimal{Unscaled: new(big.Int).Quo(number.Unscaled, unit.Unscaled), Scale: scale}
+}
+
+var numberPatterns = remembered(pattern.CompileNumber)
+
+func formatNumber(args schema.Row, _ schema.Type) (schema.Value, error) {
+	number, finite := digitsOf(args[0])
+	if !finite {
+		return schema.Format(args[0]), nil
+	}
+	if decimals, ok := args[1].(int64); ok {
+		if decimals < 0 || decimals > mostDecimals {
+			return nil, nil
+		}
+		return pattern.Grouped(int(decimals)).Format(number), nil
+	}
+	layout, err := numberPatterns(args[1].(string))
+	if err != nil {
+		return nil, fmt.Errorf("pattern %s: %w", plan.ShowValue(args[1]), err)
+	}
+	return layout.Format(number), nil
 }

@@ -12,6 +12,9 @@ import (
 	"fmt"
 	"runtime/cgo"
 	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	bindings "github.com/duckdb/duckdb-go-bindings"
@@ -103,4 +106,21 @@ func (f *goFunction) apply(input bindings.DataChunk, output bindings.Vector) (er
 		return err == nil
 	})
 	return err
+}
+
+// remembered keeps what compile gives for the first texts that it sees: a pattern is nearly always a constant.
+func remembered[T any](compile func(string) (T, error)) func(string) (T, error) {
+	const most = 4096
+	var known sync.Map
+	var count atomic.Int64
+	return func(text string) (T, error) {
+		if compiled, ok := known.Load(text); ok {
+			return compiled.(T), nil
+		}
+		compiled, err := compile(text)
+		if err == nil && count.Add(1) <= most {
+			known.Store(strings.Clone(text), compiled)
+		}
+		return compiled, err
+	}
 }

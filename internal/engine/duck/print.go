@@ -212,6 +212,8 @@ func (p *printer) operator(n plan.Node) relation {
 		return p.union(n)
 	case *plan.Unnest:
 		return p.unnest(n)
+	case *plan.Repeat:
+		return p.repeat(n)
 	case *plan.Sort:
 		return p.sort(n)
 	case *plan.Ancestors:

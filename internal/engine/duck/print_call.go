@@ -3,6 +3,7 @@ package duck
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -33,8 +34,6 @@ func (p *printer) call(c *plan.Call, args []string) string {
 		return c.Func + "(" + strings.Join(args, ", ") + ")"
 	case "concat":
 		return "(" + strings.Join(args, " || ") + ")"
-	case "concat_ws":
-		return "concat_ws(" + strings.Join(args, ", ") + ")"
 	case "key":
 		return p.key(args, types)
 	case "array":
@@ -43,17 +42,20 @@ func (p *printer) call(c *plan.Call, args []string) string {
 		}
 		return "('[' || concat_ws(',', " + strings.Join(append(args, "NULL"), ", ") + ") || ']')"
 	}
-	if sql, ok := p.specialized(c, args); ok {
+	if sql, ok := p.timeCall(c, args); ok {
 		return sql
 	}
 	if body, ok := goBodies[c.Func]; ok {
 		return p.callGo(c.Func, body, args, types, c.T)
 	}
-	template, ok := templates[c.Func+"/"+strconv.Itoa(len(args))]
-	if !ok {
+	var sql string
+	if template, ok := templates[c.Func+"/"+strconv.Itoa(len(args))]; ok {
+		sql = p.fill(template, args)
+	} else if slices.Contains(sameInDuckDB, c.Func) {
+		sql = quoteName(c.Func) + "(" + strings.Join(args, ", ") + ")"
+	} else {
 		return p.failf("cannot print %s with %d arguments", c.Func, len(args))
 	}
-	sql := p.fill(template, args)
 	if c.T.Kind == schema.KindBoolean || c.T.Kind == schema.KindText {
 		return sql
 	}
@@ -77,7 +79,7 @@ func (p *printer) fill(template string, args []string) string {
 func (p *printer) arithmetic(operator string, args []string, types []schema.Type, t schema.Type) string {
 	a, b := p.cast(args[0], types[0], t, false), p.cast(args[1], types[1], t, false)
 	if operator == "%" {
-		b = "nullif(" + b + ", 0)"
+		b = p.zeroAsNull(b, t)
 	}
 	sql := "(" + a + " " + operator + " " + b + ")"
 	if t.Kind == schema.KindNumber {
@@ -102,9 +104,17 @@ func (p *printer) multiply(args []string, types []schema.Type, t schema.Type) st
 
 func (p *printer) divide(a, b string, aType, bType, t schema.Type) string {
 	if t.Kind == schema.KindFloat {
-		return fmt.Sprintf("(%s / nullif(%s, 0))", p.cast(a, aType, t, false), p.cast(b, bType, t, false))
+		return fmt.Sprintf("(%s / %s)", p.cast(a, aType, t, false), p.zeroAsNull(p.cast(b, bType, t, false), t))
 	}
 	return p.callGo("divide", divideExactly, []string{a, b}, []schema.Type{aType, bType}, t)
+}
+
+// zeroAsNull guards a divisor. The engine's settings do that for exact numbers.
+func (p *printer) zeroAsNull(divisor string, t schema.Type) string {
+	if t.Kind != schema.KindFloat {
+		return divisor
+	}
+	return p.fill("CASE WHEN $1 <> 0 THEN $1 END", []string{divisor})
 }
 
 // key prints what schema.FormatKey does.

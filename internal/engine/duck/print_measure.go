@@ -120,6 +120,12 @@ func (m *measurePrinter) sql() string {
 	case "var_samp", "var_pop", "stddev_samp", "stddev_pop":
 		x := as(m.args[0], schema.Float)
 		return m.cast(m.apply(m.Func, x+" ORDER BY "+x), schema.Float, t, false)
+	case "corr", "covar_samp", "covar_pop":
+		pair := m.args[0] + ", " + m.args[1]
+		return m.fill("CASE WHEN NOT isnan($1) THEN $1 END", []string{m.apply(m.Func, pair+" ORDER BY "+pair)})
+	case "min_by", "max_by":
+		return fmt.Sprintf("struct_extract(%[1]s(CASE WHEN %[2]s IS NOT NULL AND %[3]s IS NOT NULL THEN {k: %[3]s, x: %[2]s} END)%[4]s, 'x')",
+			strings.TrimSuffix(m.Func, "_by"), m.args[0], m.args[1], m.over)
 	case "median", "percentile_cont", "percentile_disc", "mode", "list", "string_agg":
 		return m.once([]string{m.sortedList()}, m.ofSortedList)
 	case "only":

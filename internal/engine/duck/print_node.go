@@ -181,13 +181,18 @@ func (p *printer) unnest(n *plan.Unnest) relation {
 	r.values[list] = value{"json_extract_string(" + texts + ", '$[*]')", true}
 	r = p.closed(r, append(slices.Clone(n.Input.Columns()), list))
 	elements := r.values[list].sql
-	r.values[n.Element] = value{"unnest(" + elements + ")", true}
+	r.values[list] = value{"unnest(" + elements + ")", true} // makes the rows even if no column of them is wanted
+	r.values[n.Element] = r.values[list]
 	r.values[n.Ordinal] = value{"unnest(range(1, len(" + elements + ") + 1))", true}
-	if n.Element == nil && n.Ordinal == nil {
-		r.values[list] = r.values[nil]
-		return p.closed(r, append(n.Columns(), list))
-	}
-	return p.closed(r, n.Columns())
+	return p.closed(r, append(n.Columns(), list))
+}
+
+func (p *printer) repeat(n *plan.Repeat) relation {
+	r := p.input(n.Input, plan.ColumnsOf(n.Times))
+	r.order = nil
+	copies := plan.NewColumn("", schema.Integer)
+	r.values[copies] = value{"unnest(range(" + p.expr(n.Times, r.values) + "))", true}
+	return p.closed(r, append(slices.Clone(n.Columns()), copies))
 }
 
 // ordered is a sort's input, with its order noted. Ties keep the order that the input had.
