@@ -49,6 +49,20 @@ func ID(kind Kind, name string) string { return string(kind) + ":" + strings.ToL
 type Compiled struct {
 	Operator Operator
 	Delivery Delivery
+	Audit    Audit
+}
+
+// Audit warns about rows that an operator wrote. It runs after the run's last step, so it may look at any object.
+type Audit func(ctx context.Context, env *AuditEnv) (warnings []string, err error)
+
+// AuditEnv is what an audit works with.
+type AuditEnv struct {
+	Session *duck.Session
+	View    *lake.View
+	// Since holds the version that each output had before the run, by Name.ID.
+	Since map[string]int64
+	// RowsRead is for the audit to add to.
+	RowsRead int64
 }
 
 // Catalog resolves names among the objects that the project defines. Reading one compiles its writer first.
@@ -66,7 +80,9 @@ type Preferring struct {
 }
 
 // Table finds an object.
-func (p Preferring) Table(name schema.Name) (*schema.Table, error) { return p.Catalog.Table(name, p.Layer) }
+func (p Preferring) Table(name schema.Name) (*schema.Table, error) {
+	return p.Catalog.Table(name, p.Layer)
+}
 
 // Delivery sends an object's changes out of Tarn. The object's feed is its outbox: the feed is committed with the
 // rows, and the delivery's cursor pins it until everything is sent.

@@ -1,0 +1,10 @@
+// Command tarn is a customer data lakehouse in one binary.
+package main
+
+import (
+	"os"
+
+	"github.com/tarndata/tarn/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }

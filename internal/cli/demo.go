@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tarndata/tarn/internal/demo"
+	"github.com/tarndata/tarn/internal/pipeline"
+	"github.com/tarndata/tarn/internal/render"
+)
+
+// demoReport is the demo's two runs.
+type demoReport struct {
+	Project string              `json:"project"`
+	Change  string              `json:"change"`
+	First   *pipeline.RunReport `json:"first"`
+	Second  *pipeline.RunReport `json:"second"`
+}
+
+func (a *app) demoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "demo [DIR]",
+		Short:   "Make a sample project, run it, change a few rows and run it again",
+		Long:    "Generates a small shop's data in DIR, or in tarn-demo, and shows the second run's cost beside the first's.",
+		Example: "  tarn demo\n  tarn demo /tmp/shop",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			report := demoReport{Project: a.newFolder(args, "tarn-demo")}
+			for n := 2; len(args) == 0 && exists(report.Project); n++ {
+				report.Project = a.newFolder(nil, fmt.Sprint("tarn-demo-", n))
+			}
+			if err := a.runDemo(command.Context(), &report); err != nil {
+				return err
+			}
+			return a.report(report, func() error { return a.demoTable(report) })
+		},
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func (a *app) runDemo(ctx context.Context, report *demoReport) error {
+	shop, err := demo.Create(report.Project)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(a.stderr, "Made %s, with %s. Running it...\n", report.Project, shop.Summary())
+	return a.withProject(ctx, report.Project, false, func(p *pipeline.Pipeline) error {
+		run := func() (*pipeline.RunReport, error) {
+			report, err := p.Run(ctx, pipeline.RunOptions{})
+			if err != nil {
+				return nil, err
+			}
+			return report, a.concludeRun(report)
+		}
+		if report.First, err = run(); err != nil {
+			return err
+		}
+		if report.Change, err = shop.Change(); err != nil {
+			return err
+		}
+		fmt.Fprintf(a.stderr, "Then %s. Running it again...\n\n", report.Change)
+		report.Second, err = run()
+		return err
+	})
+}
+
+func (a *app) demoTable(report demoReport) error {
+	var rows [][]string
+	var before, after pipeline.StepReport
+	add := func(name, kind string, first, second pipeline.StepReport) {
+		rows = append(rows, []string{name, kind, render.Count(first.RowsRead), seconds(first.Seconds), string(second.Mode), render.Count(second.RowsRead), seconds(second.Seconds)})
+	}
+	for i, first := range report.First.Steps {
+		second := report.Second.Steps[i]
+		add(first.Name, string(first.Kind), first, second)
+		before.RowsRead, before.Seconds = before.RowsRead+first.RowsRead, before.Seconds+first.Seconds
+		after.RowsRead, after.Seconds = after.RowsRead+second.RowsRead, after.Seconds+second.Seconds
+	}
+	add("total", "", before, after)
+	err := a.table([]string{"step", "kind", ">first run read", ">time", "second run", ">read", ">time"}, rows)
+	a.printf("\nThe second run read %.2f%% of the rows that the first did. Try:\n\n  cd %s\n", 100*float64(after.RowsRead)/float64(before.RowsRead), report.Project)
+	for _, suggestion := range demo.Suggestions {
+		a.printf("  %s\n", suggestion)
+	}
+	return err
+}

@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tarndata/tarn/internal/pipeline"
+	"github.com/tarndata/tarn/internal/render"
+)
+
+func (a *app) describeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "describe OBJECT",
+		Short:             "Show an object's key, fields, size, writer and readers",
+		Example:           "  tarn describe orders\n  tarn describe orders --json      metadata_location opens it in other engines",
+		Args:              one("an object's name"),
+		ValidArgsFunction: a.completing(true),
+		RunE: a.reading(func(ctx context.Context, p *pipeline.Pipeline, args []string) error {
+			d, err := p.Describe(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return a.report(d, func() error { return a.description(d) })
+		}),
+	}
+}
+
+func (a *app) description(d *pipeline.Description) error {
+	category := string(d.Category)
+	if d.EventTime != "" {
+		category += ", with the event time " + d.EventTime
+	}
+	for _, line := range [][2]string{
+		{"name", d.Name},
+		{"key", cmp.Or(strings.Join(d.Key, ", "), "none: it has one row")},
+		{"category", category},
+		{"rows", render.Count(d.Rows)},
+		{"version", render.Count(d.Version)},
+		{"writer", cmp.Or(d.Writer, "none: its definition was removed")},
+		{"readers", cmp.Or(strings.Join(d.Readers, ", "), "none")},
+		{"metadata_location", cmp.Or(d.MetadataLocation, "none: it has not been built")},
+	} {
+		a.printf("%-18s %s\n", line[0], line[1])
+	}
+	var rows [][]string
+	for _, field := range slices.Concat(d.Fields, d.SystemFields) {
+		var notes []string
+		if slices.Contains(d.Key, field.Name) {
+			notes = append(notes, "key")
+		}
+		if field.References != "" {
+			notes = append(notes, "references "+field.References)
+		}
+		if field.System {
+			notes = append(notes, "system")
+		}
+		rows = append(rows, []string{field.Name, field.Type.String(), strings.Join(notes, ", ")})
+	}
+	a.printf("\n")
+	return a.table([]string{"field", "type", "notes"}, rows)
+}

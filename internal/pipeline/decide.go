@@ -1,0 +1,96 @@
+package pipeline
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/render"
+	"github.com/tarndata/tarn/internal/step"
+)
+
+// Mode is how a step ran, or would run.
+type Mode string
+
+// The modes. A step is Skipped when it has nothing to do, or is blocked.
+const (
+	Full        Mode = "full"
+	Incremental Mode = "incremental"
+	Skipped     Mode = "skipped"
+	Failed      Mode = "failed"
+)
+
+// Below leastRowsToRebuild changed rows, or a share of 1 in rebuildShare of all input rows, following the change
+// is taken to be cheaper than rebuilding.
+const (
+	leastRowsToRebuild = 1000
+	rebuildShare       = 4
+)
+
+const clockMoved = "the clock moved"
+
+// situation is everything that decides what a derived step does.
+type situation struct {
+	refresh string
+	forced  bool
+	// outdated says why the stored result cannot be built upon, if it cannot.
+	outdated string
+	inputs   []inputChange
+	clock    step.ClockEffect
+}
+
+type inputChange struct {
+	name          string
+	rows, changed int64
+	moved         bool // it has versions past the cursor
+	feedGone      bool
+}
+
+type decision struct {
+	mode   Mode
+	reason string
+}
+
+func (s situation) totals() (rows, changed int64) {
+	for _, input := range s.inputs {
+		rows, changed = rows+input.rows, changed+input.changed
+	}
+	return rows, changed
+}
+
+func decide(s situation) decision {
+	switch {
+	case s.outdated != "":
+		return decision{Full, s.outdated}
+	case s.forced:
+		return decision{Full, "asked for with --full"}
+	}
+	var causes []string
+	obstacle := s.clock.Rebuild
+	for _, input := range s.inputs {
+		if input.feedGone {
+			obstacle = fmt.Sprintf("the changes to %s since the last run are no longer kept", input.name)
+		}
+		if input.moved {
+			causes = append(causes, fmt.Sprintf("%s changed in %s", render.Counted(input.changed, "row"), input.name))
+		}
+	}
+	if s.clock.Moved {
+		causes = append(causes, clockMoved)
+	}
+	cause := strings.Join(causes, ", ")
+	rows, changed := s.totals()
+	switch {
+	case cause == "":
+		return decision{Skipped, "nothing changed"}
+	case obstacle != "" && s.refresh == project.Incremental:
+		return decision{Failed, fmt.Sprintf("it has refresh: incremental, but must be rebuilt, because %s; run it with --full, or set refresh: auto", obstacle)}
+	case obstacle != "":
+		return decision{Full, obstacle}
+	case s.refresh == project.Full:
+		return decision{Full, cause + ", and it has refresh: full"}
+	case s.refresh != project.Incremental && changed >= leastRowsToRebuild && changed*rebuildShare > rows:
+		return decision{Full, cause + ", so a rebuild is cheaper"}
+	}
+	return decision{Incremental, cause}
+}

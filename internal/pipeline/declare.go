@@ -1,0 +1,24 @@
+package pipeline
+
+import (
+	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/step"
+	"github.com/tarndata/tarn/internal/transform"
+)
+
+// frontEnds turn every kind of definition but streams into steps. Steps that are free to run in any order run in this one.
+var frontEnds = []func(*project.Project) ([]*step.Declaration, []project.Problem){
+	declareTransforms,
+}
+
+func declareTransforms(p *project.Project) (declarations []*step.Declaration, problems []project.Problem) {
+	for _, t := range p.Transforms {
+		declarations = append(declarations, transform.Declare(t))
+	}
+	return declarations, problems
+}
+
+// data360Notes lists what Salesforce would refuse in one transform, and whether it would run it in full.
+func data360Notes(t *project.Transform, catalog step.Catalog) []project.Problem {
+	return transform.Data360Notes(t, catalog)
+}

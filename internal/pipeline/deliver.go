@@ -1,0 +1,86 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/render"
+	"github.com/tarndata/tarn/internal/step"
+)
+
+// deliveredTableKey remembers which table a delivery's cursor counts the versions of.
+const deliveredTableKey = "step.table"
+
+// deliveryID names a delivery's own state, whose cursor moves apart from its step's.
+func deliveryID(stepID string) string { return "delivery:" + stepID }
+
+// deliveryState is where a delivery stands with its object.
+func deliveryState(ctx context.Context, view *lake.View, n *node, table *lake.Table) (env *step.DeliveryEnv, revision int64, err error) {
+	state, err := view.Step(ctx, deliveryID(n.ID()))
+	env = &step.DeliveryEnv{View: view, Table: table, Values: state.Values}
+	if env.Started = state.Values[deliveredTableKey] == table.UUID; env.Started {
+		env.Sent = state.Cursors[table.Schema.Name.ID()]
+	}
+	return env, state.Revision, err
+}
+
+// deliver sends what the object's feed holds past the delivery's cursor.
+func (a *attempt) deliver(ctx context.Context, view *lake.View) error {
+	object := a.Delivery.Object()
+	table := view.Table(object)
+	if table == nil {
+		a.block("waits for %s to be built", object)
+		return nil
+	}
+	env, revision, err := deliveryState(ctx, view, a.node, table)
+	if err != nil {
+		return err
+	}
+	env.Now, env.Forced = a.now, a.forced()
+	env.Save = func(ctx context.Context, sent int64, values map[string]string) error {
+		commit := lake.Commit{
+			Step: deliveryID(a.ID()), Revision: revision,
+			Cursors: map[string]int64{object.ID(): sent}, Set: map[string]string{deliveredTableKey: table.UUID},
+		}
+		for key, value := range values {
+			if value == "" {
+				commit.Unset = append(commit.Unset, key)
+			} else {
+				commit.Set[key] = value
+			}
+		}
+		if err := a.lake.Commit(ctx, commit); err != nil {
+			return err
+		}
+		revision++
+		return nil
+	}
+	return a.withSession(ctx, func(session *duck.Session) error {
+		env.Session = session
+		sent, err := a.Delivery.Deliver(ctx, env)
+		a.noteDelivery(sent)
+		return err
+	})
+}
+
+func (a *attempt) noteDelivery(sent step.Delivered) {
+	report := &a.report
+	report.Delivered, report.RowsRead = sent.Rows, report.RowsRead+sent.RowsRead
+	report.Warnings = append(report.Warnings, sent.Warnings...)
+	note := sent.Note
+	if note == "" && sent.Rows > 0 {
+		note = fmt.Sprintf("sent %s", render.Counted(sent.Rows, "row"))
+	}
+	switch {
+	case report.Worked() && note != "":
+		report.Reason += "; " + note
+	case report.Mode == Skipped && sent.Rows > 0:
+		report.Mode, report.Reason = Incremental, note
+	case report.Mode == Skipped && note != "":
+		report.Reason = note
+	case report.Reason == "":
+		report.Reason = "nothing to send"
+	}
+}

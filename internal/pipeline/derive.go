@@ -1,0 +1,175 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/schema"
+	"github.com/tarndata/tarn/internal/step"
+)
+
+// What a derived step remembers beside its cursors.
+const (
+	fingerprintKey = "step.fingerprint"
+	timeKey        = "step.time"
+	inputKeyPrefix = "step.input." // the identity of each input and of the fields read from it
+)
+
+// errNotYet marks an input that cannot be read until its own step has run.
+var errNotYet = errors.New("waits")
+
+// pin takes the present version of each input. With errNotYet, the result has those that can be read.
+func (a *attempt) pin(ctx context.Context, view *lake.View) (*step.Env, error) {
+	state, err := view.Step(ctx, a.ID())
+	if err != nil {
+		return nil, err
+	}
+	env := &step.Env{Lake: a.lake, View: view, Inputs: map[string]*lake.Table{}, State: state, Now: a.now, Forced: a.forced()}
+	env.Before, _ = time.Parse(time.RFC3339Nano, state.Values[timeKey]) // unset before the first build, which does not use it
+	for _, input := range a.Operator.Inputs() {
+		if table := view.Table(input.Table.Name); provides(table, input) {
+			env.Inputs[input.Table.Name.ID()] = table
+		} else {
+			err = fmt.Errorf("%w for %s to run", errNotYet, a.graph.writers[input.Table.Name.ID()].label())
+		}
+	}
+	return env, err
+}
+
+// provides reports whether a stored table has the key and fields that a step was compiled against.
+func provides(table *lake.Table, input step.Input) bool {
+	return table != nil && slices.Equal(table.Schema.Key, input.Table.Key) && !slices.ContainsFunc(input.Fields, func(name string) bool {
+		wanted, _ := input.Table.Field(name)
+		stored, found := table.Schema.Field(name)
+		return !found || !stored.Type.SameStorage(wanted.Type)
+	})
+}
+
+// identityOf changes when the input's feed stops being a true history of what the step reads.
+func identityOf(table *lake.Table, input step.Input) string {
+	identity := table.UUID
+	for _, name := range input.Fields {
+		identity += fmt.Sprint(" ", table.FieldID(name))
+	}
+	return identity
+}
+
+// outdated says why what the step stored cannot be built upon, if it cannot.
+func (a *attempt) outdated(env *step.Env) string {
+	switch stored := env.State.Values[fingerprintKey]; {
+	case stored == "":
+		return "first build"
+	case stored != a.Operator.Fingerprint():
+		return "the definition changed"
+	}
+	for _, output := range a.tables {
+		if table := env.View.Table(output.Name); table == nil || table.Writer != a.ID() {
+			return fmt.Sprintf("%s was dropped, or written by another definition", output.Name)
+		}
+	}
+	for _, input := range a.Operator.Inputs() {
+		name := input.Table.Name
+		if table := env.Input(name); table != nil && env.State.Values[inputKeyPrefix+name.ID()] != identityOf(table, input) {
+			return fmt.Sprintf("%s, or a field of it, was replaced", name)
+		}
+	}
+	return ""
+}
+
+func (a *attempt) survey(ctx context.Context, env *step.Env) (situation, error) {
+	s := situation{refresh: a.Refresh, forced: a.forced(), outdated: a.outdated(env)}
+	if s.outdated == "" {
+		s.clock = a.Operator.Clock(env.Before, env.Now)
+	}
+	for _, input := range a.Operator.Inputs() {
+		name := input.Table.Name
+		change := inputChange{name: name.Object}
+		if table, cursor := env.Input(name), env.State.Cursors[name.ID()]; table != nil {
+			change.rows, change.moved = table.Rows, table.Version != cursor
+			if change.moved && s.outdated == "" {
+				var err error
+				change.changed, err = table.FeedRows(ctx, cursor)
+				if change.feedGone = errors.Is(err, lake.ErrExpired); err != nil && !change.feedGone {
+					return s, err
+				}
+			}
+		}
+		s.inputs = append(s.inputs, change)
+	}
+	return s, nil
+}
+
+// derive brings an operator's outputs up to its inputs' present versions.
+func (a *attempt) derive(ctx context.Context, view *lake.View) error {
+	env, err := a.pin(ctx, view)
+	if errors.Is(err, errNotYet) {
+		a.block("%v", err)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	situation, err := a.survey(ctx, env)
+	if err != nil {
+		return err
+	}
+	decision := decide(situation)
+	a.report.Mode, a.report.Reason = decision.mode, decision.reason
+	a.report.InputRows, _ = situation.totals()
+	if !a.report.Worked() {
+		return nil
+	}
+	return a.withSession(ctx, func(session *duck.Session) error {
+		env.Session, env.Indexes = session, a.graph.wantedIndexes()
+		env.Progress = func(rows int64) { a.Pipeline.options.Observer.Progress(rows, 0) }
+		return a.compute(ctx, env)
+	})
+}
+
+func (a *attempt) compute(ctx context.Context, env *step.Env) error {
+	compute := a.Operator.Advance
+	if a.report.Mode == Full {
+		compute = a.Operator.Rebuild
+		// Indexes are built while a rebuild is being paid for, so that the first small change scans nothing.
+		for _, input := range a.Operator.Inputs() {
+			if err := a.lake.EnsureIndexes(ctx, env.Session, env.Input(input.Table.Name), input.Indexes); err != nil {
+				return err
+			}
+		}
+	}
+	outcome, err := compute(ctx, env)
+	if err != nil {
+		return err
+	}
+	a.report.RowsRead, a.report.Warnings = outcome.RowsRead, outcome.Warnings
+	a.report.count(outcome.Writes)
+	commit := lake.Commit{
+		Revision: env.State.Revision, Writes: outcome.Writes, Cursors: map[string]int64{},
+		Set: map[string]string{fingerprintKey: a.Operator.Fingerprint(), timeKey: env.Now.Format(time.RFC3339Nano)},
+	}
+	maps.Copy(commit.Set, outcome.Set)
+	for _, input := range a.Operator.Inputs() {
+		id := input.Table.Name.ID()
+		commit.Cursors[id], commit.Set[inputKeyPrefix+id] = env.Inputs[id].Version, identityOf(env.Inputs[id], input)
+	}
+	if a.report.Mode == Full {
+		commit.Drops = slices.DeleteFunc(stateTablesOf(env.View, a.ID()), func(name schema.Name) bool {
+			return slices.ContainsFunc(outcome.Writes, func(write *lake.Staged) bool { return write.Name.ID() == name.ID() })
+		})
+	}
+	return a.commit(ctx, commit, a.Delivery == nil)
+}
+
+func stateTablesOf(view *lake.View, stepID string) (names []schema.Name) {
+	for _, table := range view.Tables() {
+		if table.Schema.Name.Layer == schema.State && table.Writer == stepID {
+			names = append(names, table.Schema.Name)
+		}
+	}
+	return names
+}

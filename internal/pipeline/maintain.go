@@ -1,0 +1,144 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/ingest"
+	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/schema"
+	"github.com/tarndata/tarn/internal/step"
+)
+
+// MaintainReport says what Maintain did.
+type MaintainReport struct {
+	lake.MaintainReport
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Maintain compacts, expires and cleans up now. A purge also removes every trace of deleted and replaced rows.
+func (p *Pipeline) Maintain(ctx context.Context, purge bool) (*MaintainReport, error) {
+	if err := p.requireWellFormed(); err != nil {
+		return nil, err
+	}
+	var report MaintainReport
+	err := p.exclusively(ctx, func() (err error) {
+		if err := p.withView(ctx, func(view *lake.View) error { return p.forgetRemoved(ctx, view) }); err != nil {
+			return err
+		}
+		if purge {
+			if report.Warnings, err = p.preparePurge(ctx); err != nil {
+				return err
+			}
+		}
+		return p.withSession(ctx, func(session *duck.Session) (err error) {
+			report.MaintainReport, err = p.lake.Maintain(ctx, session, lake.MaintainOptions{Retention: p.Project.Lake.Retention, Purge: purge})
+			return err
+		})
+	})
+	return &report, err
+}
+
+// forgetRemoved frees what derived steps that are no longer defined remembered. Their objects stay until dropped,
+// and so does all that a stream knows, which cannot be rebuilt.
+func (p *Pipeline) forgetRemoved(ctx context.Context, view *lake.View) error {
+	ids, err := view.Steps(ctx)
+	if err != nil {
+		return err
+	}
+	declared, _ := p.declare()
+	for _, id := range ids {
+		defined := slices.ContainsFunc(declared, func(n *node) bool { return id == n.ID() || id == deliveryID(n.ID()) })
+		if defined || !isRebuildable(id) {
+			continue
+		}
+		if err := p.forget(ctx, view, id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isRebuildable(stepID string) bool {
+	kinds := []step.Kind{step.Transform, step.Mapping, step.Insight, step.Segment, step.Activation, step.Action}
+	return slices.ContainsFunc(kinds, func(kind step.Kind) bool {
+		return strings.HasPrefix(stepID, step.ID(kind, "")) || strings.HasPrefix(stepID, deliveryID(step.ID(kind, "")))
+	})
+}
+
+// forget removes the step's record first, so that after a crash in between it rebuilds.
+func (p *Pipeline) forget(ctx context.Context, view *lake.View, stepID string, objects ...schema.Name) error {
+	for _, id := range []string{stepID, deliveryID(stepID)} {
+		if err := p.lake.ForgetStep(ctx, id); err != nil {
+			return err
+		}
+	}
+	return p.lake.Commit(ctx, lake.Commit{Drops: append(stateTablesOf(view, stepID), objects...)})
+}
+
+// preparePurge drops the rejects, and names the objects that may still hold rows which their sources have lost.
+func (p *Pipeline) preparePurge(ctx context.Context) (warnings []string, err error) {
+	statuses, err := p.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, status := range statuses {
+		switch {
+		case status.State == Undefined:
+			warnings = append(warnings, fmt.Sprintf("%s has no definition, so deletes do not reach it; `tarn drop %s`, and purge again", status.Object, status.Object))
+		case status.State != Fresh && status.Rows > 0:
+			warnings = append(warnings, fmt.Sprintf("%s is %s, so deletes may not have reached it; `tarn run %s`, and purge again", status.Object, status.State, status.Name))
+		}
+	}
+	for _, t := range p.Project.Transforms {
+		if t.Write == project.Upsert {
+			warnings = append(warnings, fmt.Sprintf("transform %s has write: upsert, so it keeps rows whose sources were deleted; run it once with write: replace to lose them", t.Name))
+		}
+	}
+	return warnings, p.withView(ctx, func(view *lake.View) error {
+		var rejects []schema.Name
+		for _, table := range view.Tables() {
+			if stream, ok := strings.CutPrefix(table.Writer, step.ID(step.Stream, "")); ok {
+				rejects = append(rejects, ingest.RejectsTable(stream))
+			}
+		}
+		return p.lake.Commit(ctx, lake.Commit{Drops: rejects})
+	})
+}
+
+// Drop removes an object that nothing defines, with what its last writer remembered.
+func (p *Pipeline) Drop(ctx context.Context, object string) (dropped schema.Name, err error) {
+	if err := p.requireWellFormed(); err != nil {
+		return dropped, err
+	}
+	declared, _ := p.declare()
+	err = p.exclusively(ctx, func() error {
+		err := p.withView(ctx, func(view *lake.View) error {
+			table, err := p.Find(view, schema.ParseName(object))
+			if err != nil {
+				return err
+			}
+			dropped = table.Schema.Name
+			if writer := writerOf(declared, dropped); writer != nil {
+				return fmt.Errorf("%s is written by %s (%s); remove that definition first", dropped, writer.label(), writer.At)
+			}
+			if slices.ContainsFunc(declared, func(n *node) bool { return n.ID() == table.Writer }) { // it writes elsewhere now
+				return p.lake.Commit(ctx, lake.Commit{Drops: []schema.Name{dropped}})
+			}
+			return p.forget(ctx, view, table.Writer, dropped)
+		})
+		if err != nil {
+			return err
+		}
+		return p.tidy(ctx)
+	})
+	return dropped, err
+}
+
+func (p *Pipeline) tidy(ctx context.Context) error {
+	return p.withSession(ctx, func(session *duck.Session) error { return p.lake.Tidy(ctx, session, p.Project.Lake.Retention) })
+}

@@ -1,0 +1,209 @@
+// Package pipeline runs a project: it compiles the definitions into a graph of steps, decides what each must do,
+// runs it and commits it. It is the only caller of commit, and everything that users can do goes through it.
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/storage"
+)
+
+// Options adjust a pipeline. The zero value suits a command that prints nothing while it works.
+type Options struct {
+	// Now gives the time that NOW() shows; nil is the real one.
+	Now func() time.Time
+	// ReadOnly keeps a project that never ran from getting a lake.
+	ReadOnly bool
+	// Memory bounds the process, in bytes; 0 takes the project's setting.
+	Memory   int64
+	Observer Observer
+	FS       storage.FS
+}
+
+// Observer hears what a pipeline does, as it does it.
+type Observer interface {
+	Waiting(holder string)
+	Started(name string)
+	// Progress counts bytes of a total, or rows when the total is 0.
+	Progress(done, total int64)
+	Finished(StepReport)
+}
+
+type silent struct{}
+
+func (silent) Waiting(string)        {}
+func (silent) Started(string)        {}
+func (silent) Progress(int64, int64) {}
+func (silent) Finished(StepReport)   {}
+
+// Pipeline is a project with its lake.
+type Pipeline struct {
+	Project *project.Project
+	// problems is what loading the project found.
+	problems []project.Problem
+	options  Options
+	root     string
+	scratch  bool // root is a temporary folder, removed on Close
+	lake     *lake.Lake
+
+	engineOnce sync.Once
+	engine     *duck.Engine
+	engineErr  error
+}
+
+// Open reads the project in a folder. Faults in its definitions do not stop what only reads the lake.
+func Open(ctx context.Context, dir string, options Options) (*Pipeline, error) {
+	loaded, problems := project.Load(dir)
+	if len(loaded.Files) == 0 && project.HasFaults(problems) {
+		return nil, DefinitionError(problems)
+	}
+	root := filepath.Join(loaded.Dir, project.StateDir)
+	if _, err := os.Stat(root); options.ReadOnly && errors.Is(err, fs.ErrNotExist) {
+		root = ""
+	}
+	return open(ctx, loaded, problems, root, options)
+}
+
+// open makes a scratch lake when there is no root.
+func open(ctx context.Context, loaded *project.Project, problems []project.Problem, root string, options Options) (_ *Pipeline, err error) {
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	if options.Observer == nil {
+		options.Observer = silent{}
+	}
+	p := &Pipeline{Project: loaded, problems: append(problems, unsupported(loaded)...), options: options, root: root, scratch: root == ""}
+	if p.scratch {
+		if p.root, err = os.MkdirTemp("", "tarn-"); err != nil {
+			return nil, err
+		}
+	}
+	if p.lake, err = lake.Open(ctx, lake.Options{Root: p.root, FS: options.FS}); err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	return p, nil
+}
+
+// unsupported refuses settings that this release would otherwise ignore.
+func unsupported(loaded *project.Project) (problems []project.Problem) {
+	for _, setting := range []project.Text{loaded.Lake.Warehouse, loaded.Lake.Catalog, loaded.Lake.Spark} {
+		if setting.IsSet() && filepath.Clean(setting.Value) != project.StateDir {
+			problems = append(problems, project.Faultf(setting.At, "this release keeps the lake and its catalog in %s/ and runs on DuckDB; remove this setting", project.StateDir))
+		}
+	}
+	var computed []project.Position
+	for _, t := range loaded.Transforms {
+		if t.Engine == project.Spark {
+			computed = append(computed, t.Place("engine"))
+		}
+	}
+	for _, i := range loaded.Insights {
+		if i.Engine == project.Spark {
+			computed = append(computed, i.Place("engine"))
+		}
+	}
+	for _, at := range computed {
+		problems = append(problems, project.Faultf(at, "this release runs on DuckDB only; remove engine: spark"))
+	}
+	return problems
+}
+
+// Close frees the engine and the lake.
+func (p *Pipeline) Close() (err error) {
+	if p.engine != nil {
+		err = p.engine.Close()
+	}
+	if p.lake != nil {
+		err = errors.Join(err, p.lake.Close())
+	}
+	if p.scratch {
+		err = errors.Join(err, os.RemoveAll(p.root))
+	}
+	return err
+}
+
+// DefaultMemory is the bound on the process unless the project or the user sets one.
+const DefaultMemory = 2 << 30
+
+// Memory is the bound on the process, in bytes. The engine gets half, and spills to disk past that.
+func (p *Pipeline) Memory() int64 {
+	for _, limit := range []int64{p.options.Memory, int64(p.Project.Lake.Memory)} {
+		if limit > 0 {
+			return limit
+		}
+	}
+	return DefaultMemory
+}
+
+// withSession starts the engine on first use.
+func (p *Pipeline) withSession(ctx context.Context, use func(*duck.Session) error) error {
+	p.engineOnce.Do(func() {
+		p.engine, p.engineErr = duck.Open(duck.Options{SpillDir: lake.SpillDir(p.root), MemoryLimit: p.Memory() / 2})
+	})
+	if p.engineErr != nil {
+		return p.engineErr
+	}
+	session, err := p.engine.Session(ctx)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	return use(session)
+}
+
+func (p *Pipeline) withView(ctx context.Context, use func(*lake.View) error) error {
+	view, err := p.lake.View(ctx)
+	if err != nil {
+		return err
+	}
+	defer view.Close()
+	return use(view)
+}
+
+// Read lends one consistent state of the lake, and a session to read it with.
+func (p *Pipeline) Read(ctx context.Context, use func(*lake.View, *duck.Session) error) error {
+	return p.withView(ctx, func(view *lake.View) error {
+		return p.withSession(ctx, func(session *duck.Session) error { return use(view, session) })
+	})
+}
+
+// exclusively waits for its turn to write.
+func (p *Pipeline) exclusively(ctx context.Context, write func() error) error {
+	unlock, err := p.lake.Lock(ctx, p.options.Observer.Waiting)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return write()
+}
+
+// DefinitionError holds the problems that stopped a command.
+type DefinitionError []project.Problem
+
+func (e DefinitionError) Error() string {
+	var lines []string
+	for _, problem := range e {
+		if !problem.Warning {
+			lines = append(lines, problem.Error())
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// requireWellFormed stops a writer while any definition may be missing or misread.
+func (p *Pipeline) requireWellFormed() error {
+	if project.HasFaults(p.problems) {
+		return DefinitionError(p.problems)
+	}
+	return nil
+}

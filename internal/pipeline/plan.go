@@ -1,0 +1,141 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/render"
+	"github.com/tarndata/tarn/internal/step"
+	"github.com/tarndata/tarn/internal/usage"
+)
+
+// PlannedStep is what a run would do with one step.
+type PlannedStep struct {
+	Name   string    `json:"name"`
+	Kind   step.Kind `json:"kind"`
+	Mode   Mode      `json:"mode"`
+	Reason string    `json:"reason"`
+	// Rows estimates the rows to process: it takes each new row of a file to change one row of every later step.
+	Rows    int64   `json:"rows"`
+	Credits float64 `json:"credits"`
+}
+
+// Plan is what a run would do.
+type Plan struct {
+	Steps   []PlannedStep `json:"steps"`
+	Credits float64       `json:"credits"`
+	Card    *usage.Card   `json:"rate_card"`
+}
+
+// Plan decides as Run would, and changes nothing.
+func (p *Pipeline) Plan(ctx context.Context, options RunOptions) (*Plan, error) {
+	card, err := usage.LoadCard(p.Project.Dir)
+	if err != nil {
+		return nil, err
+	}
+	result := &Plan{Steps: []PlannedStep{}, Card: card}
+	err = p.foresee(ctx, options, true, func(_ *lake.View, _ *node, report StepReport) error {
+		credits := card.Credits(string(report.Kind), report.Streaming, report.RowsRead)
+		result.Steps = append(result.Steps, PlannedStep{report.Name, report.Kind, report.Mode, report.Reason, report.RowsRead, credits})
+		result.Credits += credits
+		return nil
+	})
+	return result, err
+}
+
+// foresee gives each step's expected report. Without estimate it opens no source file that it need not.
+func (p *Pipeline) foresee(ctx context.Context, options RunOptions, estimate bool, visit func(*lake.View, *node, StepReport) error) error {
+	r, nodes, err := p.prepare(ctx, options)
+	if err != nil {
+		return err
+	}
+	return p.withView(ctx, func(view *lake.View) error {
+		for _, n := range nodes {
+			a := r.newAttempt(n)
+			if a.mayRun() {
+				if err := a.foresee(ctx, view, estimate); err != nil {
+					a.report.Mode, a.report.Reason = Failed, err.Error()
+				}
+			}
+			r.reports[n] = a.report
+			if err := visit(view, n, a.report); err != nil {
+				return err
+			}
+		}
+		return ctx.Err()
+	})
+}
+
+func (a *attempt) foresee(ctx context.Context, view *lake.View, estimate bool) error {
+	if a.stream != nil {
+		work, _, err := a.pending(ctx, view)
+		if err == nil && estimate && !work.Empty() {
+			a.report.RowsRead, err = a.stream.EstimateRows(ctx, work)
+		}
+		return err
+	}
+	if a.Operator != nil {
+		if err := a.foreseeDerived(ctx, view); err != nil || a.report.Mode != Skipped {
+			return err
+		}
+	}
+	if a.Delivery == nil || a.report.Blocked {
+		return nil
+	}
+	owed, err := backlog(ctx, view, a.node)
+	upstream := a.reports[a.graph.writers[a.Delivery.Object().ID()]]
+	if a.report.Reason, a.report.RowsRead = "nothing to send", owed+upstream.RowsRead; owed > 0 || upstream.Worked() {
+		a.report.Mode, a.report.Reason = Incremental, render.Counted(a.report.RowsRead, "change")+" to consider"
+	}
+	return err
+}
+
+func (a *attempt) foreseeDerived(ctx context.Context, view *lake.View) error {
+	env, err := a.pin(ctx, view)
+	if err != nil && !errors.Is(err, errNotYet) {
+		return err
+	}
+	s, err := a.survey(ctx, env)
+	if err != nil {
+		return err
+	}
+	for i, input := range a.Operator.Inputs() {
+		writer := a.graph.writers[input.Table.Name.ID()]
+		switch expected := a.reports[writer]; {
+		case expected.Worked():
+			s.inputs[i].moved, s.inputs[i].changed = true, s.inputs[i].changed+expected.RowsRead
+			s.inputs[i].rows = max(s.inputs[i].rows, expected.RowsRead)
+		case env.Input(input.Table.Name) == nil:
+			a.block("waits for %s to run", writer.label())
+			return nil
+		}
+	}
+	decision := decide(s)
+	a.report.Mode, a.report.Reason = decision.mode, decision.reason
+	switch rows, changed := s.totals(); decision.mode {
+	case Full:
+		a.report.RowsRead = rows
+	case Incremental:
+		a.report.RowsRead = changed
+	}
+	return nil
+}
+
+// backlog counts the changed rows that a step has not delivered.
+func backlog(ctx context.Context, view *lake.View, n *node) (int64, error) {
+	table := view.Table(n.Delivery.Object())
+	if table == nil {
+		return 0, nil
+	}
+	env, _, err := deliveryState(ctx, view, n, table)
+	if err != nil || !env.Started {
+		return table.Rows, err
+	}
+	rows, err := table.FeedRows(ctx, env.Sent)
+	if err != nil && !errors.Is(err, lake.ErrExpired) {
+		return 0, fmt.Errorf("count what %s has to send: %w", n.label(), err)
+	}
+	return rows, nil
+}

@@ -1,0 +1,71 @@
+package pipeline
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/schema"
+	"github.com/tarndata/tarn/internal/step"
+)
+
+// StepReport is what one step did, or would do.
+type StepReport struct {
+	Name     string    `json:"name"`
+	Kind     step.Kind `json:"kind"`
+	Mode     Mode      `json:"mode"`
+	Reason   string    `json:"reason"`
+	Engine   string    `json:"engine"`
+	RowsRead int64     `json:"rows_read"`
+	Inserted int64     `json:"inserted"`
+	Updated  int64     `json:"updated"`
+	Deleted  int64     `json:"deleted"`
+	Rejected int64     `json:"rejected"`
+	Seconds  float64   `json:"seconds"`
+	// InputRows is the size of everything that the step reads, changed or not.
+	InputRows int64 `json:"input_rows,omitempty"`
+	// Delivered counts the rows or events sent out of Tarn.
+	Delivered int64 `json:"delivered,omitempty"`
+	Streaming bool  `json:"streaming,omitempty"`
+	// Blocked marks a step that was skipped although it may have work to do.
+	Blocked  bool     `json:"blocked,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Changed is the number of rows written.
+func (s StepReport) Changed() int64 { return s.Inserted + s.Updated + s.Deleted }
+
+// Worked reports whether the step ran to its end.
+func (s StepReport) Worked() bool { return s.Mode == Full || s.Mode == Incremental }
+
+func (s *StepReport) count(writes []*lake.Staged) {
+	for _, write := range writes {
+		if write.Name.Layer != schema.State {
+			s.Inserted, s.Updated, s.Deleted = s.Inserted+write.Inserted, s.Updated+write.Updated, s.Deleted+write.Deleted
+		}
+	}
+}
+
+func (s StepReport) encode() json.RawMessage {
+	encoded, _ := json.Marshal(s) // plain data always encodes
+	return encoded
+}
+
+// RunReport has a step for every definition considered.
+type RunReport struct {
+	Steps    []StepReport `json:"steps"`
+	Warnings []string     `json:"warnings,omitempty"`
+}
+
+// Failed reports whether any step did.
+func (r *RunReport) Failed() bool {
+	return slices.ContainsFunc(r.Steps, func(s StepReport) bool { return s.Mode == Failed })
+}
+
+// Rejected is the number of rows that streams set aside.
+func (r *RunReport) Rejected() (rows int64) {
+	for _, s := range r.Steps {
+		rows += s.Rejected
+	}
+	return rows
+}

@@ -1,0 +1,203 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/project"
+)
+
+// RunOptions say what to bring up to date.
+type RunOptions struct {
+	// Names picks definitions, with what they read. None picks all.
+	Names []string
+	// Full rebuilds the named steps, or all of them if none is named.
+	Full bool
+}
+
+func (o RunOptions) command() string {
+	words := append([]string{"run"}, o.Names...)
+	if o.Full {
+		words = append(words, "--full")
+	}
+	return strings.Join(words, " ")
+}
+
+// runner is one run. It holds the project's lock, so no input moves under it and both sides of a diamond agree.
+type runner struct {
+	*Pipeline
+	graph   *graph
+	options RunOptions
+	named   map[*node]bool
+	now     time.Time
+	id      int64
+	reports map[*node]StepReport
+	// recorded marks the steps whose report went in with their commit.
+	recorded map[*node]bool
+}
+
+// prepare compiles the project and picks the steps.
+func (p *Pipeline) prepare(ctx context.Context, options RunOptions) (r *runner, nodes []*node, err error) {
+	if err := p.requireWellFormed(); err != nil {
+		return nil, nil, err
+	}
+	r = p.newRunner(options)
+	err = p.withView(ctx, func(view *lake.View) (err error) {
+		r.graph = p.compile(ctx, view)
+		nodes, r.named, err = r.graph.selected(options.Names)
+		return err
+	})
+	return r, nodes, err
+}
+
+func (p *Pipeline) newRunner(options RunOptions) *runner {
+	return &runner{
+		Pipeline: p, options: options, now: p.options.Now().UTC().Truncate(time.Microsecond),
+		reports: map[*node]StepReport{}, recorded: map[*node]bool{},
+	}
+}
+
+// Run brings objects up to date. A failed step is in the report, not the error: it advances nothing, and blocks
+// only what depends on it.
+func (p *Pipeline) Run(ctx context.Context, options RunOptions) (*RunReport, error) {
+	report := &RunReport{Steps: []StepReport{}}
+	err := p.exclusively(ctx, func() error {
+		r, nodes, err := p.prepare(ctx, options)
+		if err != nil {
+			return err
+		}
+		if r.id, err = p.lake.BeginRun(ctx, options.command()); err != nil {
+			return err
+		}
+		for _, n := range nodes {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			report.Steps = append(report.Steps, r.runStep(ctx, n))
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		// The steps' work is safe by now, so trouble with the bookkeeping only warns.
+		if err := errors.Join(r.finish(ctx, nodes), r.tidy(ctx)); err != nil {
+			report.Warnings = append(report.Warnings, "housekeeping will be tried again after the next run: "+err.Error())
+		}
+		return nil
+	})
+	return report, err
+}
+
+func (r *runner) finish(ctx context.Context, nodes []*node) error {
+	for _, n := range nodes {
+		if !r.recorded[n] {
+			if err := r.lake.Record(ctx, r.id, r.reports[n].encode()); err != nil {
+				return err
+			}
+		}
+	}
+	return r.lake.EndRun(ctx, r.id)
+}
+
+// attempt is one step's turn in a run.
+type attempt struct {
+	*runner
+	*node
+	report  StepReport
+	started time.Time
+}
+
+func (r *runner) newAttempt(n *node) *attempt {
+	report := StepReport{Name: n.Name, Kind: n.Kind, Mode: Skipped, Engine: project.DuckDB, Streaming: n.streaming}
+	return &attempt{runner: r, node: n, report: report, started: time.Now()}
+}
+
+func (r *runner) runStep(ctx context.Context, n *node) StepReport {
+	a := r.newAttempt(n)
+	if a.mayRun() {
+		r.Pipeline.options.Observer.Started(n.Name)
+		if err := a.work(ctx); err != nil {
+			a.report.Mode, a.report.Reason = Failed, err.Error()
+			r.recorded[n] = false
+		}
+	}
+	a.stopWatch()
+	r.reports[n] = a.report
+	r.Pipeline.options.Observer.Finished(a.report)
+	return a.report
+}
+
+func (a *attempt) stopWatch() {
+	a.report.Seconds = math.Round(time.Since(a.started).Seconds()*1000) / 1000
+}
+
+func (a *attempt) forced() bool {
+	return a.runner.options.Full && (a.named[a.node] || len(a.runner.options.Names) == 0)
+}
+
+func (a *attempt) block(format string, args ...any) {
+	a.report.Mode, a.report.Blocked, a.report.Reason = Skipped, true, fmt.Sprintf(format, args...)
+}
+
+// mayRun says in the report why not.
+func (a *attempt) mayRun() bool {
+	if a.Schedule.IsManual() && !a.named[a.node] {
+		a.report.Reason = "manual: it runs only when named"
+		return false
+	}
+	if project.HasFaults(a.node.problems) {
+		a.report.Mode, a.report.Reason = Failed, DefinitionError(a.node.problems).Error()
+		return false
+	}
+	for _, upstream := range a.upstream {
+		if report := a.reports[upstream]; report.Mode == Failed || report.Blocked {
+			a.block("blocked by %s", upstream.label())
+			return false
+		}
+	}
+	switch {
+	case a.isReady():
+		return true
+	case a.waitsFor == nil:
+		a.report.Mode, a.report.Reason = Failed, "its definition has a fault; `tarn check` shows it"
+	case a.waitsFor.hasOpenFields():
+		a.block("waits for the first file of %s", a.waitsFor.label())
+	default:
+		a.block("blocked by %s", a.waitsFor.label())
+	}
+	return false
+}
+
+func (a *attempt) work(ctx context.Context) error {
+	if a.stream != nil {
+		return a.withView(ctx, func(view *lake.View) error { return a.load(ctx, view) })
+	}
+	if a.Operator != nil {
+		if err := a.withView(ctx, func(view *lake.View) error { return a.derive(ctx, view) }); err != nil {
+			return err
+		}
+	}
+	if a.Delivery == nil || a.report.Blocked {
+		return nil
+	}
+	return a.withView(ctx, func(view *lake.View) error { return a.deliver(ctx, view) })
+}
+
+// commit is the one place where a step's work becomes real. The step's report goes in with it, unless more follows.
+func (a *attempt) commit(ctx context.Context, commit lake.Commit, last bool) error {
+	commit.Step, commit.Run = a.ID(), a.id
+	if last {
+		a.stopWatch()
+		commit.Report = a.report.encode()
+	}
+	if err := a.lake.Commit(ctx, commit); err != nil {
+		a.report.Inserted, a.report.Updated, a.report.Deleted, a.report.Rejected = 0, 0, 0, 0
+		return err
+	}
+	a.recorded[a.node] = last
+	return nil
+}

@@ -1,0 +1,176 @@
+package pipeline
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tarndata/tarn/internal/ingest"
+	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/schema"
+	"github.com/tarndata/tarn/internal/step"
+)
+
+// PastRun is one run of the history.
+type PastRun struct {
+	ID      int64     `json:"id"`
+	Command string    `json:"command"`
+	Started time.Time `json:"started"`
+	// Finished is zero for a run that is going on, or was cut short.
+	Finished time.Time    `json:"finished,omitzero"`
+	Steps    []StepReport `json:"steps"`
+}
+
+// History lists the latest runs, newest first; all that are kept if limit is 0.
+func (p *Pipeline) History(ctx context.Context, limit int) ([]PastRun, error) {
+	runs, err := p.lake.Runs(ctx, limit)
+	history := make([]PastRun, len(runs))
+	for i, run := range runs {
+		history[i] = PastRun{run.ID, run.Command, run.Started.UTC(), run.Finished.UTC(), make([]StepReport, len(run.Reports))}
+		for j, report := range run.Reports {
+			if err := json.Unmarshal(report, &history[i].Steps[j]); err != nil {
+				return nil, fmt.Errorf("read the report of run %d: %w", run.ID, err)
+			}
+		}
+	}
+	return history, err
+}
+
+// Freshness says how an object stands with its inputs.
+type Freshness string
+
+// The states. Undefined is an object that is stored, but that no definition writes.
+const (
+	Fresh     Freshness = "fresh"
+	Stale     Freshness = "stale"
+	NotBuilt  Freshness = "not built"
+	Failing   Freshness = "failed"
+	Held      Freshness = "blocked"
+	Undefined Freshness = "undefined"
+)
+
+// ObjectStatus is the state of one object, or of a step that only delivers.
+type ObjectStatus struct {
+	Name      string    `json:"name"`
+	Object    string    `json:"object,omitempty"`
+	Kind      step.Kind `json:"kind,omitempty"`
+	State     Freshness `json:"state"`
+	Detail    string    `json:"detail,omitempty"`
+	Mode      Mode      `json:"mode,omitempty"` // of the last run that did work
+	Schedule  string    `json:"schedule,omitempty"`
+	Rows      int64     `json:"rows"`
+	Version   int64     `json:"version"`
+	UpdatedAt time.Time `json:"updated_at,omitzero"`
+	Rejected  int64     `json:"rejected,omitempty"`
+	Backlog   int64     `json:"backlog,omitempty"` // changes that wait to be delivered
+}
+
+// runsSearched is how far back Status looks for each step's last work.
+const runsSearched = 200
+
+// Status lists every object with its freshness.
+func (p *Pipeline) Status(ctx context.Context) ([]ObjectStatus, error) {
+	history, err := p.History(ctx, runsSearched)
+	if err != nil {
+		return nil, err
+	}
+	declared, _ := p.declare()
+	var everything RunOptions // naming them all shows what manual steps have waiting too
+	for _, n := range declared {
+		everything.Names = append(everything.Names, n.Name)
+	}
+	statuses := []ObjectStatus{}
+	err = p.foresee(ctx, everything, false, func(view *lake.View, n *node, expected StepReport) (err error) {
+		status := statusOf(n, expected, history)
+		if n.Delivery != nil {
+			status.Backlog, err = backlog(ctx, view, n)
+		}
+		if rejects := view.Table(ingest.RejectsTable(n.Name)); rejects != nil && n.source != nil {
+			status.Rejected = rejects.Rows
+		}
+		if len(n.Writes) == 0 {
+			statuses = append(statuses, status)
+		}
+		for _, name := range n.Writes {
+			statuses = append(statuses, status.of(name, view.Table(name)))
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = p.withView(ctx, func(view *lake.View) error {
+		for _, table := range view.Tables() {
+			name := table.Schema.Name
+			if name.Layer != schema.State && writerOf(declared, name) == nil {
+				orphan := ObjectStatus{Name: name.Object, State: Undefined, Detail: "no definition writes it; `tarn drop` removes it"}
+				statuses = append(statuses, orphan.of(name, table))
+			}
+		}
+		return nil
+	})
+	return statuses, err
+}
+
+func writerOf(nodes []*node, name schema.Name) *node {
+	for _, n := range nodes {
+		if slices.ContainsFunc(n.Writes, func(written schema.Name) bool { return written.ID() == name.ID() }) {
+			return n
+		}
+	}
+	return nil
+}
+
+func statusOf(n *node, expected StepReport, history []PastRun) ObjectStatus {
+	status := ObjectStatus{Name: n.Name, Kind: n.Kind, State: Fresh, Schedule: n.Schedule.Schedule}
+	if status.Schedule == "" {
+		status.Schedule = project.OnChange
+	}
+	var last *StepReport
+	for _, run := range history {
+		for _, report := range run.Steps {
+			if step.ID(report.Kind, report.Name) != n.ID() || report.Mode == Skipped {
+				continue
+			}
+			if last == nil {
+				last = &report
+			}
+			if status.Mode == "" && report.Worked() {
+				status.Mode = report.Mode
+			}
+		}
+	}
+	switch {
+	case expected.Mode == Failed:
+		status.State, status.Detail = Failing, expected.Reason
+	case expected.Blocked:
+		status.State, status.Detail = Held, expected.Reason
+	case expected.Worked() && last != nil && last.Mode == Failed:
+		status.State, status.Detail = Failing, last.Reason
+	case expected.Worked():
+		status.State, status.Detail = Stale, staleness(n, expected)
+	}
+	return status
+}
+
+// staleness does not count the rows of files that have not been read.
+func staleness(n *node, expected StepReport) string {
+	if n.source == nil && expected.Mode == Incremental && expected.RowsRead == 0 && expected.Reason != clockMoved {
+		return "an input is stale"
+	}
+	return expected.Reason
+}
+
+func (s ObjectStatus) of(name schema.Name, table *lake.Table) ObjectStatus {
+	s.Object = name.String()
+	switch {
+	case table != nil:
+		s.Rows, s.Version, s.UpdatedAt = table.Rows, table.Version, table.UpdatedAt.UTC()
+	case s.State == Stale || s.State == Fresh:
+		s.State, s.Detail = NotBuilt, ""
+	}
+	return s
+}

@@ -1,0 +1,170 @@
+package scaffold
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/tarndata/tarn/internal/ingest/files"
+	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+// Request asks for a stream that reads a file. Only Path is needed.
+type Request struct {
+	Path    string
+	Name    string
+	Key     []string
+	Options files.Options
+}
+
+// Added is the stream that was written.
+type Added struct {
+	Name   string         `json:"name"`
+	Files  string         `json:"files"`
+	Key    []string       `json:"key"`
+	Fields []schema.Field `json:"fields"`
+	Rows   int64          `json:"rows"`
+	Notes  []string       `json:"notes,omitempty"`
+}
+
+// Add infers a stream from the whole of a file, and writes it into the project, which is started if need be.
+func Add(ctx context.Context, dir string, request Request) (*Added, error) {
+	added := &Added{Name: cmp.Or(request.Name, nameFor(request.Path))}
+	loaded, _ := project.Load(dir)
+	for _, stream := range loaded.Streams {
+		if strings.EqualFold(stream.Name, added.Name) {
+			return nil, fmt.Errorf("there is a stream named %s already (%s); choose another name with --name", stream.Name, stream.At)
+		}
+	}
+	inferred, err := files.Infer(ctx, request.Path, request.Options)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", request.Path, err)
+	}
+	if len(inferred.Columns) == 0 {
+		return nil, fmt.Errorf("%s has no columns; add a file that has a header or some records", request.Path)
+	}
+	added.Rows, added.Notes = inferred.Rows, inferred.Notes
+	for _, column := range inferred.Columns {
+		added.Fields = append(added.Fields, schema.Field{Name: column.Name, Type: column.Type})
+	}
+	if err := added.chooseKey(inferred, request.Key); err != nil {
+		return nil, err
+	}
+	if added.Files, err = patternFor(dir, request.Path); err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(filepath.Join(dir, project.MainFile)); errors.Is(err, fs.ErrNotExist) {
+		if err := Init(dir); err != nil {
+			return nil, err
+		}
+	}
+	return added, project.Put(dir, project.MainFile, "streams", added.Name, added.definition(inferred))
+}
+
+var (
+	extensions = regexp.MustCompile(`(?i)(\.[a-z0-9]+)?(\.gz)?$`)
+	notInNames = regexp.MustCompile(`[^\pL\pN]+`)
+	inPatterns = regexp.MustCompile(`[*?\[]`)
+)
+
+func nameFor(path string) string {
+	base := filepath.Base(path)
+	name := strings.Trim(notInNames.ReplaceAllString(base[:extensions.FindStringIndex(base)[0]], "_"), "_")
+	if name == "" || unicode.IsDigit([]rune(name)[0]) {
+		name = strings.TrimSuffix("data_"+name, "_")
+	}
+	return strings.ToLower(name)
+}
+
+// patternFor matches just that file: by a relative path if it is inside the project.
+func patternFor(dir, path string) (string, error) {
+	root, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	if path, err = filepath.Abs(path); err != nil {
+		return "", err
+	}
+	if relative, err := filepath.Rel(root, path); err == nil && filepath.IsLocal(relative) {
+		path = relative
+	}
+	return inPatterns.ReplaceAllString(filepath.ToSlash(path), "[$0]"), nil
+}
+
+func (a *Added) chooseKey(inferred *files.Inferred, asked []string) error {
+	var names []string
+	for _, column := range inferred.Columns {
+		names = append(names, column.Name)
+	}
+	for _, name := range asked {
+		name = strings.TrimSpace(name)
+		i := slices.IndexFunc(inferred.Columns, func(c files.Column) bool { return schema.SameField(c.Name, name) || strings.EqualFold(c.Source, name) })
+		switch {
+		case i >= 0:
+			a.Key = append(a.Key, names[i])
+		case name == project.RowKey:
+			a.Key = append(a.Key, name)
+		default:
+			return fmt.Errorf("the key %s is not a column of the file%s; its columns are %s", name, schema.DidYouMean(name, names), strings.Join(names, ", "))
+		}
+	}
+	switch {
+	case len(a.Key) == 1 && a.Key[0] != project.RowKey && inferred.Rows > 0 && !slices.Contains(inferred.KeyCandidates, a.Key[0]):
+		a.Notes = append(a.Notes, fmt.Sprintf("check the key %s: where it repeats the later row wins, and a row without it is rejected", a.Key[0]))
+	case len(a.Key) > 0:
+	case len(inferred.KeyCandidates) > 0:
+		a.Key = inferred.KeyCandidates[:1]
+	default:
+		a.Key = []string{project.RowKey}
+		a.Notes = append(a.Notes, "no one column tells the rows apart, so the key is _row, each row's place in the file; if some columns do together, list them under key:")
+	}
+	return nil
+}
+
+func (a *Added) definition(inferred *files.Inferred) project.Map {
+	var fields project.Map
+	for _, column := range inferred.Columns {
+		var field any = column.Type
+		source := column.Source
+		if source == column.Name {
+			source = ""
+		}
+		if source+column.Format+column.Timezone != "" {
+			field = project.Map{{Key: "type", Value: column.Type}, given("from", source), given("format", column.Format), given("timezone", column.Timezone)}
+		}
+		fields = append(fields, project.Item{Key: column.Name, Value: field})
+	}
+	definition := project.Map{{Key: "files", Value: a.Files}, {Key: "key", Value: a.Key}}
+	if len(a.Key) == 1 {
+		definition[1].Value = a.Key[0]
+	}
+	if a.Key[0] == project.RowKey { // a row's place means nothing once the file is saved again
+		definition = append(definition, given("write", project.Replace))
+	}
+	definition = append(definition, given("delimiter", inferred.Delimiter), given("encoding", inferred.Encoding),
+		given("decimal", inferred.Decimal), given("sheet", inferred.Sheet), given("records", inferred.Records))
+	if inferred.SkipRows != nil {
+		definition = append(definition, project.Item{Key: "skip_rows", Value: *inferred.SkipRows})
+	}
+	if len(inferred.Nulls) > 0 {
+		definition = append(definition, project.Item{Key: "nulls", Value: inferred.Nulls})
+	}
+	return append(definition, project.Item{Key: "fields", Value: fields})
+}
+
+// given is an item that is left out when it has no text.
+func given(key, text string) project.Item {
+	if text == "" {
+		return project.Item{Key: key}
+	}
+	return project.Item{Key: key, Value: text}
+}
