@@ -29,8 +29,8 @@ func (e env) call(call *sql.Call) plan.Expr {
 		return e.fail(call, "WINDOW(...) belongs in GROUP BY; select WINDOW.START and WINDOW.END")
 	case call.Over != nil || call.Star || call.Distinct || call.Filter != nil || call.OrderBy != nil || call.IgnoreNulls:
 		return e.misusedScalar(call)
-	case name == "current" && len(call.Args) == 1 && e.Dialect == plan.BatchFormula:
-		return e.expr(call.Args[0])
+	case name == "sequence" && len(call.Args) == 3 && asInterval(call.Args[2]) != nil:
+		return e.apply(call, name, e.expr(call.Args[0]), e.expr(call.Args[1]), e.days(asInterval(call.Args[2])))
 	case (name == "date_add" || name == "date_sub") && len(call.Args) == 2 && asInterval(call.Args[1]) != nil:
 		return e.shift(call, e.expr(call.Args[0]), asInterval(call.Args[1]), name == "date_sub")
 	}
@@ -39,11 +39,11 @@ func (e env) call(call *sql.Call) plan.Expr {
 
 // misusedScalar reports a function that is written like an aggregate. Most often its name is mistyped.
 func (e env) misusedScalar(call *sql.Call) plan.Expr {
-	_, err := plan.NewMeasure(e.Dialect, call.Name, false)
-	if err == nil {
+	if plan.IsAggregate(call.Name) || plan.IsWindowOnly(call.Name) {
 		return e.fail(call, "%s cannot be used in %s, which sees one row at a time", call.Name, e.clause)
 	}
-	return e.fail(call, "OVER, DISTINCT, FILTER, ORDER BY and * go with an aggregate or a window function: %v", err)
+	_, err := plan.NewMeasure(e.Dialect, call.Name, false)
+	return e.fail(call, "%v; only aggregates and window functions take OVER, DISTINCT, FILTER, ORDER BY or *", err)
 }
 
 // unitFirst gives, for functions that take a unit of time first, their number of arguments in that form.

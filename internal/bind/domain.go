@@ -69,9 +69,9 @@ func (c *correlation) totalsForEveryValue(totals *plan.Aggregate, values []*plan
 	}
 	every := c.distinctValues()
 	project := &plan.Project{Input: plan.JoinOn(plan.Left, every, grouped, every.Columns(), values), Cols: slices.Concat(results, every.Columns())}
-	zeros := countsOfNothing(grouped.Measures)
+	defaults := totalsOfNothing(grouped.Measures)
 	for _, column := range slices.Concat(found, every.Columns()) {
-		project.Exprs = append(project.Exprs, plan.Substitute(column, zeros))
+		project.Exprs = append(project.Exprs, plan.Substitute(column, defaults))
 	}
 	return project, every.Columns()
 }

@@ -69,6 +69,13 @@ func (e env) operator(op *sql.Operator) plan.Expr {
 	case "between":
 		value := e.expr(op.Args[0])
 		return plan.And(e.apply(op, ">=", value, e.expr(op.Args[1])), e.apply(op, "<=", value, e.expr(op.Args[2])))
+	case "subscript":
+		list, position := e.expr(op.Args[0]), e.expr(op.Args[1])
+		if e.Dialect == plan.BatchFormula { // counts from 0, and never from the end
+			next := e.apply(op, "+", position, plan.Int(1))
+			position = plan.If(e.apply(op, ">", next, plan.Int(0)), next, plan.Null(next.Type()))
+		}
+		return e.apply(op, "element_at", list, position)
 	case "+", "-":
 		if span := asInterval(op.Args[1]); span != nil {
 			return e.shift(op, e.expr(op.Args[0]), span, op.Name == "-")

@@ -28,7 +28,9 @@ var batchFormulas = []struct{ text, want string }{
 	{`row_number() * 10 + sum(qty)`, "11 23 35 "},
 	{`count(*) over ()`, "4 4 4 4"},
 	{`explode(sequence(1, qty))`, "1 1 2 1 2"},
-	{`id in (select a from q where b = qty or b = 4)`, "true false false true"},
+	{`id in (select a from q where b = qty or b = 4)`, "true   true"},
+	{`split('a-b', '-')[id - 2]`, " a b "},
+	{`size(sequence(current_date(), current_date + INTERVAL id WEEK, INTERVAL 1 WEEK))`, "2 3 4 5"},
 	{`current_date - INTERVAL 7 DAY`, "2026-08-07 2026-08-07 2026-08-07 2026-08-07"},
 }
 
@@ -100,8 +102,9 @@ var streamFormulas = map[string]string{
 	`CONCAT(sourceField['Shelf'], "/", sourceField["Slot No"], '\'')`:                        "A/7'",
 	`NUMBER(sourceField['Slot No']) + formulaField['n__c'] * 2`:                              "13",
 	`sourceField['Shelf'] == "B" || formulaField['n'] > 2 && !ISEMPTY(sourceField['Shelf'])`: "true",
-	`IF(formulaField['n'] != 3, "odd", UploadedFiles)`:                                       "UploadedFiles",
-	`if (sourceField['Shelf'] == 'B') { "b"; } else if (true) { return "a" } else { "c"; }`:  "a",
+	`IF(formulaField['n'] != 3, "odd", "three")`:                                             "three",
+	`UploadedFiles`: "UploadedFiles",
+	`if (sourceField['Shelf'] == 'B') { "b"; } else if (true) { return "a" } else { "c"; }`: "a",
 	`if (false) { 1; }`: "",
 	`formulaField['n'] < 2 ? "few" : "many" // a comment`: "many",
 }
@@ -118,6 +121,9 @@ func TestStreamFormulas(t *testing.T) {
 		if got := c.show(t, session, rows); got != want {
 			t.Errorf("%s: got %q, want %q", text, got, want)
 		}
+	}
+	if _, err := bind.StreamFormula(`CONCAT(Shelf, "_")`, sourceField, formulaField); err == nil || !strings.Contains(err.Error(), "sourceField['Shelf']") {
+		t.Errorf("a bare word as an argument: got %v", err)
 	}
 	_, err := bind.StreamFormula("UPPER(\n sourceField['Aisle'])", sourceField, formulaField)
 	if want := `line 2, column 2: the file has no column "Aisle"`; err == nil || err.Error() != want {

@@ -68,6 +68,16 @@ func fixedSpan(span *sql.Interval) (total time.Duration, ok bool) {
 	return total, true
 }
 
+func (e env) days(span *sql.Interval) plan.Expr {
+	if len(span.Parts) == 1 && span.Parts[0].Unit == "day" {
+		return e.expr(span.Parts[0].Amount)
+	}
+	if length, ok := fixedSpan(span); ok && length%day == 0 {
+		return plan.Int(int64(length / day))
+	}
+	return e.fail(span, "this step must be in days or weeks; for months, explode a sequence of integers and use ADD_MONTHS")
+}
+
 // timeWindow is GROUP BY WINDOW(t, '10 MINUTE'): windows that follow one another, counted from 1970.
 type timeWindow struct {
 	start plan.Expr

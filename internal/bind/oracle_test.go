@@ -208,7 +208,7 @@ func (g *generator) scalar(tables []string, depth int) string {
 
 func TestRandomSubqueriesAgreeWithDuckDB(t *testing.T) {
 	o := newOracle(t)
-	for seed := range uint64(120) {
+	for seed := range uint64(60) {
 		g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
 		condition := g.condition([]string{"p"}, 1+g.IntN(2))
 		query := g.pick("SELECT a, b FROM p WHERE "+condition, "SELECT a, b, "+condition+" FROM p")

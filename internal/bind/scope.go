@@ -154,6 +154,8 @@ func (e env) name(name *sql.Name) plan.Expr {
 	switch {
 	case column != nil:
 		return column
+	case e.Dialect == plan.StreamFormula:
+		return e.fail(name, "write sourceField['%s'] for a column of the source, or put text in quotes", strings.Join(name.Parts, "."))
 	case bareClocks[written] && !name.Quoted:
 		return e.apply(name, written)
 	case written == "window.start" || written == "window.end":

@@ -144,7 +144,7 @@ func (b *binder) scalar(rows, query plan.Node) (plan.Node, plan.Expr) {
 	}
 	join := &plan.Join{Kind: plan.Left, Left: rows}
 	join.Right, join.On = c.totalsPerOuterValue(totals)
-	return join, plan.Substitute(value, countsOfNothing(totals.Measures))
+	return join, plan.Substitute(value, totalsOfNothing(totals.Measures))
 }
 
 // asTotals recognises a query that computes its value from aggregates with no groups, perhaps under HAVING.
@@ -163,12 +163,17 @@ func asTotals(query plan.Node) (*plan.Aggregate, plan.Expr) {
 	return nil, nil
 }
 
-// countsOfNothing makes counts 0 where an outer join found no group. Every other aggregate of no rows is null.
-func countsOfNothing(measures []plan.Measure) map[*plan.Column]plan.Expr {
+var emptyList = &plan.Literal{Value: "[]", T: schema.List}
+
+// totalsOfNothing gives each aggregate its value over no rows where an outer join found no group. For most that is null.
+func totalsOfNothing(measures []plan.Measure) map[*plan.Column]plan.Expr {
 	by := map[*plan.Column]plan.Expr{}
 	for _, measure := range measures {
-		if measure.Func == "count" {
+		switch measure.Func {
+		case "count":
 			by[measure.Col] = plan.Coalesce(measure.Col, plan.Int(0))
+		case "list":
+			by[measure.Col] = plan.Coalesce(measure.Col, emptyList)
 		}
 	}
 	return by

@@ -39,7 +39,7 @@ func (e env) elements(rows plan.Node, syntax sql.Table, keepEmpty bool) (plan.No
 	unnest.Input = e.supply(rows, unnest.List)
 	var ordinal plan.Expr = unnest.Ordinal
 	if keepEmpty {
-		hasElements := plan.Compare("<>", unnest.List, &plan.Literal{Value: "[]", T: schema.List})
+		hasElements := plan.Compare("<>", unnest.List, emptyList)
 		unnest.List = plan.If(hasElements, unnest.List, &plan.Literal{Value: "[null]", T: schema.List})
 		ordinal = plan.If(hasElements, ordinal, plan.Null(schema.Integer))
 	}

@@ -35,7 +35,7 @@ type Literal struct {
 	Value string
 }
 
-// Operator applies an operator, under the name that plans use, or "between", "is_true" or "is_false".
+// Operator applies an operator, under the name that plans use, or "between", "is_true", "is_false" or "subscript".
 // AND and OR take any number of arguments. Negated forms are wrapped in "not".
 type Operator struct {
 	Pos

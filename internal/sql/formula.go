@@ -4,12 +4,22 @@ import "github.com/tarndata/tarn/internal/plan"
 
 // formulaStatement reads the body of a stream formula, or of a branch in one.
 func (p *parser) formulaStatement() Expr {
-	if following := p.ahead(1); following.kind != endOfText && following.key != ";" && following.key != "}" {
+	if !p.seesLastOfStatement() {
 		p.accept("RETURN")
 	}
+	alone := p.seesLastOfStatement()
 	e := p.expr()
+	// Data 360's own formulas write a constant result as a bare word. Anywhere else, one is more likely a forgotten sourceField.
+	if name, ok := e.(*Name); ok && alone && !name.Quoted {
+		e = &Literal{name.Pos, Text, name.Parts[0]}
+	}
 	p.accept(";")
 	return e
+}
+
+func (p *parser) seesLastOfStatement() bool {
+	following := p.ahead(1)
+	return following.kind == endOfText || following.key == ";" || following.key == "}"
 }
 
 // ifStatement reads what follows `if (condition)`: { a; } else if (c) { b; } else { d; }.

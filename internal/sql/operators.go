@@ -40,7 +40,7 @@ var infixes = map[string]infix{
 	"||": {"||", concatLevel},
 	"+":  {"+", addLevel}, "-": {"-", addLevel},
 	"*": {"*", multiplyLevel}, "/": {"/", multiplyLevel}, "%": {"%", multiplyLevel},
-	"::": {"::", castLevel},
+	"::": {"::", castLevel}, "[": {"subscript", castLevel},
 }
 
 var opposites = map[string]string{"=": "<>", "<>": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
@@ -121,6 +121,10 @@ func (p *parser) afterInfix(at Pos, op infix, left Expr) Expr {
 	switch op.name {
 	case "::":
 		return p.castTo(at, left, false)
+	case "subscript":
+		element := operator(at, op.name, left, p.expr())
+		p.expect("]")
+		return element
 	case "is":
 		return p.afterIs(at, left)
 	case "in":

@@ -82,9 +82,9 @@ var expressions = map[plan.Dialect]map[string]string{
 		"between(a, 1, 2)":                  "(between a 1 2)",
 	},
 	plan.StreamFormula: {
-		`!sourceField['a b'] == "x" || y && 1--1`:            "(or (= (not [a b]) 'x') (and 'y' (- 1 -1)))",
-		`if (true) { 1; } else if (false) { 2 } else { 3; }`: "(case true 1 false 2 3)",
-		`IF(true, EXTRACT("a", "b"), true ? 1 : 2)`:          "(IF true (EXTRACT 'a' 'b') (case true 1 2))",
+		`!sourceField['a b'] == "x" || y && 1--1`:              "(or (= (not [a b]) 'x') (and y (- 1 -1)))",
+		`if (true) { 1; } else if (false) { 2 } else { Web; }`: "(case true 1 false 2 'Web')",
+		`IF(true, EXTRACT("a", "b"), true ? 1 : 2)`:            "(IF true (EXTRACT 'a' 'b') (case true 1 2))",
 	},
 }
 

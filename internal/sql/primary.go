@@ -75,8 +75,6 @@ func (p *parser) afterWord(t token) Expr {
 		return p.streamField()
 	case reserved[t.key] || following.key == "BY":
 		p.fail(t.at, "expected a value or a column, but found %s; if that is a column's name, put it in double quotes", t.key)
-	case p.dialect == plan.StreamFormula:
-		return &Literal{t.at, Text, p.take().text} // Data 360's own formulas write constants as bare words
 	}
 	return p.name()
 }

@@ -1,4 +1,4 @@
--- One query a line, run on Tarn and on DuckDB. After " ==> " comes DuckDB's spelling, where it differs.
+-- One query a line, run on Tarn and on DuckDB. After the arrow comes DuckDB's spelling, where it differs.
 -- A query that ends in ORDER BY is compared in order, so its order must be total.
 
 -- Columns and expressions
@@ -98,7 +98,7 @@ SELECT qty > 1 AS positive, sum(amount) FROM o GROUP BY qty > 1
 SELECT (qty + cid) * 2, count(*) FROM o GROUP BY o.qty + cid HAVING qty + cid > 2
 SELECT qty + 1 AS qty, count(*) FROM o GROUP BY qty
 SELECT qty % 2 AS qty, count(*) FROM o GROUP BY qty % 2 HAVING qty % 2 = 1
-SELECT upper(status) AS s, 1 AS one, round(sum(amount), 1) FROM o GROUP BY s, one
+SELECT upper(status) AS s, 1 AS one, round(sum(amount), 1) FROM o GROUP BY s, one ==> SELECT upper(status) AS s, 1, round(sum(amount), 1) FROM o GROUP BY s
 SELECT status, cid + 1, max(qty) FROM o GROUP BY ALL
 SELECT status FROM o GROUP BY status HAVING count(*) > 2 AND max(qty) > 1
 SELECT cid, sum(qty) AS qty FROM o GROUP BY cid HAVING qty > 3
@@ -201,3 +201,16 @@ SELECT id FROM d WHERE EXISTS (SELECT 1 FROM JSON_TABLE(d.doc, '$.items' COLUMNS
 SELECT * FROM UNNEST(['a', 'b']) WITH ORDINALITY AS t (v, n) ==> VALUES ('a', 1), ('b', 2)
 SELECT id, v FROM c LATERAL VIEW explode(array('x', tier)) t AS v WHERE id = 1 ==> VALUES (1, 'x'), (1, 'gold')
 SELECT id, explode(sequence(1, id)) FROM c WHERE id < 3 ==> VALUES (1, '1'), (2, '1'), (2, '2')
+SELECT split('a,b', ',')[id] FROM c
+SELECT (SELECT list(qty) FROM o WHERE cid = c.id) FROM c WHERE id IN (3, 4) ==> VALUES ('[1]'), ('[]')
+SELECT n FROM c, LATERAL (SELECT list(qty) AS n FROM o WHERE cid = c.id) x WHERE id IN (3, 4) ==> VALUES ('[1]'), ('[]')
+
+-- Bare nulls and mixed types
+SELECT a IN (SELECT NULL), NULL IN (SELECT a FROM q), NULL NOT IN (SELECT a FROM q WHERE false), a > ANY (SELECT NULL), (SELECT NULL) FROM p
+SELECT NULL AS x UNION SELECT NULL UNION SELECT a FROM p
+SELECT x, count(x), count(*) FROM (SELECT NULL AS x FROM p) t GROUP BY x ORDER BY x
+SELECT id FROM c WHERE NULL OR id = 1
+SELECT id FROM o WHERE amount NOT IN (SELECT id + 2 FROM c) AND day NOT IN (SELECT ts FROM o WHERE id < 3)
+SELECT id, (SELECT count(*) FROM o WHERE amount = c.id + 2), (SELECT count(*) FROM o WHERE qty = c.id * 0.5) FROM c
+SELECT amount FROM o INTERSECT SELECT id + 2 FROM c
+SELECT day FROM o UNION SELECT ts FROM o
