@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	nodegraph "github.com/tarndata/tarn/internal/graph"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/step"
 	"github.com/tarndata/tarn/internal/transform"
@@ -13,12 +14,20 @@ var frontEnds = []func(*project.Project) ([]*step.Declaration, []project.Problem
 
 func declareTransforms(p *project.Project) (declarations []*step.Declaration, problems []project.Problem) {
 	for _, t := range p.Transforms {
-		declarations = append(declarations, transform.Declare(t))
+		if !t.Has("graph") {
+			declarations = append(declarations, transform.Declare(t))
+			continue
+		}
+		declaration, more := nodegraph.Declare(t)
+		declarations, problems = append(declarations, declaration), append(problems, more...)
 	}
 	return declarations, problems
 }
 
 // data360Notes lists what Salesforce would refuse in one transform, and whether it would run it in full.
 func data360Notes(t *project.Transform, catalog step.Catalog) []project.Problem {
+	if t.Has("graph") {
+		return nodegraph.Data360Notes(t)
+	}
 	return transform.Data360Notes(t, catalog)
 }
