@@ -1,0 +1,83 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/tarndata/tarn/internal/ingest/files"
+	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+// discoverFields gives a stream without fields the columns that it has stored, then those that its new files add.
+// What cannot be read here is left for the run to report.
+func (c *compiler) discoverFields(ctx context.Context, stored *schema.Table, state lake.StepState) {
+	d := c.definition
+	past, err := c.ledgerOf(state)
+	if err != nil {
+		c.faultf(c.source.At, "%v", err)
+		return
+	}
+	before := past.Definition
+	if before == nil && stored != nil {
+		before = definitionOf(stored)
+	}
+	// Until a file has loaded, a discovered object holds only the key that was expected.
+	if before != nil && (len(past.files) > 0 || !before.Discovered) {
+		for _, r := range before.Fields {
+			if !isReserved(r.Name) {
+				d.Fields = append(d.Fields, recipe{Name: r.Name, Type: schema.Text, Source: cmp.Or(r.Source, r.Name)})
+			}
+		}
+	}
+
+	knowsLoaded := before != nil && before.Discovered && digest(before.Options) == digest(d.Options)
+	matched, _ := c.pattern.list()
+	c.inspected = map[string]stamp{}
+	for _, file := range matched {
+		c.inspected[file.path] = file.stamp
+		if file.deletion || knowsLoaded && past.files[file.path].stamp == file.stamp.String() {
+			continue
+		}
+		headers, err := files.Header(ctx, file.location, d.Options)
+		if err != nil || len(d.Fields) > 0 && !c.holdsKey(headers) {
+			break // it will fail, and hold back the rest
+		}
+		c.addColumns(headers)
+	}
+
+	if c.Open = len(d.Fields) == 0; c.Open {
+		c.addColumns(c.source.Key.Values())
+	}
+}
+
+func (c *compiler) holdsKey(headers []string) bool {
+	for _, name := range c.source.Key {
+		source := name.Value
+		if at := c.definition.index(source); at >= 0 {
+			source = c.definition.Fields[at].Source
+		}
+		if len(headers) > 0 && !isRowKey(name) && !slices.ContainsFunc(headers, func(header string) bool { return looseName(header) == looseName(source) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// addColumns keeps apart two columns of one file that differ only by spaces.
+func (c *compiler) addColumns(headers []string) {
+	d := c.definition
+	named, read := map[string]bool{}, map[string]bool{}
+	for _, r := range d.Fields {
+		named[schema.FieldID(r.Name)], read[looseName(r.Source)] = true, true
+	}
+	for _, header := range headers {
+		name := schema.PlainField(strings.TrimSpace(header))
+		if !named[schema.FieldID(name)] && !read[looseName(header)] && !isReserved(name) {
+			named[schema.FieldID(name)] = true
+			d.Fields = append(d.Fields, recipe{Name: name, Type: schema.Text, Source: header})
+		}
+	}
+}

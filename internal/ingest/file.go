@@ -1,0 +1,99 @@
+package ingest
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/zeebo/xxh3"
+)
+
+// sourceFile is a file that matches a stream's pattern.
+type sourceFile struct {
+	path     string // as the pattern spells it, with forward slashes
+	location string
+	deletion bool
+	stamp    stamp
+	hash     string
+	// settled is set when any edit since the hash was taken must have changed the stamp.
+	settled bool
+	// fault is why the file could not be hashed. It fails in its turn, so that earlier files still load.
+	fault error
+}
+
+// name is the path as valid text.
+func (f *sourceFile) name() string { return strings.ToValidUTF8(f.path, "\uFFFD") }
+
+// stamp is what the file system says of a file. Tools can set the modified time back, but not the change time.
+type stamp struct {
+	size, modified, changed int64
+	inode                   uint64
+}
+
+// settleTime exceeds the coarsest clock of a file system. A file hashed sooner after a write could be written
+// again within the same tick, and keep its stamp.
+const settleTime = 3 * time.Second
+
+var errChanged = errors.New("it changed while it was being read; run again when it is complete")
+
+// trustedStamp is the stamp as the ledger keeps it, or nothing if it cannot stand for the content.
+func (f *sourceFile) trustedStamp() string {
+	if !f.settled {
+		return ""
+	}
+	return f.stamp.String()
+}
+
+func (s stamp) String() string {
+	return fmt.Sprintf("%x.%x.%x.%x", s.size, s.modified, s.changed, s.inode)
+}
+
+// hashContent reads the whole file; now is the wall clock.
+func (f *sourceFile) hashContent(ctx context.Context, now time.Time) (string, error) {
+	content, err := os.Open(f.location)
+	if err != nil {
+		return "", err
+	}
+	defer content.Close()
+	hasher, buffer := xxh3.New(), make([]byte, min(f.stamp.size+1, 1<<20))
+	for !errors.Is(err, io.EOF) {
+		var n int
+		if n, err = content.Read(buffer); err != nil && !errors.Is(err, io.EOF) {
+			return "", err
+		}
+		if ctx.Err() != nil {
+			return "", ctx.Err()
+		}
+		_, _ = hasher.Write(buffer[:n])
+	}
+	if err := f.checkStamp(); err != nil {
+		return "", err
+	}
+	f.settled = f.stamp.changed > 0 && now.Sub(time.Unix(0, f.stamp.changed)) > settleTime
+	sum := hasher.Sum128().Bytes()
+	return hex.EncodeToString(sum[:]), nil
+}
+
+func (f *sourceFile) checkStamp() error {
+	if now, _, err := stampOf(f.location); err != nil || now != f.stamp {
+		return errChanged
+	}
+	return nil
+}
+
+// checkUnchanged makes sure that what was just read is the content that was hashed.
+func (f *sourceFile) checkUnchanged(ctx context.Context, now time.Time) error {
+	if err := f.checkStamp(); err != nil || f.settled {
+		return err
+	}
+	hash, err := f.hashContent(ctx, now)
+	if err == nil && hash != f.hash {
+		return errChanged
+	}
+	return err
+}

@@ -1,0 +1,162 @@
+package merge
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+// Stored rows and tombstones join a key's events as its earliest ones.
+const (
+	storedSequence    = -2
+	tombstoneSequence = -1
+)
+
+// Target is a stream's object and the rules for writing it.
+type Target struct {
+	Order
+	// Table starts with the source's fields, in the events' order. Its system fields follow from Origin.
+	Table  *schema.Table
+	Origin plan.Origin
+	// Replace makes the object equal to the events, whatever was stored.
+	Replace bool
+	// Era must change when the meaning of the key or the modified field does: tombstones of other eras do not apply.
+	Era int64
+}
+
+// Load is one application of events to a target.
+type Load struct {
+	Lake    *lake.Lake
+	View    *lake.View
+	Session *duck.Session
+	Events  Events
+	Indexes []lake.Index
+	// Stored, when set, stands in for all the stored rows, in the source's fields. It is needed when the
+	// target's shape or origin differs from the stored object's.
+	Stored plan.Node
+}
+
+// Result is what a load staged.
+type Result struct {
+	Object *lake.Staged
+	Writes []*lake.Staged // the object, and its tombstones if they changed
+	// RowsRead counts stored rows and tombstones, not events.
+	RowsRead int64
+	// Outdated counts the keys whose events were all older than what was stored.
+	Outdated int64
+}
+
+// Stage works out the object's new rows and writes their files. Unless the load replaces or reshapes the object,
+// it reads only the stored rows of the events' keys.
+func (t Target) Stage(ctx context.Context, load Load) (*Result, error) {
+	m := &merger{Target: t, Load: load, base: load.View.Table(t.Table.Name)}
+	write := lake.Write{Base: m.base, Schema: t.Table, Indexes: load.Indexes}
+	var rows plan.Node
+	var err error
+	if m.base != nil && (t.Replace || load.Stored != nil) {
+		m.result.RowsRead += m.base.Rows
+		if write.Old, err = m.base.Scan(ctx, m.Session, m.wholeRows()); err != nil {
+			return nil, err
+		}
+	}
+	if t.Replace {
+		rows, err = m.replace(ctx, &write)
+	} else {
+		rows, err = m.upsert(ctx, &write)
+	}
+	if err != nil {
+		return nil, err
+	}
+	write.New = plan.WithSystemFields(rows, t.Table, t.Origin)
+	if m.result.Object, err = m.Lake.Stage(ctx, m.Session, write); err != nil {
+		return nil, err
+	}
+	m.result.Writes = slices.Insert(m.result.Writes, 0, m.result.Object)
+	return &m.result, nil
+}
+
+type merger struct {
+	Target
+	Load
+	base   *lake.Table
+	result Result
+}
+
+func (m *merger) wholeRows() lake.Read {
+	return lake.Read{Fields: m.base.Schema.FieldNames(), Located: true}
+}
+
+// ownFields narrows stored rows to the source's fields.
+func (m *merger) ownFields(stored plan.Node) plan.Node {
+	own := make([]*plan.Column, len(m.Events.Values))
+	for i := range own {
+		own[i] = plan.Find(stored, m.Table.Fields[i].Name)
+	}
+	return plan.Rename(plan.Select(stored, own...))
+}
+
+// matching keeps (Semi) or drops (Anti) the rows, in the source's fields, whose key is among the keys.
+func (m *merger) matching(kind plan.JoinKind, rows, keys plan.Node) plan.Node {
+	keys = plan.Rename(keys)
+	return plan.JoinOn(kind, rows, keys, Pick(rows.Columns(), m.Key), keys.Columns())
+}
+
+func (m *merger) keysOf(e Events) plan.Node { return plan.Select(e.Node, Pick(e.Values, m.Key)...) }
+
+// rowsOf yields the source's fields of the events that are rows.
+func (m *merger) rowsOf(e Events) plan.Node {
+	rows := plan.Select(plan.Where(e.Node, e.Is(Row)), e.Values...)
+	return plan.As(rows, plan.ColumnsFor(m.Table.Fields[:len(e.Values)]))
+}
+
+// replace keeps, beside the events' rows, the stored rows that only an unreadable row speaks of.
+func (m *merger) replace(ctx context.Context, write *lake.Write) (plan.Node, error) {
+	winners, err := m.Resolve(ctx, m.Session, m.Events)
+	if err != nil || m.base == nil {
+		return m.rowsOf(winners), err
+	}
+	unreadable, err := m.Session.Materialize(ctx, m.keysOf(m.Events.Where(m.Events.Is(Unreadable))))
+	if err != nil || unreadable.Rows == 0 {
+		return m.rowsOf(winners), err
+	}
+	stored := m.Stored
+	if stored == nil {
+		stored = m.ownFields(write.Old)
+	}
+	readable := m.keysOf(m.Events.Where(m.Events.Is(Row)))
+	return plan.UnionAll(m.rowsOf(winners), m.matching(plan.Anti, m.matching(plan.Semi, stored, unreadable), readable)), nil
+}
+
+func (m *merger) upsert(ctx context.Context, write *lake.Write) (plan.Node, error) {
+	events := m.Events.Where(plan.Not(m.Events.Is(Unreadable)))
+	keys := m.keysOf(events)
+	storedMatters := m.Partial || m.Modified != NoModified
+	touched := plan.Empty(plan.Fresh(events.Values))
+	untouched := touched
+	switch {
+	case m.Stored != nil:
+		touched, untouched = m.matching(plan.Semi, m.Stored, keys), m.matching(plan.Anti, m.Stored, keys)
+	case m.base != nil && m.base.Rows > 0 && !plan.IsEmpty(keys):
+		old, read, err := m.base.Lookup(ctx, m.Session, m.wholeRows(), m.Table.Key, keys)
+		if err == nil && storedMatters {
+			old, err = m.Session.Materialize(ctx, old)
+		}
+		if err != nil {
+			return nil, err
+		}
+		m.result.RowsRead += read
+		write.Old, touched = old, m.ownFields(old)
+	}
+	if storedMatters {
+		events = events.Plus(events.Lay(touched, plan.Exprs(touched.Columns()), plan.Int(storedSequence), Row))
+	}
+	winners, err := m.resolveWithTombstones(ctx, events, keys)
+	if err != nil {
+		return nil, err
+	}
+	return plan.UnionAll(m.rowsOf(winners), untouched), nil
+}

@@ -1,0 +1,179 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tarndata/tarn/internal/lake"
+)
+
+// Work is what a run of a stream has to do.
+type Work struct {
+	// Files lists the files to read, in order, and Bytes is their size.
+	Files []string
+	Bytes int64
+	// Full is set when the whole object is written or compared, not only the rows of some keys.
+	Full   bool
+	Reason string
+	// Stamps holds state values that spare later runs from hashing unchanged files. Stage includes them in its
+	// Outcome; for empty work, commit them alone.
+	Stamps map[string]string
+
+	past    *ledger
+	pending []*sourceFile
+	edit    *edit    // nil unless the stored rows must be revisited
+	forget  []string // keys of the state that no longer hold
+}
+
+// Empty reports whether the object is up to date.
+func (w *Work) Empty() bool { return !w.Full && len(w.Files) == 0 }
+
+// ledgerOf disregards what was loaded into an object that has since been dropped.
+func (s *Stream) ledgerOf(state lake.StepState) (*ledger, error) {
+	past, err := readLedger(state.Values)
+	if err == nil && state.Revision == s.missingAt && past.Definition != nil {
+		return &ledger{history: history{Era: past.Era + 1}}, nil
+	}
+	return past, err
+}
+
+// Pending compares the files and the definition with what was last loaded. It changes nothing.
+func (s *Stream) Pending(ctx context.Context, state lake.StepState, full bool) (*Work, error) {
+	past, err := s.ledgerOf(state)
+	if err != nil {
+		return nil, err
+	}
+	matched, err := s.pattern.list()
+	if err == nil && s.replaces() {
+		err = s.checkReplacement(matched)
+	}
+	if err != nil {
+		return nil, err
+	}
+	w := &Work{past: past, Stamps: map[string]string{}}
+	unchanged, err := s.sortOut(ctx, w, matched)
+	if err != nil {
+		return nil, err
+	}
+	w.Reason = describeFiles(w, s.replaces(), len(unchanged))
+
+	switch before := past.Definition; {
+	case before == nil:
+		w.Full, w.Reason = true, "first load"
+	case !before.equal(s.definition) && s.onlyGainedColumns(before):
+		w.Full, w.Reason = true, strings.TrimPrefix(w.Reason+", with new columns", ", with ")
+	case !before.equal(s.definition):
+		w.Full, w.Reason = true, "the definition changed"
+	case full:
+		w.Full, w.Reason = true, "asked for with --full"
+	case w.Reason == "":
+		w.Reason = "no new files"
+		return w, nil
+	}
+	if s.replaces() {
+		w.Full, w.pending = true, matched
+	}
+	if past.Definition != nil && w.Full {
+		w.edit = s.planEdit(past, unchanged, full)
+	}
+	if past.Definition == nil || s.replaces() {
+		for key := range state.Values {
+			if strings.HasPrefix(key, filePrefix) {
+				w.forget = append(w.forget, key)
+			}
+		}
+	}
+	for _, file := range w.toRead() {
+		w.Files, w.Bytes = append(w.Files, file.path), w.Bytes+file.stamp.size
+	}
+	return w, nil
+}
+
+// toRead lists the files that an edit reads again, then the pending ones.
+func (w *Work) toRead() []*sourceFile {
+	if w.edit == nil {
+		return w.pending
+	}
+	return slices.Concat(w.edit.replay, w.pending)
+}
+
+// sortOut finds the pending files, and returns the others in the order in which they were loaded.
+func (s *Stream) sortOut(ctx context.Context, w *Work, matched []*sourceFile) (unchanged []*sourceFile, err error) {
+	for _, file := range matched {
+		loaded, known := w.past.files[file.path]
+		if known && loaded.stamp == file.stamp.String() {
+			file.hash, file.settled = loaded.hash, true
+		} else if file.hash, file.fault = file.hashContent(ctx, s.wallClock()); ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		if !known || file.hash != loaded.hash {
+			w.pending = append(w.pending, file)
+			continue
+		}
+		unchanged = append(unchanged, file)
+		if file.settled && loaded.stamp != file.trustedStamp() {
+			loaded.stamp = file.trustedStamp()
+			w.Stamps[filePrefix+file.path] = loaded.String()
+		}
+	}
+	slices.SortFunc(unchanged, func(a, b *sourceFile) int { return cmp.Compare(w.past.files[a.path].order, w.past.files[b.path].order) })
+	return unchanged, nil
+}
+
+func (s *Stream) checkReplacement(matched []*sourceFile) error {
+	if len(matched) == 0 {
+		return fmt.Errorf("no file matches %s, and `write: replace` would empty the object; put the files there, or a file with only a header to empty it", s.source.Files)
+	}
+	for _, file := range matched {
+		if file.deletion {
+			return fmt.Errorf("%s lists deletions, which `write: replace` does not take; remove it, and leave those rows out of the other files", file.name())
+		}
+	}
+	return nil
+}
+
+// describeFiles is empty when the files give no reason to run.
+func describeFiles(w *Work, replaces bool, unchanged int) string {
+	changed := 0
+	for _, file := range w.pending {
+		if _, known := w.past.files[file.path]; known {
+			changed++
+		}
+	}
+	var parts []string
+	add := func(n int, noun string) {
+		if n > 0 {
+			parts = append(parts, countOf(int64(n), noun))
+		}
+	}
+	add(len(w.pending)-changed, "new file")
+	add(changed, "changed file")
+	if replaces {
+		add(len(w.past.files)-changed-unchanged, "removed file")
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (s *Stream) onlyGainedColumns(before *definition) bool {
+	return before.Discovered && s.definition.Discovered && len(s.definition.Fields) > len(before.Fields) &&
+		slices.Equal(before.Key, s.definition.Key) && before.Write == s.definition.Write
+}
+
+func countOf(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// listSome keeps a message short however many names there are.
+func listSome(names []string) string {
+	const most = 20
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

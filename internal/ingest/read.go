@@ -1,0 +1,116 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tarndata/tarn/internal/ingest/files"
+	"github.com/tarndata/tarn/internal/ingest/merge"
+	"github.com/tarndata/tarn/internal/plan"
+)
+
+// An event's sequence is its file's place in the load, shifted by this, plus its row's number in the file.
+const fileShift = 40
+
+func firstSequence(file int) int64 { return int64(file) << fileShift }
+
+// inFiles holds for the sequences of the files from one place up to another.
+func inFiles(sequence *plan.Column, from, upTo int) plan.Expr {
+	return plan.And(plan.Compare(">=", sequence, plan.Int(firstSequence(from))), plan.Compare("<", sequence, plan.Int(firstSequence(upTo))))
+}
+
+// reading is what a list of files holds, up to the first that failed.
+type reading struct {
+	files   []*fileReport
+	failure error // of the file after them
+	events  merge.Events
+	rejects rejects
+}
+
+// fileReport accounts for a file that was read whole.
+type fileReport struct {
+	*sourceFile
+	files.Summary
+}
+
+// failAt gives up the file at that place, and those after it.
+func (r *reading) failAt(place int, cause error) {
+	if place < len(r.files) {
+		r.failure, r.files = fmt.Errorf("%s: %w", r.files[place].name(), cause), r.files[:place]
+	}
+}
+
+// read parses the files on one goroutine while this one hands their rows to the engine.
+func (s *Stream) read(ctx context.Context, env Env, list []*sourceFile, withPresent bool) (*reading, error) {
+	r := &reading{events: merge.NewEvents(s.definition.schemaFields(), withPresent), rejects: newRejects()}
+	r.events.Values = s.slots
+	if r.events.Node = plan.Empty(r.events.Columns()); len(list) == 0 {
+		return r, nil
+	}
+	extras := s.formulas.extraColumns(withPresent)
+	rows, err := env.Session.NewLoader(ctx, slices.Concat(r.events.Columns(), extras))
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Finish() //nolint:errcheck // only for the early return; the result is checked below
+	bad, err := env.Session.NewLoader(ctx, r.rejects.Columns())
+	if err != nil {
+		return nil, err
+	}
+
+	parseCtx, stop := context.WithCancel(ctx)
+	defer stop()
+	p := newParser(s, withPresent, len(extras))
+	go p.run(parseCtx, list, env.Progress, r)
+	for batch := range p.full {
+		for row := range slices.Chunk(batch.cells, p.width) {
+			if err == nil {
+				err = rows.Add(row)
+			}
+		}
+		for _, row := range batch.rejects {
+			if err == nil {
+				err = bad.Add(row)
+			}
+		}
+		if err != nil {
+			stop()
+		}
+		p.recycle(batch)
+	}
+	raw, rowsErr := rows.Finish()
+	rejected, badErr := bad.Finish()
+	if err := cmp.Or(ctx.Err(), err, rowsErr, badErr); err != nil {
+		return nil, err
+	}
+
+	r.events, r.rejects = r.events.Over(raw), rejects{rejected}
+	if len(s.formulas.list) > 0 {
+		if err := s.applyFormulas(ctx, env, r, raw); err != nil {
+			return nil, err
+		}
+	}
+	if s.replaces() && !plan.IsEmpty(r.rejects.Node) {
+		err = s.checkKeysWereRead(ctx, env, r)
+	}
+	if r.failure != nil {
+		r.events = r.events.Where(inFiles(r.events.Sequence, 0, len(r.files)))
+	}
+	return r, err
+}
+
+// checkKeysWereRead fails a replacement in which a bad row might stand for any stored record.
+func (s *Stream) checkKeysWereRead(ctx context.Context, env Env, r *reading) error {
+	var unknown []plan.Expr
+	for _, part := range merge.Pick(r.events.Values, s.order.Key) {
+		unknown = append(unknown, plan.IsNull(part))
+	}
+	keyless := r.events.Where(r.events.Is(merge.Unreadable), plan.Or(unknown...))
+	first, err := rejects{plan.JoinOn(plan.Semi, r.rejects.Node, keyless.Node, []*plan.Column{r.rejects.sequence()}, []*plan.Column{keyless.Sequence})}.first(ctx, env.Session)
+	if first != nil {
+		r.failAt(first.place(), fmt.Errorf("%s; without that row's key, `write: replace` cannot tell which records to keep, so correct or remove the row", first))
+	}
+	return err
+}

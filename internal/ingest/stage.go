@@ -1,0 +1,181 @@
+package ingest
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/ingest/merge"
+	"github.com/tarndata/tarn/internal/lake"
+)
+
+// Env is what a run of a stream works with.
+type Env struct {
+	Lake    *lake.Lake
+	View    *lake.View
+	Session *duck.Session
+	Now     time.Time // for formulas
+	// Indexes lists the indexes that readers want of the object.
+	Indexes []lake.Index
+	// Progress, if set, gets the bytes of files read so far, from another goroutine.
+	Progress func(done, total int64)
+}
+
+// Outcome is a stream's work, ready for one commit.
+type Outcome struct {
+	Writes []*lake.Staged
+	Set    map[string]string
+	Unset  []string
+	Note   string // the files loaded
+	// RowsRead counts the rows of the files, and the stored rows that they were compared with.
+	RowsRead                             int64
+	Inserted, Updated, Deleted, Rejected int64
+	Warnings                             []string
+}
+
+// Stage reads the work's files and stages what they change. When a file fails after others were read, it returns
+// both the Outcome of those, to be committed, and the error.
+func (s *Stream) Stage(ctx context.Context, env Env, work *Work) (*Outcome, error) {
+	base := env.View.Table(s.Table.Name)
+	e := work.edit
+	if e == nil && base != nil && work.past.Definition == nil {
+		e = s.compareWith(definitionOf(base.Schema))
+	} else if e == nil {
+		e = &edit{}
+	}
+	list, replayed := work.toRead(), len(e.replay)
+	r, err := s.read(ctx, env, list, s.order.Partial || replayed > 0)
+	if err != nil {
+		return nil, err
+	}
+	failure := explainFailure(r, replayed, len(list), s.replaces())
+	if failure != nil && (len(r.files) <= replayed || s.replaces()) {
+		return nil, failure
+	}
+
+	outcome := s.record(work, e, r)
+	load := merge.Load{Lake: env.Lake, View: env.View, Session: env.Session, Events: r.events, Indexes: env.Indexes}
+	if e.before != nil && base != nil && (!s.replaces() || !e.before.equal(s.definition)) {
+		m := &migration{Stream: s, edit: e, env: env, base: base, events: r.events}
+		if load.Stored, load.Events, err = m.run(ctx); err != nil {
+			return nil, err
+		}
+		outcome.Warnings = append(outcome.Warnings, m.warnings...)
+	}
+	result, err := s.target(e.era(work.past)).Stage(ctx, load)
+	if err != nil {
+		return nil, err
+	}
+	outcome.Writes, outcome.RowsRead = result.Writes, outcome.RowsRead+result.RowsRead
+	outcome.Inserted, outcome.Updated, outcome.Deleted = result.Object.Inserted, result.Object.Updated, result.Object.Deleted
+	if result.Outdated > 0 && replayed == 0 {
+		outcome.Warnings = append(outcome.Warnings, fmt.Sprintf("left %s unchanged, as %s was no newer than what is stored or deleted",
+			countOf(result.Outdated, "key"), s.definition.Modified))
+	}
+
+	rejected, err := s.stageRejects(ctx, env, r, e.tail, s.replaces() || base == nil)
+	if err != nil {
+		return nil, err
+	}
+	if rejected != nil {
+		outcome.Writes = append(outcome.Writes, rejected)
+	}
+	return outcome, failure
+}
+
+func (e *edit) era(past *ledger) int64 {
+	if e.newEra {
+		return past.Era + 1
+	}
+	return past.Era
+}
+
+func explainFailure(r *reading, replayed, total int, replaces bool) error {
+	switch waiting := int64(total - len(r.files) - 1); {
+	case r.failure == nil:
+		return nil
+	case len(r.files) < replayed:
+		return fmt.Errorf("%w (it was loaded before and is being read again; if the definition no longer suits it, move it away, and its rows stay)", r.failure)
+	case waiting > 0 && !replaces:
+		return fmt.Errorf("%w (this holds back %s)", r.failure, countOf(waiting, "later file"))
+	}
+	return r.failure
+}
+
+// record accounts for the files that were read, and enters the new ones in the ledger.
+func (s *Stream) record(work *Work, e *edit, r *reading) *Outcome {
+	outcome := &Outcome{Set: map[string]string{}, Warnings: s.warningsOf(r.files[e.tail:], e)}
+	past := work.past
+	next := history{Definition: s.definition, Sealed: past.Sealed, Era: e.era(past)}
+	if e.seal {
+		next.Sealed = past.lastOrder
+	}
+	if !s.replaces() {
+		maps.Copy(outcome.Set, work.Stamps)
+	}
+	var names []string
+	order := max(past.lastOrder, past.Sealed)
+	for place, file := range r.files {
+		if outcome.RowsRead += file.Rows; place >= e.tail {
+			outcome.Rejected += file.Rejected
+		}
+		if place < len(e.replay) {
+			continue
+		}
+		order++
+		next.Sealed = max(next.Sealed, past.files[file.path].order)
+		outcome.Set[filePrefix+file.path] = loadedFile{order, file.hash, file.trustedStamp()}.String()
+		names = append(names, file.name())
+	}
+	outcome.Set[historyKey] = next.String()
+	outcome.Unset = slices.DeleteFunc(slices.Clone(work.forget), func(key string) bool { return outcome.Set[key] != "" })
+	if outcome.Note = listSome(names); len(names) == 0 {
+		outcome.Note = work.Reason
+	}
+	return outcome
+}
+
+// warningsOf says each thing once, however many files it is true of.
+func (s *Stream) warningsOf(read []*fileReport, e *edit) []string {
+	const mostWarnings = 20
+	var texts []string
+	where := map[string][]string{}
+	for _, file := range read {
+		found := slices.Clone(file.Warnings)
+		if len(file.NewColumns) > 0 {
+			found = append(found, fmt.Sprintf("new columns that are not loaded: %s; add them under `fields` to keep them", listSome(file.NewColumns)))
+		}
+		if len(file.MissingColumns) > 0 && !s.order.Partial && !file.deletion && file.Rows > 0 {
+			found = append(found, fmt.Sprintf("no column for %s", listSome(file.MissingColumns)))
+		}
+		for _, text := range found {
+			if where[text] == nil {
+				texts = append(texts, text)
+			}
+			where[text] = append(where[text], file.name())
+		}
+	}
+	var warnings, added []string
+	for _, text := range texts[:min(len(texts), mostWarnings)] {
+		place := where[text][0]
+		if others := int64(len(where[text]) - 1); others > 0 {
+			place += " and " + countOf(others, "other file")
+		}
+		warnings = append(warnings, place+": "+text)
+	}
+	if len(texts) > mostWarnings {
+		warnings = append(warnings, "and "+countOf(int64(len(texts)-mostWarnings), "more warning"))
+	}
+	for field, origin := range e.origins {
+		if origin < 0 && s.definition.Discovered && !isReserved(s.definition.Fields[field].Name) {
+			added = append(added, s.definition.Fields[field].Name)
+		}
+	}
+	if len(added) > 0 {
+		warnings = append(warnings, "new columns were added: "+listSome(added))
+	}
+	return warnings
+}

@@ -1,0 +1,196 @@
+// Package ingest keeps a stream's object up to date with its files: which files are pending, what their rows mean,
+// and what an edit of the definition does to the rows already stored. Package files reads them and package merge
+// applies them. Nothing here commits.
+package ingest
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tarndata/tarn/internal/ingest/files"
+	"github.com/tarndata/tarn/internal/ingest/merge"
+	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/schema"
+	"github.com/tarndata/tarn/internal/view"
+)
+
+// Stream is a checked definition of a file stream.
+type Stream struct {
+	Table *schema.Table
+	// Open is set while the columns are unknown: no fields are declared, and no file has been seen.
+	Open bool
+
+	source     *project.Stream
+	pattern    pattern
+	definition *definition
+	order      merge.Order
+	// slots has a column per field, which the reader fills unless a formula does.
+	slots    []*plan.Column
+	formulas formulas
+	// inspected lists the files whose headers gave a stream without fields its columns.
+	inspected map[string]stamp
+	// missingAt is the step's revision at which the object did not exist, or -1.
+	missingAt int64
+	wallClock func() time.Time
+}
+
+// Compile checks a stream against nothing but itself, unless it has no fields: then its columns are those stored
+// and those in the headers of its new files. stored is the object's present shape, nil if there is none.
+// The Stream is nil if any problem is a fault.
+func Compile(ctx context.Context, p *project.Project, source *project.Stream, stored *schema.Table, state lake.StepState) (*Stream, []project.Problem) {
+	c := &compiler{Stream: &Stream{source: source, missingAt: -1, wallClock: time.Now}}
+	if stored == nil {
+		c.missingAt = state.Revision
+	}
+	if c.compileSource(p); project.HasFaults(c.problems) {
+		return nil, c.problems
+	}
+	if len(source.Fields) > 0 {
+		c.declareFields()
+	} else {
+		c.discoverFields(ctx, stored, state)
+	}
+	if slices.ContainsFunc(source.Key, isRowKey) {
+		c.definition.Fields = append(c.definition.Fields, recipe{Name: project.RowKey, Type: schema.Text})
+	}
+	c.slots = plan.ColumnsFor(c.definition.schemaFields())
+	c.compileFormulas()
+	if c.compileRoles(); project.HasFaults(c.problems) {
+		return nil, c.problems
+	}
+	c.Table = schema.Shape{
+		Name: schema.Name{Layer: schema.Lake, Object: schema.ParseName(source.Name).Object}, Fields: c.definition.schemaFields(),
+		Key: c.definition.Key, Qualifier: source.Qualifier, Category: source.Category, EventTime: c.eventTime,
+	}.Table()
+	c.definition.Shape = digest(c.Table)
+	for _, f := range c.formulas.list {
+		if slices.Contains(c.order.Key, f.slot) {
+			c.problems = append(c.problems, view.KeyFormulaWarnings(f.value, f.output.Name, c.Table.Name, source.Fields[f.slot].Formula.At)...)
+		}
+	}
+	return c.Stream, c.problems
+}
+
+func isRowKey(name project.Text) bool { return schema.SameField(name.Value, project.RowKey) }
+
+type compiler struct {
+	*Stream
+	eventTime string
+	problems  []project.Problem
+}
+
+func (c *compiler) faultf(at project.Position, format string, args ...any) {
+	c.problems = append(c.problems, project.Faultf(at, "stream %s: "+format, append([]any{c.source.Name}, args...)...))
+}
+
+func (c *compiler) compileSource(p *project.Project) {
+	s := c.source
+	for _, kind := range []string{"api", "salesforce", "postgres"} {
+		if s.Has(kind) {
+			c.faultf(s.Place(kind), "this release reads only files, not %s:; export the data and use files:", kind)
+			return
+		}
+	}
+	var err error
+	if c.pattern, err = newPattern(p, s.Files.Value); err != nil {
+		c.faultf(s.Files.At, "%v", err)
+	}
+	c.definition = &definition{Write: s.Write, Discovered: len(s.Fields) == 0, Options: files.Options{
+		Delimiter: s.Delimiter, Encoding: s.Encoding, Decimal: s.Decimal, Sheet: s.Sheet, Records: s.Records,
+		SkipRows: s.SkipRows, Nulls: slices.Sorted(slices.Values(s.Nulls)),
+	}}
+	for key, options := range map[string]files.Options{"delimiter": {Delimiter: s.Delimiter}, "encoding": {Encoding: s.Encoding}, "decimal": {Decimal: s.Decimal}} {
+		if err := options.Check(); err != nil {
+			c.faultf(s.Place(key), "%v", err)
+		}
+	}
+	project.SortProblems(c.problems)
+}
+
+func isReserved(name string) bool {
+	return schema.SameField(name, schema.JoinedKey) || schema.SameField(name, project.RowKey)
+}
+
+func (c *compiler) declareFields() {
+	for _, field := range c.source.Fields {
+		r := recipe{Name: schema.PlainField(field.Name), Type: field.Type, Formula: field.Formula.Value}
+		if isReserved(r.Name) {
+			c.faultf(field.At, "Tarn fills %s itself; give the field another name, and the column's under from:", r.Name)
+		}
+		if r.Formula == "" {
+			r.Source, r.Format, r.Timezone = field.From, field.Format, field.Timezone
+			if r.Source == "" {
+				r.Source = field.Name
+			}
+			if err := r.column().Check(); err != nil {
+				c.faultf(field.Place("format"), "field %s: %v", field.Name, err)
+			}
+		}
+		c.definition.Fields = append(c.definition.Fields, r)
+	}
+}
+
+// compileRoles finds the fields that key, modified and event_time name.
+func (c *compiler) compileRoles() {
+	d, s := c.definition, c.source
+	c.order = merge.Order{Modified: merge.NoModified, Partial: d.Write == project.Partial}
+	for _, name := range s.Key {
+		if at := c.find("key", name); at >= 0 {
+			c.order.Key, d.Key = append(c.order.Key, at), append(d.Key, d.Fields[at].Name)
+		}
+	}
+	typed := func(role string, name project.Text, wanted string, fits func(schema.Type) bool) int {
+		if !name.IsSet() {
+			return -1
+		}
+		if d.Discovered {
+			c.faultf(name.At, "%s: needs %s, and without fields: every column is text; list the fields with their types (`tarn add` writes them)", role, wanted)
+			return -1
+		}
+		at := c.find(role, name)
+		if at >= 0 && !fits(d.Fields[at].Type) {
+			c.faultf(name.At, "%s: needs %s, and %s is %s; change the field's type", role, wanted, name, d.Fields[at].Type)
+		}
+		return at
+	}
+	if at := typed("modified", s.Modified, "a datetime or a number", func(t schema.Type) bool { return t.IsTime() || t.IsNumeric() }); at >= 0 {
+		c.order.Modified, d.Modified = at, d.Fields[at].Name
+		if slices.Contains(c.order.Key, at) {
+			c.faultf(s.Modified.At, "modified: decides between rows with one key, so %s cannot be part of the key too; remove it from one", d.Modified)
+		}
+	}
+	if at := typed("event_time", s.EventTime, "a datetime or a date", schema.Type.IsTime); at >= 0 {
+		c.eventTime = d.Fields[at].Name
+	}
+}
+
+func (c *compiler) find(role string, name project.Text) int {
+	at := c.definition.index(name.Value)
+	if at < 0 && c.definition.Discovered {
+		at = c.definition.indexOfSource(name.Value)
+	}
+	if at >= 0 {
+		return at
+	}
+	advice := "add it under fields:"
+	if c.definition.Discovered {
+		advice = "the files' columns are " + listSome(c.definition.names())
+	}
+	if role == "key" && slices.Contains([]rune(name.Value), ',') {
+		advice = "write a list as [" + name.Value + "]"
+	}
+	c.faultf(name.At, "%s: there is no field %q%s; %s", role, name.Value, schema.DidYouMean(name.Value, c.definition.names()), advice)
+	return -1
+}
+
+func (s *Stream) target(era int64) merge.Target {
+	return merge.Target{
+		Order: s.order, Table: s.Table, Replace: s.replaces(), Era: era,
+		Origin: plan.Origin{Qualifier: s.source.Qualifier, DataSource: "files", DataSourceObject: s.Table.Name.Object},
+	}
+}
+
+func (s *Stream) replaces() bool { return s.definition.Write == project.Replace }
