@@ -65,12 +65,12 @@ func (c *computation) compute(rows plan.Node) plan.Node {
 	}
 	for _, f := range c.formulas.list {
 		name := plan.Text(f.output.Name)
-		value, culprit := lenient(plan.ExprAtTime(f.value, c.env.Now))
+		value := plan.ExprAtTime(f.value, c.env.Now)
 		rows = plan.ExtendAs(rows, f.output, plan.If(e.Is(merge.Deletion), e.Values[f.slot], plan.Convert(value, f.output.T)))
 		values[f.slot] = f.output
-		if culprit != nil {
+		if culprit := culpritOf(value); culprit != nil && !f.tolerant {
 			var column *plan.Column
-			rows, column = plan.Extend(rows, "culprit", plan.If(e.Is(merge.Row), culprit, none))
+			rows, column = plan.Extend(rows, "culprit", plan.If(plan.And(e.Is(merge.Row), plan.IsNull(f.output)), culprit, none))
 			rejectIf(plan.NotNull(column), name, column, plan.Text("the formula cannot convert this value"))
 		}
 		if slices.Contains(c.order.Key, f.slot) {

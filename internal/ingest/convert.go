@@ -14,6 +14,15 @@ type conversion struct {
 	alters plan.Expr
 }
 
+// spellsNull holds for the texts that the reader takes for null in a field that is not text.
+func spellsNull(text plan.Expr, listed []string) plan.Expr {
+	var spellings []plan.Expr
+	for _, spelling := range append([]string{"", "NULL", "NA", "N/A"}, listed...) {
+		spellings = append(spellings, plan.Compare("=", text, plan.Text(spelling)))
+	}
+	return plan.Or(spellings...)
+}
+
 func (s *Stream) convert(stored *plan.Column, to recipe) (c conversion, err error) {
 	from := stored.T
 	if from.SameStorage(to.Type) {
@@ -48,11 +57,7 @@ func (s *Stream) convert(stored *plan.Column, to recipe) (c conversion, err erro
 	case to.Type.IsNumeric() && s.definition.Options.Decimal == ",":
 		c.value = plan.If(like("%.%"), plan.Null(to.Type), c.value)
 	}
-	nulls := []plan.Expr{text}
-	for _, spelling := range append([]string{"", "NULL", "NA", "N/A"}, s.definition.Options.Nulls...) {
-		nulls = append(nulls, plan.Text(spelling))
-	}
-	c.fails = plan.And(plan.IsNull(c.value), plan.Not(call("in", nulls...)))
+	c.fails = plan.And(plan.IsNull(c.value), plan.Not(spellsNull(text, s.definition.Options.Nulls)))
 
 	differsAs := func(finer schema.Type) plan.Expr {
 		return plan.Compare("<>", try(stored, finer), try(c.value, finer))

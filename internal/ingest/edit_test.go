@@ -179,3 +179,14 @@ func TestAnEditUnderReplaceKeepsTheRecordOfABadRow(t *testing.T) {
 	w.save("1.csv", "id,v|1,one|2,2")
 	w.run("1,1|2,2")
 }
+
+func TestAnObjectWithNoRecordKeepsItsRows(t *testing.T) {
+	w := newWorld(t, plain)
+	w.save("1.csv", "id,v|1,1")
+	w.run("1,1")
+	w.remove("1.csv")
+	w.check(w.lake.ForgetStep(t.Context(), stepID))
+	w.define("key: id, fields: {id: text, x: text, v: number}")
+	w.save("2.csv", "id,v,x|2,2.5,a")
+	w.run("1,,1|2,a,2.5")
+}

@@ -3,6 +3,7 @@ package ingest
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/tarndata/tarn/internal/bind"
@@ -23,7 +24,11 @@ type formula struct {
 	slot   int
 	value  plan.Expr
 	output *plan.Column
+	// tolerant is set when the formula asks for null in place of a value that does not convert.
+	tolerant bool
 }
+
+var asksForNull = regexp.MustCompile(`(?i)\btry_\w+\s*\(`)
 
 // sourceText is a column of the file as sourceField gives it. The value's name is the header.
 type sourceText struct{ value, present *plan.Column }
@@ -105,7 +110,7 @@ func (b *formulaBinder) bind(slot int, output *plan.Column) {
 		b.faultf(text.At, "formula of %s: %v", r.Name, err)
 		return
 	}
-	b.formulas.list = append(b.formulas.list, &formula{slot, value, output})
+	b.formulas.list = append(b.formulas.list, &formula{slot, value, output, asksForNull.MatchString(text.Value)})
 
 	inputs := plan.ColumnsOf(value)
 	var read []string
@@ -120,9 +125,9 @@ func (b *formulaBinder) bind(slot int, output *plan.Column) {
 	r.Plan, r.Inputs = plan.Fingerprint(computed), digest(read)
 }
 
-// lenient makes an expression give null where a conversion would fail. The second result is the text of the
-// first value that did not convert, counting only the branches taken, and is nil if nothing is converted.
-func lenient(e plan.Expr) (value, culprit plan.Expr) {
+// culpritOf gives the text of the first value that an expression could not convert, counting only the branches
+// taken. It is nil if no conversion can fail. The dialect turns such a value into null without a word.
+func culpritOf(e plan.Expr) (culprit plan.Expr) {
 	none := plan.Null(schema.Text)
 	either := func(a, b plan.Expr) plan.Expr {
 		switch {
@@ -141,38 +146,19 @@ func lenient(e plan.Expr) (value, culprit plan.Expr) {
 	}
 	switch e := e.(type) {
 	case *plan.Cast:
-		arg, culprit := lenient(e.Arg)
-		if e.Try || e.T.Kind == schema.KindText || plan.Holds(e.T, arg.Type()) {
-			return &plan.Cast{Arg: arg, T: e.T, Try: e.Try}, culprit
+		if culprit = culpritOf(e.Arg); e.Try {
+			text := plan.Convert(e.Arg, schema.Text)
+			culprit = either(culprit, plan.If(plan.And(plan.IsNull(e), plan.Not(spellsNull(text, nil))), text, none))
 		}
-		tried := &plan.Cast{Arg: arg, T: e.T, Try: true}
-		return tried, either(culprit, plan.If(plan.IsNull(tried), plan.Convert(arg, schema.Text), none))
 	case *plan.Call:
-		call := &plan.Call{Func: e.Func, Args: make([]plan.Expr, len(e.Args)), T: e.T}
-		for i, arg := range slices.Backward(e.Args) {
-			var own plan.Expr
-			call.Args[i], own = lenient(arg)
-			switch e.Func { // these stop at the argument that settles them
-			case "coalesce":
-				culprit = choose(plan.NotNull(call.Args[i]), nil, culprit)
-			case "or":
-				culprit = choose(call.Args[i], nil, culprit)
-			case "and":
-				culprit = choose(plan.Not(call.Args[i]), nil, culprit)
-			}
-			culprit = either(own, culprit)
+		for _, arg := range slices.Backward(e.Args) {
+			culprit = either(culpritOf(arg), culprit)
 		}
-		return call, culprit
 	case *plan.Case:
-		branches := &plan.Case{Whens: make([]plan.When, len(e.Whens)), T: e.T}
-		branches.Else, culprit = lenient(e.Else)
-		for i, when := range slices.Backward(e.Whens) {
-			condition, inCondition := lenient(when.Condition)
-			result, inResult := lenient(when.Result)
-			branches.Whens[i] = plan.When{Condition: condition, Result: result}
-			culprit = either(inCondition, choose(condition, inResult, culprit))
+		culprit = culpritOf(e.Else)
+		for _, when := range slices.Backward(e.Whens) {
+			culprit = choose(when.Condition, culpritOf(when.Result), culprit)
 		}
-		return branches, culprit
 	}
-	return e, nil
+	return culprit
 }

@@ -151,3 +151,12 @@ func TestWithoutFields(t *testing.T) {
 	w.save("3.csv", "other,table|1,2")
 	w.fail("key column", "Ada,007,|Bo,8,gold")
 }
+
+func TestAFormulaMayAcceptWhatDoesNotConvert(t *testing.T) {
+	w := newWorld(t, `key: id, fields: {id: text,
+      a: {type: integer, formula: "COALESCE(CAST(sourceField['a'] AS integer), 0)"},
+      b: {type: integer, formula: "TRY_CAST(sourceField['b'] AS integer)"},
+      c: {type: integer, formula: "sourceField['c']"}}`)
+	w.save("1.csv", "id,a,b,c|1,x,y,NA")
+	w.run("1,0,,")
+}
