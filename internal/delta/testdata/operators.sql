@@ -1,0 +1,64 @@
+-- Each line is "name [key]: query". Tarn maintains it incrementally, and DuckDB computes it from scratch.
+-- a(id, k, g, v, n, f, ts) and b(id, k, g, w) change at random. A query may read an earlier one.
+
+filter: SELECT id, v * 2 AS twice, CASE WHEN n > 2 THEN g ELSE 'low' END AS c FROM a WHERE v > 3 OR g IS NULL
+union_all [src, id]: SELECT 'a' AS src, id, k FROM a UNION ALL SELECT 'b', id, k FROM b
+inner_join: SELECT a.id AS x, b.id AS y, a.v, b.w FROM a JOIN b ON a.k = b.k
+join_on_key: SELECT a.id, b.w FROM a JOIN b ON b.id = a.g
+join_extra: SELECT a.id AS x, b.id AS y FROM a JOIN b ON a.k = b.k AND a.n < b.w
+join_computed: SELECT a.id AS x, b.id AS y FROM a JOIN b ON a.k + 1 = b.w % 3
+join_null_safe: SELECT a.id AS x, b.id AS y FROM a JOIN b ON a.k IS NOT DISTINCT FROM b.k AND a.g = b.g
+join_same_column: SELECT a.id AS x, b.id AS y FROM a LEFT JOIN b ON a.k = b.k AND a.k = b.w
+join_no_key: SELECT a.id AS x, b.id AS y FROM a LEFT JOIN b ON a.n > b.w + 2
+left_join: SELECT a.id AS x, b.id AS y, b.w FROM a LEFT JOIN b ON a.k = b.k
+left_on_key: SELECT a.id, b.w FROM a LEFT JOIN b ON b.id = a.g AND b.w > 1
+left_extra: SELECT a.id AS x, b.id AS y FROM a LEFT JOIN b ON a.k = b.k AND a.n <> b.w AND a.v > 2
+right_join: SELECT a.id AS x, b.id AS y, a.v FROM a RIGHT JOIN b ON a.k = b.k AND a.g = b.g
+full_join: SELECT a.id AS x, b.id AS y, COALESCE(a.k, b.k) AS k FROM a FULL JOIN b ON a.k = b.k
+full_extra: SELECT a.id AS x, b.id AS y FROM a FULL JOIN b ON a.k = b.k AND a.n > b.w
+self_join: SELECT p.id AS x, q.id AS y FROM a p JOIN a q ON p.k = q.n
+three_ways: SELECT a.id AS x, b.id AS y, c.id AS z FROM a LEFT JOIN b ON a.k = b.k LEFT JOIN a c ON c.n = b.w AND c.g = b.g
+full_of_full: SELECT a.id AS x, b.id AS y, c.id AS z FROM a FULL JOIN b ON a.k = b.k FULL JOIN b c ON c.w IS NOT DISTINCT FROM a.n
+totals: SELECT g, COUNT(*) AS c, COUNT(v) AS cv, SUM(v) AS s, AVG(v) AS m, AVG(n) AS mn, MIN(v) AS lo, MAX(ts) AS hi, MAX(id) AS z FROM a GROUP BY g
+grand_total: SELECT COUNT(*) AS c, SUM(v) AS s, MIN(n) AS lo, MAX(g) AS hi FROM a WHERE k = 1
+computed_group: SELECT n % 2 AS odd, g, MAX(v) AS hi, SUM(n * v) AS s FROM a GROUP BY odd, g HAVING COUNT(*) > 1
+float_sum: SELECT k, SUM(f) AS s, AVG(f) AS m, MAX(f) AS hi FROM a GROUP BY k
+over_join: SELECT b.g, a.k, SUM(a.v) AS s, MAX(a.n) AS hi FROM a JOIN b ON a.k = b.k GROUP BY b.g, a.k
+over_outer_join: SELECT b.g, COUNT(b.id) AS c, MIN(a.v) AS lo FROM a LEFT JOIN b ON a.k = b.k GROUP BY b.g
+over_union: SELECT src, k, MAX(x) AS hi FROM (SELECT 'a' AS src, k, n AS x FROM a UNION ALL SELECT 'b', k, w FROM b) u GROUP BY src, k
+group_of_groups: SELECT c, COUNT(*) AS n, MIN(k) AS lo FROM (SELECT k, COUNT(*) AS c FROM a GROUP BY k) t GROUP BY c
+join_on_measure: SELECT t.k, b.id FROM (SELECT k, COUNT(*) AS c FROM a GROUP BY k) t JOIN b ON b.w = t.c
+chained: SELECT c, SUM(s) AS s FROM totals GROUP BY c
+diamond: SELECT filter.id, totals.c FROM filter JOIN totals ON totals.g = filter.c
+distinct_rows: SELECT DISTINCT k, g FROM a
+count_distinct: SELECT g, COUNT(DISTINCT n) AS d, SUM(DISTINCT n) AS sd, COUNT(*) AS c, SUM(v) AS s, MIN(k) AS lo FROM a GROUP BY g
+count_distinct_all: SELECT COUNT(DISTINCT k) AS d, COUNT(*) AS c FROM b WHERE w = 2
+two_distincts: SELECT g, COUNT(DISTINCT n) AS dn, COUNT(DISTINCT k) AS dk FROM a GROUP BY g
+spread: SELECT k, MEDIAN(n) AS mid, VAR_SAMP(v) AS vs, VAR_POP(n) AS vp, STDDEV_SAMP(n) AS sd FROM a GROUP BY k
+variance: SELECT k, VAR_SAMP(v) AS vs, VAR_POP(n) AS vp, STDDEV_SAMP(n) AS sd, STDDEV_POP(v) AS sp FROM a GROUP BY k
+union_distinct: SELECT k, g FROM a UNION SELECT k, g FROM b
+set_except: SELECT k, g FROM a EXCEPT SELECT k, g FROM b
+set_intersect: SELECT k, g FROM a INTERSECT SELECT k, g FROM b
+bag_except: SELECT k, COUNT(*) AS c FROM (SELECT k FROM a EXCEPT ALL SELECT k FROM b) t GROUP BY k
+semi: SELECT id FROM a WHERE k IN (SELECT k FROM b WHERE w > 1)
+anti: SELECT id FROM a WHERE NOT EXISTS (SELECT 1 FROM b WHERE b.k = a.k AND b.g = a.g)
+anti_extra: SELECT id FROM a WHERE NOT EXISTS (SELECT 1 FROM a later WHERE later.g = a.g AND later.n > a.n)
+not_in: SELECT id FROM a WHERE n NOT IN (SELECT k FROM b WHERE w = 3)
+marked: SELECT id, EXISTS (SELECT 1 FROM b WHERE b.k = a.k) AS e, n IN (SELECT w FROM b WHERE k = 0) AS i FROM a
+over_marked: SELECT e, MAX(n) AS hi FROM (SELECT n, EXISTS (SELECT 1 FROM b WHERE b.k = a.k) AS e FROM a) t GROUP BY e
+uncorrelated: SELECT id FROM a WHERE v > (SELECT AVG(v) FROM a) AND EXISTS (SELECT 1 FROM b WHERE w = 0)
+correlated [id]: SELECT id, (SELECT COUNT(*) FROM b WHERE b.k = a.k) AS c, (SELECT MAX(w) FROM b WHERE b.g = a.g) AS m FROM a
+shared: WITH t AS (SELECT k, SUM(v) AS s FROM a GROUP BY k) SELECT p.k, q.s - p.s AS step FROM t p JOIN t q ON q.k = p.k + 1
+windows: SELECT id, ROW_NUMBER() OVER (PARTITION BY g ORDER BY n, id) AS r, RANK() OVER (PARTITION BY g ORDER BY n) AS rk, SUM(v) OVER (PARTITION BY g ORDER BY n) AS run, LAG(v) OVER (PARTITION BY k ORDER BY ts, id) AS before FROM a
+whole_window: SELECT id, COUNT(*) OVER () AS c FROM b
+qualified: SELECT k, id FROM a QUALIFY ROW_NUMBER() OVER (PARTITION BY k ORDER BY v DESC, id) = 1
+over_window: SELECT t.id AS x, b.id AS y FROM (SELECT id, k, ROW_NUMBER() OVER (PARTITION BY g ORDER BY id) AS r FROM a) t JOIN b ON b.k = t.k AND t.r <= 2
+join_on_rank: SELECT t.id AS x, b.id AS y FROM (SELECT id, ROW_NUMBER() OVER (PARTITION BY g ORDER BY id) AS r FROM a) t JOIN b ON b.w = t.r
+top: SELECT id, v FROM a ORDER BY v DESC, id LIMIT 3
+page: SELECT t.id, b.id AS y FROM (SELECT id, k FROM a ORDER BY n, id LIMIT 4 OFFSET 2) t LEFT JOIN b ON b.k = t.k
+top_of_many: SELECT a.id AS x, b.id AS y, c.id AS z FROM a, b, a c ORDER BY a.v, b.w, x, y, z LIMIT 5
+recent: SELECT id FROM a WHERE ts >= NOW() - INTERVAL 3 DAY AND ts < NOW()
+today: SELECT id FROM a WHERE CAST(ts AS date) = CURRENT_DATE OR ts + INTERVAL 2 DAY < NOW()
+recent_totals: SELECT b.g, SUM(CASE WHEN a.ts > NOW() - INTERVAL 1 DAY THEN a.v END) AS s FROM a JOIN b ON a.k = b.k GROUP BY b.g
+lapsed: SELECT g FROM a GROUP BY g HAVING MAX(ts) < NOW() + INTERVAL 2 DAY
+clock_by_row: SELECT id FROM a WHERE EXTRACT(day FROM ts) + n > EXTRACT(day FROM NOW())
