@@ -2,12 +2,15 @@ package files_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
 	"github.com/xuri/excelize/v2"
 
 	"github.com/tarndata/tarn/internal/ingest/files"
@@ -63,6 +66,16 @@ func TestParquet(t *testing.T) {
 		{name: "cut short", content: whole[:len(whole)-9], fields: "n", fails: "cut short"},
 		{name: "damaged", content: whole[:60] + strings.Repeat("\xff", 40) + whole[100:], fields: "n", fails: "damaged"},
 	})
+}
+
+func TestParquetHalfFloat(t *testing.T) {
+	type row struct{ V [2]byte }
+	content := parquetOf(row{[2]byte{0x00, 0xbe}})
+	metadata := must(parquet.OpenFile(strings.NewReader(content), int64(len(content)))).Metadata()
+	metadata.Schema[1].LogicalType.Value = &format.Float16Type{}
+	footer := must(thrift.Marshal(new(thrift.CompactProtocol), metadata))
+	content += string(binary.LittleEndian.AppendUint32(footer, uint32(len(footer)))) + "PAR1"
+	runCases(t, []readCase{{name: "negative", content: content, fields: "v:float", want: "-1.5"}})
 }
 
 // styled is a cell with a number format.

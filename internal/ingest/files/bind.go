@@ -17,6 +17,7 @@ type boundTable struct {
 	wanted  map[string][]claim // by loose name
 	places  [][]place          // for each Column, closest first
 	matched int                // how many of the file's names were looked at
+	unnamed []int              // the positions among those that had no name
 	seen    []bool             // for each Column, whether a nested path ever led to a value
 	next    func() (*source.Row, error)
 }
@@ -46,42 +47,57 @@ func bind(table *source.Table, columns []Column) *boundTable {
 			}
 		}
 	}
-	t.match()
+	t.matchNew()
 	t.next = func() (*source.Row, error) {
 		row, err := table.Next()
-		if len(table.Names) > t.matched {
-			t.match()
+		if len(table.Names) > t.matched || len(t.unnamed) > 0 {
+			t.matchNew()
 		}
 		return row, err
 	}
 	return t
 }
 
-// match gives each new name to the Columns that spell it most closely.
-func (t *boundTable) match() {
+// matchNew looks at the names that rows have added or filled in.
+func (t *boundTable) matchNew() {
 	for ; t.matched < len(t.Names); t.matched++ {
-		key := source.KeyOf(t.Names[t.matched])
-		claims, closest := t.wanted[key.Loose()], source.Different
-		for _, c := range claims {
-			closest = max(closest, min(key.Match(c.key), source.ButForCase))
+		t.unnamed = append(t.unnamed, t.matched)
+	}
+	t.unnamed = slices.DeleteFunc(t.unnamed, func(position int) bool {
+		if t.Names[position] == "" {
+			return false
 		}
-		for _, c := range claims {
-			if closeness := key.Match(c.key); closeness >= closest {
-				places := t.places[c.column]
-				places = append(places, place{t.matched, c.path, closeness})
-				slices.SortStableFunc(places, func(a, b place) int {
-					return cmp.Or(cmp.Compare(len(a.path), len(b.path)), cmp.Compare(b.closeness, a.closeness))
-				})
-				if !t.Growing {
-					places = places[:1]
-				}
-				t.places[c.column] = places
+		t.match(position)
+		return true
+	})
+}
+
+// match gives a name to the Columns that spell it most closely.
+func (t *boundTable) match(position int) {
+	key := source.KeyOf(t.Names[position])
+	claims, closest := t.wanted[key.Loose()], source.Different
+	for _, c := range claims {
+		closest = max(closest, min(key.Match(c.key), source.ButForCase))
+	}
+	for _, c := range claims {
+		if closeness := key.Match(c.key); closeness >= closest {
+			places := t.places[c.column]
+			places = append(places, place{position, c.path, closeness})
+			slices.SortStableFunc(places, func(a, b place) int {
+				return cmp.Or(cmp.Compare(len(a.path), len(b.path)), cmp.Compare(b.closeness, a.closeness))
+			})
+			if !t.Growing {
+				places = places[:1]
 			}
+			t.places[c.column] = places
 		}
 	}
 }
 
 func (t *boundTable) cell(row *source.Row, column int) source.Cell {
+	if places := t.places[column]; len(places) == 1 && places[0].path == "" && places[0].position < len(row.Cells) {
+		return row.Cells[places[0].position]
+	}
 	for _, p := range t.places[column] {
 		if p.position >= len(row.Cells) {
 			continue

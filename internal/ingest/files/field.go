@@ -21,6 +21,7 @@ type field struct {
 	Column
 	position int
 	nulls    []string
+	verbatim bool // plain text needs no conversion
 	mark     spelling.Reading
 	pattern  *spelling.Pattern
 	zone     *time.Location
@@ -81,6 +82,7 @@ func newFields(o Options, columns []Column, open opener, delimiter string) ([]*f
 		if err := column.Check(); err != nil {
 			return nil, fmt.Errorf("field %s: %w", column.label(), err)
 		}
+		f.verbatim = column.Type.Kind == schema.KindText && column.Type != schema.List && len(o.Nulls) == 0
 		f.pattern, _ = column.pattern()
 		f.zone, _ = column.zone()
 		shared.fields = append(shared.fields, f)
@@ -144,7 +146,7 @@ func (f *field) text(cell source.Cell) string {
 	if text == "" && f.evidence.delimiter != "" && !slices.ContainsFunc(f.row.Cells, func(c source.Cell) bool { return c.Kind != source.Text }) {
 		f.notice(emptyKept, text)
 	}
-	if f.Type.Flavor == schema.List.Flavor && (!strings.HasPrefix(text, "[") || !json.Valid([]byte(text))) {
+	if f.Type == schema.List && (!strings.HasPrefix(text, "[") || !json.Valid([]byte(text))) {
 		items := strings.FieldsFunc(text, func(r rune) bool { return r == ';' })
 		list, _ := json.Marshal(append([]string{}, items...)) // strings always encode
 		return string(list)

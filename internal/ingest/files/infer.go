@@ -37,6 +37,11 @@ func Infer(ctx context.Context, path string, o Options) (*Inferred, error) {
 				s.top[i].declared = table.Types[i]
 			}
 		}
+		for i, p := range s.top {
+			if p.path == "" && table.Names[i] != "" {
+				s.top[i] = s.profile(table.Names[i])
+			}
+		}
 		if errors.Is(err, io.EOF) {
 			return s.conclude(), nil
 		} else if err != nil {
@@ -88,7 +93,7 @@ func (s *survey) observe(p *profile, cell source.Cell, depth int) {
 	}
 	p.observe(cell, s.mark)
 	s.keys.observe(p, cell.Text, s.result.Rows-s.faulty)
-	if cell.Kind != source.Nested || cell.Text[0] != '{' || depth == deepest || p.whole {
+	if cell.Kind != source.Nested || cell.Text[0] != '{' || depth == deepest || p.whole || p.declared != schema.Null {
 		p.whole = true
 		return
 	}

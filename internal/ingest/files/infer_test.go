@@ -11,7 +11,7 @@ import (
 
 func TestInferTypes(t *testing.T) {
 	for values, want := range map[string]string{
-		"1|-20|NA": "integer", "1|007": "text", "4111111111111111|1": "text", "4155550100|4155550101": "text", "+4712345678": "text", "12E3|7": "text", "555 123": "text",
+		"1|-20|NA": "integer", "1|007": "text", "4111111111111111|1": "text", "4155550100|4155550101": "text", "+4712345678": "text", "12E3|7": "text", "555 123": "text", "1\u00a0200": "integer",
 		"1.5|2": "number(18,2)", "$5|$6": "number(18,2)", "0.125|1e3": "number(18,3)", "90071992547409999.93": "number(38,2)", "5%|7.5%": "percent", "1.5e300": "float",
 		"1,234|1.5": "number(18,2)", "1,234|1.234|0.5": "number(18,3)", "1,234": "text", "1,234|1,234,567": "integer",
 		"NA|NO": "text", "NA": "text", "F|F": "text", "yes|no": "boolean", "true": "boolean", "0|1": "integer", "1|x": "text",
@@ -48,6 +48,13 @@ func TestInferDefinition(t *testing.T) {
 	}
 	if !slices.Equal(got.KeyCandidates, []string{"customer_id", "e_mail"}) || !strings.Contains(strings.Join(got.Notes, "\n"), "Seen is text") {
 		t.Errorf("got keys %q and notes %q", got.KeyCandidates, got.Notes)
+	}
+}
+
+func TestInferNotesAStrayValue(t *testing.T) {
+	got := must(files.Infer(t.Context(), save(t, "t.csv", "id,weight\n,kg\n1,5\n2,6\n3,7\n"), files.Options{}))
+	if want := `weight is text: its values are numbers but for 1, such as "kg"`; !slices.Equal(got.Notes, []string{want}) {
+		t.Errorf("got %q", got.Notes)
 	}
 }
 

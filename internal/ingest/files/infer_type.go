@@ -18,9 +18,11 @@ type profile struct {
 	values   int64 // that are not null
 	typed    int64 // of those, the ones that would not be null in a typed field
 
-	notBoolean, notNumber, notTime bool
-	sawTrue, sawFalse, sawWord     bool
+	notBoolean, notTime        bool
+	sawTrue, sawFalse, sawWord bool
 
+	strays                     int64 // values that are not quantities, counted only while they are few
+	firstStray                 string
 	marks                      spelling.Reading
 	unclearNumber              string
 	unclearComma, unclearPoint bool
@@ -44,6 +46,8 @@ type profile struct {
 	distinct map[uint64]struct{} // nil once the column cannot be a key
 }
 
+const fewStrays = 3
+
 // fileEvidence is what all the columns show together.
 type fileEvidence struct {
 	mark, order spelling.Reading
@@ -51,10 +55,10 @@ type fileEvidence struct {
 }
 
 func (p *profile) isNumeric() bool {
-	return p.typed > 0 && !p.notNumber && (!p.codeLike || p.marks != 0)
+	return p.typed > 0 && p.strays == 0 && (!p.codeLike || p.marks != 0)
 }
 
-func (p *profile) isTime() bool { return p.typed > 0 && !p.notTime && p.notNumber }
+func (p *profile) isTime() bool { return p.typed > 0 && !p.notTime && p.strays > 0 }
 
 func (p *profile) observe(cell source.Cell, mark spelling.Reading) {
 	p.values++
@@ -63,7 +67,11 @@ func (p *profile) observe(cell source.Cell, mark spelling.Reading) {
 	}
 	p.typed++
 	p.notBoolean = p.notBoolean || !p.observeBoolean(cell.Text)
-	p.notNumber = p.notNumber || !p.observeNumber(cell, mark)
+	if p.strays <= fewStrays && !p.observeNumber(cell, mark) {
+		if p.strays++; p.strays == 1 {
+			p.firstStray = fmt.Sprintf("%.40q", cell.Text)
+		}
+	}
 	p.notTime = p.notTime || !p.observeTime(cell.Text)
 }
 
@@ -132,7 +140,7 @@ func (p *profile) observeTime(text string) bool {
 }
 
 // plainQuantity matches the whole numbers with signs or units that no phone number or code looks like.
-var plainQuantity = regexp.MustCompile(`^[-−]\d+$|\de-\d|[%\p{Sc}]|\pL\.?\s|\s\pL`)
+var plainQuantity = regexp.MustCompile(`^[-−]\d+$|\de-\d|[%\p{Sc}\x{a0}\x{202f}]|\pL\.?\s|\s\pL`)
 
 var codeName = regexp.MustCompile(`(?i)(^|_)(zip(_?code)?|post(al)?_?code|(tele)?phone(_?number)?|mobile|fax|ssn|ean|upc|isbn|iban)$`)
 
@@ -162,6 +170,8 @@ func (p *profile) choose(column *Column, file fileEvidence) (note string) {
 		if !p.mixed && (order == spelling.DayFirst || order == spelling.MonthFirst) {
 			column.Format = spelling.PatternOf(p.example, order)
 		}
+	case p.strays > 0 && p.strays <= fewStrays && p.typed > 3*p.strays:
+		return fmt.Sprintf("its values are numbers but for %d, such as %s", p.strays, p.firstStray)
 	}
 	return ""
 }

@@ -109,6 +109,10 @@ func (r *reader) convert(row *source.Row) error {
 	}
 	for i, f := range r.fields {
 		cell := r.table.cell(row, i)
+		if cell.Kind == source.Bare && f.verbatim && row.Fault == "" && cell.Text[0] != ' ' && cell.Text[len(cell.Text)-1] != ' ' {
+			record.Present[i], record.Values[i] = true, cell.Text
+			continue
+		}
 		record.Present[i], record.Values[i] = cell.Kind != source.Absent, nil
 		if row.Fault != "" && !utf8.ValidString(cell.Text) {
 			continue

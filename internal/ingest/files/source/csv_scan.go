@@ -1,9 +1,11 @@
 package source
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"math/bits"
 	"strings"
 	"unicode/utf8"
 )
@@ -63,10 +65,9 @@ func (s *scanner) scan(text string, final bool, cells []Cell) ([]Cell, record) {
 			if s.padded {
 				start = at
 			}
-			for ; at < len(text); at++ {
-				if b := text[at]; b == '\n' || b == '\r' || b == first && (len(s.delimiter) == 1 || strings.HasPrefix(text[at:], s.delimiter)) {
-					break
-				}
+			at = nextStop(text, at, first)
+			for len(s.delimiter) > 1 && at < len(text) && text[at] == first && !strings.HasPrefix(text[at:], s.delimiter) {
+				at = nextStop(text, at+1, first)
 			}
 			if at == start {
 				cells = append(cells, Cell{Kind: Null})
@@ -90,6 +91,23 @@ func (s *scanner) scan(text string, final bool, cells []Cell) ([]Cell, record) {
 			return cells[:len(cells)-1], record{outcome: strayQuote}
 		}
 	}
+}
+
+// nextStop finds the next delimiter byte or line end, or the end of the text. It tests eight bytes at a time:
+// XOR turns the bytes sought into zeros, and subtracting one from each byte sets the top bit of the first zero.
+func nextStop(text string, at int, delimiter byte) int {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	for ; at+8 <= len(text); at += 8 {
+		word := binary.LittleEndian.Uint64([]byte(text[at : at+8]))
+		a, b, c := word^ones*uint64(delimiter), word^ones*'\n', word^ones*'\r'
+		if found := ((a-ones)&^a | (b-ones)&^b | (c-ones)&^c) & tops; found != 0 {
+			return at + bits.TrailingZeros64(found)/8
+		}
+	}
+	for at < len(text) && text[at] != delimiter && text[at] != '\n' && text[at] != '\r' {
+		at++
+	}
+	return at
 }
 
 // unquote reads the quoted value that text starts with.

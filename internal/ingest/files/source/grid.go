@@ -49,6 +49,7 @@ func (g *grid) readHeader() (*Row, error) {
 			names[i] = cell.Text
 		}
 		g.table.setNames(names)
+		clear(g.table.Names[:g.margin])
 		return row, nil
 	}
 }
@@ -69,8 +70,8 @@ func (g *grid) next() (*Row, error) {
 		if g.totals = 0; g.header != nil && isTotals(row.Cells) {
 			g.totals = row.Line
 		}
-		if g.widens && len(row.Cells) > g.named {
-			g.widen(row)
+		if g.margin > 0 || g.widens && len(row.Cells) > g.named {
+			g.nameStrays(row)
 		}
 		if row.Fault == "" {
 			row.Fault = g.fault(row.Cells)
@@ -79,10 +80,18 @@ func (g *grid) next() (*Row, error) {
 	}
 }
 
-func (g *grid) widen(row *Row) {
-	_, extent := filled(row.Cells)
-	for position := len(g.table.Names); position < extent; position++ {
-		g.table.Names = append(g.table.Names, fmt.Sprintf("column_%d", position+1))
+// nameStrays names the columns on either side of the table that turn out to hold a value.
+func (g *grid) nameStrays(row *Row) {
+	for position, cell := range row.Cells {
+		if isBlank(cell) {
+			continue
+		}
+		for g.widens && len(g.table.Names) <= position {
+			g.table.Names = append(g.table.Names, "")
+		}
+		if position < len(g.table.Names) && g.table.Names[position] == "" {
+			g.table.Names[position] = fmt.Sprintf("column_%d", position+1)
+		}
 	}
 }
 

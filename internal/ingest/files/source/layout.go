@@ -15,6 +15,7 @@ const sampleRows = 100
 type layout struct {
 	headerLine int64 // 0 if the sample was empty
 	named      int   // columns, less those at the end with no name and no values
+	margin     int   // columns at the start with no name and no values
 	widths     []int // how many cells a sound row has
 	matches    int   // wanted names in the header
 	agreeing   int   // rows of the sample that have a sound width
@@ -54,6 +55,8 @@ func takeSample(next func() (*Row, error)) (sample []Row, err error) {
 }
 
 func isBlank(cell Cell) bool { return strings.TrimSpace(cell.Text) == "" }
+
+func isFilled(cell Cell) bool { return !isBlank(cell) }
 
 func isEmpty(row *Row) bool {
 	for _, cell := range row.Cells {
@@ -106,9 +109,11 @@ func findLayout(sample []Row, request Request) layout {
 func measure(header Row, rows []Row) layout {
 	l := layout{headerLine: header.Line, widths: []int{len(header.Cells)}}
 	_, l.named = filled(header.Cells)
+	l.margin = max(0, slices.IndexFunc(header.Cells, isFilled))
 	usual, spills := usualWidth(rows), false
 	for _, row := range rows {
 		_, extent := filled(row.Cells)
+		l.margin = min(l.margin, max(0, slices.IndexFunc(row.Cells, isFilled)))
 		if len(row.Cells) == len(header.Cells) {
 			l.named = max(l.named, extent)
 		}

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
 )
 
 // parquetRows reads row groups in order, a batch of rows at a time.
@@ -55,9 +57,10 @@ func (t *Table) openParquet(in *input) (err error) {
 	if p.leaves = make([][]parquet.Value, len(file.Schema().Columns())); len(p.leaves) > MaxColumns {
 		return errTooWide
 	}
+	leaves := slices.DeleteFunc(slices.Clone(file.Metadata().Schema), func(e format.SchemaElement) bool { return !e.Type.Valid || e.NumChildren.V > 0 })
 	var names []string
 	for _, column := range file.Root().Columns() {
-		field, err := newParquetField(column)
+		field, err := newParquetField(column, leaves)
 		if err != nil {
 			return err
 		}

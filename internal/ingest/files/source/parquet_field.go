@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
@@ -41,18 +42,18 @@ func logicalType(column *parquet.Column) format.LogicalTypeValue {
 	return nil
 }
 
-func newParquetField(column *parquet.Column) (*parquetField, error) {
+func newParquetField(column *parquet.Column, leaves []format.SchemaElement) (*parquetField, error) {
 	if column.Depth() > MaxNesting {
 		return nil, errTooDeep
 	}
 	f := &parquetField{name: column.Name(), definition: column.MaxDefinitionLevel(), repetition: column.MaxRepetitionLevel(), repeated: column.Repeated()}
 	if column.Leaf() {
 		f.firstLeaf, f.endLeaf = column.Index(), column.Index()+1
-		f.leafType, f.print = leafPrinter(column)
+		f.leafType, f.print = leafPrinter(column, leaves[column.Index()].LogicalType.Value)
 		return f, nil
 	}
 	for _, child := range column.Columns() {
-		field, err := newParquetField(child)
+		field, err := newParquetField(child, leaves)
 		if err != nil {
 			return nil, err
 		}
@@ -76,10 +77,10 @@ func newParquetField(column *parquet.Column) (*parquetField, error) {
 	return f, nil
 }
 
-// declared is the type that holds the field's values, or the null type if they are nested.
+// declared is the type that holds the field's values, or the null type for a group or for JSON.
 func (f *parquetField) declared() schema.Type {
-	if f.repeated {
-		return schema.Null
+	if f.repeated || f.isMap || f.unwraps {
+		return schema.Text
 	}
 	return f.leafType
 }
@@ -143,8 +144,9 @@ func (f *parquetField) appendElement(text []byte, leaves [][]parquet.Value) []by
 	return append(text, '}')
 }
 
-func leafPrinter(column *parquet.Column) (schema.Type, printer) {
-	switch logical := logicalType(column).(type) {
+// leafPrinter also takes the logical type as written, since the library drops those that it does not know.
+func leafPrinter(column *parquet.Column, written format.LogicalTypeValue) (schema.Type, printer) {
+	switch logical := cmp.Or(written, logicalType(column)).(type) {
 	case *format.DecimalType:
 		declared := schema.NumberOf(int(logical.Precision), int(logical.Scale))
 		if declared.Precision > schema.MaxPrecision || declared.Scale < 0 || declared.Scale > declared.Precision {

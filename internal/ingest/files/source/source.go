@@ -97,7 +97,7 @@ type Request struct {
 
 // Table is an open file.
 type Table struct {
-	Names    []string      // distinct; in JSON they grow as rows are read
+	Names    []string      // distinct, or empty for an unused column; rows may add to them
 	Types    []schema.Type // Parquet only
 	Growing  bool          // there is no header, so that Names is complete only at the end
 	Detected Settings      // complete at the end

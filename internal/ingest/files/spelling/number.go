@@ -59,6 +59,10 @@ func ParseNumber(text string, mark Reading) (Number, bool) {
 		n.Whole = text
 		return n, true
 	}
+	if fraction := text[end+1:]; text[end] == '.' && mark&Point != 0 && (len(fraction) != 3 || mark == Point) && digitRun(fraction) == len(fraction) {
+		n.Whole, n.Fraction, n.Shows = text[:end], fraction, Point
+		return n, true
+	}
 	if at := strings.LastIndexAny(text[end:], "eE"); at >= 0 {
 		exponent, err := strconv.Atoi(text[end+at+1:])
 		if err != nil || exponent > largestExponent || exponent < -largestExponent {
@@ -70,9 +74,6 @@ func ParseNumber(text string, mark Reading) (Number, bool) {
 	}
 	other := n
 	asPoint := n.split(text, '.', mark&Point)
-	if asPoint && n.Fraction != "" && len(n.Fraction) != 3 {
-		return n, true
-	}
 	asComma := other.split(text, ',', mark&Comma)
 	switch {
 	case !asPoint:

@@ -22,6 +22,9 @@ type Time struct {
 // ParseTime reads ISO 8601, numeric dates in either order, and dates with English month names, each with an optional clock and zone.
 func ParseTime(text string) (Time, bool) {
 	var t Time
+	if t.readClean(text) {
+		return t, t.valid()
+	}
 	c := cursor{rest: text}
 	if !c.date(&t) {
 		return t, false
@@ -39,6 +42,23 @@ func ParseTime(text string) (Time, bool) {
 		}
 	}
 	return t, c.rest == "" && t.valid()
+}
+
+// readClean is a short cut for 2026-03-04T09:30:00Z, the commonest spelling.
+func (t *Time) readClean(s string) bool {
+	if len(s) != len("2026-03-04T09:30:00Z") || s[4] != '-' || s[7] != '-' || s[10] != 'T' || s[13] != ':' || s[16] != ':' || s[19] != 'Z' {
+		return false
+	}
+	var pairs [7]int
+	for i, at := range [...]int{0, 2, 5, 8, 11, 14, 17} {
+		if !isDigit(s[at]) || !isDigit(s[at+1]) {
+			return false
+		}
+		pairs[i] = int(s[at]-'0')*10 + int(s[at+1]-'0')
+	}
+	t.Year, t.Month, t.Day, t.Hour, t.Minute, t.Second = pairs[0]*100+pairs[1], pairs[2], pairs[3], pairs[4], pairs[5], pairs[6]
+	t.Zoned, t.HasClock = true, true
+	return true
 }
 
 // Swapped is the other reading of a date that shows Either.
