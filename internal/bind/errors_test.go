@@ -21,7 +21,7 @@ var faults = map[string]string{
 	"SELECT ^x.* FROM c":                                                          `no table here is called "x"`,
 	"SELECT ^model.c.id FROM c":                                                   `no table here is called "model.c"`,
 	"SELECT ^*":                                                                   "add FROM",
-	"SELECT * EXCEPT (^nmae) FROM c":                                              `did you mean "name"`,
+	"SELECT * EXCEPT (^naem) FROM c":                                              `did you mean "name"`,
 	"SELECT 1 FROM ^nowhere":                                                      `no object is called "nowhere"`,
 	"WITH recent AS (SELECT 1) SELECT * FROM ^recnet":                             `did you mean "recent"`,
 	"WITH t AS (SELECT 1), ^T AS (SELECT 2) SELECT 1":                             "twice",
@@ -106,6 +106,7 @@ func TestLongButReasonableQueriesBind(t *testing.T) {
 	for _, query := range []string{
 		"SELECT id FROM c WHERE id IN (0" + repeat(20000, ", #") + ")",
 		"SELECT id FROM c WHERE id = 0" + repeat(2000, " OR id = #"),
+		"SELECT " + repeat(60, "(") + "count(*) > 1" + repeat(60, ") IN (SELECT true)") + " FROM c",
 		"SELECT id FROM c" + repeat(1000, " UNION ALL SELECT #"),
 		"SELECT id" + repeat(60, ", (SELECT count(*) FROM o WHERE cid < c.id + #)") + " FROM c",
 	} {

@@ -57,7 +57,7 @@ func TestBatchFormulas(t *testing.T) {
 	}
 	options.Window, options.Catalog = nil, nil
 	for text, want := range map[string]string{
-		`"Buyer.Nmae"`: `did you mean "Buyer.Name"`, "lag(id)": "computeRelative", "sum(id)": "cannot be used", "(select 1 from c)": "cannot be read here",
+		`"Buyer.Naem"`: `did you mean "Buyer.Name"`, "lag(id)": "computeRelative", "sum(id)": "cannot be used", "(select 1 from c)": "cannot be read here",
 	} {
 		if _, _, err := bind.Expr(text, input, options); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)

@@ -42,11 +42,13 @@ type grouping struct {
 	values  []plan.Expr
 	columns []*plan.Column // one per value
 	lost    columnSet      // of the rows
+	done    columnSet      // the subqueries rewritten so far
 	advice  string
 }
 
 func (e env) aggregate(rows plan.Node, groups []plan.Expr) (plan.Node, *grouping) {
-	g := &grouping{env: e, values: groups, lost: e.columnsOutside(groups), advice: "add it to GROUP BY, or put it inside an aggregate such as MAX"}
+	g := &grouping{env: e, values: groups, lost: e.columnsOutside(groups), done: columnSet{}}
+	g.advice = "add it to GROUP BY, or put it inside an aggregate such as MAX"
 	for _, measure := range e.block.measures {
 		rows = e.supply(rows, measure.Args...)
 	}
@@ -77,7 +79,8 @@ func (g *grouping) rewrite(at sql.Node, value plan.Expr) plan.Expr {
 	}
 	if column, ok := value.(*plan.Column); ok {
 		read := []*plan.Column{column}
-		if sub := g.subqueries[column]; sub != nil {
+		if sub := g.subqueries[column]; sub != nil && !g.done[column] {
+			g.done[column] = true
 			sub.operands, sub.test = g.rewriteAll(at, sub.operands), g.rewrite(at, sub.test)
 			read = readsOf(sub.rows)
 		}
