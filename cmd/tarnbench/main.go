@@ -1,0 +1,66 @@
+// Command tarnbench measures the tarn command, as whole processes, beside peers in the same run.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// benchmark declares its flags, and returns the function that runs it.
+type benchmark struct {
+	name, about string
+	declare     func(*flag.FlagSet) func(*bench) error
+}
+
+var benchmarks = []benchmark{
+	{"headline", "rounds of 1,000 changed orders, beside DuckDB rebuilding and updating by hand", headline},
+	{"operators", "rows read for one changed row through a window, a distinct count, a lookup and an anti join", operators},
+	{"history", "a round after many runs beside a round on a fresh lake, and the size after maintain", history},
+	{"bigfile", "a large CSV's first load beside that of one a tenth its size", bigFile},
+	{"audience", "changed orders reaching an activation file, beside run --full", audience},
+}
+
+func main() {
+	log.SetFlags(0)
+	for _, b := range benchmarks {
+		if len(os.Args) > 1 && os.Args[1] == b.name {
+			if err := run(b, os.Args[2:]); err != nil {
+				log.Fatal(err)
+			}
+			return
+		}
+	}
+	log.Println("usage: go run ./cmd/tarnbench NAME [flags]")
+	for _, b := range benchmarks {
+		log.Printf("  %-10s %s", b.name, b.about)
+	}
+	os.Exit(2)
+}
+
+func run(b benchmark, args []string) error {
+	flags := flag.NewFlagSet(b.name, flag.ExitOnError)
+	binary := flags.String("tarn", "", "the binary to measure; built from this checkout by default")
+	keep := flags.Bool("keep", false, "keep the working folder")
+	measure := b.declare(flags)
+	_ = flags.Parse(args) // it exits on an error
+	dir, err := os.MkdirTemp("", "tarnbench-")
+	if err != nil {
+		return err
+	}
+	if *keep {
+		log.Println("working in", dir)
+	} else {
+		defer os.RemoveAll(dir)
+	}
+	if *binary == "" {
+		*binary = filepath.Join(dir, "tarn")
+		if output, err := exec.Command("go", "build", "-o", *binary, "github.com/tarndata/tarn/cmd/tarn").CombinedOutput(); err != nil {
+			return fmt.Errorf("build tarn: %w\n%s", err, output)
+		}
+	}
+	return measure(&bench{binary: *binary, dir: filepath.Join(dir, "project")})
+}
