@@ -22,7 +22,20 @@ type Field struct {
 	Type       Type   `json:"type"`
 	System     bool   `json:"system,omitempty"`     // can be named, but is left out of *
 	References string `json:"references,omitempty"` // the model object whose key it holds
+	Rollup     Rollup `json:"rollup,omitempty"`     // set on an insight's measures
 }
+
+// Rollup is how a measure's values for several groups give its value for all of them together.
+type Rollup string
+
+// The rollups. Counts roll up as sums.
+const (
+	RollupSum     Rollup = "sum"
+	RollupMin     Rollup = "min"
+	RollupMax     Rollup = "max"
+	RollupAverage Rollup = "avg"  // through a hidden sum and count
+	RollupNone    Rollup = "none" // the value only holds for its own group
+)
 
 // Category is Data 360's class of an object.
 type Category string
