@@ -143,6 +143,16 @@ func (p *Program) Outputs() []*schema.Table {
 	return tables
 }
 
+// Plan is an output's shape, and the plan of its rows as it would run from scratch. Both are nil for another object.
+func (p *Program) Plan(object schema.Name) (*schema.Table, plan.Node) {
+	for i, output := range p.outputs {
+		if output.Table.Name.ID() == object.ID() {
+			return output.Table, p.reference[i]
+		}
+	}
+	return nil, nil
+}
+
 // Fingerprint implements step.Operator. It covers the State tables, so a release that stores others rebuilds once.
 func (p *Program) Fingerprint() string {
 	parts := []any{plan.Fingerprint(p.roots()...)}

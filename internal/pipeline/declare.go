@@ -1,8 +1,13 @@
 package pipeline
 
 import (
+	"github.com/tarndata/tarn/internal/activate"
 	nodegraph "github.com/tarndata/tarn/internal/graph"
+	"github.com/tarndata/tarn/internal/identity"
+	"github.com/tarndata/tarn/internal/insight"
+	"github.com/tarndata/tarn/internal/model"
 	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/segment"
 	"github.com/tarndata/tarn/internal/step"
 	"github.com/tarndata/tarn/internal/transform"
 )
@@ -10,6 +15,11 @@ import (
 // frontEnds turn every kind of definition but streams into steps. Steps that are free to run in any order run in this one.
 var frontEnds = []func(*project.Project) ([]*step.Declaration, []project.Problem){
 	declareTransforms,
+	model.Declare,
+	identity.Declare,
+	insight.Declare,
+	segment.Declare,
+	activate.Declare,
 }
 
 func declareTransforms(p *project.Project) (declarations []*step.Declaration, problems []project.Problem) {

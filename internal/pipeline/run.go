@@ -84,7 +84,7 @@ func (p *Pipeline) Run(ctx context.Context, options RunOptions) (*RunReport, err
 			return ctx.Err()
 		}
 		// The steps' work is safe by now, so trouble with the bookkeeping only warns.
-		if err := errors.Join(r.finish(ctx, nodes), r.tidy(ctx)); err != nil {
+		if err := errors.Join(r.audit(ctx, nodes, report.Steps), r.finish(ctx, nodes), r.tidy(ctx)); err != nil {
 			report.Warnings = append(report.Warnings, "housekeeping will be tried again after the next run: "+err.Error())
 		}
 		return nil

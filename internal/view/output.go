@@ -153,6 +153,11 @@ func (b *builder) qualify(table *schema.Table) plan.Node {
 			return rows
 		}
 		value = plan.Convert(column, schema.Text)
+		// Data 360 also shows the qualifier under the name of the field that it comes from.
+		if alias := schema.QualifierOf(schema.PlainField(column.Name)); table.Index(alias) < 0 {
+			table.Fields = append(table.Fields, schema.Field{Name: alias, Type: schema.Text, System: true})
+			rows, _ = plan.Extend(rows, alias, value)
+		}
 	case qualifier.Value != "":
 		value = plan.Text(qualifier.Value)
 	case b.Name.Layer == schema.Model:

@@ -1,0 +1,209 @@
+// Package activate sends changes out of Tarn: a segment's members to files or a webhook, and any object's changes
+// to a webhook. An object's change feed is the outbox, so nothing is sent that was not committed, and nothing
+// committed is lost.
+package activate
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tarndata/tarn/internal/delta"
+	"github.com/tarndata/tarn/internal/insight"
+	"github.com/tarndata/tarn/internal/model"
+	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/schema"
+	"github.com/tarndata/tarn/internal/step"
+)
+
+// DeltaType is the last field of what an activation sends. It holds Added, Updated or Removed.
+const DeltaType = "Delta_Type"
+
+// The values of DeltaType.
+const (
+	Added   = "A"
+	Updated = "U"
+	Removed = "D"
+)
+
+// Declare gives one step for each activation and each action.
+func Declare(p *project.Project) (declarations []*step.Declaration, _ []project.Problem) {
+	dataModel := model.Of(p)
+	for _, definition := range p.Activations {
+		name := schema.Name{Layer: schema.Activation, Object: definition.Name}
+		declaration := &step.Declaration{Kind: step.Activation, Name: definition.Name, At: definition.At, Schedule: definition.Scheduled, Writes: []schema.Name{name}}
+		if !definition.Broken {
+			declaration.Compile = func(catalog step.Catalog) (*step.Compiled, []project.Problem) {
+				c := &compiler{Activation: definition, mapped: model.Mapped{Model: dataModel, Catalog: catalog}}
+				compiled := c.compile(declaration)
+				return compiled, c.problems
+			}
+		}
+		declarations = append(declarations, declaration)
+	}
+	for _, definition := range p.Actions {
+		declarations = append(declarations, declareAction(definition))
+	}
+	return declarations, nil
+}
+
+// compiler builds an activation's object: one row for each member that can be reached, with its fields.
+type compiler struct {
+	*project.Activation
+	mapped   model.Mapped
+	problems []project.Problem
+
+	segment *plan.Scan
+	of      *schema.Table
+	rows    plan.Node
+	// joined holds the rows of each object that fields are taken from, by Name.ID.
+	joined map[string]plan.Node
+}
+
+func (c *compiler) faultf(at project.Position, format string, args ...any) {
+	c.problems = append(c.problems, project.Faultf(at, format, args...))
+}
+
+func (c *compiler) failed(at project.Position, err error) bool {
+	if err != nil {
+		c.faultf(at, "%v", err)
+	}
+	return err != nil
+}
+
+func (c *compiler) key() []*plan.Column { return model.KeyColumns(c.segment) }
+
+func (c *compiler) compile(declaration *step.Declaration) *step.Compiled {
+	if !c.start() || c.ContactPoint != nil && !c.joinContactPoint() {
+		return nil
+	}
+	fields, values := c.fields()
+	if strings.Contains(c.To.Files, "://") {
+		c.faultf(c.To.Place("files"), "this release writes files to a local folder only; give a path")
+	}
+	if project.HasFaults(c.problems) {
+		return nil
+	}
+	table := model.MemberTable(declaration.Writes[0], c.of, fields...)
+	program := delta.Prepare(declaration.ID(), delta.Output{Table: table, Rows: model.MemberRows(table, c.rows, c.key(), values...)})
+	c.problems = append(c.problems, c.mapped.UnmappedWarnings(program.Inputs(), c.At)...)
+	sent, full := table.FieldNames()[:len(table.Key)+len(fields)], c.Publish == project.Full
+	if c.To.Files != "" {
+		return &step.Compiled{Operator: program, Delivery: &filePublisher{
+			name: c.Name, object: table.Name, fields: sent, to: c.To, folder: c.mapped.Project.Path(c.To.Files), full: full,
+		}}
+	}
+	return &step.Compiled{Operator: program, Delivery: &eventSender{
+		name: c.Name, object: table.Name, fields: sent, to: c.To, audience: true, backfill: true, full: full,
+	}}
+}
+
+func (c *compiler) start() bool {
+	segment, err := c.mapped.TableIn(schema.ParseName(c.Segment.Value), schema.Segment)
+	if c.failed(c.Segment.At, err) {
+		return false
+	}
+	if segment.Name.Layer != schema.Segment {
+		c.faultf(c.Segment.At, "%s is not a segment; define one under segments:, and name that", segment.Name)
+		return false
+	}
+	id, _ := segment.Field(model.ID)
+	if c.of, err = c.mapped.Table(model.Name(id.References)); c.failed(c.Segment.At, err) {
+		return false
+	}
+	c.segment, c.joined = plan.NewScan(segment), map[string]plan.Node{}
+	c.rows = c.segment
+	return true
+}
+
+// fields resolves what the activation sends beside the key. A field keeps its own name, unless that is taken:
+// Object.Field is then Object_Field.
+func (c *compiler) fields() (fields []schema.Field, values []plan.Expr) {
+	names := []string{model.ID, schema.QualifierOf(model.ID), DeltaType}
+	taken := func(name string) bool {
+		return slices.ContainsFunc(names, func(other string) bool { return schema.SameField(name, other) })
+	}
+	for _, written := range c.Fields {
+		object, column := c.resolve(written)
+		if column == nil || slices.Contains(c.key(), column) {
+			continue
+		}
+		name := column.Name
+		if taken(name) || schema.IsSystemName(name) {
+			name = object + "_" + name
+		}
+		if taken(name) {
+			c.faultf(written.At, "two fields would be sent as %s; remove one", name)
+		}
+		names = append(names, name)
+		fields, values = append(fields, schema.Field{Name: name, Type: column.T}), append(values, column)
+	}
+	return fields, values
+}
+
+// resolve finds Field or Object.Field, and joins its object to the members. The column is nil after a fault.
+func (c *compiler) resolve(written project.Text) (object string, _ *plan.Column) {
+	table, field := c.of, written.Value
+	if dot := strings.LastIndex(field, "."); dot >= 0 && c.of.Index(field) < 0 {
+		var err error
+		if table, err = c.mapped.Table(schema.ParseName(field[:dot])); c.failed(written.At, err) {
+			return "", nil
+		}
+		field = field[dot+1:]
+	}
+	object = table.Name.Object
+	// The segment holds the key, and a waterfall's tier.
+	if own := plan.Find(c.segment, field); own != nil && !schema.IsSystemName(field) &&
+		(table == c.segment.Table || table == c.of && (table.Index(field) < 0 || slices.Contains(c.key(), own) && schema.SameField(c.of.Key[0], model.ID))) {
+		return object, own
+	}
+	if table.Index(field) < 0 {
+		c.faultf(written.At, "%s has no field %s%s; write another object's field as Object.Field", object, field, schema.DidYouMean(field, table.VisibleNames()))
+		return "", nil
+	}
+	if table.Name.Layer == schema.Insight {
+		return object, c.joinMeasure(written.At, table, field)
+	}
+	if c.joined[table.Name.ID()] == nil && !c.join(written.At, table) {
+		return "", nil
+	}
+	return object, plan.Find(c.joined[table.Name.ID()], field)
+}
+
+// join adds the one row of an object that each member has, if any.
+func (c *compiler) join(at project.Position, table *schema.Table) bool {
+	scan := plan.NewScan(table)
+	related := model.Related{Rows: scan}
+	if table == c.of {
+		related.Member = model.KeyColumns(scan)
+	} else {
+		route, err := c.mapped.Route(c.of, table, nil)
+		switch {
+		case c.failed(at, err):
+			return false
+		case route.IsSingle():
+			related = route.Reach(scan)
+		case c.addressFields(table) != nil:
+			related = c.bestAddress(c.addresses(route, scan), scan)
+		default:
+			c.faultf(at, "one %s can have several rows of %s, and an activation sends one row; sum them up in an insight, and send its measure", c.of.Name.Object, table.Name.Object)
+			return false
+		}
+	}
+	c.rows, c.joined[table.Name.ID()] = related.Join(plan.Left, c.rows, c.key()), scan
+	return true
+}
+
+func (c *compiler) joinMeasure(at project.Position, table *schema.Table, field string) (column *plan.Column) {
+	route, err := c.mapped.Route(c.of, table, nil)
+	if c.failed(at, err) {
+		return nil
+	}
+	related, value, err := insight.Value(route, field)
+	if c.failed(at, err) {
+		return nil
+	}
+	stored, _ := table.Field(field)
+	c.rows, column = plan.Extend(related.Join(plan.Left, c.rows, c.key()), stored.Name, value)
+	return column
+}
