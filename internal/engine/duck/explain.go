@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,6 +28,9 @@ func (e *ValueError) Error() string {
 	return e.Place + ": " + e.Reason
 }
 
+// regexFault matches RE2's messages, which DuckDB passes on without saying what they are about.
+var regexFault = regexp.MustCompile(`^(trailing \\|missing [\])]|unexpected \)|invalid (escape|char|perl|named|repet)|bad repetition|no argument for)`)
+
 // diagnose rewords DuckDB's message, and leaves out the SQL that it quotes.
 func diagnose(message string) error {
 	class, detail, _ := strings.Cut(message, " Error: ")
@@ -47,6 +51,9 @@ func diagnose(message string) error {
 		}
 		return &ValueError{Reason: detail}
 	case "Invalid Input":
+		if strings.Contains(lower, "pattern failed") || regexFault.MatchString(detail) {
+			return &ValueError{Reason: "a value is not a valid regular expression: " + detail}
+		}
 		if !strings.Contains(lower, "file") && !strings.Contains(lower, "parquet") {
 			return &ValueError{Reason: detail}
 		}

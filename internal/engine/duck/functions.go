@@ -80,6 +80,14 @@ var dateParts = map[string]string{
 	"epoch_ms":    "(epoch_us($1) - (epoch_us($1) % 1000 + 1000) % 1000) // 1000",
 }
 
+// intervals give so many of a unit.
+var intervals = map[string]string{
+	"year": "to_months(CAST($1 * 12 AS INTEGER))", "quarter": "to_months(CAST($1 * 3 AS INTEGER))", "month": "to_months(CAST($1 AS INTEGER))",
+	"week": "to_days(CAST($1 * 7 AS INTEGER))", "day": "to_days(CAST($1 AS INTEGER))",
+	"hour": "to_hours($1)", "minute": "to_minutes($1)",
+	"second": "to_microseconds($1 * 1000000)", "millisecond": "to_microseconds($1 * 1000)", "microsecond": "to_microseconds($1)",
+}
+
 // timeCall prints the calls whose SQL depends on a unit of time.
 func (p *printer) timeCall(c *plan.Call, args []string) (string, bool) {
 	switch c.Func {
@@ -94,8 +102,8 @@ func (p *printer) timeCall(c *plan.Call, args []string) (string, bool) {
 		start := func(t string) string { return fmt.Sprintf("date_trunc(%s, %s)", args[0], as(t, schema.Datetime)) }
 		return fmt.Sprintf("date_sub(%s, %s, %s)", args[0], start(args[1]), start(args[2])), true
 	case "add_interval":
-		if unit, ok := plan.UnitName(unitOf(c.Args[2])); ok {
-			return as(fmt.Sprintf("%s + %s * INTERVAL 1 %s", args[0], args[1], unit), c.T), true
+		if template, ok := intervals[unitOf(c.Args[2])]; ok {
+			return as(args[0]+" + "+p.fill(template, args[1:2]), c.T), true
 		}
 	}
 	return "", false

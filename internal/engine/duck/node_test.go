@@ -314,3 +314,28 @@ func TestLoaderLeavesOutARowThatDoesNotFit(t *testing.T) {
 	}
 	wantRows(t, s, must(loader.Finish()), false, "x\uFFFD,1.3")
 }
+
+func TestRepeat(t *testing.T) {
+	s, rows := newSession(t), table("a:text times:integer", "x,2 y,0 z,-1 n,- o,1")
+	n := &plan.Repeat{Input: rows, Times: rows.Cols[1]}
+	wantRows(t, s, n, false, "o,1 x,2 x,2")
+	if got := must(s.Count(t.Context(), n)); got != 3 {
+		t.Errorf("counted %d rows", got)
+	}
+}
+
+func TestAFilterGuardsWhatComesAfterIt(t *testing.T) {
+	s := newSession(t)
+	rows := table("code:text", strings.Repeat("x 12 ", 30_000))
+	code := rows.Cols[0]
+	digits := plan.Where(hold(t, s, rows), must(plan.NewCall(plan.SQL, "regexp_like", must(plan.NewCall(plan.SQL, "lower", code)), plan.Text(`^\d+$`))))
+	wantRows(t, s, plan.Distinct(plan.Where(digits, plan.Compare("=", plan.Convert(code, schema.Integer), plan.Int(12))), code), false, "12")
+}
+
+func TestMedianOfAPartition(t *testing.T) {
+	s, rows := newSession(t), table("g:text x:integer", "a,1 a,2 -,5 -,7 b,-")
+	median := must(plan.NewMeasure(plan.SQL, "median", false, rows.Cols[1]))
+	count := must(plan.NewMeasure(plan.SQL, "count", false))
+	wantRows(t, s, &plan.Window{Input: rows, Partition: rows.Cols[:1], Funcs: []plan.WindowFunc{{Measure: median}, {Measure: count}}},
+		false, "-,5,6,2 -,7,6,2 a,1,1.5,2 a,2,1.5,2 b,-,-,1")
+}

@@ -45,6 +45,7 @@ func positionalOutput(i int, sql string, _ schema.Type) string {
 }
 
 func printQuery(root plan.Node, output outputFunc) (statement, error) {
+	root = plan.MapAll([]plan.Node{root}, joinSortedMeasures)[0]
 	p := &printer{readers: plan.Readers(root), empty: emptyNodes(root), shared: map[plan.Node]string{}}
 	var sql string
 	if sort, ok := root.(*plan.Sort); ok && !p.empty[root] {

@@ -2,6 +2,7 @@ package duck
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tarndata/tarn/internal/plan"
@@ -40,14 +41,45 @@ func (p *printer) window(n *plan.Window) relation {
 		m := p.newMeasure(function.Measure, r.values)
 		m.over = " OVER (" + partition + p.orderBy(function.Order, r.values) + frameClause(function) + ")"
 		m.ignoreNulls = function.IgnoreNulls
-		if frame := function.Frame; frame == nil && len(function.Order) > 0 || frame != nil && (!frame.Start.Unbounded || !frame.End.Unbounded) {
-			m.moving = true
-		} else if plan.IsAggregate(function.Func) {
+		if m.moving = hasMovingFrame(function); !m.moving && plan.IsAggregate(function.Func) {
 			m.over = " OVER (" + partition + ")"
 		}
 		r.values[function.Col] = value{m.sql(), true}
 	}
 	return p.subquery(p.selectOf(r, n.Columns()), n.Columns())
+}
+
+func hasMovingFrame(function plan.WindowFunc) bool {
+	if function.Frame == nil {
+		return len(function.Order) > 0
+	}
+	return !function.Frame.Start.Unbounded || !function.Frame.End.Unbounded
+}
+
+// sortedMeasures are computed from a sorted list of all their values.
+var sortedMeasures = []string{"median", "percentile_cont", "percentile_disc", "mode", "list", "string_agg"}
+
+// joinSortedMeasures turns sorted measures of whole partitions into an aggregate and a join, so that they sort once per
+// partition and not once per row.
+func joinSortedMeasures(n plan.Node) plan.Node {
+	window, ok := n.(*plan.Window)
+	if !ok {
+		return n
+	}
+	rest, totals := &plan.Window{Input: window.Input, Partition: window.Partition}, &plan.Aggregate{Input: window.Input, Groups: window.Partition}
+	for _, function := range window.Funcs {
+		if slices.Contains(sortedMeasures, function.Func) && !hasMovingFrame(function) {
+			totals.Measures = append(totals.Measures, function.Measure)
+		} else {
+			rest.Funcs = append(rest.Funcs, function)
+		}
+	}
+	if len(totals.Measures) == 0 {
+		return n
+	}
+	groups := plan.Fresh(window.Partition)
+	renamed := plan.As(totals, slices.Concat(groups, totals.Columns()[len(groups):]))
+	return plan.Select(plan.JoinOn(plan.Inner, rest, renamed, window.Partition, groups), n.Columns()...)
 }
 
 func frameClause(function plan.WindowFunc) string {
@@ -100,6 +132,9 @@ func (m *measurePrinter) apply(name, inside string) string {
 }
 
 func (m *measurePrinter) sql() string {
+	if slices.Contains(sortedMeasures, m.Func) {
+		return m.once([]string{m.sortedList()}, m.ofSortedList)
+	}
 	t := m.Col.T
 	switch m.Func {
 	case "count":
@@ -126,8 +161,6 @@ func (m *measurePrinter) sql() string {
 	case "min_by", "max_by":
 		return fmt.Sprintf("struct_extract(%[1]s(CASE WHEN %[2]s IS NOT NULL AND %[3]s IS NOT NULL THEN {k: %[3]s, x: %[2]s} END)%[4]s, 'x')",
 			strings.TrimSuffix(m.Func, "_by"), m.args[0], m.args[1], m.over)
-	case "median", "percentile_cont", "percentile_disc", "mode", "list", "string_agg":
-		return m.once([]string{m.sortedList()}, m.ofSortedList)
 	case "only":
 		return fmt.Sprintf("CASE WHEN count(*)%s > 1 THEN error(%s) ELSE min(%s)%s END",
 			m.over, quoteText(ownError+"a subquery that stands for one value gave more than one row; add an aggregate or a stricter condition"), m.args[0], m.over)
@@ -148,18 +181,26 @@ func (m *measurePrinter) sum(t schema.Type) string {
 		return as(m.apply("min", x), t)
 	case from.Kind != schema.KindFloat:
 		return as(m.apply("sum", x), t)
-	case !m.moving || m.Distinct:
+	case m.Distinct:
 		return m.apply("sum", x+" ORDER BY "+x)
 	}
-	// Sorting each frame would take quadratic time. Whole parts and fractions add up exactly as integers instead.
-	const limit = "1237940039285380274899124224e0" // 2^90
-	part := func(comparison, value string) string {
-		return fmt.Sprintf("coalesce(CAST(sum(CASE WHEN abs(%s) %s %s THEN %s END)%s AS DOUBLE), 0)", x, comparison, limit, value, m.over)
+	return m.floatSum(x)
+}
+
+// floatSum adds whole parts and fractions as 128-bit integers, which is exact in any order and several times quicker
+// than sorting. Only the rare values that are too large or too small for that are sorted.
+func (m *measurePrinter) floatSum(x string) string {
+	const unit, smallest = "1237940039285380274899124224e0", "7.275957614183426e-12" // 2^90 and 2^-37
+	fits, order := fmt.Sprintf("(abs(%[1]s) < %[2]s AND (abs(%[1]s) >= %[3]s OR %[1]s = 0))", x, unit, smallest), " ORDER BY "+x
+	if m.moving { // sorting each frame would take quadratic time, so digits below 2^-90 are dropped instead
+		fits, order = fmt.Sprintf("(abs(%s) < %s)", x, unit), ""
 	}
-	return fmt.Sprintf("CASE WHEN %s > 0 THEN %s + %s / %s + %s END", m.apply("count", x),
-		part("<", "CAST(trunc("+x+") AS HUGEINT)"),
-		part("<", "CAST(("+x+" - trunc("+x+")) * "+limit+" AS HUGEINT)"), limit,
-		part(">=", x))
+	total := func(part string) string {
+		sum := fmt.Sprintf("sum(CASE WHEN %s THEN CAST(%s AS HUGEINT) WHEN %s IS NOT NULL THEN 0 END)%s", fits, part, x, m.over)
+		return fmt.Sprintf("(sign(%[1]s) * CAST(abs(%[1]s) AS DOUBLE))", sum) // DuckDB rounds a negative one twice
+	}
+	return fmt.Sprintf("(%s + %s / %s + coalesce(sum(%s%s) FILTER (WHERE NOT %s)%s, 0))",
+		total("trunc("+x+")"), total("("+x+" - trunc("+x+")) * "+unit), unit, x, order, fits, m.over)
 }
 
 // sortedList is the values that are not null, in order; null if there are none.
@@ -173,9 +214,9 @@ func (m *measurePrinter) sortedList() string {
 
 func (m *measurePrinter) ofSortedList(args []string) string {
 	list, from, t := args[0], m.Args[0].Type(), m.Col.T
-	each := func(print func(element string) string) string {
+	each := func(printOne func(element string) string) string {
 		element := m.newName("v")
-		return fmt.Sprintf("list_transform(%s, lambda %s: %s)", list, element, print(element))
+		return fmt.Sprintf("list_transform(%s, lambda %s: %s)", list, element, printOne(element))
 	}
 	switch m.Func {
 	case "list":

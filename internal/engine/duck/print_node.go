@@ -48,6 +48,8 @@ func (p *printer) values(n *plan.Values) relation {
 	return r
 }
 
+// globEscaper keeps DuckDB from reading a path as a pattern. DuckDB cannot find a file whose path has one of these
+// characters and also a backslash in a name.
 var globEscaper = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
 
 func (p *printer) parquet(n *plan.Parquet) relation {
