@@ -55,7 +55,11 @@ type Pipeline struct {
 	root     string
 	scratch  bool // root is a temporary folder, removed on Close
 	lake     *lake.Lake
+	*lazyEngine
+}
 
+// lazyEngine is shared by a pipeline and those reloaded from it.
+type lazyEngine struct {
 	engineOnce sync.Once
 	engine     *duck.Engine
 	engineErr  error
@@ -83,7 +87,7 @@ func open(ctx context.Context, loaded *project.Project, problems []project.Probl
 		options.Observer = silent{}
 	}
 	p := &Pipeline{Project: loaded, problems: append(problems, unsupported(loaded)...), options: options, root: root, scratch: root == ""}
-	if p.scratch {
+	if p.lazyEngine = new(lazyEngine); p.scratch {
 		if p.root, err = os.MkdirTemp("", "tarn-"); err != nil {
 			return nil, err
 		}
@@ -92,6 +96,14 @@ func open(ctx context.Context, loaded *project.Project, problems []project.Probl
 		return nil, errors.Join(err, p.Close())
 	}
 	return p, nil
+}
+
+// Reloaded reads the definitions again. The result shares this pipeline's lake and engine: close only one of them.
+func (p *Pipeline) Reloaded() *Pipeline {
+	next := *p
+	next.Project, next.problems = project.Load(p.Project.Dir)
+	next.problems = append(next.problems, unsupported(next.Project)...)
+	return &next
 }
 
 // unsupported refuses settings that this release would otherwise ignore.
@@ -184,6 +196,7 @@ func (p *Pipeline) exclusively(ctx context.Context, write func() error) error {
 		return err
 	}
 	defer unlock()
+	p.ring()
 	return write()
 }
 

@@ -1,0 +1,116 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+// The files in SignalDir, by which any process reaches the project's scheduler.
+const (
+	// BellFile is written when a command begins its turn to write.
+	BellFile = "bell"
+	// PausePrefix starts the name of a file for each pause. Alone, it pauses everything.
+	PausePrefix = "paused-"
+)
+
+// SignalDir is the folder that a scheduler watches.
+func (p *Pipeline) SignalDir() string { return filepath.Join(p.root, "scheduler") }
+
+// ring comes before the work, so that a command which is killed half way is noticed too.
+func (p *Pipeline) ring() {
+	_ = os.WriteFile(filepath.Join(p.SignalDir(), BellFile), []byte{'\n'}, 0o666) // no folder, no scheduler
+}
+
+// Pauses says what the scheduler leaves alone. Runs that are asked for still happen.
+type Pauses struct {
+	All bool `json:"all"`
+	// Steps lists the steps that are paused by name, as kind:name.
+	Steps []string `json:"steps"`
+}
+
+// Holds reports whether the step with that id is paused.
+func (p Pauses) Holds(id string) bool { return p.All || slices.Contains(p.Steps, id) }
+
+// Paused reads the pauses.
+func (p *Pipeline) Paused(context.Context) (Pauses, error) {
+	pauses := Pauses{Steps: []string{}}
+	entries, err := os.ReadDir(p.SignalDir())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return pauses, fmt.Errorf("read what is paused: %w", err)
+	}
+	for _, entry := range entries {
+		if escaped, isPause := strings.CutPrefix(entry.Name(), PausePrefix); isPause && escaped == "" {
+			pauses.All = true
+		} else if id, err := url.QueryUnescape(escaped); isPause && err == nil {
+			pauses.Steps = append(pauses.Steps, id)
+		}
+	}
+	return pauses, nil
+}
+
+// Pause holds the automatic runs of the definitions with that name, or of everything for none. It outlasts the server.
+func (p *Pipeline) Pause(_ context.Context, name string) error {
+	ids, err := p.stepsNamed(name)
+	if err != nil {
+		return err
+	}
+	err = os.MkdirAll(p.SignalDir(), 0o777)
+	for _, id := range ids {
+		err = errors.Join(err, os.WriteFile(p.pausePath(id), nil, 0o666))
+	}
+	return err
+}
+
+// Resume ends the pause of that name, or every pause for none.
+func (p *Pipeline) Resume(ctx context.Context, name string) error {
+	pauses, err := p.Paused(ctx)
+	if err != nil {
+		return err
+	}
+	ids := append(pauses.Steps, "")
+	if name != "" {
+		if ids, err = p.stepsNamed(name); err != nil {
+			return err
+		}
+		if pauses.All {
+			return fmt.Errorf("everything is paused, so %s cannot resume alone; `tarn resume` ends every pause", name)
+		}
+	}
+	for _, id := range ids {
+		if err := os.Remove(p.pausePath(id)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Pipeline) pausePath(id string) string {
+	return filepath.Join(p.SignalDir(), PausePrefix+url.QueryEscape(id))
+}
+
+// stepsNamed gives the empty id, which stands for all, for no name.
+func (p *Pipeline) stepsNamed(name string) (ids []string, err error) {
+	if name == "" {
+		return []string{""}, nil
+	}
+	declared, _ := p.declare()
+	var known []string
+	for _, n := range declared {
+		if known = append(append(known, n.Name), n.Aliases...); n.answersTo(name) {
+			ids = append(ids, n.ID())
+		}
+	}
+	if len(ids) == 0 {
+		return nil, fmt.Errorf("no definition is named %s%s; `tarn status` lists them", name, schema.DidYouMean(name, known))
+	}
+	return ids, nil
+}
