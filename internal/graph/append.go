@@ -68,7 +68,9 @@ func (s *site) appendMappings() (mapped []*stacked) {
 		add(mapping.Get("targetField").Text(), names)
 	}
 	for _, pair := range s.parameters.Get("columnMappings").Members() {
-		add("", []string{pair.Key, pair.Text()})
+		if s.inputs[0].find(pair.Key) != nil {
+			add("", []string{pair.Key, pair.Text()})
+		}
 	}
 	return mapped
 }

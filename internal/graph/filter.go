@@ -171,14 +171,15 @@ func (s *site) literal(text string, t schema.Type) plan.Expr {
 		digits := len(strings.TrimPrefix(number.Unscaled.String(), "-"))
 		return &plan.Literal{Value: number, T: schema.NumberOf(max(digits, number.Scale), number.Scale)}
 	}
+	wide := t
 	if t.IsNumeric() {
-		t = schema.Float
+		wide = schema.Float
 	}
-	value, ok := plan.ConvertValue(text, t)
+	value, ok := plan.ConvertValue(text, wide)
 	if !ok {
 		return s.failf("%v", plan.ConversionError(text, t))
 	}
-	return &plan.Literal{Value: value, T: t}
+	return &plan.Literal{Value: value, T: wide}
 }
 
 var logicToken = regexp.MustCompile(`\d+|[A-Za-z]+|\S`)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tarndata/tarn/internal/graph/export"
 	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
@@ -147,7 +148,7 @@ func (l *linker) connect(n *node, byID map[string]*node, ids []string) {
 	}
 	sources := n.body.Get("sources").Names()
 	if n.action != nil && (len(sources) < n.action.sources || len(sources) > n.action.sources && !n.action.variadic) || len(sources) > mostSources {
-		l.breakf(n, "it has %d sources, but %s", len(sources), n.action.describeSources())
+		l.breakf(n, "it has %s, but %s", render.Counted(int64(len(sources)), "source"), n.action.describeSources())
 		return
 	}
 	for _, id := range sources {
@@ -201,6 +202,11 @@ func (l *linker) visit(n *node) {
 func (n *node) is(name string) bool { return n.action != nil && n.action.name == name }
 
 func (n *node) isOutput() bool { return n.is("outputD360") || n.is("save") }
+
+// isRecipe tells a CRM Analytics recipe from a Data 360 transform.
+func (g *Graph) isRecipe() bool {
+	return slices.ContainsFunc(g.nodes, func(n *node) bool { return n.is("save") })
+}
 
 // dataset is the part of a load's or an output's parameters that names its object.
 func (n *node) dataset() *export.Value {

@@ -39,6 +39,7 @@ func join(s *site) frame {
 	if s.checkDistinct(fieldsOf(slices.Concat(p.left.fields, p.right.fields)), "set another rightQualifier"); s.failed {
 		return frame{}
 	}
+	p = s.matchMembers(p, kind)
 	switch kind {
 	case leftJoin:
 		return s.joined(plan.Left, p)
@@ -81,10 +82,53 @@ func (s *site) pair(keyed bool, leftPrefix, rightPrefix string) pairing {
 	}
 	for i := range leftKeys {
 		a, b := p.left.fields[slices.Index(left.fields, leftKeys[i])], p.right.fields[slices.Index(right.fields, rightKeys[i])]
+		if (a.T == schema.List) != (b.T == schema.List) { // see matchMembers
+			p.leftKeys = append(p.leftKeys, p.left.hold(plan.Convert(a, schema.Text)))
+			p.rightKeys = append(p.rightKeys, p.right.hold(plan.Convert(b, schema.Text)))
+			continue
+		}
 		keys := s.common(s.expect(&p.left, a, b.T), s.expect(&p.right, b, a.T))
 		p.leftKeys, p.rightKeys = append(p.leftKeys, p.left.hold(keys[0])), append(p.rightKeys, p.right.hold(keys[1]))
 	}
 	return p
+}
+
+// matchMembers makes a multi-value key match by each of its values, when the other side's key is a single one.
+func (s *site) matchMembers(p pairing, kind joinType) pairing {
+	spread := func(f *frame, keys, others []*plan.Column) (found bool) {
+		for i, key := range keys {
+			if key.T == schema.List && others[i].T != schema.List {
+				var member plan.Expr
+				*f, member = s.elements(*f, key, "$")
+				keys[i], found = f.hold(member), true
+			}
+		}
+		return found
+	}
+	spread(&p.right, p.rightKeys, p.leftKeys)
+	if !slices.ContainsFunc(p.leftKeys, func(key *plan.Column) bool { return key.T == schema.List }) {
+		return p
+	}
+	// The left rows must stay whole, so their members find the matches, which then join them by identity.
+	left := p.left
+	if len(left.identity) != 1 || !s.facts.NeverNull(left.rows, left.identity[0]) {
+		left = s.withJoinedIdentity(left)
+	}
+	members := frame{rows: left.rows, fields: p.leftKeys, identity: left.identity}.fresh("")
+	keys, owner := members.fields, members.identity[0]
+	if !spread(&members, keys, p.rightKeys) {
+		return p
+	}
+	matches := &plan.Join{Kind: plan.Inner, Left: plan.Distinct(members.rows, distinct(keys, []*plan.Column{owner})...), Right: p.right.rows}
+	if kind == rightJoin || kind == fullJoin {
+		matches.Kind = plan.Right
+	}
+	for i, key := range keys {
+		matches.Keys = append(matches.Keys, plan.JoinKey{Left: key, Right: p.rightKeys[i]})
+	}
+	right := p.right
+	right.rows, right.identity = matches, append(slices.Clip(right.identity), owner)
+	return pairing{left, right, left.identity, []*plan.Column{owner}}
 }
 
 func (s *site) joined(kind plan.JoinKind, p pairing) frame {
@@ -117,83 +161,4 @@ func (s *site) joined(kind plan.JoinKind, p pairing) frame {
 
 func (s *site) isUnique(f frame, columns []*plan.Column) bool {
 	return plan.Covers(columns, f.identity) || s.facts.IsUnique(f.rows, columns)
-}
-
-// lookUp gives each left row its first match: the one with the lowest key in its source.
-func (s *site) lookUp(p pairing) frame {
-	if !s.isUnique(p.right, p.rightKeys) {
-		p.right = p.right.firstPer(p.rightKeys)
-		p.right.identity = p.rightKeys
-	}
-	return s.joined(plan.Left, p)
-}
-
-// lookUpAll gives each left row all its matches. As in recipes, numbers are added up, a time is the earliest, and
-// anything else is a multi-value field of the distinct values.
-func (s *site) lookUpAll(p pairing) frame {
-	if !s.isUnique(p.right, p.rightKeys) {
-		p.right = s.collect(p.right, distinct(p.rightKeys))
-	}
-	return s.joined(plan.Left, p)
-}
-
-func (s *site) collect(f frame, keys []*plan.Column) frame {
-	grouped := &plan.Aggregate{Input: f.rows, Groups: keys}
-	values := plan.Exprs(f.fields)
-	for i, column := range f.fields {
-		var measure plan.Measure
-		switch {
-		case slices.Contains(keys, column):
-			continue
-		case column.T.IsNumeric():
-			measure = s.measure("sum", false, column)
-		case column.T.IsTime():
-			measure = s.measure("min", false, column)
-		case column.T == schema.List:
-			members := s.call("regexp_extract", column, plan.Text(`(?s)^\[(.*)\]$`), plan.Int(1))
-			measure = s.measure("string_agg", true, s.call("nullif", members, plan.Text("")), plan.Text(","))
-		default:
-			measure = s.measure("list", true, column)
-		}
-		grouped.Measures, values[i] = append(grouped.Measures, measure), measure.Col
-		if column.T == schema.List { // the members of all the lists make one
-			values[i] = s.call("json_elements", s.call("concat", plan.Text("["), measure.Col, plan.Text("]")), plan.Text("$"))
-		}
-	}
-	result := frame{rows: grouped, identity: keys, open: f.open}
-	for i, value := range values {
-		column := result.hold(value)
-		column.Name, result.fields = f.fields[i].Name, append(result.fields, column)
-	}
-	return result
-}
-
-// update overwrites fields of each left row that has a match with the values of its first one.
-func update(s *site) frame {
-	var names [][2]string
-	for _, pair := range s.parameters.Get("updateColumns").Members() {
-		left, right := pair.Key, pair.Text()
-		if a, b := s.inputs[0], s.inputs[1]; (a.find(left) == nil || b.find(right) == nil) && a.find(right) != nil && b.find(left) != nil {
-			left, right = right, left
-		}
-		names = append(names, [2]string{s.column(s.inputs[0], left).Name, s.column(s.inputs[1], right).Name})
-	}
-	if len(names) == 0 {
-		s.failf(`"updateColumns" is missing; map each left field to the right field that replaces it`)
-	}
-	const prefix = "update from."
-	p := s.pair(true, "", prefix)
-	if s.failed {
-		return frame{}
-	}
-	p.right.fields = append(p.right.fields, p.right.hold(plan.Bool(true)))
-	f := s.lookUp(p)
-	matched := plan.NotNull(f.fields[len(f.fields)-1])
-	fields := fieldsOf(f.fields[:len(p.left.fields)])
-	for _, pair := range names {
-		old := f.find(pair[0])
-		values := s.common(f.find(prefix+pair[1]), old)
-		fields[slices.Index(f.fields, old)].value = plan.If(matched, values[0], values[1])
-	}
-	return f.reshape(fields)
 }

@@ -76,10 +76,8 @@ func (c *compiler) target(writers []*node, shape project.Shape) (t target, ok bo
 	if t.keyDerived = len(t.shape.Key) == 0; t.keyDerived {
 		result = s.deriveKey(&t, result)
 	}
-	if key := t.shape.Key.Values(); t.name.Layer == schema.Model && len(key) == 1 && t.shape.Qualifier.Value == "" && !t.shape.Qualifier.Field.IsSet() {
-		if column := result.find(schema.QualifierOf(schema.PlainField(key[0]))); column != nil {
-			t.shape.Qualifier.Field = project.Text{Value: column.Name, At: c.at(s.body.Line)}
-		}
+	if t.name.Layer == schema.Model && t.shape.Qualifier.Value == "" && !t.shape.Qualifier.Field.IsSet() {
+		t.shape.Qualifier.Field = project.Text{Value: s.mappedQualifier(t, result), At: c.at(s.body.Line)}
 	}
 	if load := c.reread[t.name.ID()]; load != nil {
 		t.keepsRows = true
@@ -146,6 +144,9 @@ func (s *site) output(t target) frame {
 	}
 	if len(fields) == 0 && !s.input().open {
 		s.failf("it writes no field")
+	}
+	if s.survey != nil && s.dataset().Get("rowLevelSecurityFilter").Text() != "" {
+		s.warnf("its rowLevelSecurityFilter is not applied: whoever can read %s sees every row", t.name)
 	}
 	declared := schema.Table{Fields: s.definition.Object(t.name).Fields}
 	for i, f := range fields {
@@ -253,6 +254,21 @@ func (s *site) deriveKey(t *target, f frame) frame {
 		}
 	}
 	return f
+}
+
+// mappedQualifier names the field that is mapped to the qualifier of the target's key, if one is.
+func (s *site) mappedQualifier(t target, f frame) string {
+	key := t.shape.Key.Values()
+	if derived := s.facts.Keys(plan.Select(f.rows, f.fields...)); t.keyDerived && len(derived) > 0 {
+		key = frame{fields: derived[0]}.names()
+	}
+	if len(key) == 0 {
+		return ""
+	}
+	if column := f.find(schema.QualifierOf(schema.PlainField(key[0]))); column != nil {
+		return column.Name
+	}
+	return ""
 }
 
 func keyAdvice(name schema.Name) string {

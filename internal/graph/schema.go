@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tarndata/tarn/internal/graph/export"
 	"github.com/tarndata/tarn/internal/plan"
@@ -42,6 +43,9 @@ func (s *site) changeFields(f frame, changes *export.Value) frame {
 	changed := map[*plan.Column]field{}
 	for _, change := range changes.Items() {
 		column := s.column(&f, s.required(change, "name"))
+		if s.isRecipe() { // there, it restates the field's type to change how it is shown
+			s.survey.note(f.rows, column, s.declaredType(change.Get("newProperties").Get("typeProperties").Get("type")))
+		}
 		changed[column] = s.changedField(column, change)
 	}
 	fields := fieldsOf(f.fields)
@@ -83,15 +87,23 @@ func typeCast(s *site) frame {
 	return s.input().with(added...)
 }
 
-// split cuts text into fields. Parts that are missing are null, and further ones are dropped.
+// split cuts text into fields. Parts that are missing are null. Further ones are dropped, except that a recipe leaves
+// them in its last field, where published ones split them again.
 func split(s *site) frame {
 	text := s.cast(s.source(s.parameters, "sourceField"), schema.Text)
-	delimiter := plan.Text(s.required(s.parameters, "delimiter"))
+	separator := s.required(s.parameters, "delimiter")
+	delimiter, width := plan.Text(separator), utf8.RuneCountInString(separator)
 	delimiters := s.call("-", s.call("length", text), s.call("length", s.call("replace", text, delimiter, plan.Text(""))))
 	var added []field
-	for i, target := range s.parameters.Get("targetFields").Items() {
-		exists := s.call(">=", delimiters, s.call("*", plan.Int(int64(i)), s.call("length", delimiter)))
-		added = append(added, field{target.Name(), s.ifElse(exists, s.call("split_part", text, delimiter, plan.Int(int64(i+1))), nil)})
+	targets := s.parameters.Get("targetFields").Items()
+	for i, target := range targets {
+		exists := s.call(">=", delimiters, plan.Int(int64(i*width)))
+		part := s.call("split_part", text, delimiter, plan.Int(int64(i+1)))
+		if i == len(targets)-1 && s.isRecipe() {
+			before := s.call("length", s.call("substring_index", text, delimiter, plan.Int(int64(i))))
+			part = s.call("substr", text, s.call("+", before, plan.Int(int64(1+min(i, 1)*width))))
+		}
+		added = append(added, field{target.Name(), s.ifElse(exists, part, nil)})
 	}
 	return s.input().with(added...)
 }

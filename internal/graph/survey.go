@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -94,22 +95,31 @@ var auditTimes = []string{"createddate", "lastmodifieddate", "systemmodstamp"}
 
 func (s *Source) add(load *node) {
 	names := load.parameters.Get("fields").Names()
-	s.Open = s.Open || len(names) == 0
+	loaded := &Source{Open: len(names) == 0}
 	// In a dataset that a recipe made, an Id may repeat.
 	hasID := load.dataset().Get("type").Enum() != "analyticsdataset"
 	for _, name := range names {
-		known := slices.ContainsFunc(s.Fields, func(f SourceField) bool { return strings.EqualFold(f.Loaded, name) })
-		if known || isPlatformField(name) {
-			continue
-		}
 		f := SourceField{Name: name, Loaded: name}
 		if slices.Contains(auditTimes, schema.FieldID(name)) {
 			f.Type = schema.Datetime
 		}
 		if hasID && (name == "Id" || schema.SameField(name, "Id") && !load.isConnected()) {
-			s.Key = name
+			loaded.Key = name
 		}
-		s.Fields = append(s.Fields, f)
+		loaded.Fields = append(loaded.Fields, f)
+	}
+	s.Merge(loaded)
+}
+
+// Merge adds what another use shows about the same object. It leaves out the fields that Data 360 adds by itself.
+func (s *Source) Merge(other *Source) {
+	s.Open, s.Key = s.Open || other.Open, cmp.Or(s.Key, other.Key)
+	for _, f := range other.Fields {
+		if i := slices.IndexFunc(s.Fields, func(known SourceField) bool { return strings.EqualFold(known.Loaded, f.Loaded) }); i >= 0 {
+			s.Fields[i].Type = cmp.Or(s.Fields[i].Type, f.Type)
+		} else if !isPlatformField(f.Name) && f.Name != "" {
+			s.Fields = append(s.Fields, f)
+		}
 	}
 	loaded := make([]string, len(s.Fields))
 	for i, f := range s.Fields {
