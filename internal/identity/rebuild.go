@@ -1,0 +1,176 @@
+package identity
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/tarndata/tarn/internal/identity/cluster"
+	"github.com/tarndata/tarn/internal/identity/match"
+	"github.com/tarndata/tarn/internal/model"
+	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/schema"
+	"github.com/tarndata/tarn/internal/step"
+)
+
+// Rebuild resolves all records. They keep their ages and unified ids, and rules keep their models unless forced.
+func (r *resolver) Rebuild(ctx context.Context, env *step.Env) (*step.Outcome, error) {
+	run := r.newRun(ctx, env)
+	run.forgetModels()
+	run.rebuild()
+	return &run.outcome, run.err
+}
+
+func (r *run) rebuild() {
+	rows := r.scanSources()
+	records := r.readRecords(rows)
+	r.recallAges(records)
+	r.number(records)
+	if r.failed() {
+		return
+	}
+	index := r.matcher.Index(valuesOf(records))
+	crowds := r.findCrowds(index, records)
+	if r.failed() {
+		return
+	}
+	r.settle(records, index.Group(crowds.has))
+	r.report(crowds, records)
+	r.rememberModels()
+	r.remember(countersKey, r.counters)
+	r.outcome.Set[builtKey] = r.Fingerprint()
+
+	keys := r.keysTable()
+	r.replace(keys, r.load(plan.ColumnsFor(keys.Fields), func(add func(...schema.Value)) {
+		for key, holders := range index.Keys() {
+			for _, holder := range holders {
+				add(int64(key.Hash), records[holder].serial)
+			}
+		}
+	}), indexOn("hash"))
+	r.replace(r.crowdsTable(), r.loadCrowds(crowds))
+	r.replace(r.recordsTable(), r.loadRecords(records), indexOn("serial"), indexOn("component"))
+	members := r.loadMembers(records)
+	for _, output := range r.outputs {
+		r.replace(output.table, output.rows(r, rows, members), output.indexes()...)
+	}
+}
+
+// crowds holds crowded keys by hash.
+type crowds map[uint64]crowd
+
+func (c crowds) has(hash uint64) bool {
+	_, found := c[hash]
+	return found
+}
+
+// findCrowds needs an index of all records.
+func (r *run) findCrowds(index *match.Index, records []record) crowds {
+	found := crowds{}
+	for key, holders := range index.Keys() {
+		if len(holders) > r.matcher.Limit(key) {
+			found[key.Hash] = crowd{key.Hash, len(holders), key.Rule, r.matcher.ValueOf(key, records[holders[0]].values)}
+		}
+	}
+	return found
+}
+
+func (r *run) loadCrowds(all crowds) plan.Node {
+	return r.load(plan.ColumnsFor(r.crowdsTable().Fields), func(add func(...schema.Value)) {
+		for _, c := range all {
+			add(c.row()...)
+		}
+	})
+}
+
+func (r *run) loadRecords(records []record) plan.Node {
+	return r.load(plan.ColumnsFor(r.recordsTable().Fields), func(add func(...schema.Value)) {
+		for i := range records {
+			add(records[i].row()...)
+		}
+	})
+}
+
+// recallAges gives records the serials and ids that they had. A renamed ruleset has no state, but finds the ids in
+// its link object.
+func (r *run) recallAges(records []record) {
+	if r.env.View.Table(r.recordsTable().Name) != nil {
+		stored, find := r.stored(r.recordsTable(), false).scan(), finder(records)
+		r.each(plan.Select(stored, plan.FindAll(stored, []string{"id", "qualifier", "serial", "profile", "unified_id"})...), func(row schema.Row) {
+			if i, found := find(keyOf(row)); found {
+				records[i].serial, records[i].profile, records[i].unifiedID = row[2].(int64), row[3].(int64), row[4].(string)
+			}
+		})
+		return
+	}
+	if link := r.env.View.Table(r.names.link()); link == nil || link.Schema.Index(model.UnifiedRecordID) < 0 {
+		return
+	}
+	r.readUnifiedIDs(records)
+	profiles := map[string]int64{"": 0}
+	for i := range records {
+		if _, known := profiles[records[i].unifiedID]; !known {
+			r.counters.Profile++
+			profiles[records[i].unifiedID] = r.counters.Profile
+		}
+		records[i].profile = profiles[records[i].unifiedID]
+	}
+}
+
+// readUnifiedIDs copies ids from the link object.
+func (r *run) readUnifiedIDs(records []record) {
+	link := &schema.Table{Name: r.names.link(), Fields: []schema.Field{
+		text(model.SourceRecordID), text(schema.QualifierOf(model.SourceRecordID)), text(model.UnifiedRecordID),
+	}}
+	find := finder(records)
+	r.each(r.stored(link, false).scan(), func(row schema.Row) {
+		if i, found := find(keyOf(row)); found {
+			records[i].unifiedID = schema.Format(row[2])
+		}
+	})
+}
+
+// number gives new records their serials. Among records that arrive together, the lowest key is the oldest.
+func (r *run) number(records []record) {
+	for i := range records {
+		if records[i].serial == 0 {
+			r.counters.Serial++
+			records[i].serial = r.counters.Serial
+		}
+	}
+}
+
+// settle writes a grouping into its records: components, unified ids, and what was held back.
+func (r *run) settle(records []record, grouping cluster.Grouping) {
+	members, texts := make([]cluster.Member, len(records)), map[int64]string{}
+	for i := range records {
+		members[i] = cluster.Member{Serial: records[i].serial, Profile: records[i].profile}
+		texts[records[i].profile] = records[i].unifiedID
+	}
+	ids := cluster.AssignIDs(members, grouping.Profile, func() int64 {
+		r.counters.Profile++
+		return r.counters.Profile
+	})
+	for i := range records {
+		record, first := &records[i], int(grouping.Profile[i])
+		record.component, record.profile, record.held = records[grouping.Component[i]].serial, ids[i], ""
+		if first < i {
+			record.unifiedID = records[first].unifiedID
+		} else if record.unifiedID = texts[ids[i]]; record.unifiedID == "" {
+			record.unifiedID = newUnifiedID(ids[i], record.recordKey)
+		}
+	}
+	for _, held := range grouping.Held {
+		if record := &records[held.B]; record.held == "" {
+			record.held = fmt.Sprintf("the rule %q links it to %s, but their profiles differ in %s",
+				r.rules.Rules[held.Rule].Name, records[held.A].recordKey, r.rules.Guards[held.Field].Name)
+		}
+	}
+}
+
+// newUnifiedID mixes a record into the number, so that a lake built anew does not give an old id to someone else.
+func newUnifiedID(number int64, first recordKey) string {
+	return fmt.Sprintf("%x", xxh3.HashString128(strconv.FormatInt(number, 10)+" "+first.String()).Bytes())
+}

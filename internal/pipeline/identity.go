@@ -1,0 +1,51 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/identity"
+	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/schema"
+	"github.com/tarndata/tarn/internal/step"
+)
+
+// Identities summarizes the ruleset with that name, or all of them if it is empty.
+func (p *Pipeline) Identities(ctx context.Context, name string) (summaries []*identity.Summary, err error) {
+	var names []string
+	err = p.Read(ctx, func(view *lake.View, session *duck.Session) error {
+		for _, n := range p.compile(ctx, view).nodes {
+			if n.Kind != step.Identity {
+				continue
+			}
+			if names = append(names, n.Name); name != "" && !strings.EqualFold(name, n.Name) {
+				continue
+			}
+			ruleset, compiled := n.Operator.(identity.Summarizer)
+			if project.HasFaults(n.problems) {
+				return DefinitionError(n.problems)
+			} else if !compiled {
+				return fmt.Errorf("the ruleset %s cannot run yet; `tarn check` says why", n.Name)
+			}
+			summary, err := ruleset.Summarize(ctx, view, session)
+			if err != nil {
+				return err
+			}
+			summaries = append(summaries, summary)
+		}
+		return nil
+	})
+	switch {
+	case err != nil || len(summaries) > 0:
+		return summaries, err
+	case len(names) == 0:
+		err = errors.New("the project has no ruleset; add an identity: section to tarn.yaml")
+	default:
+		err = fmt.Errorf("there is no ruleset %s%s; the rulesets are %s", name, schema.DidYouMean(name, names), strings.Join(names, ", "))
+	}
+	return nil, errors.Join(err, p.requireWellFormed())
+}
