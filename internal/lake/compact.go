@@ -64,13 +64,13 @@ func (l limits) dataToRewrite(files []*dataFile, level effort, schemaID int) []*
 }
 
 func (l limits) deletesToFold(d *draft, level effort) []deleteFile {
-	switch {
-	case level == tidying:
-		return smallestTiers(d.deletes, func(file deleteFile) int64 { return file.rows.within(d.data).count() }, l.smallRows)
-	case level == relocating, len(d.deletes) < 2:
-		return nil
-	}
-	return d.deletes
+	needed := func(file deleteFile) int64 { return file.rows.within(d.data).count() }
+	small := smallestTiers(d.deletes, needed, l.smallRows)
+	return slices.DeleteFunc(slices.Clone(d.deletes), func(file deleteFile) bool {
+		wanted := slices.ContainsFunc(small, func(other deleteFile) bool { return other.Path == file.Path }) ||
+			needed(file) < file.rows.count()/2 || level >= thorough && len(d.deletes) > 1
+		return level == relocating || !wanted
+	})
 }
 
 func (t *Table) moved() bool {

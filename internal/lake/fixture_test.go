@@ -36,7 +36,9 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func newFixture(t testing.TB) *fixture { return openFixture(t, filepath.Join(t.TempDir(), ".tarn"), nil) }
+func newFixture(t testing.TB) *fixture {
+	return openFixture(t, filepath.Join(t.TempDir(), ".tarn"), nil)
+}
 
 func openFixture(t testing.TB, root string, files storage.FS) *fixture {
 	ctx := t.Context()

@@ -83,7 +83,9 @@ func (m *model) all() []schema.Row {
 	return rows
 }
 
-func (m *model) keyOf(row schema.Row) string { return schema.FormatKey(pick(m.shape, row, m.shape.Key)...) }
+func (m *model) keyOf(row schema.Row) string {
+	return schema.FormatKey(pick(m.shape, row, m.shape.Key)...)
+}
 
 func (m *model) randomRow() schema.Row {
 	row := schema.Row{fmt.Sprint("k", m.random.IntN(600))}
@@ -234,6 +236,7 @@ func (m *model) checkReads(withFeed bool) {
 }
 
 func TestRandomHistoryMatchesAMap(t *testing.T) {
+	t.Parallel()
 	for seed, c := range []struct {
 		name schema.Name
 		key  []string

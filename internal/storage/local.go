@@ -60,7 +60,7 @@ func (l *Local) Create(ctx context.Context, name string) (io.WriteCloser, error)
 	if err != nil {
 		return nil, err
 	}
-	const attempts = 4 // another process may prune the folder or make the file in between
+	const attempts = 10 // another process may prune the folder or make the file in between
 	for attempt := 1; ; attempt++ {
 		file, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		switch {
@@ -72,7 +72,7 @@ func (l *Local) Create(ctx context.Context, name string) (io.WriteCloser, error)
 		case errors.Is(err, fs.ErrExist):
 			err = os.Remove(target) // never truncate: a copy of the lake may share the file by a hard link
 		}
-		if err != nil {
+		if err != nil && (attempt == attempts || !errors.Is(err, fs.ErrNotExist)) {
 			return nil, err
 		}
 	}

@@ -30,7 +30,7 @@ func Open(file io.ReaderAt, info Info) (_ *Reader, err error) {
 		file = cached
 	}
 	opened, err := parquet.OpenFile(file, info.Size, parquet.SkipMagicBytes(true), parquet.SkipPageIndex(true),
-		parquet.SkipBloomFilters(true), parquet.ReadBufferSize(pageBytes+pageBytes/8))
+		parquet.SkipBloomFilters(true), parquet.ReadBufferSize(64<<10))
 	if err != nil {
 		return nil, err
 	}

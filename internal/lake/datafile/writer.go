@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	pageBytes          = 8 << 10
+	pageBytes          = 4 << 10
 	pageRows           = 8 << 10
 	dictionaryPageRows = 2 << 10
 	dictionaryBytes    = 64 << 10 // past this a column goes back to plain values
@@ -52,7 +52,7 @@ type columnWriter struct {
 func NewWriter(out io.Writer, columns []Column, sample *Reader) (*Writer, error) {
 	w := &Writer{buffer: bufio.NewWriterSize(out, 64<<10)}
 	w.sink.Writer, w.sum.out = &w.sum, w.buffer
-	options := append(commonOptions(), parquet.PageBufferSize(16*pageBytes), parquet.DictionaryMaxBytes(dictionaryBytes))
+	options := append(commonOptions(), parquet.PageBufferSize(2*dictionaryBytes), parquet.DictionaryMaxBytes(dictionaryBytes))
 	group := parquet.Group{}
 	for _, column := range columns {
 		node := nodeOf(column.Type)
