@@ -45,24 +45,33 @@ func (a *app) opening(readOnly bool, act action) func(*cobra.Command, []string) 
 	}
 }
 
-func (a *app) withProject(ctx context.Context, dir string, readOnly bool, use func(*pipeline.Pipeline) error) error {
-	progress := newProgress(a.stderr)
-	defer progress.stop()
-	options := pipeline.Options{ReadOnly: readOnly, Observer: progress}
+// options reads the settings that every command takes.
+func (a *app) options() (options pipeline.Options, err error) {
 	if text := os.Getenv("TARN_NOW"); text != "" {
 		now, err := time.Parse(time.RFC3339Nano, text)
 		if err != nil {
-			return usagef("TARN_NOW is %q, which is not a time; write it like 2026-08-14T09:30:00Z", text)
+			return options, usagef("TARN_NOW is %q, which is not a time; write it like 2026-08-14T09:30:00Z", text)
 		}
 		options.Now = func() time.Time { return now }
 	}
 	if a.memory != "" {
 		memory, err := project.ParseBytes(a.memory)
 		if err != nil {
-			return usagef("--memory: %w", err)
+			return options, usagef("--memory: %w", err)
 		}
 		options.Memory = int64(memory)
 	}
+	return options, nil
+}
+
+func (a *app) withProject(ctx context.Context, dir string, readOnly bool, use func(*pipeline.Pipeline) error) error {
+	progress := newProgress(a.stderr)
+	defer progress.stop()
+	options, err := a.options()
+	if err != nil {
+		return err
+	}
+	options.ReadOnly, options.Observer = readOnly, progress
 	p, err := pipeline.Open(ctx, dir, options)
 	if err != nil {
 		return err

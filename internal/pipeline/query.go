@@ -49,6 +49,13 @@ func (r *Rows) WriteParquet(ctx context.Context, path string) error {
 	return err
 }
 
+// ErrNotFound matches the error for an object or a stream that is not there.
+var ErrNotFound = errors.New("not found")
+
+type notFound struct{ error }
+
+func (notFound) Is(target error) bool { return target == ErrNotFound }
+
 // Find resolves a name among the objects that a view holds, defined or not.
 func (p *Pipeline) Find(view *lake.View, name schema.Name) (*lake.Table, error) {
 	var stored []schema.Name
@@ -64,10 +71,10 @@ func (p *Pipeline) Find(view *lake.View, name schema.Name) (*lake.Table, error) 
 	declared, _ := p.declare()
 	for _, n := range declared {
 		if defined, undefined := resolve(name, schema.Lake, n.Writes); undefined == nil {
-			return nil, fmt.Errorf("%s is defined, but had not been built; `tarn run %s` builds it", defined, n.Name)
+			return nil, notFound{fmt.Errorf("%s is defined, but had not been built; `tarn run %s` builds it", defined, n.Name)}
 		}
 	}
-	return nil, err
+	return nil, notFound{err}
 }
 
 type storedCatalog struct {
@@ -206,5 +213,5 @@ func (p *Pipeline) Rejects(ctx context.Context, stream string, use func(*Rows) e
 			return use(newRows(session, node))
 		})
 	}
-	return errors.Join(fmt.Errorf("there is no stream %s%s; `tarn status` lists them", stream, schema.DidYouMean(stream, names)), p.requireWellFormed())
+	return errors.Join(notFound{fmt.Errorf("there is no stream %s%s; `tarn status` lists them", stream, schema.DidYouMean(stream, names))}, p.requireWellFormed())
 }

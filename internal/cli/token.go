@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tarndata/tarn/internal/pipeline"
+	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/server"
+	"github.com/tarndata/tarn/internal/server/auth"
+)
+
+func (a *app) tokenCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "token",
+		Short: "Create, list and revoke the server's tokens",
+		Long:  "Tokens are stored hashed, and a running server sees each change at once.",
+		Args:  cobra.NoArgs,
+		RunE:  func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	command.AddCommand(a.tokenCreateCommand(), a.tokenListCommand(), a.tokenRevokeCommand(), a.tokenLinkCommand())
+	return command
+}
+
+// withTokens works even while the definitions have faults: a revocation must not wait for those.
+func (a *app) withTokens(use func(tokens *auth.Store, args []string) error) func(*cobra.Command, []string) error {
+	return func(_ *cobra.Command, args []string) error {
+		loaded, problems := project.Load(a.dir)
+		if len(loaded.Files) == 0 {
+			return pipeline.DefinitionError(problems)
+		}
+		return use(auth.NewStore(loaded.Dir), args)
+	}
+}
+
+func (a *app) tokenCreateCommand() *cobra.Command {
+	var scopeNames []string
+	var expires string
+	command := &cobra.Command{
+		Use:     "create NAME --scope SCOPE",
+		Short:   "Print a new token, once",
+		Long:    "The scope ingest sends rows, query reads everything stored, and admin does anything.",
+		Example: "  tarn token create web --scope ingest\n  tarn token create notebook --scope query --expires 30d",
+		Args:    one("a name for the token"),
+		RunE: a.withTokens(func(tokens *auth.Store, args []string) (err error) {
+			var scopes []auth.Scope
+			for _, name := range scopeNames {
+				scopes = append(scopes, auth.Scope(strings.ToLower(name)))
+			}
+			if len(scopes) == 0 {
+				return usagef("say what the token may do, with --scope ingest, query or admin")
+			}
+			var lifetime time.Duration
+			if expires != "" {
+				if lifetime, err = project.ParseDuration(expires); err != nil || lifetime <= 0 {
+					return usagef("--expires takes a span such as 12h or 30d, not %q", expires)
+				}
+			}
+			token, secret, err := tokens.Create(args[0], scopes, lifetime)
+			if err != nil {
+				return err
+			}
+			return a.report(auth.Created{Token: token, Secret: secret}, func() error {
+				a.printf("%s\n", secret)
+				fmt.Fprintf(a.stderr, "Made the token %s. Keep it now: it cannot be shown again.\n", token.Name)
+				return nil
+			})
+		}),
+	}
+	command.Flags().StringSliceVar(&scopeNames, "scope", nil, "ingest, query or admin; repeat it for several")
+	command.Flags().StringVar(&expires, "expires", "", "how long the token lasts; for ever by default")
+	return command
+}
+
+func (a *app) tokenListCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "list",
+		Short: "Show the live tokens and browser sessions",
+		Args:  cobra.NoArgs,
+		RunE: a.withTokens(func(store *auth.Store, _ []string) error {
+			tokens, err := store.List()
+			if err != nil {
+				return err
+			}
+			return a.report(map[string]any{"tokens": tokens}, func() error {
+				var rows [][]string
+				for _, t := range tokens {
+					rows = append(rows, []string{t.ID, t.Name, string(t.Kind), strings.Trim(fmt.Sprint(t.Scopes), "[]"), timestamp(t.Created), timestamp(t.Expires)})
+				}
+				return a.table([]string{"id", "name", "kind", "scopes", "created", "expires"}, rows)
+			})
+		}),
+	}
+}
+
+func (a *app) tokenRevokeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "revoke NAME",
+		Short:   "End a token, and every OAuth token issued for it",
+		Example: "  tarn token revoke web\n  tarn token revoke browser      signs every browser out",
+		Args:    one("a token's name or id"),
+		RunE: a.withTokens(func(tokens *auth.Store, args []string) error {
+			revoked, err := tokens.Revoke(args[0])
+			if err != nil {
+				return err
+			}
+			return a.report(map[string]any{"revoked": revoked}, func() error {
+				for _, token := range revoked {
+					a.printf("Revoked %s (%s).\n", token.Name, token.ID)
+				}
+				return nil
+			})
+		}),
+	}
+}
+
+func (a *app) tokenLinkCommand() *cobra.Command {
+	var origin string
+	command := &cobra.Command{
+		Use:   "link",
+		Short: "Print a link that signs one browser in, within an hour",
+		Args:  cobra.NoArgs,
+		RunE: a.withTokens(func(tokens *auth.Store, _ []string) error {
+			link, err := server.SignInLink(tokens, strings.TrimSuffix(origin, "/"))
+			if err != nil {
+				return err
+			}
+			return a.report(map[string]string{"link": link}, func() error {
+				a.printf("%s\n", link)
+				return nil
+			})
+		}),
+	}
+	command.Flags().StringVar(&origin, "url", "http://"+defaultAddress, "the server's `address`")
+	return command
+}

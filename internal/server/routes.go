@@ -1,0 +1,42 @@
+package server
+
+import (
+	"net/http"
+
+	"github.com/tarndata/tarn/internal/server/auth"
+	"github.com/tarndata/tarn/internal/server/ingestion"
+	"github.com/tarndata/tarn/internal/server/route"
+)
+
+// largestIngest is above the limits of the ingestion routes, which refuse in their own words.
+const largestIngest = 1 << 30
+
+// table lists every route that the server answers.
+func (s *Server) table() []route.Route {
+	own := func(pattern string, scope auth.Scope, handler http.HandlerFunc) route.Route {
+		return route.Route{Pattern: pattern, Scope: scope, Handler: handler, Refuse: route.Problem}
+	}
+	routes := []route.Route{
+		own("GET /healthz", route.Public, health),
+		own("GET "+signInPath, route.Credentials, s.signIn),
+		own("POST /signout", route.AnyToken, s.signOut),
+		own("GET /{$}", auth.Query, home),
+		own("GET /metrics", auth.Query, s.metrics.handler().ServeHTTP),
+		unknown("/", route.Problem),
+	}
+	for _, rt := range ingestion.Routes(s.scheduler) {
+		routes = append(routes, route.Route{Pattern: rt.Pattern, Scope: auth.Ingest, Handler: rt.Handler, Refuse: route.Problem, MaxBody: largestIngest})
+	}
+	return routes
+}
+
+func health(w http.ResponseWriter, _ *http.Request) {
+	route.WriteJSON(w, http.StatusOK, route.Object{"status": "ok"})
+}
+
+// unknown answers what no other route under a prefix does.
+func unknown(prefix string, refuse route.Refuser) route.Route {
+	return refuse.JSON(prefix, route.AnyToken, func(*http.Request) (any, error) {
+		return nil, route.Errorf(http.StatusNotFound, "there is no route with that method and path; docs/api.md lists them")
+	})
+}
