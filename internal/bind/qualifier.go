@@ -110,7 +110,7 @@ func (q *qualifierCheck) qualifiedID(column *plan.Column) (id, qualifier storedF
 	case !hasCompanion:
 	case stored.References != "":
 		values = table.Qualifiers
-		if target, err := q.catalog.Table(schema.Name{Layer: schema.Model, Object: stored.References}); err == nil {
+		if target := q.peek(schema.Name{Layer: schema.Model, Object: stored.References}); target != nil {
 			values = target.Qualifiers
 		}
 	case table.Name.Layer == schema.Model && slices.Contains(table.Key, id.name):
@@ -127,4 +127,15 @@ func (q *qualifierCheck) warn(format string, id, qualifier storedField, values [
 	if !slices.Contains(q.warnings, warning) {
 		q.warnings = append(q.warnings, warning)
 	}
+}
+
+// peek looks at an object that the query does not read, through Peek if the catalog counts reads.
+func (q *qualifierCheck) peek(name schema.Name) *schema.Table {
+	if catalog, ok := q.catalog.(interface {
+		Peek(schema.Name) *schema.Table
+	}); ok {
+		return catalog.Peek(name)
+	}
+	table, _ := q.catalog.Table(name)
+	return table
 }

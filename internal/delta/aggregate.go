@@ -57,7 +57,7 @@ func (r *run) aggregateChange(n *plan.Aggregate) change {
 	if stale == nil {
 		return r.updateState(state, old, current)
 	}
-	reread := r.selectionOf(r.hold(plan.Where(current, stale)), n.Groups, n.Groups)
+	reread := r.selectionOf(plan.Where(current, stale), n.Groups, n.Groups)
 	if reread.isEmpty() {
 		return r.updateState(state, old, state.own(current))
 	}

@@ -51,7 +51,7 @@ func (r *run) change(n plan.Node) change {
 
 // netChange is the change, settled.
 func (r *run) netChange(n plan.Node) change {
-	c := r.settle(r.change(n))
+	c := r.settleOf(r.change(n), r.isKeyed(n))
 	r.changes[n] = c
 	return c
 }
@@ -80,7 +80,7 @@ func (r *run) computeChange(n plan.Node) change {
 		return r.aggregateChange(n)
 	case *plan.Window:
 		current, old := r.around(n.Input, n.Partition, nil)
-		return r.settle(change{added: r.apply(n, current), removed: r.applyBefore(n, old)})
+		return r.settleOf(change{added: r.apply(n, current), removed: r.applyBefore(n, old)}, r.isKeyed(n))
 	case *plan.Sort:
 		return r.limitChange(n)
 	case *plan.Ancestors:
@@ -91,7 +91,12 @@ func (r *run) computeChange(n plan.Node) change {
 }
 
 // settle cancels the rows that are on both sides.
-func (r *run) settle(c change) change {
+func (r *run) settle(c change) change { return r.settleOf(c, false) }
+
+// isKeyed reports whether no row of a node can repeat.
+func (r *run) isKeyed(n plan.Node) bool { return len(r.facts.Keys(n)) > 0 }
+
+func (r *run) settleOf(c change, keyed bool) change {
 	switch {
 	case c.settled:
 		return c
@@ -102,16 +107,22 @@ func (r *run) settle(c change) change {
 	return r.settleWeights(plan.UnionAll(
 		plan.ExtendAs(c.added, weight, plan.Int(1)),
 		plan.ExtendAs(c.removed, weight, plan.Int(-1)),
-	))
+	), keyed)
 }
 
 // settleWeights nets rows whose last column is their weight.
-func (r *run) settleWeights(weighted plan.Node) change {
+func (r *run) settleWeights(weighted plan.Node, keyed bool) change {
 	all := weighted.Columns()
 	columns, weight := all[:len(all)-1], all[len(all)-1]
 	net := plan.NewColumn("weight", schema.Integer)
 	summed := &plan.Aggregate{Input: weighted, Groups: columns, Measures: []plan.Measure{{Col: net, Func: "sum", Args: []plan.Expr{weight}}}}
 	held := r.hold(plan.Where(summed, plan.Compare("<>", net, plan.Int(0))))
+	if keyed {
+		side := func(sign int64) plan.Node {
+			return plan.Select(plan.Where(held, plan.Compare("=", net, plan.Int(sign))), columns...)
+		}
+		return change{added: side(1), removed: side(-1), settled: true}
+	}
 	negated, lack := plan.Extend(held, "weight", plan.Negate(net))
 	return change{
 		added:   plan.Select(&plan.Repeat{Input: held, Times: net}, columns...),

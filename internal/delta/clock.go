@@ -146,7 +146,7 @@ func (r *run) clockChange(n plan.Node) change {
 	affected := plan.Empty(input.Columns())
 	var covered plan.Expr
 	for _, bound := range bounds {
-		crossed := r.crossed(bound)
+		crossed := r.crossed(bound, r.env.Now)
 		if crossed == nil {
 			affected, covered = r.whole(input), nil
 			break
@@ -161,13 +161,13 @@ func (r *run) clockChange(n plan.Node) change {
 	return change{added: r.apply(n, steady), removed: r.applyBefore(n, steady)}
 }
 
-// crossed is a span that holds every value for which the test changed with the clock, or nil if there is none.
-func (r *run) crossed(bound clockBound) *span {
+// crossed is a span that holds every value for which the test changes by that time, or nil if there is none.
+func (r *run) crossed(bound clockBound, by time.Time) *span {
 	if bound.column == nil {
 		return nil
 	}
 	oldLow, oldHigh, oldFound := r.findFlip(bound, r.env.Before)
-	low, high, found := r.findFlip(bound, r.env.Now)
+	low, high, found := r.findFlip(bound, by)
 	if !oldFound || !found {
 		return nil
 	}

@@ -2,6 +2,7 @@ package delta
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/plan"
@@ -59,6 +60,9 @@ func (r *run) fail(err error) {
 
 // hold runs a plan once, so that it can be read many times and is known to be empty or not.
 func (r *run) hold(n plan.Node) plan.Node {
+	if r.err == nil && isHeld(n) {
+		return n
+	}
 	if r.err == nil {
 		temp, err := r.env.Session.Materialize(r.ctx, n)
 		if r.fail(err); err == nil {
@@ -66,6 +70,16 @@ func (r *run) hold(n plan.Node) plan.Node {
 		}
 	}
 	return plan.Empty(n.Columns())
+}
+
+// isHeld reports whether a plan only picks columns of held rows.
+func isHeld(n plan.Node) bool {
+	if project, ok := n.(*plan.Project); ok {
+		computes := func(e plan.Expr) bool { _, picks := e.(*plan.Column); return !picks }
+		return !slices.ContainsFunc(project.Exprs, computes) && isHeld(project.Input)
+	}
+	_, held := n.(*plan.Temp)
+	return held
 }
 
 func (r *run) collect(n plan.Node) (rows [][]any) {

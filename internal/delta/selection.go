@@ -23,7 +23,7 @@ type span struct {
 // selectionOf picks rows whose columns `to` hold what some of the given rows hold in `from`.
 func (r *run) selectionOf(rows plan.Node, from, to []*plan.Column) selection {
 	if len(from) == 0 {
-		return selection{values: rows}
+		return selection{values: r.hold(plan.Select(rows))}
 	}
 	s := selection{columns: from, values: &plan.Project{Input: rows, Cols: plan.Fresh(from), Exprs: plan.Exprs(from)}}
 	s = s.onto(to)

@@ -107,5 +107,5 @@ func (r *run) feedChange(n *plan.Scan) change {
 	feed := input.fetch(func() (plan.Node, int64, error) { return input.table.Feed(r.ctx, r.env.Session, n.Fields, cursor) })
 	adds := plan.Or(plan.Compare("=", changeType, plan.Text("insert")), plan.Compare("=", changeType, plan.Text("update_postimage")))
 	weighted, weight := plan.Extend(feed, "weight", plan.If(adds, plan.Int(1), plan.Int(-1)))
-	return r.settleWeights(plan.Select(weighted, append(slices.Clone(n.Cols), weight)...))
+	return r.settleWeights(plan.Select(weighted, append(slices.Clone(n.Cols), weight)...), r.isKeyed(n))
 }

@@ -51,7 +51,7 @@ func (r *run) state(s *state) source {
 // updateState stages the replacement of some stored rows, read with their place, and gives the node's change.
 func (r *run) updateState(s *state, old, current plan.Node) change {
 	r.stageState(s, old, current)
-	return r.settle(change{added: s.visible(current), removed: s.visible(old)})
+	return change{added: s.visible(current), removed: s.visible(old)}
 }
 
 // replaceState stages the replacement of all stored rows.

@@ -9,5 +9,5 @@ func Plan(root plan.Node) plan.Node { return Plans(root)[0] }
 
 // Plans gives plans with the same columns and rows as the roots. What they shared stays shared.
 func Plans(roots ...plan.Node) []plan.Node {
-	return Prune(breakTies(PushFilters(roots...))...)
+	return Prune(exactVariances(breakTies(PushFilters(roots...)))...)
 }

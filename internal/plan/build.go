@@ -104,6 +104,9 @@ func As(input Node, columns []*Column) Node {
 	if slices.Equal(columns, input.Columns()) {
 		return input
 	}
+	if temp, ok := input.(*Temp); ok {
+		return &Temp{Name: temp.Name, Cols: columns, Rows: temp.Rows}
+	}
 	return &Project{Input: input, Cols: columns, Exprs: Exprs(input.Columns())}
 }
 

@@ -104,3 +104,6 @@ func Convert(value Expr, to schema.Type) Expr {
 	}
 	return &Cast{Arg: value, T: to}
 }
+
+// SquarePartDigits is the width of the parts in which exact squares are summed. It leaves room for 10^12 rows.
+const SquarePartDigits = 26

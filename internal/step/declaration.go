@@ -69,6 +69,8 @@ type AuditEnv struct {
 type Catalog interface {
 	// Table finds an object, or says what was meant. A name with no layer looks in the preferred layer first.
 	Table(name schema.Name, prefer schema.Layer) (*schema.Table, error)
+	// Peek gives an object's shape, or nil, without reading it. Only warnings may depend on the answer.
+	Peek(name schema.Name) *schema.Table
 	// Names lists every object that a definition writes.
 	Names() []schema.Name
 }
@@ -83,6 +85,9 @@ type Preferring struct {
 func (p Preferring) Table(name schema.Name) (*schema.Table, error) {
 	return p.Catalog.Table(name, p.Layer)
 }
+
+// Peek looks at an object without reading it.
+func (p Preferring) Peek(name schema.Name) *schema.Table { return p.Catalog.Peek(name) }
 
 // Delivery sends an object's changes out of Tarn. The object's feed is its outbox: the feed is committed with the
 // rows, and the delivery's cursor pins it until everything is sent.

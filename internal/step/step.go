@@ -76,3 +76,17 @@ type Difference struct {
 	// Examples describes a few of those rows.
 	Examples []string `json:"examples"`
 }
+
+// Waker is an Operator that knows when the time alone next changes its outputs. Any other that reads the clock
+// is run after each midnight.
+type Waker interface {
+	// NextWake is the first moment after env.Before at which the outputs may differ, given unchanged inputs.
+	// If that is far past env.Now, it may be an earlier moment past env.Now, at which to ask again.
+	NextWake(ctx context.Context, env *Env) (time.Time, error)
+}
+
+// NextMidnight is the start of the next UTC day.
+func NextMidnight(after time.Time) time.Time {
+	const day = 24 * time.Hour
+	return after.UTC().Truncate(day).Add(day)
+}

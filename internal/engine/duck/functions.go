@@ -61,6 +61,7 @@ var goBodies = map[string]goBody{
 	"repeat": repeat, "lpad": pad(true), "rpad": pad(false),
 
 	"multiply_rounded": multiplyRounded, "div": divideWhole, "format_number": formatNumber,
+	"square_part": squarePart, "variance_of_totals": varianceOfTotals,
 	"round": roundWith(roundHalfAway), "bround": roundWith(roundHalfEven), "trunc": roundWith(roundTowardsZero),
 
 	"format_time": formatTime, "parse_time": parseTime(false), "try_parse_time": parseTime(true), "make_time": makeTime,
