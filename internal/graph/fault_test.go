@@ -15,6 +15,8 @@ type catalog struct{}
 
 func (catalog) Names() []schema.Name { return nil }
 
+func (catalog) Peek(schema.Name) *schema.Table { return nil }
+
 func (catalog) Table(name schema.Name, _ schema.Layer) (*schema.Table, error) {
 	fields := map[string]string{
 		"staff": "Id:text Boss:text Team:text Pay:number(18,2) Share:integer Hired:datetime Note:text Doc:text",
@@ -71,6 +73,7 @@ func TestFaultsNameTheNodeAndTheCause(t *testing.T) {
 		{saved(node("N", "filter", "S", only("Pay__c", "NUMBER", "EQUAL", `"lots"`))), `node N: cannot convert "lots" to number(18,2)`},
 		{saved(node("N", "filter", "S", only("Pay__c", "NUMBER", "IS_NULL", "")+`, "filterBooleanLogic": "1 OR 2"`)), `cannot read the filter logic "1 OR 2"`},
 		{saved(node("N", "formula", "S", formulas(`x | uper(Id__c) | "type": "TEXT"`))), `node N: the formula for x, at line 1, column 1: unknown function uper (did you mean "UPPER"?)`},
+		{saved(node("J", "flattenJson", "S", document) + node("F", "filter", "J", "") + node("N", "extractTable", "F", `"source": "Labels"`)), "node N: its source must be a flattenJson node"},
 		{graphOf(output("O", "D", "Out__dll", "", "Kind>Kind__c")), "node O: the file does not name the key of lake.Out, and none follows from the graph; add outputs: {Out: {key: FIELD}}"},
 		{graphOf(output("O", "D", "Out__dll", `"writeMode": "DELETE_ONLY",`, "Id>Id__c")), "node O: the write mode DELETE_ONLY removes rows"},
 		{graphOf(output("O", "S", "staff__dll", "", "Id__c>Id__c")), "node S: lake.staff is both read and written"},

@@ -23,11 +23,14 @@ type node struct {
 	streaming bool // priced as Data 360 prices streaming
 
 	compiling, done bool
+	peekedEarly     bool            // it peeked at an object that was not compiled yet
 	tables          []*schema.Table // what it writes; none unless it compiled
 	upstream        []*node         // the writers of what it names
 	problems        []project.Problem
 	// waitsFor is the step that keeps this one from being compiled, through no fault of its own.
 	waitsFor *node
+	// proven is set once a scheduler has found or brought the step up to date under this definition.
+	proven bool
 }
 
 func (n *node) isReady() bool { return n.stream != nil || n.Operator != nil || n.Delivery != nil }
@@ -79,6 +82,17 @@ func (p *Pipeline) compileWith(compileStream func(*node) (*ingest.Stream, []proj
 	for _, n := range declared {
 		g.visit(n)
 	}
+	for _, n := range g.nodes {
+		if n.peekedEarly && n.isReady() { // everything can be seen now, so its warnings are complete
+			g.stack = []*node{n}
+			_, n.problems = n.Compile(g)
+		}
+		for _, problem := range n.problems {
+			problem.Message = n.label() + ": " + problem.Message
+			g.problems = append(g.problems, problem)
+		}
+	}
+	g.stack = nil
 	project.SortProblems(g.problems)
 	return g
 }
@@ -132,10 +146,6 @@ func (g *graph) visit(n *node) {
 		g.compileDerived(n)
 	}
 	n.compiling, n.done, g.stack = false, true, g.stack[:len(g.stack)-1]
-	for _, problem := range n.problems {
-		problem.Message = n.label() + ": " + problem.Message
-		g.problems = append(g.problems, problem)
-	}
 	g.nodes = append(g.nodes, n)
 }
 
@@ -168,6 +178,23 @@ var errUnready = errors.New("cannot be read until its own definition compiles")
 
 // Names implements step.Catalog.
 func (g *graph) Names() []schema.Name { return g.names }
+
+// Peek implements step.Catalog. It compiles nothing, because the object may be built from the step that asks.
+func (g *graph) Peek(name schema.Name) *schema.Table {
+	writer := g.writers[name.ID()]
+	if writer == nil {
+		return nil
+	}
+	if !writer.done && len(g.stack) > 0 {
+		g.stack[len(g.stack)-1].peekedEarly = true
+	}
+	for _, table := range writer.tables {
+		if table.Name.ID() == name.ID() {
+			return table
+		}
+	}
+	return nil
+}
 
 // Table implements step.Catalog.
 func (g *graph) Table(name schema.Name, prefer schema.Layer) (*schema.Table, error) {

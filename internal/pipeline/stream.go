@@ -15,11 +15,13 @@ func (a *attempt) pending(ctx context.Context, view *lake.View) (*ingest.Work, l
 	if err != nil {
 		return nil, state, err
 	}
-	work, err := a.stream.Pending(ctx, state, a.forced())
+	work, err := a.stream.Pending(ctx, state, a.forced() && !a.more)
 	switch {
 	case err != nil:
+	case a.more:
+		a.report.Reason = "requests and bulk jobs, in several commits"
 	case work.Empty():
-		a.report.Reason = "no new files"
+		a.report.Reason = work.Reason
 	case work.Full:
 		a.report.Mode, a.report.Reason = Full, work.Reason
 	default:
@@ -28,27 +30,44 @@ func (a *attempt) pending(ctx context.Context, view *lake.View) (*ingest.Work, l
 	return work, state, err
 }
 
+// loadAll goes on until an API stream's inbox is empty. An automatic run lets the stream's readers have their turn first.
+func (a *attempt) loadAll(ctx context.Context) error {
+	for {
+		err := a.withView(ctx, func(view *lake.View) error { return a.load(ctx, view) })
+		if err != nil || !a.more || a.automatic {
+			return err
+		}
+	}
+}
+
 // load applies a stream's pending files. Those before a file that fails are committed, and the step fails.
 func (a *attempt) load(ctx context.Context, view *lake.View) error {
 	work, state, err := a.pending(ctx, view)
-	switch {
-	case err != nil:
+	if err == nil {
+		err = a.stream.Settle(state.Values)
+	}
+	if err != nil || a.superseded(work.Reason == definitionChanged) {
 		return err
+	}
+	switch a.more = work.More(); {
 	case work.Empty() && len(work.Stamps) == 0:
 		return nil
 	case work.Empty():
 		return a.commit(ctx, lake.Commit{Revision: state.Revision, Set: work.Stamps}, true)
 	}
 	return a.withSession(ctx, func(session *duck.Session) error {
-		env := ingest.Env{Lake: a.lake, View: view, Session: session, Now: a.now, Progress: a.Pipeline.options.Observer.Progress}
+		env := ingest.Env{Lake: a.lake, View: view, Session: session, Now: a.now, Indexes: a.graph.wantedIndexes()[a.Writes[0].ID()], Progress: a.Pipeline.options.Observer.Progress}
 		outcome, err := a.stream.Stage(ctx, env, work)
 		if outcome == nil {
 			return err
 		}
-		a.report.RowsRead, a.report.Rejected, a.report.Warnings = outcome.RowsRead, outcome.Rejected, outcome.Warnings
-		a.report.InputRows = outcome.RowsRead
+		a.report.RowsRead, a.report.Rejected = a.report.RowsRead+outcome.RowsRead, a.report.Rejected+outcome.Rejected
+		a.report.InputRows, a.report.Warnings = a.report.RowsRead, append(a.report.Warnings, outcome.Warnings...)
 		a.report.count(outcome.Writes)
 		commit := lake.Commit{Revision: state.Revision, Writes: outcome.Writes, Set: outcome.Set, Unset: outcome.Unset, Note: outcome.Note}
-		return errors.Join(err, a.commit(ctx, commit, err == nil))
+		if err := errors.Join(err, a.commit(ctx, commit, err == nil && (!a.more || a.automatic))); err != nil {
+			return err
+		}
+		return a.stream.Settle(outcome.Set)
 	})
 }
