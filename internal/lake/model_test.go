@@ -293,7 +293,7 @@ func TestLargeFileIsReadByPosition(t *testing.T) {
 	}
 	f.write(people, rows)
 	var keys, want []schema.Row
-	for id := 0; id < count; id++ {
+	for id := range count {
 		if id%997 == 0 || id > 5000 && id < 5600 || id > count-20 {
 			keys, want = append(keys, personKey(id)), append(want, row(id))
 		}

@@ -142,12 +142,15 @@ func (l *Local) Remove(ctx context.Context, name string) error {
 	if err := os.Remove(target); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	for folder := path.Dir(name); folder != "."; folder = path.Dir(folder) {
-		if syscall.Rmdir(l.Location(folder)) != nil {
-			break
-		}
-	}
+	l.prune(path.Dir(name))
 	return nil
+}
+
+// prune removes a folder and its parents, up to the first that is not empty.
+func (l *Local) prune(folder string) {
+	for folder != "." && syscall.Rmdir(l.Location(folder)) == nil {
+		folder = path.Dir(folder)
+	}
 }
 
 // List implements FS. It does not follow symbolic links.

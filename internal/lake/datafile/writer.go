@@ -29,7 +29,7 @@ const (
 
 // Writer writes one data file from the columns of other files.
 type Writer struct {
-	file      *parquet.Writer
+	file      *parquet.GenericWriter[any]
 	sink      struct{ io.Writer } // sum, until Close takes the tail aside
 	buffer    *bufio.Writer
 	sum       summingWriter
@@ -78,7 +78,7 @@ func NewWriter(out io.Writer, columns []Column, sample *Reader) (*Writer, error)
 		w.columns = append(w.columns, writer)
 	}
 	shape := parquet.NewSchema("table", group)
-	w.file = parquet.NewWriter(&w.sink, append(options, shape)...)
+	w.file = parquet.NewGenericWriter[any](&w.sink, append(options, shape)...)
 	for _, column := range w.columns {
 		leaf, _ := shape.Lookup(column.Name)
 		column.leaf, column.out = leaf.ColumnIndex, w.file.ColumnWriters()[leaf.ColumnIndex]
