@@ -36,6 +36,8 @@ type Field struct {
 	Values int              `json:"values"`
 	Counts map[uint32]int32 `json:"counts"`
 	Rare   float32          `json:"rare"`
+
+	expected [grades]float64 // Chance before any pair is seen
 }
 
 // Overlap says that different people who agree in one field often agree in another. The weaker agreement then

@@ -14,6 +14,8 @@ const LowestThreshold = 0.5
 const (
 	thresholdSteps = 20 // each doubles the odds
 	usualStep      = 3  // odds of 8 to 1
+	cautiousStep   = 5  // for when there are too few links to judge by
+	fewestLinks    = 50
 	nearlyBest     = 0.995
 	pairsPerRecord = 2
 	judgedRecords  = 20_000
@@ -25,6 +27,9 @@ const (
 // therefore judged by the profiles that it gives: a pair within a profile counts for it as far as its own evidence
 // is for a match, and against it otherwise.
 func (m *Model) ChooseThreshold(t *Table, links []cluster.Link) float64 {
+	if len(links) < fewestLinks {
+		return probability(cautiousStep)
+	}
 	links = slices.Clone(links)
 	slices.SortFunc(links, func(a, b cluster.Link) int { return cmp.Compare(b.Score, a.Score) })
 	judge := &profileJudge{scorer: m.Scorer(t), order: contentOrder(t), groups: cluster.NewSets(t.Len())}

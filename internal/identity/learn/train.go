@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 )
 
 const (
-	rounds       = 12
-	keptCounts   = 2000
-	priorMatches = 20 // what expectedMatch is worth, in pairs
+	rounds     = 12
+	keptCounts = 2000
+	// What the expected shares are worth, in pairs.
+	priorMatches, priorStrangers = 20, 500
 	// fewestMatches is the least number of matches per record that is assumed, so that a table with no duplicates
 	// yet can still recognize one.
 	fewestMatches = 0.02
@@ -19,6 +21,8 @@ const (
 var (
 	expectedMatch  = [grades]float64{0.72, 0.1, 0.03, 0.01, 0.03, 0.03, 0.01, 0.07}
 	expectedChance = [grades]float64{0.005, 0.001, 0.001, 0.001, 0.004, 0.02, 0.01, 0.958}
+	// Numbers and dates have few characters to choose from, so any two are partly alike.
+	expectedOfDigits = [grades]float64{0.002, 0.003, 0.001, 0.001, 0.023, 0.35, 0.27, 0.35}
 )
 
 // compared holds the outcomes of some pairs.
@@ -79,15 +83,21 @@ func Train(t *Table, personal []int) *Model {
 
 // countValues gives a field its term frequencies, and the weights that training starts from.
 func countValues(t *Table, index int) Field {
-	field := Field{Match: expectedMatch, Chance: expectedChance, Counts: map[uint32]int32{}, Rare: 1}
+	field := Field{Match: expectedMatch, expected: expectedChance, Counts: map[uint32]int32{}, Rare: 1}
 	for class := range field.Strangers {
 		field.Strangers[class] = 1
 	}
 	var hashes []uint64
+	numbers := 0
 	for record := range int32(t.Len()) {
 		for _, v := range t.cell(record, index) {
-			hashes = append(hashes, v.hash)
+			if hashes = append(hashes, v.hash); strings.Trim(v.letters, "+0123456789") == "" {
+				numbers++
+			}
 		}
+	}
+	if 2*numbers > len(hashes) {
+		field.expected = expectedOfDigits
 	}
 	slices.Sort(hashes)
 	type counted struct {
@@ -178,7 +188,7 @@ func (m *Model) fitChance(pairs compared, matching []float64) {
 		}
 	}
 	for f := range m.Fields {
-		m.Fields[f].Chance = shares(seen[f], expectedChance, 500)
+		m.Fields[f].Chance = shares(seen[f], m.Fields[f].expected, priorStrangers)
 	}
 }
 

@@ -14,7 +14,7 @@ const (
 )
 
 // Fuzzy reports whether two values are equal, forms of one given name, or a typing slip apart: one edit when the
-// longer has four characters, two from nine. Where there are letters, the digits must agree, since flat 12 is not
+// longer has four characters, two from nine unless both are at the start. Where there are letters, the digits must agree, since flat 12 is not
 // flat 13. Values that match share one of their Keys.
 func (m *Meter) Fuzzy(a, b string) bool {
 	if a == b || NicknamesOf(a).Meet(NicknamesOf(b)) {
