@@ -41,7 +41,7 @@ func Declare(t *project.Transform) (*step.Declaration, []project.Problem) {
 func (g *Graph) compile(t *project.Transform, catalog step.Catalog) (outputs []delta.Output, problems []project.Problem) {
 	c := newCompiler(g)
 	c.table = func(name schema.Name) (*schema.Table, error) { return catalog.Table(name, name.Layer) }
-	c.compileNodes()
+	c.compileNodes(g.nodes)
 	problems = g.checkOutputs(t)
 	for _, writers := range g.targets() {
 		target, ok := c.target(writers, shapeOf(t, writers[0].object()))

@@ -2,6 +2,7 @@ package graph_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -102,8 +103,22 @@ func TestAllFaultsComeAtOnceWithoutTheirEffects(t *testing.T) {
 	}
 }
 
+func TestPreviewCompilesOnlyWhatANodeReads(t *testing.T) {
+	draft := &project.Transform{Graph: project.Text{Value: graphOf(node("K", "schema", "D", `"slice": {"mode": "SELECT", "fields": ["Kind"]}`) +
+		node("B", "nonsense", "S", "") + node("C", "filter", "B", ""))}}
+	rows, problems := graph.Preview(draft, "K", catalog{})
+	if len(problems) > 0 || len(rows.Columns()) != 1 || rows.Columns()[0].Name != "Kind" {
+		t.Fatalf("got %v, %v", rows, problems)
+	}
+	for id, want := range map[string]string{"C": "node B: unknown action", "Z": `there is no node "Z"`} {
+		if rows, problems := graph.Preview(draft, id, catalog{}); rows != nil || !strings.Contains(fmt.Sprint(problems), want) {
+			t.Errorf("%s: want %q, got %v", id, want, problems)
+		}
+	}
+}
+
 func FuzzGraph(f *testing.F) {
-	for _, s := range append(samples[:len(samples):len(samples)], filters...) {
+	for _, s := range slices.Concat(samples, filters) {
 		f.Add(graphOf(s.nodes + save("N", "out")))
 	}
 	f.Add(graphOf(output("O", "S", "A__dll", `"dedupOrder": ["Pay__c"],`, "Id__c>Id__c") + output("P", "D", "A__dll", `"writeMode": "MERGE",`, "Id>Id__c")))

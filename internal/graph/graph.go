@@ -27,6 +27,8 @@ type Graph struct {
 	file string
 	// nodes holds those that lead to an output, each after its sources.
 	nodes []*node
+	// unused holds the others, in the same order.
+	unused []*node
 }
 
 type node struct {
@@ -37,7 +39,7 @@ type node struct {
 	definition *export.Definition
 	sources    []*node
 	paths      int
-	broken     bool
+	faults     []project.Problem // in how it is connected
 }
 
 // Read finds the one transform in a graph file and checks how its nodes connect. The graph is nil if the file holds
@@ -101,7 +103,8 @@ type linker struct {
 const visited = -1
 
 func (l *linker) breakf(n *node, format string, args ...any) {
-	l.problems, n.broken = append(l.problems, l.faultf(n, format, args...)), true
+	fault := l.faultf(n, format, args...)
+	l.problems, n.faults = append(l.problems, fault), append(n.faults, fault)
 }
 
 func (l *linker) link(definition *export.Definition) {
@@ -132,7 +135,7 @@ func (l *linker) link(definition *export.Definition) {
 	for _, n := range nodes { // a cycle is a fault even where nothing reads it
 		l.visit(n)
 	}
-	l.nodes = l.nodes[:used]
+	l.nodes, l.unused = l.nodes[:used], append(l.unused, l.nodes[used:]...)
 }
 
 // mostSources is far above what any node takes, and bounds the work of suggesting names.

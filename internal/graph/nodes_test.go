@@ -2,6 +2,7 @@ package graph_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -144,7 +145,7 @@ var samples = []sample{
 
 func TestEveryNodeGivesItsRows(t *testing.T) {
 	t.Parallel()
-	all := append(samples[:len(samples):len(samples)], filters...)
+	all := slices.Concat(samples, filters)
 	p := projectOf(t, all)
 	loadFixedData(p)
 	p.Run()

@@ -34,20 +34,23 @@ func newCompiler(g *Graph) *compiler {
 	return c
 }
 
-func (c *compiler) compileNodes() {
-	for _, n := range c.nodes {
+func (c *compiler) compileNodes(nodes []*node) {
+	for _, n := range nodes {
 		s := &site{compiler: c, node: n}
 		for _, source := range n.sources {
 			if input, ok := c.frames[source]; ok {
 				s.inputs = append(s.inputs, &input)
 			}
 		}
-		if n.broken || len(s.inputs) < len(n.sources) {
+		if len(n.faults) > 0 || len(s.inputs) < len(n.sources) {
 			continue
 		}
 		result := n.action.build(s)
 		if changes := n.body.Get("schema"); changes != nil && !s.failed {
 			result = s.changeFields(s.slice(result, changes.Get("slice")), changes.Get("fields"))
+		}
+		if !n.is("flattenJson") { // they would skip this node
+			result.tables = nil
 		}
 		if len(result.fields) > MaxColumns {
 			s.failf("it yields %d fields, and the most is %d; drop some earlier", len(result.fields), MaxColumns)
@@ -63,9 +66,9 @@ func (c *compiler) compileNodes() {
 type site struct {
 	*compiler
 	*node
-	inputs []*frame
-	failed bool
-	faults int
+	inputs   []*frame
+	failed   bool
+	reported int
 }
 
 func (s *site) input() *frame { return s.inputs[0] }
@@ -75,9 +78,9 @@ const mostFaults = 10
 
 func (s *site) failf(format string, args ...any) plan.Expr {
 	s.failed = true
-	if problem := s.faultf(s.node, format, args...); s.faults < mostFaults && !slices.Contains(s.problems, problem) {
+	if problem := s.faultf(s.node, format, args...); s.reported < mostFaults && !slices.Contains(s.problems, problem) {
 		s.problems = append(s.problems, problem)
-		s.faults++
+		s.reported++
 	}
 	return plan.Null(schema.Null)
 }
@@ -122,7 +125,7 @@ func (s *site) column(f *frame, name string) *plan.Column {
 	case f.open:
 		*f = f.with(field{name, plan.Null(schema.Text)})
 		return f.find(name)
-	case s.faults < mostFaults:
+	case s.reported < mostFaults:
 		s.failf("unknown field %q%s", name, suggest(name, f.names()))
 	}
 	return plan.NewColumn(name, schema.Null)

@@ -57,7 +57,7 @@ func (g *Graph) Survey(defined func(schema.Name) []string) *Survey {
 	v, result := &survey{sources: map[string]*Source{}}, &Survey{}
 	c := newCompiler(g)
 	for _, n := range g.nodes {
-		if name := c.loadedObject(n); n.is("load") && name.Object != "" && !c.written[name.ID()] && !n.broken {
+		if name := c.loadedObject(n); n.is("load") && name.Object != "" && !c.written[name.ID()] && len(n.faults) == 0 {
 			if v.sources[name.ID()] == nil {
 				v.sources[name.ID()] = &Source{Name: name}
 				result.Sources = append(result.Sources, v.sources[name.ID()])
@@ -71,12 +71,12 @@ func (g *Graph) Survey(defined func(schema.Name) []string) *Survey {
 		c, v.changed, result.Outputs = newCompiler(g), false, nil
 		c.survey = v
 		c.table = func(name schema.Name) (*schema.Table, error) { return v.sources[name.ID()].table(defined(name)), nil }
-		c.compileNodes()
+		c.compileNodes(g.nodes)
 		for _, writers := range g.targets() {
 			result.Outputs = append(result.Outputs, c.surveyTarget(writers))
 		}
 	}
-	result.Problems = append(c.problems, g.checkTargets()...)
+	result.Problems = slices.Concat(c.problems, g.checkTargets())
 	return result
 }
 
