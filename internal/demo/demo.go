@@ -21,6 +21,9 @@ var definitions string
 var Suggestions = []string{
 	"tarn query 'SELECT * FROM city_value ORDER BY total DESC'",
 	"tarn changes customer_value --since 1",
+	"tarn why Individual 42",
+	"tarn identity",
+	"tail -n 3 out/thank_you/*",
 	"tarn verify",
 }
 
@@ -33,6 +36,7 @@ const (
 var (
 	firstNames = strings.Fields("Ada Bo Cleo Dev Eli Fay Gus Hana Ivo Jun Kai Lena Milo Nia Omar Pia Quinn Rosa Sam Tess")
 	lastNames  = strings.Fields("Alder Birch Cedar Elm Fir Hazel Juniper Larch Maple Oak Pine Rowan Spruce Willow Yew")
+	tiers      = []string{"gold", "silver"}
 	cities     = strings.Fields("Accra Bergen Cusco Dunedin Kyoto Leeds Lyon Porto Pune Tartu Tucson Utrecht")
 )
 
@@ -50,10 +54,14 @@ func Create(dir string) (*Shop, error) {
 	}
 	s := &Shop{dir: dir, random: rand.New(rand.NewPCG(360, 7)), now: time.Now().UTC()}
 	customers := []string{"id,first_name,last_name,email,city"}
+	contacts := []string{"id,first_name,last_name,email,tier"}
 	for id := 1; id <= customerCount; id++ {
 		first, last := pick(s, firstNames), pick(s, lastNames)
 		email := strings.ToLower(fmt.Sprintf("%s.%s%d@example.com", first, last, id))
 		customers = append(customers, fmt.Sprintf("%d,%s,%s,%s,%s", id, first, last, email, pick(s, cities)))
+		if id%2 == 0 { // the CRM knows half of them, under ids of its own
+			contacts = append(contacts, fmt.Sprintf("%d,%s,%s,%s,%s", id/2, first, last, strings.ToUpper(email), pick(s, tiers)))
+		}
 	}
 	orders := []string{orderHeader}
 	for id := 1; id <= orderCount; id++ {
@@ -62,13 +70,14 @@ func Create(dir string) (*Shop, error) {
 	return s, s.write(map[string][]string{
 		project.MainFile:          {strings.TrimSuffix(definitions, "\n")},
 		"inbox/customers/001.csv": customers,
+		"inbox/contacts/001.csv":  contacts,
 		"inbox/orders/001.csv":    orders,
 	})
 }
 
 // Summary says how much data the shop has.
 func (s *Shop) Summary() string {
-	return render.Counted(customerCount, "customer") + " and " + render.Counted(orderCount, "order")
+	return render.Counted(customerCount, "shop customer") + ", " + render.Counted(customerCount/2, "CRM contact") + " and " + render.Counted(orderCount, "order")
 }
 
 // Change adds files that change a few orders, and says what they do.
