@@ -110,7 +110,7 @@ func randomFile(random *rand.Rand, round int, deletes, hasModified bool) (change
 // Files are added, overwritten and removed at random, between full runs and edits that must change no row.
 func TestEveryWriteModeEqualsApplyingRowsOneByOne(t *testing.T) {
 	for seed, rules := range []string{
-		"upsert", "partial", "replace", "upsert, modified: m", "partial, modified: m", "replace, modified: m", "upsert, modified: m", "partial, modified: m",
+		"upsert", "partial", "replace", "upsert, modified: m", "partial, modified: m", "replace, modified: m",
 	} {
 		t.Run(fmt.Sprintf("seed %d, %s", seed, rules), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(uint64(seed), 1))

@@ -188,7 +188,8 @@ func TestLocateFindsAWordInEveryStyle(t *testing.T) {
 		file := "transforms:\n  u:\n    sql: " + sql + "\n"
 		text := mustLoad(t, write(t, MainFile, file)).Transforms[0].SQL
 		place := func(s string) (int, int) {
-			lines := strings.Split(s[:strings.Index(s, "typo")], "\n")
+			before, _, _ := strings.Cut(s, "typo")
+			lines := strings.Split(before, "\n")
 			return len(lines), len([]rune(lines[len(lines)-1])) + 1
 		}
 		line, column := place(file)

@@ -39,10 +39,16 @@ func (o Order) Resolve(ctx context.Context, s *duck.Session, e Events) (Events, 
 		return e.Over(plan.JoinOn(kind, e.Node, repeated, key, repeated.Cols))
 	}
 	ranked, rank := o.rank(among(plan.Semi))
+	winners := ranked.Where(plan.Compare("=", rank, plan.Int(1))).Node
 	if o.Partial {
-		return among(plan.Anti).Plus(o.assemble(ranked, rank)), nil
+		winners = o.assemble(ranked, rank)
 	}
-	return among(plan.Anti).Plus(ranked.Where(plan.Compare("=", rank, plan.Int(1))).Node), nil
+	// Held apart, since one plan that read the events twice would make the engine copy them all.
+	held, err := s.Materialize(ctx, winners)
+	if err != nil {
+		return e, err
+	}
+	return among(plan.Anti).Plus(held), nil
 }
 
 // Repeated yields, in new columns, each value of the key that more than one row has.
