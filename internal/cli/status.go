@@ -50,6 +50,9 @@ func (a *app) statusCommand() *cobra.Command {
 
 func statusNotes(s pipeline.ObjectStatus) string {
 	notes := []string{brief(s.Detail)}
+	if s.Paused {
+		notes = append(notes, "paused")
+	}
 	if s.Schedule != "" && s.Schedule != "on_change" {
 		notes = append(notes, "schedule: "+s.Schedule)
 	}

@@ -97,8 +97,11 @@ func (c *computation) project(rows plan.Node, values []plan.Expr) plan.Node {
 // computeAroundCrashes handles the faults that only stop a whole query, such as overflow: it finds their rows by halving.
 func (c *computation) computeAroundCrashes(ctx context.Context, r *reading) (*plan.Temp, error) {
 	for place := 0; place < len(r.files); place++ {
-		before := len(c.crashed.Rows)
-		if err := c.findCrashes(ctx, firstSequence(place)+1, firstSequence(place)+r.files[place].Rows, before); ctx.Err() != nil {
+		limit := len(c.crashed.Rows) + mostCrashesPerFile
+		if r.files[place].isRequest() {
+			limit = -1
+		}
+		if err := c.findCrashes(ctx, firstSequence(place)+1, firstSequence(place)+r.files[place].Rows, limit); ctx.Err() != nil {
 			return nil, ctx.Err()
 		} else if err != nil {
 			r.failAt(place, err)
@@ -119,8 +122,9 @@ func (c *computation) computeAroundCrashes(ctx context.Context, r *reading) (*pl
 	return c.env.Session.Materialize(ctx, plan.UnionAll(c.compute(sound), unreadable))
 }
 
-func (c *computation) findCrashes(ctx context.Context, first, last int64, foundBefore int) error {
-	const mostPerFile = 100 // each costs some twenty queries
+const mostCrashesPerFile = 100 // each costs some twenty queries
+
+func (c *computation) findCrashes(ctx context.Context, first, last int64, limit int) error {
 	sequence := c.events.Sequence
 	rows := plan.Where(c.raw, plan.Compare(">=", sequence, plan.Int(first)), plan.Compare("<=", sequence, plan.Int(last)))
 	probe, err := c.env.Session.Materialize(ctx, c.compute(rows))
@@ -129,17 +133,17 @@ func (c *computation) findCrashes(ctx context.Context, first, last int64, foundB
 		return c.env.Session.Drop(ctx, probe)
 	case ctx.Err() != nil || first > last:
 		return err
-	case len(c.crashed.Rows)-foundBefore == mostPerFile:
-		return fmt.Errorf("a formula fails on more than %d rows, so none were loaded: %w", mostPerFile, err)
+	case len(c.crashed.Rows) == limit:
+		return fmt.Errorf("a formula fails on more than %d rows, so none were loaded: %w", mostCrashesPerFile, err)
 	case first == last:
 		c.crashed.Rows = append(c.crashed.Rows, schema.Row{first, "a formula failed: " + err.Error()})
 		return nil
 	}
 	middle := first + (last-first)/2
-	if err := c.findCrashes(ctx, first, middle, foundBefore); err != nil {
+	if err := c.findCrashes(ctx, first, middle, limit); err != nil {
 		return err
 	}
-	return c.findCrashes(ctx, middle+1, last, foundBefore)
+	return c.findCrashes(ctx, middle+1, last, limit)
 }
 
 // reject adds the bad rows (sequence, field, value, reason) to the reading, and fails the first file that has too many.
@@ -166,7 +170,7 @@ func (c *computation) reject(ctx context.Context, r *reading, bad plan.Node) err
 	for place, file := range r.files {
 		file.Rejected += counts[place]
 		tooMany := file.Rows >= enoughToJudge && file.Rejected*2 > file.Rows
-		if counts[place] == 0 || !tooMany && c.source.OnError != project.Fail {
+		if counts[place] == 0 || file.isRequest() || !tooMany && c.source.OnError != project.Fail {
 			continue
 		}
 		first, err := r.rejects.inFiles(place, place+1).first(ctx, session)

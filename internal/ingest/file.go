@@ -17,6 +17,8 @@ import (
 type sourceFile struct {
 	path     string // as the pattern spells it, with forward slashes
 	location string
+	// records, if set, is the JSON array of a request, which stands in for a file.
+	records  string
 	deletion bool
 	stamp    stamp
 	hash     string
@@ -25,6 +27,9 @@ type sourceFile struct {
 	// fault is why the file could not be hashed. It fails in its turn, so that earlier files still load.
 	fault error
 }
+
+// isRequest is true of what was accepted with a promise, and so never fails as a whole.
+func (f *sourceFile) isRequest() bool { return f.records != "" }
 
 // name is the path as valid text.
 func (f *sourceFile) name() string { return strings.ToValidUTF8(f.path, "\uFFFD") }

@@ -223,7 +223,9 @@ func (m *migration) warnOfWhatStays() {
 	if len(dropped) > 0 {
 		m.warnings = append(m.warnings, fmt.Sprintf("no longer defined, so removed with their values: %s", listSome(dropped)))
 	}
-	if len(partly) > 0 {
+	if len(partly) > 0 && m.inbox != nil {
+		m.warnings = append(m.warnings, fmt.Sprintf("applied requests are not kept, so stored rows keep what they had in %s until they are sent again", listSome(partly)))
+	} else if len(partly) > 0 {
 		m.warnings = append(m.warnings, fmt.Sprintf("not every loaded file could be applied again, so some rows keep what they had in %s", listSome(partly)))
 	}
 	if tombstones := m.env.View.Table(merge.TombstonesTable(m.Table.Name.Object)); m.newEra && m.before.Modified != "" && tombstones != nil && tombstones.Rows > 0 {

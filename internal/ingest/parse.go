@@ -73,9 +73,11 @@ func (p *parser) run(ctx context.Context, list []*sourceFile, progress func(done
 				progress(done+min(bytes, file.stamp.size), total)
 			}
 		})
-		if changed := file.checkStamp(); err != nil && changed != nil {
-			err = changed // half a file explains any other fault
-		} else if err == nil {
+		switch {
+		case file.isRequest():
+		case err != nil:
+			err = cmp.Or(file.checkStamp(), err) // half a file explains any other fault
+		default:
 			err = file.checkUnchanged(ctx, p.wallClock())
 		}
 		r.files = append(r.files, &fileReport{file, summary})
@@ -104,7 +106,7 @@ func (p *parser) parse(ctx context.Context, place int, file *sourceFile, progres
 			p.add(record, slots, sequence, kind)
 		} else {
 			reject := rejectOf(name, sequence, record)
-			if p.source.OnError == project.Fail {
+			if p.source.OnError == project.Fail && !file.isRequest() {
 				return reject.failure()
 			}
 			p.add(record, slots, sequence, merge.Unreadable)
@@ -131,7 +133,7 @@ func (p *parser) parse(ctx context.Context, place int, file *sourceFile, progres
 func (s *Stream) columnsOf(file *sourceFile) (columns []files.Column, slots []int) {
 	if file.deletion {
 		slots = slices.Clone(s.order.Key)
-		if s.order.Modified != merge.NoModified {
+		if s.order.Modified != merge.NoModified && !file.isRequest() {
 			slots = append(slots, s.order.Modified)
 		}
 	} else {
@@ -155,7 +157,12 @@ func (s *Stream) columnsOf(file *sourceFile) (columns []files.Column, slots []in
 }
 
 func (s *Stream) readFile(ctx context.Context, file *sourceFile, columns []files.Column, progress func(int64), emit func(*files.Record) error) (files.Summary, error) {
-	if !file.deletion {
+	switch {
+	case file.isRequest() && file.deletion:
+		return files.ReadKeys(file.records, s.definition.Options, columns, emit)
+	case file.isRequest():
+		return files.ReadRecords(file.records, s.definition.Options, columns, emit)
+	case !file.deletion:
 		return files.Read(ctx, file.location, s.definition.Options, columns, progress, emit)
 	}
 	var modified *files.Column

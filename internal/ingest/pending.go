@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarndata/tarn/internal/ingest/api"
 	"github.com/tarndata/tarn/internal/lake"
 )
 
@@ -24,12 +25,16 @@ type Work struct {
 
 	past    *ledger
 	pending []*sourceFile
-	edit    *edit    // nil unless the stored rows must be revisited
-	forget  []string // keys of the state that no longer hold
+	edit    *edit      // nil unless the stored rows must be revisited
+	forget  []string   // keys of the state that no longer hold
+	batch   *api.Batch // of an API stream
+	job     string     // the bulk job that the batch names, if any
 }
 
 // Empty reports whether the object is up to date.
-func (w *Work) Empty() bool { return !w.Full && len(w.Files) == 0 }
+func (w *Work) Empty() bool {
+	return !w.Full && len(w.Files) == 0 && (w.batch == nil || !w.batch.Moved)
+}
 
 // ledgerOf disregards what was loaded into an object that has since been dropped.
 func (s *Stream) ledgerOf(state lake.StepState) (*ledger, error) {
@@ -45,6 +50,9 @@ func (s *Stream) Pending(ctx context.Context, state lake.StepState, full bool) (
 	past, err := s.ledgerOf(state)
 	if err != nil {
 		return nil, err
+	}
+	if s.inbox != nil {
+		return s.pendingRequests(past, state, full)
 	}
 	matched, err := s.pattern.list()
 	if err == nil && s.replaces() {

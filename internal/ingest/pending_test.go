@@ -157,7 +157,7 @@ func TestFaultsInADefinition(t *testing.T) {
 	w := newWorld(t, plain)
 	w.save("1.csv", "id,v|1,1")
 	for settings, want := range map[string]string{
-		"api: {source: a, object: b}, key: id":                            "reads only files",
+		"api: {source: a, object: b}, key: id":                            "needs fields",
 		"files: 's3://b/*.csv', key: id":                                  "local files only",
 		"key: di, fields: {id: text}":                                     `(did you mean "id"?)`,
 		"key: di":                                                         "the files' columns are id, v",

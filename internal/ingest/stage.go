@@ -39,6 +39,18 @@ type Outcome struct {
 // Stage reads the work's files and stages what they change. When a file fails after others were read, it returns
 // both the Outcome of those, to be committed, and the error.
 func (s *Stream) Stage(ctx context.Context, env Env, work *Work) (*Outcome, error) {
+	if s.inbox != nil {
+		return s.stageRequests(ctx, env, work)
+	}
+	replays := work.edit != nil && len(work.edit.replay) > 0
+	r, err := s.read(ctx, env, work.toRead(), s.order.Partial || replays)
+	if err != nil {
+		return nil, err
+	}
+	return s.stageReading(ctx, env, work, r)
+}
+
+func (s *Stream) stageReading(ctx context.Context, env Env, work *Work, r *reading) (_ *Outcome, err error) {
 	base := env.View.Table(s.Table.Name)
 	e := work.edit
 	if e == nil && base != nil && work.past.Definition == nil {
@@ -47,10 +59,6 @@ func (s *Stream) Stage(ctx context.Context, env Env, work *Work) (*Outcome, erro
 		e = &edit{}
 	}
 	list, replayed := work.toRead(), len(e.replay)
-	r, err := s.read(ctx, env, list, s.order.Partial || replayed > 0)
-	if err != nil {
-		return nil, err
-	}
 	failure := explainFailure(r, replayed, len(list), s.replaces())
 	if failure != nil && (len(r.files) <= replayed || s.replaces()) {
 		return nil, failure

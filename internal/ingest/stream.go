@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tarndata/tarn/internal/ingest/api"
 	"github.com/tarndata/tarn/internal/ingest/files"
 	"github.com/tarndata/tarn/internal/ingest/merge"
 	"github.com/tarndata/tarn/internal/lake"
@@ -17,7 +18,7 @@ import (
 	"github.com/tarndata/tarn/internal/view"
 )
 
-// Stream is a checked definition of a file stream.
+// Stream is a checked definition of a stream of files or requests.
 type Stream struct {
 	Table *schema.Table
 	// Open is set while the columns are unknown: no fields are declared, and no file has been seen.
@@ -25,6 +26,7 @@ type Stream struct {
 
 	source     *project.Stream
 	pattern    pattern
+	inbox      *api.Inbox // nil for a stream of files
 	definition *definition
 	order      merge.Order
 	// slots has a column per field, which the reader fills unless a formula does.
@@ -65,7 +67,9 @@ func Compile(ctx context.Context, p *project.Project, source *project.Stream, st
 		Name: schema.Name{Layer: schema.Lake, Object: schema.ParseName(source.Name).Object}, Fields: c.definition.schemaFields(),
 		Key: c.definition.Key, Qualifier: source.Qualifier, Category: source.Category, EventTime: c.eventTime,
 	}.Table()
-	c.definition.Shape = digest(c.Table)
+	if c.definition.Shape = digest(c.Table); c.inbox != nil {
+		c.definition.Shape += " " + source.API.Name // which every row holds as its DataSource
+	}
 	for _, f := range c.formulas.list {
 		if slices.Contains(c.order.Key, f.slot) {
 			c.problems = append(c.problems, view.KeyFormulaWarnings(f.value, f.output.Name, c.Table.Name, source.Fields[f.slot].Formula.At)...)
@@ -88,9 +92,13 @@ func (c *compiler) faultf(at project.Position, format string, args ...any) {
 
 func (c *compiler) compileSource(p *project.Project) {
 	s := c.source
-	for _, kind := range []string{"api", "salesforce", "postgres"} {
+	if s.API != nil {
+		c.compileAPI(p)
+		return
+	}
+	for _, kind := range []string{"salesforce", "postgres"} {
 		if s.Has(kind) {
-			c.faultf(s.Place(kind), "this release reads only files, not %s:; export the data and use files:", kind)
+			c.faultf(s.Place(kind), "this release reads only files and api:, not %s:; export the data and use files:", kind)
 			return
 		}
 	}
@@ -187,9 +195,13 @@ func (c *compiler) find(role string, name project.Text) int {
 }
 
 func (s *Stream) target(era int64) merge.Target {
+	dataSource := "files"
+	if s.inbox != nil {
+		dataSource = s.source.API.Name
+	}
 	return merge.Target{
 		Order: s.order, Table: s.Table, Replace: s.replaces(), Era: era,
-		Origin: plan.Origin{Qualifier: s.source.Qualifier, DataSource: "files", DataSourceObject: s.Table.Name.Object},
+		Origin: plan.Origin{Qualifier: s.source.Qualifier, DataSource: dataSource, DataSourceObject: s.Table.Name.Object},
 	}
 }
 

@@ -2,7 +2,14 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
 
 	"github.com/tarndata/tarn/internal/engine/duck"
 	"github.com/tarndata/tarn/internal/lake"
@@ -24,6 +31,39 @@ func deliveryState(ctx context.Context, view *lake.View, n *node, table *lake.Ta
 		env.Sent = state.Cursors[table.Schema.Name.ID()]
 	}
 	return env, state.Revision, err
+}
+
+// deliverOrOwe leaves an automatic run's sending for later. The first time cannot wait: it fixes the version that
+// an action starts from.
+func (a *attempt) deliverOrOwe(ctx context.Context) error {
+	if a.automatic {
+		err := a.withView(ctx, func(view *lake.View) error {
+			table := view.Table(a.Delivery.Object())
+			if table == nil {
+				return nil
+			}
+			env, _, err := deliveryState(ctx, view, a.node, table)
+			a.owes = env.Started
+			return err
+		})
+		if err != nil || a.owes {
+			return err
+		}
+	}
+	return a.deliverInTurn(ctx)
+}
+
+// deliverInTurn keeps a server and a command from sending the same changes at once.
+func (a *attempt) deliverInTurn(ctx context.Context) error {
+	const retry = 20 * time.Millisecond
+	lock := flock.New(filepath.Join(a.root, "deliveries", url.QueryEscape(a.ID())), flock.SetPermissions(0o666))
+	if err := os.MkdirAll(filepath.Dir(lock.Path()), 0o777); err != nil {
+		return err
+	}
+	if _, err := lock.TryLockContext(ctx, retry); err != nil {
+		return err
+	}
+	return errors.Join(a.withView(ctx, func(view *lake.View) error { return a.deliver(ctx, view) }), lock.Close())
 }
 
 // deliver sends what the object's feed holds past the delivery's cursor.

@@ -21,6 +21,8 @@ const (
 	inputKeyPrefix = "step.input." // the identity of each input and of the fields read from it
 )
 
+const definitionChanged = "the definition changed"
+
 // errNotYet marks an input that cannot be read until its own step has run.
 var errNotYet = errors.New("waits")
 
@@ -66,7 +68,7 @@ func (a *attempt) outdated(env *step.Env) string {
 	case stored == "":
 		return "first build"
 	case stored != a.Operator.Fingerprint():
-		return "the definition changed"
+		return definitionChanged
 	}
 	for _, output := range a.tables {
 		if table := env.View.Table(output.Name); table == nil || table.Writer != a.ID() {
@@ -121,8 +123,11 @@ func (a *attempt) derive(ctx context.Context, view *lake.View) error {
 	decision := decide(situation)
 	a.report.Mode, a.report.Reason = decision.mode, decision.reason
 	a.report.InputRows, _ = situation.totals()
-	if !a.report.Worked() {
+	if a.superseded(situation.outdated == definitionChanged) {
 		return nil
+	}
+	if rests, err := a.restsUntilWake(ctx, env, situation); rests || err != nil || !a.report.Worked() {
+		return err
 	}
 	return a.withSession(ctx, func(session *duck.Session) error {
 		env.Session, env.Indexes = session, a.graph.wantedIndexes()

@@ -104,6 +104,13 @@ func (p *Pipeline) preparePurge(ctx context.Context) (warnings []string, err err
 		for _, table := range view.Tables() {
 			if stream, ok := strings.CutPrefix(table.Writer, step.ID(step.Stream, "")); ok {
 				rejects = append(rejects, ingest.RejectsTable(stream))
+				state, err := view.Step(ctx, table.Writer)
+				if err == nil {
+					err = ingest.Scrub(ingest.InboxOf(p.Project, stream), state.Values)
+				}
+				if err != nil {
+					return err
+				}
 			}
 		}
 		return p.lake.Commit(ctx, lake.Commit{Drops: rejects})
@@ -128,6 +135,11 @@ func (p *Pipeline) Drop(ctx context.Context, object string) (dropped schema.Name
 			}
 			if slices.ContainsFunc(declared, func(n *node) bool { return n.ID() == table.Writer }) { // it writes elsewhere now
 				return p.lake.Commit(ctx, lake.Commit{Drops: []schema.Name{dropped}})
+			}
+			if stream, ok := strings.CutPrefix(table.Writer, step.ID(step.Stream, "")); ok {
+				if err := ingest.InboxOf(p.Project, stream).Remove(); err != nil {
+					return err
+				}
 			}
 			return p.forget(ctx, view, table.Writer, dropped)
 		})

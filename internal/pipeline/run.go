@@ -39,6 +39,8 @@ type runner struct {
 	reports map[*node]StepReport
 	// recorded marks the steps whose report went in with their commit.
 	recorded map[*node]bool
+	// automatic marks a scheduler's run: see Graph.Round.
+	automatic bool
 }
 
 // prepare compiles the project and picks the steps.
@@ -109,6 +111,9 @@ type attempt struct {
 	*node
 	report  StepReport
 	started time.Time
+	// What a Turn tells a scheduler.
+	more, owes bool
+	clockWake  time.Duration
 }
 
 func (r *runner) newAttempt(n *node) *attempt {
@@ -118,17 +123,21 @@ func (r *runner) newAttempt(n *node) *attempt {
 
 func (r *runner) runStep(ctx context.Context, n *node) StepReport {
 	a := r.newAttempt(n)
+	a.run(ctx, a.work)
+	return a.report
+}
+
+func (a *attempt) run(ctx context.Context, work func(context.Context) error) {
 	if a.mayRun() {
-		r.Pipeline.options.Observer.Started(n.Name)
-		if err := a.work(ctx); err != nil {
+		a.Pipeline.options.Observer.Started(a.Name)
+		if err := work(ctx); err != nil {
 			a.report.Mode, a.report.Reason = Failed, err.Error()
-			r.recorded[n] = false
+			a.recorded[a.node] = false
 		}
 	}
 	a.stopWatch()
-	r.reports[n] = a.report
-	r.Pipeline.options.Observer.Finished(a.report)
-	return a.report
+	a.reports[a.node] = a.report
+	a.Pipeline.options.Observer.Finished(a.report)
 }
 
 func (a *attempt) stopWatch() {
@@ -174,7 +183,7 @@ func (a *attempt) mayRun() bool {
 
 func (a *attempt) work(ctx context.Context) error {
 	if a.stream != nil {
-		return a.withView(ctx, func(view *lake.View) error { return a.load(ctx, view) })
+		return a.loadAll(ctx)
 	}
 	if a.Operator != nil {
 		if err := a.withView(ctx, func(view *lake.View) error { return a.derive(ctx, view) }); err != nil {
@@ -184,16 +193,19 @@ func (a *attempt) work(ctx context.Context) error {
 	if a.Delivery == nil || a.report.Blocked {
 		return nil
 	}
-	return a.withView(ctx, func(view *lake.View) error { return a.deliver(ctx, view) })
+	return a.deliverOrOwe(ctx)
 }
 
 // commit is the one place where a step's work becomes real. The step's report goes in with it, unless more follows.
 func (a *attempt) commit(ctx context.Context, commit lake.Commit, last bool) error {
-	commit.Step, commit.Run = a.ID(), a.id
-	if last {
+	if last = last && (!a.automatic || a.report.isNews()); last {
+		if err := a.begin(ctx); err != nil {
+			return err
+		}
 		a.stopWatch()
 		commit.Report = a.report.encode()
 	}
+	commit.Step, commit.Run = a.ID(), a.id
 	if err := a.lake.Commit(ctx, commit); err != nil {
 		a.report.Inserted, a.report.Updated, a.report.Deleted, a.report.Rejected = 0, 0, 0, 0
 		return err

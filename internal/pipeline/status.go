@@ -61,6 +61,7 @@ type ObjectStatus struct {
 	Detail    string    `json:"detail,omitempty"`
 	Mode      Mode      `json:"mode,omitempty"` // of the last run that did work
 	Schedule  string    `json:"schedule,omitempty"`
+	Paused    bool      `json:"paused,omitempty"`
 	Rows      int64     `json:"rows"`
 	Version   int64     `json:"version"`
 	UpdatedAt time.Time `json:"updated_at,omitzero"`
@@ -77,6 +78,10 @@ func (p *Pipeline) Status(ctx context.Context) ([]ObjectStatus, error) {
 	if err != nil {
 		return nil, err
 	}
+	pauses, err := p.Paused(ctx)
+	if err != nil {
+		return nil, err
+	}
 	declared, _ := p.declare()
 	var everything RunOptions // naming them all shows what manual steps have waiting too
 	for _, n := range declared {
@@ -85,7 +90,7 @@ func (p *Pipeline) Status(ctx context.Context) ([]ObjectStatus, error) {
 	statuses := []ObjectStatus{}
 	err = p.foresee(ctx, everything, false, func(view *lake.View, n *node, expected StepReport) (err error) {
 		status := statusOf(n, expected, history)
-		if n.Delivery != nil {
+		if status.Paused = pauses.Holds(n.ID()); n.Delivery != nil {
 			status.Backlog, err = backlog(ctx, view, n)
 		}
 		if rejects := view.Table(ingest.RejectsTable(n.Name)); rejects != nil && n.source != nil {

@@ -1,54 +1,132 @@
-// Package schedule runs a project's steps when there is a reason to.
+// Package schedule runs a project's steps when there is a reason to: a commit to what they read, a file, a request,
+// a cron line, a relative date or a retry. It polls nothing.
+//
+// Events only mark steps as waiting. One goroutine runs rounds over the steps whose time has come, and each
+// delivery has another. The lake's cursors are the truth, so a needless wake is harmless, and after a start or
+// an edit every step is woken once, which is how missed work is caught up.
 package schedule
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
+	"github.com/gofrs/flock"
+
+	"github.com/tarndata/tarn/internal/ingest/api"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/project"
 )
 
-// Scheduler keeps one project current.
+// gracePeriod is how long work in hand may go on after Run's context has ended.
+const gracePeriod = 10 * time.Second
+
+// Scheduler keeps one project current. It is safe for concurrent use.
 type Scheduler struct {
 	log         *slog.Logger
 	clock       clock
+	lock        *flock.Flock
+	watcher     *watcher
 	subscribers broadcast
 	nudged      chan struct{}
+	reloading   sync.Mutex
+	deliveries  sync.WaitGroup
 
 	mu       sync.Mutex
-	pipeline *pipeline.Pipeline
+	graph    *pipeline.Graph
+	latest   *project.Project // the latest edit, good or not
 	problems []project.Problem
+	entries  map[string]*entry  // by step id
+	versions map[string]version // by object id; nil before the first round
+	sending  map[string]bool    // the steps whose delivery is under way
+	writers  map[api.Inbox]*api.Writer
+	cron     cronRecord
+	pauses   pipeline.Pauses
 	jobs     []*Job
-	stopped  bool
+	// editedAt is when the definitions last changed on disk, if they have not been read since.
+	editedAt time.Time
+	// look asks for a round although no step waits, to see what another writer has committed.
+	look bool
+	// trouble delays the next round after one that could not be run at all.
+	trouble backOff
+	stopped bool
 }
 
-// Lag says how far an object, or a step that only delivers, is behind.
-type Lag struct {
-	Step   string `json:"step"`
-	Object string `json:"object,omitempty"`
-	// Seconds is the age of the oldest change that is known and has not reached the object; 0 if there is none.
-	Seconds float64 `json:"seconds"`
-	Paused  bool    `json:"paused,omitempty"`
-	// Failures counts the attempts that have failed in a row.
-	Failures int `json:"failures,omitempty"`
-	// Next is when a cron line, a retry or a relative date next calls for the step.
-	Next time.Time `json:"next,omitzero"`
+// New opens a project, which can have one scheduler at a time. Faults in the definitions are not an error: see Problems.
+// The options' Observer is replaced by the events. Close the scheduler after Run has returned.
+func New(ctx context.Context, dir string, options pipeline.Options, log *slog.Logger) (*Scheduler, error) {
+	return open(ctx, dir, options, log, realClock{})
 }
 
-// New opens the project. Close it after Run has returned.
-func New(ctx context.Context, dir string, options pipeline.Options, log *slog.Logger) (_ *Scheduler, err error) {
-	s := &Scheduler{log: log, clock: realClock{}, nudged: make(chan struct{}, 1)}
-	options.Observer = observer{s}
-	s.pipeline, err = pipeline.Open(ctx, dir, options)
-	return s, err
+func open(ctx context.Context, dir string, options pipeline.Options, log *slog.Logger, clock clock) (*Scheduler, error) {
+	s := &Scheduler{log: log, clock: clock, nudged: make(chan struct{}, 1), sending: map[string]bool{}, writers: map[api.Inbox]*api.Writer{}}
+	if log == nil {
+		s.log = slog.New(slog.DiscardHandler)
+	}
+	options.Observer, options.ReadOnly = observer{s}, false
+	p, err := pipeline.Open(ctx, dir, options)
+	if err != nil {
+		return nil, err
+	}
+	s.graph, s.latest = &pipeline.Graph{Pipeline: p}, p.Project
+	if err := s.start(ctx, p); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
 }
 
-// Close frees the lake and the engine.
-func (s *Scheduler) Close() error { return s.Pipeline().Close() }
+func (s *Scheduler) start(ctx context.Context, p *pipeline.Pipeline) (err error) {
+	if err := os.MkdirAll(p.SignalDir(), 0o777); err != nil {
+		return err
+	}
+	s.lock = flock.New(filepath.Join(p.SignalDir(), "server"), flock.SetPermissions(0o666))
+	if taken, err := s.lock.TryLock(); err != nil {
+		return err
+	} else if !taken {
+		return fmt.Errorf("another `tarn serve` is running the project in %s; use that one, or stop it first", p.Project.Dir)
+	}
+	if s.watcher, err = newWatcher(s); err != nil {
+		return err
+	}
+	s.cron = loadCronRecord(p.SignalDir(), s.log)
+	s.watcher.refresh() // before anything is read, so that no change falls in between
+	s.readPauses(ctx)
+	if err := s.reload(ctx); err != nil {
+		return err
+	}
+	for _, endpoint := range s.Endpoints() {
+		if err := endpoint.RequeueJobs(); err != nil {
+			s.log.Error("could not check the bulk jobs", "stream", endpoint.Stream.Source().Name, "error", err)
+		}
+	}
+	return nil
+}
 
+// Close frees the project, its lake and its engine.
+func (s *Scheduler) Close() error {
+	err := s.Pipeline().Close()
+	if s.watcher != nil {
+		err = errors.Join(err, s.watcher.events.Close())
+	}
+	if s.lock != nil {
+		err = errors.Join(err, s.lock.Close())
+	}
+	return err
+}
+
+// Pipeline has the last good definitions. It stays usable after an edit; do not close it.
+func (s *Scheduler) Pipeline() *pipeline.Pipeline {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.graph.Pipeline
+}
+
+// nudge has Run think again.
 func (s *Scheduler) nudge() {
 	select {
 	case s.nudged <- struct{}{}:
@@ -56,49 +134,87 @@ func (s *Scheduler) nudge() {
 	}
 }
 
-// Run works until the context ends.
+// update changes the state, and has Run think again.
+func (s *Scheduler) update(change func(now time.Time)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change(s.clock.Now())
+	s.nudge()
+}
+
+// Run works until the context ends. Then it starts no further step, and gives those under way a while to commit.
 func (s *Scheduler) Run(ctx context.Context) error {
-	for {
+	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+	var helpers sync.WaitGroup
+	helpers.Go(func() { s.watcher.run(ctx) })
+	context.AfterFunc(ctx, func() {
+		s.stop()
+		select {
+		case <-time.After(gracePeriod):
+			abandon()
+		case <-work.Done():
+		}
+	})
+	for ctx.Err() == nil {
+		var timer <-chan time.Time
+		if next := s.work(work); !next.IsZero() {
+			timer = s.clock.At(next)
+		}
 		select {
 		case <-ctx.Done():
-			return nil
 		case <-s.nudged:
-		}
-		s.mu.Lock()
-		jobs := s.jobs
-		s.jobs = nil
-		s.mu.Unlock()
-		for _, job := range jobs {
-			job.run(ctx, s.Pipeline())
+		case <-timer:
 		}
 	}
+	s.stop()
+	helpers.Wait()
+	s.deliveries.Wait()
+	return nil
 }
 
-// Pipeline has the last good definitions.
-func (s *Scheduler) Pipeline() *pipeline.Pipeline {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.pipeline
+func (s *Scheduler) stop() {
+	s.update(func(time.Time) {
+		for _, job := range s.jobs {
+			job.abandon(ErrStopped)
+		}
+		s.jobs, s.stopped = nil, true
+	})
 }
 
-// Problems lists those of the latest edit.
-func (s *Scheduler) Problems() []project.Problem {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.problems
-}
-
-// Reload reads the definitions now.
-func (s *Scheduler) Reload(ctx context.Context) []project.Problem {
-	next := s.Pipeline().Reloaded()
-	problems, _, _ := next.Check(ctx, false)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.problems = problems; !project.HasFaults(problems) {
-		s.pipeline = next
+// work gives one turn each to an edit, a job and a round, and says when there is next something to do.
+func (s *Scheduler) work(ctx context.Context) (next time.Time) {
+	if hasCome(s.nextReload(), s.clock.Now()) {
+		s.Reload(ctx)
 	}
-	return problems
+	if job := s.takeJob(); job != nil {
+		if !s.nextReload().IsZero() { // whoever asks has seen their edit saved
+			s.Reload(ctx)
+		}
+		job.run(ctx, s.Pipeline())
+	}
+	if hasCome(s.nextRound(), s.clock.Now()) {
+		s.round(ctx)
+	}
+	return earliest(s.startDeliveries(ctx), s.nextRound(), s.nextReload())
 }
 
-// Lag lists every object.
-func (s *Scheduler) Lag() []Lag { return nil }
+func (s *Scheduler) takeJob() (job *Job) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.jobs) > 0 {
+		job, s.jobs = s.jobs[0], s.jobs[1:]
+		s.nudge()
+	}
+	return job
+}
+
+func (s *Scheduler) readPauses(ctx context.Context) {
+	pauses, err := s.Pipeline().Paused(ctx)
+	if err != nil {
+		s.log.Error("could not read what is paused", "error", err)
+		return
+	}
+	s.update(func(time.Time) { s.pauses = pauses })
+	s.publish(Event{Kind: PausesChanged})
+}

@@ -65,6 +65,10 @@ type reader struct {
 	causes  []string // of the first rejects
 }
 
+func newReader(table *boundTable, columns int) *reader {
+	return &reader{table: table, record: Record{Values: make(schema.Row, columns), Present: make([]bool, columns)}}
+}
+
 func read(o Options, columns []Column, open opener, emit func(*Record) error) (Summary, error) {
 	if err := o.Check(); err != nil {
 		return Summary{}, err
@@ -74,7 +78,7 @@ func read(o Options, columns []Column, open opener, emit func(*Record) error) (S
 		return Summary{}, err
 	}
 	defer table.Close()
-	r := &reader{table: table, record: Record{Values: make(schema.Row, len(columns)), Present: make([]bool, len(columns))}}
+	r := newReader(table, len(columns))
 	if r.fields, err = newFields(o, columns, open, table.Detected.Delimiter); err != nil {
 		return Summary{}, err
 	}

@@ -1,0 +1,108 @@
+package schedule
+
+import (
+	"time"
+
+	"github.com/tarndata/tarn/internal/pipeline"
+)
+
+const (
+	// Records are committed no sooner than gatherTime after the first of them, and groupTime after the last group.
+	gatherTime = 25 * time.Millisecond
+	groupTime  = 500 * time.Millisecond
+	// Files load once none has changed for settleTime, or after longestSettle if they never rest.
+	settleTime    = time.Second
+	longestSettle = 15 * time.Second
+	// retryOnChange is the longest that a failing step waits when it has new input, which may be the cure.
+	retryOnChange = 5 * time.Second
+)
+
+// entry is what the scheduler knows of a step. A zero time is none.
+type entry struct {
+	*pipeline.Step
+	upstream []*entry
+	// waiting is when the oldest change arose that no turn has taken, and taken that of the turn under way.
+	waiting, taken time.Time
+	notBefore      time.Time
+	settlingSince  time.Time
+	lastTurn       time.Time
+	retry          backOff
+	// blocked steps wait for something that they read to run, and held ones for it to stop failing.
+	blocked, held bool
+	clockAt       time.Time
+	// cronAt stays in the past until the run that it calls for has succeeded.
+	cronAt time.Time
+
+	// owed is when the oldest change arose that is left to deliver, and sent that of the delivery under way.
+	owed, sent time.Time
+	resend     backOff
+}
+
+// wake notes a change that arose at that time.
+func (e *entry) wake(arose time.Time) {
+	e.waiting, e.blocked = earliest(e.waiting, arose), false
+	e.retry.hasten(retryOnChange)
+}
+
+func (e *entry) recordsArrived(now time.Time) {
+	if e.waiting.IsZero() {
+		e.notBefore = latest(now.Add(gatherTime), e.lastTurn.Add(groupTime))
+	}
+	e.wake(now)
+}
+
+func (e *entry) filesChanged(now time.Time) {
+	e.settlingSince = earliest(e.settlingSince, now)
+	e.notBefore = earliest(now.Add(settleTime), e.settlingSince.Add(longestSettle))
+	e.wake(now)
+	e.retry.hasten(0)
+}
+
+// reviewHold looks at the steps above, which must have been reviewed first. As in `tarn run`, a failure blocks
+// what depends on it, so that the two sides of a diamond agree. A cron or manual input is allowed to lag.
+func (e *entry) reviewHold() {
+	e.held = false
+	for _, above := range e.upstream {
+		if !above.Schedule.IsCron() && !above.Schedule.IsManual() {
+			e.held = e.held || above.held || above.blocked || above.retry.failures > 0
+		}
+	}
+}
+
+// due is when the step should next have a turn.
+func (e *entry) due() time.Time {
+	at := e.cronAt
+	if !e.Schedule.IsCron() {
+		at = earliest(e.waiting, e.clockAt)
+	}
+	if at.IsZero() || e.Schedule.IsManual() || e.blocked || e.held || e.Faulty && e.retry.failures > 0 {
+		return time.Time{}
+	}
+	return latest(at, latest(e.notBefore, e.retry.retryAt))
+}
+
+func (e *entry) beginTurn(now time.Time) {
+	e.taken, e.lastTurn = earliest(e.waiting, now), now
+	e.waiting, e.settlingSince, e.clockAt = time.Time{}, time.Time{}, time.Time{}
+}
+
+// endTurn reports whether the step has now done all that it was woken for.
+func (e *entry) endTurn(turn pipeline.Turn, began, now time.Time) (complete bool) {
+	arose := e.taken
+	e.taken, e.blocked = time.Time{}, turn.Blocked
+	if turn.Mode == pipeline.Failed {
+		e.retry.fail(now)
+	} else {
+		e.retry = backOff{}
+	}
+	if turn.ClockWake > 0 {
+		e.clockAt = began.Add(turn.ClockWake)
+	}
+	if turn.Owes {
+		e.owed = earliest(e.owed, arose)
+	}
+	if complete = turn.Mode != pipeline.Failed && !turn.Blocked && !turn.More; !complete {
+		e.waiting = earliest(e.waiting, arose)
+	}
+	return complete
+}

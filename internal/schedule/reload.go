@@ -1,0 +1,118 @@
+package schedule
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tarndata/tarn/internal/pipeline"
+	"github.com/tarndata/tarn/internal/project"
+)
+
+// editSettleTime lets an editor finish saving, and a checkout finish its files.
+const editSettleTime = 300 * time.Millisecond
+
+// Problems lists the faults and warnings of the latest edit.
+func (s *Scheduler) Problems() []project.Problem {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.problems)
+}
+
+func (s *Scheduler) nextReload() time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.editedAt.IsZero() {
+		return time.Time{}
+	}
+	return s.editedAt.Add(editSettleTime)
+}
+
+// Reload reads the definitions now, without waiting for a run, and gives their problems.
+// If one is a fault, the last good definitions go on running.
+func (s *Scheduler) Reload(ctx context.Context) []project.Problem {
+	if err := s.reload(context.WithoutCancel(ctx)); err != nil {
+		s.log.Error("could not read the definitions", "error", err)
+		s.update(func(now time.Time) { s.editedAt = now.Add(retryOnChange) })
+		return []project.Problem{project.Faultf(project.Position{}, "could not check the definitions: %v", err)}
+	}
+	return s.Problems()
+}
+
+func (s *Scheduler) reload(ctx context.Context) error {
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
+	s.mu.Lock()
+	current, edit := s.graph, s.editedAt
+	s.mu.Unlock()
+	next, err := current.Pipeline.Reloaded().Compile(ctx)
+	if err != nil {
+		return err
+	}
+	// Where there has been no good version yet, whatever compiles runs, as it would in `tarn run`.
+	broken := project.HasFaults(next.Problems)
+	adopt := !broken || !current.Runnable || next.Runnable && project.HasFaults(current.Problems)
+	s.mu.Lock()
+	s.latest, s.problems = next.Pipeline.Project, next.Problems
+	s.mu.Unlock()
+	if adopt {
+		s.adopt(next)
+	} else {
+		s.watcher.refresh()
+	}
+	s.update(func(time.Time) {
+		if s.editedAt.Equal(edit) {
+			s.editedAt = time.Time{}
+		}
+	})
+	if broken {
+		s.log.Warn("the definitions have faults; `tarn check` lists them", "earlier_definitions_run", !adopt)
+	} else {
+		s.log.Info("read the definitions", "steps", len(next.Steps))
+	}
+	s.publish(Event{Kind: Reloaded, Problems: next.Problems})
+	return nil
+}
+
+// recompile resolves the running definitions again, after their streams' files have changed what they mean.
+func (s *Scheduler) recompile(ctx context.Context) error {
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
+	next, err := s.Pipeline().Compile(ctx)
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	if s.latest == next.Pipeline.Project {
+		s.problems = next.Problems
+	}
+	s.mu.Unlock()
+	s.adopt(next)
+	s.publish(Event{Kind: Reloaded, Problems: s.Problems()})
+	return nil
+}
+
+// adopt wakes every step, once the folders of its files are watched.
+func (s *Scheduler) adopt(graph *pipeline.Graph) {
+	s.watcher.follow(graph)
+	s.update(func(now time.Time) {
+		entries := map[string]*entry{}
+		for _, step := range graph.Steps {
+			e := &entry{Step: step, waiting: now}
+			if step.Schedule.IsCron() || step.Schedule.IsManual() {
+				e.waiting = time.Time{}
+			}
+			if old := s.entries[step.ID]; old != nil {
+				e.waiting, e.notBefore = earliest(e.waiting, old.waiting, old.taken), old.notBefore
+			}
+			for _, above := range step.Upstream {
+				e.upstream = append(e.upstream, entries[above.ID])
+			}
+			entries[step.ID] = e
+		}
+		s.graph, s.entries, s.look = graph, entries, true
+		if graph.Runnable {
+			s.cron.plan(entries, now)
+		}
+	})
+}
