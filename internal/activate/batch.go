@@ -20,6 +20,8 @@ const (
 	batchBytes  = 256 << 10
 )
 
+var errTurnOver = errors.New("the webhook is too slow to take everything in one run")
+
 var deltaTypes = map[string]string{inserted: Added, updated: Updated, deleted: Removed}
 
 // send streams the wanted events that are past the saved position, in batches.
@@ -99,6 +101,8 @@ func (a *attempt) flush(ctx context.Context, batch []event) (err error) {
 		if a.hook, err = newWebhook(a.to); err != nil {
 			return &refusal{reason: err.Error()}
 		}
+	} else if a.result.Rows > 0 && time.Since(a.hook.opened) >= policy.turn {
+		return errTurnOver
 	}
 	err = a.hook.send(ctx, a.payload(batch).encode())
 	refused, _ := errors.AsType[*refusal](err)

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strconv"
 
+	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/render"
@@ -27,6 +28,7 @@ const (
 // filePublisher writes one file for each publish that has something to say, exactly once. The file is written under
 // a hidden name, then recorded as pending, then renamed, then recorded as sent. After a crash, a pending file that
 // is still hidden is renamed, and one that is not was published, even if its reader has since taken it away.
+// If the whole folder is gone, the file is written again.
 type filePublisher struct {
 	name   string
 	object schema.Name
@@ -54,8 +56,8 @@ func (f *filePublisher) deliver(ctx context.Context, o *outbox) error {
 	sent, destination := o.Sent, o.remembered(destinationKey)
 	sequence, _ := strconv.ParseInt(o.Values[sequenceKey], 10, 64) // 0 before the first file
 	var pending publication
-	if json.Unmarshal([]byte(o.remembered(pendingKey)), &pending) == nil && pending.Folder == f.to.Files {
-		if err := f.finish(ctx, o, pending); err != nil {
+	if json.Unmarshal([]byte(o.remembered(pendingKey)), &pending) == nil && pending.Folder == f.to.Files && exists(f.folder) {
+		if err := f.finish(ctx, o, pending, !exists(f.hiddenPath())); err != nil {
 			return err
 		}
 		sent, destination, sequence = pending.Version, pending.Destination, pending.Sequence
@@ -78,7 +80,12 @@ func (f *filePublisher) deliver(ctx context.Context, o *outbox) error {
 	if err := o.Save(ctx, sent, map[string]string{pendingKey: string(encoded), destinationKey: destination}); err != nil {
 		return err
 	}
-	return f.finish(ctx, o, pending)
+	return f.finish(ctx, o, pending, false)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 // owed yields the next file's rows, or is nil if there is nothing to say. A complete file lists every member.
@@ -106,11 +113,10 @@ func (f *filePublisher) owed(ctx context.Context, o *outbox, sent int64, first, 
 
 // changes yields one row for each member that differs from what was sent. It is nil if that is no longer known.
 func (f *filePublisher) changes(ctx context.Context, o *outbox, sent int64) (plan.Node, error) {
-	o.Forced = o.Forced || f.full // a complete file needs no history
+	if _, err := o.Table.FeedRows(ctx, sent); f.full && errors.Is(err, lake.ErrExpired) {
+		return nil, nil // a complete file needs no history
+	}
 	if gap, err := o.hasGap(ctx, sent, f.name, "writes a file of all members, to replace what the destination holds"); gap || err != nil {
-		if f.full {
-			o.result.Warnings = nil
-		}
 		return nil, err
 	}
 	added, removed, err := o.netChange(ctx, sent)
@@ -141,7 +147,10 @@ func (f *filePublisher) prepare(ctx context.Context, o *outbox, rows plan.Node, 
 		return p, err
 	}
 	p = publication{Folder: f.to.Files, Destination: fingerprint(f.to), Sequence: max(sequence, last) + 1, Version: o.Table.Version}
-	p.Name = fmt.Sprintf("%s-%08d%s.%s", f.name, p.Sequence, map[bool]string{true: "-full"}[complete], f.to.Format)
+	if p.Name = fmt.Sprintf("%s-%08d", f.name, p.Sequence); complete {
+		p.Name += "-full"
+	}
+	p.Name += "." + f.to.Format
 	rows = plan.OrderBy(rows, plan.Ascending(o.key(rows)...)...)
 	if f.to.Format == "parquet" {
 		p.Rows, err = o.Session.WriteParquet(ctx, rows, f.hiddenPath(), nil)
@@ -192,16 +201,15 @@ func (f *filePublisher) writeText(ctx context.Context, o *outbox, rows plan.Node
 }
 
 // finish gives a pending file its name, unless it has it already, and records it as sent.
-func (f *filePublisher) finish(ctx context.Context, o *outbox, p publication) error {
-	err := os.Rename(f.hiddenPath(), filepath.Join(f.folder, p.Name))
-	if err == nil {
-		err = syncPath(f.folder)
-		o.result.Rows += p.Rows
-		o.result.Note = fmt.Sprintf("wrote %s to %s", render.Counted(p.Rows, "row"), filepath.Join(p.Folder, p.Name))
+func (f *filePublisher) finish(ctx context.Context, o *outbox, p publication, renamed bool) (err error) {
+	if !renamed {
+		err = os.Rename(f.hiddenPath(), filepath.Join(f.folder, p.Name))
 	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err = errors.Join(err, syncPath(f.folder)); err != nil {
 		return fmt.Errorf("publish %s: %w; nothing is lost, and the next run tries again", p.Name, err)
 	}
+	o.result.Rows += p.Rows
+	o.result.Note = fmt.Sprintf("wrote %s to %s", render.Counted(p.Rows, "row"), filepath.Join(p.Folder, p.Name))
 	return o.Save(ctx, p.Version, map[string]string{pendingKey: "", destinationKey: p.Destination, sequenceKey: strconv.FormatInt(p.Sequence, 10)})
 }
 

@@ -65,8 +65,10 @@ func (s *eventSender) Deliver(ctx context.Context, env *step.DeliveryEnv) (step.
 	}
 	a := &attempt{eventSender: s, outbox: &outbox{DeliveryEnv: env, fields: read}}
 	err := a.run(ctx)
-	if _, refused := errors.AsType[*refusal](err); refused {
-		err = fmt.Errorf("%w; %s for the next run, and nothing is lost", err, a.backlog(ctx))
+	if _, refused := errors.AsType[*refusal](err); refused || errors.Is(err, errTurnOver) {
+		if err = fmt.Errorf("%w; %s for the next run, and nothing is lost", err, a.backlog(ctx)); !refused {
+			a.result.Warnings, err = append(a.result.Warnings, err.Error()), nil
+		}
 	}
 	return a.result, err
 }

@@ -27,9 +27,14 @@ type retryPolicy struct {
 	patience time.Duration
 	// longestRest caps a Retry-After.
 	longestRest time.Duration
+	// turn is how long a slow destination may hold up the run.
+	turn time.Duration
 }
 
-var policy = retryPolicy{timeout: 10 * time.Second, backOff: 200 * time.Millisecond, tries: 5, patience: 12 * time.Second, longestRest: time.Hour}
+var policy = retryPolicy{
+	timeout: 10 * time.Second, backOff: 200 * time.Millisecond, tries: 5, patience: 12 * time.Second,
+	longestRest: time.Hour, turn: 5 * time.Minute,
+}
 
 // Signature is the x-signature of a request's body.
 func Signature(secret string, body []byte) string {
@@ -43,6 +48,7 @@ type webhook struct {
 	to              project.Destination
 	address, secret string
 	client          *http.Client
+	opened          time.Time
 	wasted          time.Duration
 }
 
@@ -62,7 +68,7 @@ func (r *refusal) mayPass() bool {
 }
 
 func newWebhook(to project.Destination) (_ *webhook, err error) {
-	w := &webhook{to: to, client: &http.Client{
+	w := &webhook{to: to, opened: time.Now(), client: &http.Client{
 		Timeout: policy.timeout,
 		// A redirect would hand signed personal data to an address that the project does not name.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },

@@ -59,6 +59,9 @@ func (c *compiler) Table(name schema.Name) (*schema.Table, error) {
 	return table, err
 }
 
+// Peek looks at an object without reading it.
+func (c *compiler) Peek(name schema.Name) *schema.Table { return c.mapped.Peek(name) }
+
 func (c *compiler) compile() *delta.Output {
 	var rows plan.Node
 	if rows, c.problems = view.Query(c.SQL, bind.Options{Dialect: plan.SQL, Catalog: c}); rows == nil {

@@ -48,7 +48,7 @@ func RollUp(route *model.Route, scan *plan.Scan, columns []*plan.Column) (*ByMem
 	}
 	totals := &plan.Aggregate{Input: result.Rows, Groups: slices.Concat(result.Member, dimensions)}
 	for _, measure := range measures {
-		value, err := reaggregate(totals, scan, measure)
+		value, err := Reaggregate(totals, scan, measure)
 		if err != nil {
 			return nil, err
 		}
@@ -60,8 +60,8 @@ func RollUp(route *model.Route, scan *plan.Scan, columns []*plan.Column) (*ByMem
 	return result, nil
 }
 
-// reaggregate adds to the totals what the measure needs, and gives its value: nil if it cannot be re-aggregated.
-func reaggregate(totals *plan.Aggregate, scan *plan.Scan, measure *plan.Column) (plan.Expr, error) {
+// Reaggregate adds to the totals what the measure needs, and gives its value: nil if it cannot be re-aggregated.
+func Reaggregate(totals *plan.Aggregate, scan *plan.Scan, measure *plan.Column) (plan.Expr, error) {
 	total := func(function string, column *plan.Column) *plan.Column {
 		result := plan.NewColumn(column.Name, column.T)
 		totals.Measures = append(totals.Measures, plan.Measure{Col: result, Func: function, Args: []plan.Expr{column}})

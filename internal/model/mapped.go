@@ -36,6 +36,9 @@ func (m Mapped) TableIn(name schema.Name, prefer schema.Layer) (*schema.Table, e
 	return m.Catalog.Table(name, prefer)
 }
 
+// Peek looks at an object without reading it.
+func (m Mapped) Peek(name schema.Name) *schema.Table { return m.Catalog.Peek(name) }
+
 // Has reports whether something writes the object.
 func (m Mapped) Has(name schema.Name) bool {
 	return slices.ContainsFunc(m.Catalog.Names(), func(other schema.Name) bool { return other.ID() == name.ID() })

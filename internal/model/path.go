@@ -46,7 +46,7 @@ type path []move
 func (p path) String() string {
 	names := make([]string, len(p))
 	for i, m := range p {
-		names[i] = m.reference.String()
+		names[i] = m.String()
 	}
 	return "[" + strings.Join(names, ", ") + "]"
 }

@@ -93,7 +93,7 @@ func (m *Model) sourceQualifiers(catalog step.Catalog, name schema.Name) qualifi
 }
 
 // maySelectQualifier matches every query that could pass its source's qualifier on, by name or under a star.
-var maySelectQualifier = regexp.MustCompile(`(?i)kq_|\*\s*([^\s)]|$)`)
+var maySelectQualifier = regexp.MustCompile(`(?i)kq_|(select|distinct|all|[,./\n])\s*\*`)
 
 // declaredQualifier is what a transform says about the qualifier of an object that it writes, and its SQL if any.
 func (m *Model) declaredQualifier(name schema.Name) (_ project.Qualifier, query string) {

@@ -30,11 +30,6 @@ func (c *compiler) selected() *relation {
 	if qualifier == nil && len(columns) == 2 && columns[0] == id && isQualifier(rows, columns[1]) {
 		qualifier = columns[1]
 	}
-	for _, origin := range view.OriginsOf(rows, id) {
-		if other := heldKey(origin); other != "" && other != object && origin.Field.References == "" && c.mapped.Object(other) != nil {
-			c.problems = append(c.problems, project.Warningf(c.SQL.At, "the query selects the key of %s, but the segment is of %s", other, object))
-		}
-	}
 	switch {
 	case !id.T.SameStorage(c.key[0].T):
 		c.faultf(c.SQL.At, "%s is %s, but the key of %s is %s; select that key first", id.Name, id.T, object, c.key[0].T)
@@ -50,14 +45,6 @@ func (c *compiler) selected() *relation {
 
 func isQualifier(rows plan.Node, column *plan.Column) bool {
 	return strings.HasPrefix(view.OriginsOf(rows, column)[0].Field.Name, schema.QualifierOf(""))
-}
-
-// heldKey names the model object whose own key the values are, if they are one.
-func heldKey(origin view.Origin) string {
-	if table := origin.Table; table != nil && table.Name.Layer == schema.Model && slices.Index(table.Key, origin.Field.Name) == 0 {
-		return table.Name.Object
-	}
-	return ""
 }
 
 // waterfall keeps the members of any of the listed segments, and names the first that holds each.
