@@ -77,7 +77,7 @@ func TestCheckExplainsFaults(t *testing.T) {
 		"models: {Visit: {category: engagement, fields: {Id: text}}}":                                                                                  "needs event_time:",
 		"models: {Individual: {key: Tier, fields: {Tier: text}}}":                                                                                      "key is always Id",
 		"models: {Visit: {fields: {Id: text, KQ_Id: text}}}":                                                                                           "system fields",
-		"models: {Visit: {fields: {Id: text, Who: {type: text, references: Indivdiual}}}}\nmappings: {v: {from: crm, to: Visit, fields: {Id: id}}}":     `did you mean "Individual"`,
+		"models: {Visit: {fields: {Id: text, Who: {type: text, references: Indivdiual}}}}\nmappings: {v: {from: crm, to: Visit, fields: {Id: id}}}":    `did you mean "Individual"`,
 		"models: {Visit: {fields: {Id: text, Who: {type: integer, references: Individual}}}}\nmappings: {v: {from: crm, to: Visit, fields: {Id: id}}}": "give them one type",
 		"mappings:\n  a: {from: crm, to: Case, schedule: manual, fields: {Id: id}}\n  b: {from: web, to: Case, schedule: 0 6 * * *, fields: {Id: id}}": "give them one schedule",
 	} {
