@@ -1,6 +1,7 @@
 package graph_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -117,18 +118,52 @@ func TestPreviewCompilesOnlyWhatANodeReads(t *testing.T) {
 	}
 }
 
+// Changed bytes seldom leave JSON valid, so this gives each parameter of each node a value of every other shape.
+func TestOddParametersGiveFaultsNotPanics(t *testing.T) {
+	t.Parallel()
+	oddities := []any{nil, "", "Hired__c", -7, []any{}, []any{nil, "Id__c"}, map[string]any{}}
+	for _, s := range samples {
+		var nodes map[string]any
+		if err := json.Unmarshal([]byte("{"+s.nodes+strings.TrimSuffix(save("N", "out"), ",\n")+"}"), &nodes); err != nil {
+			t.Fatal(err)
+		}
+		var vary func(value any, set func(any))
+		vary = func(value any, set func(any)) {
+			for _, odd := range oddities {
+				set(odd)
+				text, _ := json.Marshal(nodes)
+				compileAndSurvey(t, graphOf(string(text[1:len(text)-1])))
+			}
+			set(value)
+			switch value := value.(type) {
+			case map[string]any:
+				for key, member := range value {
+					vary(member, func(v any) { value[key] = v })
+				}
+			case []any:
+				for i, item := range value[:min(len(value), 2)] {
+					vary(item, func(v any) { value[i] = v })
+				}
+			}
+		}
+		vary(nodes["N"], func(v any) { nodes["N"] = v })
+	}
+}
+
+func compileAndSurvey(t *testing.T, text string) {
+	if report, compiled := compile(text); !compiled && report == "" && strings.TrimSpace(text) != "" {
+		t.Errorf("this neither compiles nor says why:\n%s", text)
+	}
+	if g, _ := graph.Read(project.Text{Value: text}); g != nil {
+		g.Survey(func(schema.Name) []string { return nil })
+	}
+}
+
 func FuzzGraph(f *testing.F) {
 	for _, s := range slices.Concat(samples, filters) {
 		f.Add(graphOf(s.nodes + save("N", "out")))
 	}
 	f.Add(graphOf(output("O", "S", "A__dll", `"dedupOrder": ["Pay__c"],`, "Id__c>Id__c") + output("P", "D", "A__dll", `"writeMode": "MERGE",`, "Id>Id__c")))
 	f.Add(`<a><entityPayload>{&quot;definition&quot;: {&quot;nodes&quot;: {}}}</entityPayload></a>`)
-	f.Fuzz(func(t *testing.T, text string) {
-		if report, compiled := compile(text); !compiled && report == "" && strings.TrimSpace(text) != "" {
-			t.Error("it neither compiles nor says why")
-		}
-		if g, _ := graph.Read(project.Text{Value: text}); g != nil {
-			g.Survey(func(schema.Name) []string { return nil })
-		}
-	})
+	f.Fuzz(compileAndSurvey)
 }
