@@ -26,6 +26,7 @@ type advance struct {
 	// changed holds the records of which any row changed, and reread their rows.
 	changed map[int64]bool
 	reread  sourceRows
+	feeds   sourceRows
 }
 
 // Advance regroups the components that changed records were in, or now link to.
@@ -54,7 +55,8 @@ func (r *resolver) Advance(ctx context.Context, env *step.Env) (*step.Outcome, e
 
 // readChanges gives the records whose values for matching changed, as they were and as they are.
 func (a *advance) readChanges() (old, current []record) {
-	keys := a.changedKeys()
+	a.feeds = a.readFeeds()
+	keys := a.partiesOf(a.feeds)
 	a.reread = a.lookupSources(keys)
 	records := a.readRecords(a.reread)
 	find := finder(records)
@@ -186,41 +188,4 @@ func (a *advance) stageRecords(records []record) {
 			add(append(stored.row(), stored.file, stored.position)...)
 		}
 	}), a.loadRecords(current))
-}
-
-// stageOutputs rewrites the profiles that gained, lost or changed a record.
-func (a *advance) stageOutputs(records []record) {
-	touched := map[string]bool{}
-	for _, stored := range a.deleted() {
-		touched[stored.unifiedID] = true
-	}
-	for _, record := range records {
-		if was := a.before[record.serial].unifiedID; a.changed[record.serial] || was != record.unifiedID {
-			touched[was], touched[record.unifiedID] = true, true
-		}
-	}
-	if delete(touched, ""); len(touched) == 0 {
-		return
-	}
-	records = slices.DeleteFunc(records, func(r record) bool { return !touched[r.unifiedID] })
-	rows := a.lookupSources(a.load(keyColumns(), func(add func(...schema.Value)) {
-		for _, record := range records {
-			if !a.changed[record.serial] {
-				add(record.id, record.qualifierValue())
-			}
-		}
-	}))
-	for i := range rows {
-		rows[i] = plan.UnionAll(rows[i], a.reread[i])
-	}
-	members := a.loadMembers(records)
-	profiles := a.load(keyColumns(), func(add func(...schema.Value)) {
-		for id := range touched {
-			add(id, nil)
-		}
-	})
-	for _, output := range a.outputs {
-		old := a.stored(output.table, true).lookup(output.profile, plan.Select(profiles, profiles.Columns()[:len(output.profile)]...))
-		a.stage(output.table, old, output.rows(a.run, rows, members))
-	}
 }

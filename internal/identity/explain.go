@@ -61,7 +61,7 @@ func (r *resolver) Explain(ctx context.Context, view *lake.View, session *duck.S
 	output := r.outputs[slices.IndexFunc(r.outputs, func(o output) bool { return o.table.Name.ID() == object.ID() })]
 	rows, unifiedID := run.stored(output.table, false), ""
 	wanted := &plan.Values{Cols: plan.Fresh(plan.FindAll(plan.Empty(rows.columns), output.table.Key)), Rows: []schema.Row{key}}
-	run.each(rows.lookup(output.table.Key, wanted), func(row schema.Row) { unifiedID = schema.Format(row[output.table.Index(output.profile[0])]) })
+	run.each(rows.lookup(output.table.Key, wanted), func(row schema.Row) { unifiedID = schema.Format(row[output.table.Index(output.profile)]) })
 	records := run.readComponentOf(unifiedID)
 	if len(records) == 0 {
 		return nil, run.err
@@ -108,7 +108,7 @@ func (r *run) explain(unifiedID string, records []record) *Explanation {
 // readComponentOf gives the stored records that links connect with a profile, in order of key.
 func (r *run) readComponentOf(unifiedID string) (records []record) {
 	link, table := r.outputs[1], r.recordsTable()
-	links := r.stored(link.table, false).lookup(link.profile, &plan.Values{Cols: keyColumns(), Rows: []schema.Row{{unifiedID, nil}}})
+	links := r.stored(link.table, false).lookup(qualified(link.profile), &plan.Values{Cols: keyColumns(), Rows: []schema.Row{{unifiedID, nil}}})
 	members := r.stored(table, false).lookup(table.Key, plan.Select(links, links.Columns()[:2]...))
 	r.each(r.stored(table, false).lookup([]string{"component"}, plan.Select(members, plan.Find(members, "component"))), func(row schema.Row) {
 		records = append(records, recordOf(row))

@@ -138,14 +138,18 @@ func TestVerifyNoticesAWrongGrouping(t *testing.T) {
 	}
 }
 
-type storedCatalog struct{ *lake.View }
+// storedCatalog has just what compiling a ruleset asks for.
+type storedCatalog struct {
+	step.Catalog
+	view *lake.View
+}
 
 func (c storedCatalog) Table(name schema.Name, _ schema.Layer) (*schema.Table, error) {
-	return c.View.Table(name).Schema, nil
+	return c.view.Table(name).Schema, nil
 }
 
 func (c storedCatalog) Names() (names []schema.Name) {
-	for _, table := range c.Tables() {
+	for _, table := range c.view.Tables() {
 		names = append(names, table.Schema.Name)
 	}
 	return names
@@ -156,7 +160,7 @@ func verifyAtHead(t *testing.T, p *pipelinetest.Project) (differences []step.Dif
 	p.With(func(opened *pipeline.Pipeline) error {
 		return opened.Read(t.Context(), func(view *lake.View, session *duck.Session) (err error) {
 			declarations, _ := identity.Declare(opened.Project)
-			compiled, _ := declarations[0].Compile(storedCatalog{view})
+			compiled, _ := declarations[0].Compile(storedCatalog{view: view})
 			env := &step.Env{View: view, Session: session, Inputs: map[string]*lake.Table{}}
 			for _, table := range view.Tables() {
 				env.Inputs[table.Schema.Name.ID()] = table

@@ -12,17 +12,11 @@ import (
 // output is an object that a ruleset writes. Each of its rows belongs to one profile.
 type output struct {
 	table *schema.Table
-	// profile names the field that holds the unified id, and its qualifier if the two are indexed together.
-	profile []string
-	// rows yields the rows of some whole profiles, given their members and the members' rows.
+	// profile names the field that holds the unified id.
+	profile string
+	indexes []lake.Index
+	// rows yields the rows that follow from some rows of the sources, given their records' profiles.
 	rows func(r *run, sources sourceRows, members plan.Node) plan.Node
-}
-
-func (o output) indexes() []lake.Index {
-	if slices.Equal(o.profile, o.table.Key) {
-		return nil
-	}
-	return []lake.Index{indexOn(o.profile...)}
 }
 
 func system(name string) schema.Field {
@@ -35,6 +29,7 @@ func reference(name string, to schema.Name) []schema.Field {
 
 func qualified(field string) []string { return []string{field, schema.QualifierOf(field)} }
 
+// outputTables gives the unified object, then an object for each source: the links, and the unified contact points.
 func (c *compiler) outputTables() []output {
 	own, origin := c.sources[0].table, []schema.Field{system(schema.DataSource), system(schema.DataSourceObject)}
 	unified := &schema.Table{
@@ -56,8 +51,8 @@ func (c *compiler) outputTables() []output {
 			[]schema.Field{system(schema.JoinedKey)}, origin),
 	}
 	outputs := []output{
-		{unified, unified.Key, (*run).unifiedRows},
-		{link, qualified(model.UnifiedRecordID), func(r *run, sources sourceRows, members plan.Node) plan.Node {
+		{unified, model.ID, nil, (*run).unifiedRows},
+		{link, model.UnifiedRecordID, []lake.Index{indexOn(qualified(model.UnifiedRecordID)...)}, func(r *run, sources sourceRows, members plan.Node) plan.Node {
 			joined, party := r.withProfiles(0, sources, members), plan.FindAll(sources[0], r.sources[0].party)
 			return shape(link, joined, sources[0], map[string]plan.Expr{
 				link.Key[0]: party[0], link.Key[1]: party[1], model.UnifiedRecordID: members.Columns()[memberProfile],
@@ -82,7 +77,7 @@ func (c *compiler) contactOutput(object int) output {
 		c.faultf(c.definition.At, "identity needs %s to have a key other than %s; select the same value again as Id", c.sources[object].table.Name, partyID)
 	}
 	table.Fields = slices.Replace(table.Fields, at, at+1, party...)
-	return output{&table, qualified(partyID), func(r *run, sources sourceRows, members plan.Node) plan.Node {
+	return output{&table, partyID, nil, func(r *run, sources sourceRows, members plan.Node) plan.Node {
 		return shape(&table, r.withProfiles(object, sources, members), sources[object], map[string]plan.Expr{
 			party[0].Name: members.Columns()[memberProfile], party[1].Name: plan.Null(schema.Text),
 		})

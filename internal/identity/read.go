@@ -8,7 +8,7 @@ import (
 	"github.com/tarndata/tarn/internal/schema"
 )
 
-// sourceRows holds, for each source, all the fields of the rows of some records.
+// sourceRows holds some rows of each source.
 type sourceRows []plan.Node
 
 func (r *run) input(s source) reader { return r.reader(s.table, r.env.Input(s.table.Name), false) }
@@ -29,21 +29,39 @@ func (r *run) lookupSources(keys plan.Node) sourceRows {
 	return rows
 }
 
-// changedKeys yields the records of which any row changed after the cursors.
-func (r *run) changedKeys() plan.Node {
-	feeds := []plan.Node{plan.Empty(keyColumns())}
-	for _, s := range r.sources {
-		table, cursor := r.env.Input(s.table.Name), r.env.State.Cursors[s.table.Name.ID()]
-		if table.Version == cursor {
-			continue
-		}
-		feed, count, err := table.Feed(r.ctx, r.env.Session, s.party, cursor)
-		if r.fail(err); err == nil {
-			r.outcome.RowsRead += count
-			feeds = append(feeds, plan.Select(feed, feed.Columns()[2:]...))
-		}
+// rowKey names the fields of a source that make up the key of the output that has a row for each of its rows.
+func (r *resolver) rowKey(object int) []string {
+	if object == 0 {
+		return r.sources[0].party
 	}
-	all := plan.UnionAll(feeds...)
+	return r.sources[object].table.Key
+}
+
+// readFeeds holds the key and the party of each row that changed after the cursors, as it was and as it is.
+func (r *run) readFeeds() sourceRows {
+	feeds := make(sourceRows, len(r.sources))
+	for object, s := range r.sources {
+		fields := slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.party, r.rowKey(object)))))
+		input := r.input(s)
+		input.columns = plan.FindAll(plan.Empty(input.columns), fields)
+		feeds[object] = r.hold(input.fetch(func() (plan.Node, int64, error) {
+			feed, count, err := input.table.Feed(r.ctx, r.env.Session, fields, r.env.State.Cursors[s.table.Name.ID()])
+			if err != nil {
+				return nil, 0, err
+			}
+			return plan.Select(feed, feed.Columns()[2:]...), count, nil
+		}))
+	}
+	return feeds
+}
+
+// partiesOf yields the key of each record that some of the rows belong to.
+func (r *run) partiesOf(rows sourceRows) plan.Node {
+	parties := []plan.Node{plan.Empty(keyColumns())}
+	for object, s := range r.sources {
+		parties = append(parties, plan.Select(rows[object], plan.FindAll(rows[object], s.party)...))
+	}
+	all := plan.UnionAll(parties...)
 	return r.hold(plan.Distinct(plan.Where(all, plan.NotNull(all.Columns()[0])), all.Columns()...))
 }
 

@@ -54,7 +54,7 @@ func (r *run) rebuild() {
 	r.replace(r.recordsTable(), r.loadRecords(records), indexOn("serial"), indexOn("component"))
 	members := r.loadMembers(records)
 	for _, output := range r.outputs {
-		r.replace(output.table, output.rows(r, rows, members), output.indexes()...)
+		r.replace(output.table, output.rows(r, rows, members), output.indexes...)
 	}
 }
 

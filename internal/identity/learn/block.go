@@ -13,6 +13,8 @@ const (
 	keyCost = 4
 	// leastGain is the share of the matches that a block must add to be kept.
 	leastGain = 0.002
+	// mostCost is the most comparisons that finding one more match is worth.
+	mostCost = 500
 	// enoughMatches is how many matches it takes to choose blocks by them alone.
 	enoughMatches = 200
 )
@@ -88,7 +90,7 @@ func chooseBlocks(surveys []*survey, likely []bool, anchors int) []Block {
 					gain++
 				}
 			}
-			if value := gain / float64(keyCost*anchors+len(s.found)); gain > leastGain*float64(matches) && value > bestValue {
+			if value := gain / float64(keyCost*anchors+len(s.found)); gain > leastGain*float64(matches) && gain*mostCost > float64(len(s.found)) && value > bestValue {
 				best, bestValue = i, value
 			}
 		}
