@@ -35,7 +35,7 @@ func (e env) selectList(items []sql.SelectItem) {
 			e.star(item)
 			continue
 		}
-		before := e.block.uses
+		before, measures := e.block.uses, len(e.block.measures)
 		out := &output{at: item, name: schema.PlainField(item.Alias), value: e.item(item.Expr)}
 		for _, kind := range []allowance{allowAggregates, allowWindows} {
 			if e.block.uses[kind] > before[kind] {
@@ -44,6 +44,9 @@ func (e env) selectList(items []sql.SelectItem) {
 		}
 		if out.name == "" {
 			out.name, out.invented = e.nameFor(item.Expr, out.value)
+		}
+		for _, measure := range e.block.measures[measures:] { // so that an overflow names the field
+			measure.Col.Name = out.name
 		}
 		e.addOutput(out)
 	}

@@ -176,7 +176,7 @@ func (r *run) crossed(bound clockBound, by time.Time) *span {
 
 // findFlip narrows down, to the second, where the test flips. The engine evaluates it, so any formula will do.
 func (r *run) findFlip(bound clockBound, at time.Time) (low, high int64, found bool) {
-	const points = 256
+	const points = 1024
 	low, high = time.Date(1000, 1, 1, 0, 0, 0, 0, time.UTC).Unix(), time.Date(9000, 1, 1, 0, 0, 0, 0, time.UTC).Unix()
 	second := plan.NewColumn("second", schema.Integer)
 	for high-low > 1 {
@@ -185,7 +185,7 @@ func (r *run) findFlip(bound clockBound, at time.Time) (low, high int64, found b
 			point := low + (high-low)*i/points
 			grid.Rows = append(grid.Rows, schema.Row{point, timeValue(point, bound.column.T)})
 		}
-		tested, result := plan.Extend(grid, "result", plan.ExprAtTime(bound.test, at))
+		tested, result := plan.Extend(r.load(grid), "result", plan.ExprAtTime(bound.test, at))
 		rows := r.collect(plan.OrderBy(plan.Select(tested, second, result), plan.Ascending(second)...))
 		flip := slices.IndexFunc(rows, func(row schema.Row) bool { return row[1] != rows[0][1] })
 		if flip < 0 {
@@ -194,6 +194,24 @@ func (r *run) findFlip(bound clockBound, at time.Time) (low, high int64, found b
 		low, high = rows[flip-1][0].(int64), rows[flip][0].(int64)
 	}
 	return low, high, true
+}
+
+// load hands rows to the engine as data, which is many times faster than parsing them as SQL.
+func (r *run) load(values *plan.Values) plan.Node {
+	if r.err == nil {
+		temp, err := r.env.Session.Load(r.ctx, values.Cols, func(add func(schema.Row) error) error {
+			for _, row := range values.Rows {
+				if err := add(row); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if r.fail(err); err == nil {
+			return temp
+		}
+	}
+	return plan.Empty(values.Cols)
 }
 
 func timeValue(unixSecond int64, t schema.Type) schema.Value {

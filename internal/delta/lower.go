@@ -3,7 +3,6 @@ package delta
 import (
 	"slices"
 
-	"github.com/tarndata/tarn/internal/optimize"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -30,10 +29,11 @@ func lowerAggregate(n *plan.Aggregate) plan.Node {
 	for _, measure := range n.Measures {
 		args := make([]plan.Expr, len(measure.Args))
 		for i, arg := range measure.Args {
-			if _, constant := arg.(*plan.Literal); constant && i > 0 {
+			_, constant := arg.(*plan.Literal)
+			if _, column := arg.(*plan.Column); column || constant && i > 0 {
 				args[i] = arg
 			} else {
-				lowered.Input, args[i] = optimize.AsColumn(lowered.Input, arg)
+				lowered.Input, args[i] = plan.Extend(lowered.Input, measure.Col.Name, arg)
 			}
 		}
 		measure.Args, measure.Distinct = args, measure.Distinct && !isExtreme(measure)

@@ -73,7 +73,7 @@ func (r *run) firstCrossing(input plan.Node, bound clockBound, limit time.Time) 
 
 // firstChange narrows down, to the millisecond, when the test changes for one of the values. By the limit it has.
 func (r *run) firstChange(bound clockBound, values schema.Row, limit time.Time) time.Time {
-	const points = 128
+	const points = 512
 	instant, day := plan.NewColumn("instant", schema.Datetime), plan.NewColumn("day", schema.Date)
 	moving := plan.Rewrite(bound.test, func(e plan.Expr) plan.Expr {
 		if clock, isClock := e.(*plan.Clock); isClock && clock.T.Kind == schema.KindDate {
@@ -93,7 +93,7 @@ func (r *run) firstChange(bound clockBound, values schema.Row, limit time.Time) 
 				grid.Rows = append(grid.Rows, schema.Row{i, schema.InstantOf(at), schema.DayOf(at), value})
 			}
 		}
-		changed := plan.Where(grid, plan.Compare("<>", plan.ExprAtTime(bound.test, r.env.Before), moving))
+		changed := plan.Where(r.load(grid), plan.Compare("<>", plan.ExprAtTime(bound.test, r.env.Before), moving))
 		first := int64(points)
 		if found := r.collect(plan.Take(plan.Select(changed, number), 1, plan.Ascending(number)...)); len(found) > 0 {
 			first = found[0][0].(int64)

@@ -137,15 +137,15 @@ func withKeys(join plan.Join, on []plan.Expr) plan.Node {
 			continue
 		}
 		key := plan.JoinKey{NullsEqual: equal.nullsEqual}
-		join.Left, key.Left = AsColumn(join.Left, equal.left)
-		join.Right, key.Right = AsColumn(join.Right, equal.right)
+		join.Left, key.Left = asColumn(join.Left, equal.left)
+		join.Right, key.Right = asColumn(join.Right, equal.right)
 		join.Keys = append(join.Keys, key)
 	}
 	return &join
 }
 
-// AsColumn yields a value as a column, extending the input unless it is one already.
-func AsColumn(input plan.Node, value plan.Expr) (plan.Node, *plan.Column) {
+// asColumn yields a value as a column, extending the input unless it is one already.
+func asColumn(input plan.Node, value plan.Expr) (plan.Node, *plan.Column) {
 	if column, ok := value.(*plan.Column); ok {
 		return input, column
 	}

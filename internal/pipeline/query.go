@@ -71,7 +71,7 @@ func (p *Pipeline) Find(view *lake.View, name schema.Name) (*lake.Table, error) 
 	declared, _ := p.declare()
 	for _, n := range declared {
 		if defined, undefined := resolve(name, schema.Lake, n.Writes); undefined == nil {
-			return nil, notFound{fmt.Errorf("%s is defined, but had not been built; `tarn run %s` builds it", defined, n.Name)}
+			return nil, notFound{fmt.Errorf("%s is defined, but is not built in the state that is being read; `tarn run %s` builds it", defined, n.Name)}
 		}
 	}
 	return nil, notFound{err}
@@ -176,25 +176,11 @@ func (p *Pipeline) Changes(ctx context.Context, object string, since int64, use 
 		if err != nil {
 			return err
 		}
-		if since > table.Version {
-			return fmt.Errorf("%s is at version %d, so there is nothing after %d; ask for an earlier one", table.Schema.Name, table.Version, since)
-		}
-		fields := table.Schema.VisibleNames()
-		for _, name := range table.Schema.Key {
-			if !slices.Contains(fields, name) {
-				fields = append(fields, name)
-			}
-		}
-		feed, _, err := table.Feed(ctx, session, fields, since)
+		feed, err := orderedFeed(ctx, session, table, feedPart{since: since, until: table.Version, limit: plan.NoLimit})
 		if err != nil {
 			return err
 		}
-		columns := feed.Columns()
-		version, changeType := columns[0], columns[1]
-		is := func(kind string) plan.Expr { return plan.Compare("=", changeType, plan.Text(kind)) }
-		ranked, isNew := plan.Extend(feed, "new", plan.Or(is("insert"), is("update_postimage")))
-		order := slices.Concat([]*plan.Column{version}, plan.FindAll(feed, table.Schema.Key), []*plan.Column{isNew})
-		return use(newRows(session, plan.Select(plan.OrderBy(ranked, plan.Ascending(order...)...), columns...)))
+		return use(newRows(session, feed))
 	})
 }
 

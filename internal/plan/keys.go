@@ -75,6 +75,8 @@ func (f *Facts) deriveKeys(n Node) [][]*Column {
 			}
 		}
 		return keys
+	case *Union:
+		return f.unionKeys(n)
 	case *Unnest:
 		if n.Ordinal != nil {
 			return combine(f.Keys(n.Input), [][]*Column{{n.Ordinal}})
@@ -158,6 +160,48 @@ func projectKeys(inputKeys [][]*Column, n *Project) (keys [][]*Column) {
 		}
 	}
 	return keys
+}
+
+// unionKeys needs a column that holds another constant in each input, and the inputs' keys in the same places.
+func (f *Facts) unionKeys(n *Union) (keys [][]*Column) {
+	for position, label := range n.Cols {
+		labels := map[string]bool{}
+		for _, input := range n.Inputs {
+			if constant := constantAt(input, position); constant != nil {
+				labels[schema.FormatKey(constant.Value)] = true
+			}
+		}
+		if len(labels) < len(n.Inputs) {
+			continue
+		}
+		key := []*Column{label}
+		for _, input := range n.Inputs {
+			own := f.Keys(input)
+			if len(own) == 0 {
+				return nil
+			}
+			for _, column := range own[0] {
+				key = append(key, n.Cols[slices.Index(input.Columns(), column)])
+			}
+		}
+		keys = append(keys, key)
+	}
+	return keys
+}
+
+// constantAt is the constant that a node always yields at a position, or nil.
+func constantAt(n Node, position int) *Literal {
+	switch n := n.(type) {
+	case *Filter:
+		return constantAt(n.Input, position)
+	case *Project:
+		if column, ok := n.Exprs[position].(*Column); ok {
+			return constantAt(n.Input, slices.Index(n.Input.Columns(), column))
+		}
+		constant, _ := n.Exprs[position].(*Literal)
+		return constant
+	}
+	return nil
 }
 
 // KeyColumns lists each side's columns of the join's equalities.

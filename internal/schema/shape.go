@@ -36,8 +36,10 @@ func (s Shape) Table() *Table {
 		}
 	}
 	for _, name := range []string{table.Identifier, QualifierOf(table.Identifier), DataSource, DataSourceObject} {
-		if table.Index(name) < 0 {
+		if i := table.Index(name); i < 0 {
 			table.Fields = append(table.Fields, Field{Name: name, Type: Text, System: true})
+		} else if name != table.Identifier {
+			table.Fields[i].System = true
 		}
 	}
 	return table

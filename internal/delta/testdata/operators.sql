@@ -2,7 +2,7 @@
 -- a(id, k, g, v, n, f, ts) and b(id, k, g, w) change at random. A query may read an earlier one.
 
 filter: SELECT id, v * 2 AS twice, CASE WHEN n > 2 THEN g ELSE 'low' END AS c FROM a WHERE v > 3 OR g IS NULL
-union_all [src, id]: SELECT 'a' AS src, id, k FROM a UNION ALL SELECT 'b', id, k FROM b
+union_all: SELECT 'a' AS src, id, k FROM a UNION ALL SELECT 'b', id, k FROM b
 inner_join: SELECT a.id AS x, b.id AS y, a.v, b.w FROM a JOIN b ON a.k = b.k
 join_on_key: SELECT a.id, b.w FROM a JOIN b ON b.id = a.g
 join_extra: SELECT a.id AS x, b.id AS y FROM a JOIN b ON a.k = b.k AND a.n < b.w
