@@ -11,6 +11,7 @@ import (
 
 // decoder fills definitions from YAML and collects what is wrong with them.
 type decoder struct {
+	drafted  map[string]string // texts to read in place of files
 	project  *Project
 	problems []Problem
 	faults   int

@@ -15,12 +15,8 @@ import (
 // The body is a Map, or any value that a Map can hold. Lines that need no change keep their text and comments.
 // The file, made if absent, is replaced atomically, and only if it then reads as intended.
 func Put(dir, file, sectionKey, name string, body any) error {
-	i := slices.IndexFunc(sections, func(s section) bool { return s.key == sectionKey })
-	if i < 0 {
-		return fmt.Errorf("definition files have no section %q", sectionKey)
-	}
-	if err := checkName(sections[i], name); err != nil {
-		return fmt.Errorf("%s %q: %w", sections[i].kind, name, err)
+	if err := CheckName(sectionKey, name); err != nil {
+		return err
 	}
 	if !filepath.IsLocal(file) {
 		return fmt.Errorf("%s is outside the project", file)
@@ -38,14 +34,30 @@ func Put(dir, file, sectionKey, name string, body any) error {
 	if err != nil || edited == text {
 		return err
 	}
-	edited = strings.ReplaceAll(edited, "\n", saved.lineEnd)
-	if encoded, err := saved.encoding.NewEncoder().String(edited); err == nil {
-		edited = encoded // otherwise the old encoding lacks a character, and UTF-8 it is
-	}
-	if err := writeAtomically(path, edited); err != nil {
+	if err := saved.write(path, edited); err != nil {
 		return fmt.Errorf("cannot write %s: %w", file, withoutPath(err))
 	}
 	return nil
+}
+
+// CheckName says why a section cannot hold a definition of that name, if it cannot.
+func CheckName(sectionKey, name string) error {
+	i := slices.IndexFunc(sections, func(s section) bool { return s.key == sectionKey })
+	if i < 0 {
+		return fmt.Errorf("definition files have no section %q", sectionKey)
+	}
+	if err := checkName(sections[i], name); err != nil {
+		return fmt.Errorf("%s %q: %w", sections[i].kind, name, err)
+	}
+	return nil
+}
+
+func (saved savedAs) write(path, text string) error {
+	text = strings.ReplaceAll(text, "\n", saved.lineEnd)
+	if encoded, err := saved.encoding.NewEncoder().String(text); err == nil {
+		text = encoded // otherwise the old encoding lacks a character, and UTF-8 it is
+	}
+	return writeAtomically(path, text)
 }
 
 func withDefinition(file, text, sectionKey string, definition entry) (string, error) {
@@ -86,7 +98,7 @@ func withDefinition(file, text, sectionKey string, definition entry) (string, er
 	return edited, nil
 }
 
-// rootWith is what the file should say afterwards.
+// rootWith is what the file should say afterwards. A definition with no value is removed.
 func rootWith(root *node, sectionKey string, definition entry) (*node, error) {
 	isDefinition := func(e entry) bool { return strings.EqualFold(e.key, definition.key) }
 	wanted := &node{kind: mapNode, entries: slices.Clone(root.entries)}
@@ -104,9 +116,12 @@ func rootWith(root *node, sectionKey string, definition entry) (*node, error) {
 		return nil, Faultf(old.at, "%s: holds %s, not definitions; fix that first", sectionKey, old.describe())
 	}
 	definitions := slices.Clone(old.entries)
-	if i := slices.IndexFunc(definitions, isDefinition); i >= 0 {
+	switch i := slices.IndexFunc(definitions, isDefinition); {
+	case definition.value == nil:
+		definitions = slices.DeleteFunc(definitions, isDefinition)
+	case i >= 0:
 		definitions[i].value = definition.value
-	} else {
+	default:
 		definitions = append(definitions, definition)
 	}
 	wanted.entries[at].value = &node{kind: mapNode, entries: definitions}

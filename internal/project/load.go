@@ -41,7 +41,9 @@ type loader struct {
 
 // Load reads a project and reports every fault of form at once. The Project is never nil, and holds whatever
 // was readable; its Files are empty when the folder is not a project.
-func Load(dir string) (*Project, []Problem) {
+func Load(dir string) (*Project, []Problem) { return load(dir, nil) }
+
+func load(dir string, drafted map[string]string) (*Project, []Problem) {
 	if absolute, err := filepath.Abs(dir); err == nil {
 		dir = absolute
 	}
@@ -50,7 +52,7 @@ func Load(dir string) (*Project, []Problem) {
 		p.Incomplete = true
 		return p, []Problem{notAProject(dir)}
 	}
-	l := &loader{decoder: decoder{project: p}, defined: map[[2]string]*Definition{}}
+	l := &loader{decoder: decoder{project: p, drafted: drafted}, defined: map[[2]string]*Definition{}}
 	l.loadFile(MainFile)
 	l.loadFolder(DefsDir, nil)
 	SortProblems(l.problems)
@@ -101,7 +103,7 @@ func (l *loader) loadFolder(name string, above []fs.FileInfo) {
 
 func (l *loader) loadFile(name string) {
 	l.project.Files = append(l.project.Files, name)
-	text, _, err := readTextFile(l.project.Path(name))
+	text, err := l.textOf(name)
 	if err != nil {
 		l.unreadablef(Position{File: name}, "cannot read this file: %v", withoutPath(err))
 		return

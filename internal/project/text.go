@@ -72,6 +72,15 @@ func encodingOf(raw []byte) encoding.Encoding {
 	return unicode.UTF8
 }
 
+// textOf reads a file of the project, or a draft of it.
+func (d *decoder) textOf(name string) (string, error) {
+	if text, isDrafted := d.drafted[name]; isDrafted {
+		return text, nil
+	}
+	text, _, err := readTextFile(d.project.Path(name))
+	return text, err
+}
+
 // readText reads the file that a definition names.
 func (d *decoder) readText(path Text) Text {
 	if !path.IsSet() {
@@ -81,7 +90,7 @@ func (d *decoder) readText(path Text) Text {
 	if !slices.Contains(d.project.Files, name) {
 		d.project.Files = append(d.project.Files, name)
 	}
-	text, _, err := readTextFile(d.project.Path(name))
+	text, err := d.textOf(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		d.faultf(path.At, "there is no file %s; paths are relative to the folder that holds %s", path.Value, MainFile)

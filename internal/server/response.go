@@ -55,3 +55,6 @@ func (b *requestBody) Read(into []byte) (int, error) {
 	}
 	return n, err
 }
+
+// Unwrap is for http.ResponseController.
+func (w *response) Unwrap() http.ResponseWriter { return w.ResponseWriter }

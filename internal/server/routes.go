@@ -2,8 +2,13 @@ package server
 
 import (
 	"net/http"
+	"slices"
 
+	"github.com/tarndata/tarn/internal/server/api"
 	"github.com/tarndata/tarn/internal/server/auth"
+	"github.com/tarndata/tarn/internal/server/data360"
+	"github.com/tarndata/tarn/internal/server/edit"
+	"github.com/tarndata/tarn/internal/server/icebergrest"
 	"github.com/tarndata/tarn/internal/server/ingestion"
 	"github.com/tarndata/tarn/internal/server/route"
 )
@@ -23,11 +28,16 @@ func (s *Server) table() []route.Route {
 		own("GET /{$}", auth.Query, home),
 		own("GET /metrics", auth.Query, s.metrics.handler().ServeHTTP),
 		unknown("/", route.Problem),
+		unknown("/api/", data360.RefuseTenant),
+		unknown("/services/", data360.RefuseOrg),
 	}
 	for _, rt := range ingestion.Routes(s.scheduler) {
-		routes = append(routes, route.Route{Pattern: rt.Pattern, Scope: auth.Ingest, Handler: rt.Handler, Refuse: route.Problem, MaxBody: largestIngest})
+		routes = append(routes, route.Route{Pattern: rt.Pattern, Scope: auth.Ingest, Handler: rt.Handler, Refuse: data360.RefuseTenant, MaxBody: largestIngest})
 	}
-	return routes
+	editor := edit.New(s.scheduler)
+	salesforce := &data360.API{Authority: s.authority, Scheduler: s.scheduler, Queries: s.queries, Editor: editor}
+	tarn := &api.API{Tokens: s.authority.Store, Scheduler: s.scheduler, Queries: s.queries, Editor: editor, Version: s.options.Version, Stopping: s.stopping}
+	return slices.Concat(routes, salesforce.Routes(), tarn.Routes(), icebergrest.Routes(s.scheduler.Pipeline))
 }
 
 func health(w http.ResponseWriter, _ *http.Request) {

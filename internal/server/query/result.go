@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"math"
 	"net/http"
 	"os"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/tarndata/tarn/internal/pipeline"
+	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
 	"github.com/tarndata/tarn/internal/server/auth"
 	"github.com/tarndata/tarn/internal/server/route"
@@ -79,7 +81,12 @@ type Result struct {
 type Encoder func(to []byte, row schema.Row) []byte
 
 // Keep runs a query to its end and keeps the rows. prepare may rename the fields.
-func (s *Service) Keep(ctx context.Context, sql string, prepare func([]schema.Field) Encoder) (_ *Result, err error) {
+func (s *Service) Keep(ctx context.Context, sql string, prepare func([]schema.Field) Encoder) (*Result, error) {
+	return s.KeepPart(ctx, sql, nil, math.MaxInt64, prepare)
+}
+
+// KeepPart is Keep for the first rows in an order, or else in the query's own.
+func (s *Service) KeepPart(ctx context.Context, sql string, order []pipeline.Ordering, most int64, prepare func([]schema.Field) Encoder) (_ *Result, err error) {
 	r := &Result{ID: rand.Text(), Started: time.Now().UTC(), owner: auth.CallerOf(ctx).ID}
 	if r.spool, err = s.NewSpool(); err != nil {
 		return nil, err
@@ -87,9 +94,12 @@ func (s *Service) Keep(ctx context.Context, sql string, prepare func([]schema.Fi
 	out := bufio.NewWriterSize(r.spool, 64<<10)
 	err = s.Run(ctx, func(ctx context.Context, p *pipeline.Pipeline) error {
 		return p.Query(ctx, sql, time.Time{}, func(rows *pipeline.Rows) error {
+			if err := rows.Order(order, most); err != nil {
+				return err
+			}
 			r.Fields = rows.Fields
 			encode := prepare(r.Fields)
-			return rows.Each(ctx, func(row schema.Row) error {
+			return rows.First(ctx, most, func(row schema.Row) error {
 				if r.Rows++; r.Rows%rowsPerStart == 1 {
 					r.starts = append(r.starts, r.spool.size+int64(out.Buffered()))
 				}
@@ -191,4 +201,16 @@ func (s *Service) ForgetAll() {
 	for len(s.kept.results) > 0 {
 		s.kept.drop(s.kept.results[0])
 	}
+}
+
+// AppendArray is the Encoder of rows as arrays, whose numbers keep every digit.
+func AppendArray(to []byte, row schema.Row) []byte {
+	to = append(to, '[')
+	for i, value := range row {
+		if i > 0 {
+			to = append(to, ',')
+		}
+		to = render.AppendValue(to, value)
+	}
+	return append(to, ']')
 }

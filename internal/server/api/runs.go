@@ -1,0 +1,176 @@
+package api
+
+import (
+	"context"
+	"crypto/rand"
+	"net/http"
+	"slices"
+	"sync"
+
+	"github.com/tarndata/tarn/internal/pipeline"
+	"github.com/tarndata/tarn/internal/schedule"
+	"github.com/tarndata/tarn/internal/server/auth"
+	"github.com/tarndata/tarn/internal/server/route"
+)
+
+// mostJobs is how many runs are remembered, and so how many can wait.
+const mostJobs = 200
+
+type job struct {
+	id string
+	*schedule.Job
+}
+
+// jobs holds the runs that were asked for, oldest first.
+type jobs struct {
+	sync.Mutex
+	list []job
+}
+
+func (j job) hasEnded() bool {
+	state := j.State()
+	return state != schedule.Queued && state != schedule.Running
+}
+
+func (j *jobs) start(scheduler *schedule.Scheduler, options pipeline.RunOptions) (job, error) {
+	j.Lock()
+	defer j.Unlock()
+	if len(j.list) == mostJobs {
+		oldest := slices.IndexFunc(j.list, job.hasEnded)
+		if oldest < 0 {
+			return job{}, route.Errorf(http.StatusTooManyRequests, "%d runs are waiting; ask again when some have ended", mostJobs)
+		}
+		j.list = slices.Delete(j.list, oldest, oldest+1)
+	}
+	j.list = append(j.list, job{rand.Text(), scheduler.Request(options)})
+	return j.list[len(j.list)-1], nil
+}
+
+func (j *jobs) find(id string) (job, error) {
+	j.Lock()
+	defer j.Unlock()
+	if i := slices.IndexFunc(j.list, func(job job) bool { return job.id == id }); i >= 0 {
+		return j.list[i], nil
+	}
+	return job{}, route.Errorf(http.StatusNotFound, "this server remembers no such run; the history has every run that began")
+}
+
+type runState struct {
+	ID     string              `json:"id"`
+	State  schedule.JobState   `json:"state" enum:"queued,running,succeeded,failed,canceled"`
+	Report *pipeline.RunReport `json:"report,omitempty"`
+	Error  string              `json:"error,omitempty"`
+}
+
+func (a *API) stateOf(ctx context.Context, j job, wait bool) runState {
+	if wait {
+		select {
+		case <-j.Done():
+		case <-ctx.Done():
+		case <-a.Stopping:
+		}
+	}
+	state := runState{ID: j.id, State: j.State()}
+	if state.State != schedule.Queued && state.State != schedule.Running {
+		var err error
+		if state.Report, err = j.Wait(context.WithoutCancel(ctx)); err != nil {
+			state.Error = err.Error()
+		}
+	}
+	return state
+}
+
+type runRequest struct {
+	Names []string `json:"names,omitempty" doc:"Definitions to run, with what they read; all for none"`
+	Full  bool     `json:"full,omitempty"`
+}
+
+type namesRequest struct {
+	Names []string `json:"names,omitempty" doc:"All for none"`
+}
+
+type pauseRequest struct {
+	Name string `json:"name,omitempty" doc:"Everything for none"`
+}
+
+type maintainRequest struct {
+	Purge bool `json:"purge,omitempty" doc:"Remove every trace of deleted and replaced rows"`
+}
+
+type runPath struct {
+	ID   string `path:"id"`
+	Wait bool   `query:"wait" doc:"Answer when the run has ended"`
+}
+
+type verifyReport struct {
+	Steps []pipeline.Verification `json:"steps"`
+}
+
+type testReport struct {
+	Tests []pipeline.TestResult `json:"tests"`
+}
+
+type dropReport struct {
+	Dropped string `json:"dropped"`
+}
+
+func (a *API) addRuns() {
+	add(a, auth.Admin, "POST /runs", "run", "Bring objects up to date",
+		func(ctx context.Context, in *struct {
+			Wait bool `query:"wait" doc:"Answer when the run has ended"`
+			Body runRequest
+		}) (runState, error) {
+			j, err := a.jobs.start(a.Scheduler, pipeline.RunOptions{Names: in.Body.Names, Full: in.Body.Full})
+			if err != nil {
+				return runState{}, err
+			}
+			return a.stateOf(ctx, j, in.Wait), nil
+		})
+	onJob := func(act func(job)) func(context.Context, *runPath) (runState, error) {
+		return func(ctx context.Context, in *runPath) (runState, error) {
+			j, err := a.jobs.find(in.ID)
+			if err != nil {
+				return runState{}, err
+			}
+			act(j)
+			return a.stateOf(ctx, j, in.Wait), nil
+		}
+	}
+	add(a, auth.Admin, "GET /runs/{id}", "getRun", "See how far a run has come", onJob(func(job) {}))
+	add(a, auth.Admin, "DELETE /runs/{id}", "cancelRun", "Cancel a run; the steps that have committed stay", onJob(job.Cancel))
+
+	holding := func(change func(*pipeline.Pipeline, context.Context, string) error) func(context.Context, *body[pauseRequest]) (pipeline.Pauses, error) {
+		return func(ctx context.Context, in *body[pauseRequest]) (pipeline.Pauses, error) {
+			if err := change(a.Scheduler.Pipeline(), ctx, in.Body.Name); err != nil {
+				return pipeline.Pauses{}, err
+			}
+			return a.Scheduler.Pipeline().Paused(ctx)
+		}
+	}
+	add(a, auth.Admin, "POST /pause", "pause", "Hold automatic runs", holding((*pipeline.Pipeline).Pause))
+	add(a, auth.Admin, "POST /resume", "resume", "End a pause", holding((*pipeline.Pipeline).Resume))
+
+	add(a, auth.Admin, "POST /verify", "verify", "Recompute derived objects, and show any difference",
+		func(ctx context.Context, in *body[namesRequest]) (r verifyReport, err error) {
+			r.Steps, err = a.Scheduler.Pipeline().Verify(ctx, in.Body.Names)
+			return r, err
+		})
+	add(a, auth.Admin, "POST /test", "test", "Run the project's tests in a scratch lake",
+		func(ctx context.Context, in *body[namesRequest]) (r testReport, err error) {
+			r.Tests, err = a.Scheduler.Pipeline().Reloaded().Test(ctx, in.Body.Names)
+			return r, err
+		})
+	// These two remove data, so they go by the files as they are now, and not by the last good ones.
+	add(a, auth.Admin, "POST /maintain", "maintain", "Compact, expire and clean up now",
+		func(ctx context.Context, in *body[maintainRequest]) (*pipeline.MaintainReport, error) {
+			if in.Body.Purge {
+				defer a.Queries.ForgetAll()
+			}
+			return a.Scheduler.Pipeline().Reloaded().Maintain(ctx, in.Body.Purge)
+		})
+	add(a, auth.Admin, "DELETE /objects/{object}", "drop", "Remove an object that nothing defines",
+		func(ctx context.Context, in *objectPath) (dropReport, error) {
+			dropped, err := a.Scheduler.Pipeline().Reloaded().Drop(ctx, in.Object)
+			return dropReport{dropped.String()}, err
+		})
+}

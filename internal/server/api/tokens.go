@@ -1,0 +1,43 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/tarndata/tarn/internal/server/auth"
+	"github.com/tarndata/tarn/internal/server/route"
+)
+
+type tokenList struct {
+	Tokens []auth.Token `json:"tokens"`
+}
+
+type tokenRequest struct {
+	Name    string       `json:"name"`
+	Scopes  []auth.Scope `json:"scopes" enum:"ingest,query,admin" minItems:"1"`
+	Seconds int64        `json:"seconds,omitempty" minimum:"0" maximum:"3153600000" doc:"How long it lasts; for ever by default"`
+}
+
+func (a *API) addTokens() {
+	add(a, auth.Admin, "GET /tokens", "listTokens", "List the live tokens and sessions",
+		func(context.Context, *none) (list tokenList, err error) {
+			list.Tokens, err = a.Tokens.List()
+			return list, err
+		})
+	add(a, auth.Admin, "POST /tokens", "createToken", "Make a token, whose secret only this reply has",
+		func(_ context.Context, in *body[tokenRequest]) (created auth.Created, err error) {
+			created.Token, created.Secret, err = a.Tokens.Create(in.Body.Name, in.Body.Scopes, time.Duration(in.Body.Seconds)*time.Second)
+			return created, err
+		})
+	add(a, auth.Admin, "DELETE /tokens/{name}", "revokeToken", "End the tokens with a name or an id",
+		func(_ context.Context, in *struct {
+			Name string `path:"name"`
+		}) (list tokenList, err error) {
+			if list.Tokens, err = a.Tokens.Revoke(in.Name); errors.Is(err, auth.ErrNoSuchToken) {
+				err = route.Errorf(http.StatusNotFound, "%w", err)
+			}
+			return list, err
+		})
+}

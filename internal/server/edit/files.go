@@ -1,0 +1,106 @@
+package edit
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+
+	"github.com/tarndata/tarn/internal/importer"
+	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/scaffold"
+	"github.com/tarndata/tarn/internal/server/route"
+)
+
+// dataExtensions leaves out YAML, since a definition that came as a file would escape the checks on its paths.
+var dataExtensions = []string{".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".gz"}
+
+// Upload makes or replaces a data file, all at once, and gives its size.
+func (e *Editor) Upload(file string, content io.Reader) (int64, error) {
+	location, err := Locate(e.dir, file, dataExtensions...)
+	if err != nil {
+		return 0, err
+	}
+	if e.isDefinitionFile(location) {
+		return 0, route.Errorf(http.StatusForbidden, "%s belongs to a definition; edit that definition instead", file)
+	}
+	if err := os.MkdirAll(filepath.Dir(location), 0o755); err != nil {
+		return 0, err
+	}
+	temp, err := os.CreateTemp(filepath.Dir(location), ".upload-") // streams pass over hidden files
+	if err != nil {
+		return 0, err
+	}
+	defer os.Remove(temp.Name())
+	size, err := io.Copy(temp, content)
+	if err := cmp.Or(err, temp.Chmod(0o644), temp.Sync(), temp.Close()); err != nil {
+		return 0, err
+	}
+	return size, os.Rename(temp.Name(), location)
+}
+
+func (e *Editor) isDefinitionFile(location string) bool {
+	target, err := os.Stat(location)
+	if err != nil {
+		return false
+	}
+	loaded, _ := project.Load(e.dir)
+	for _, file := range loaded.Files {
+		if info, err := os.Stat(loaded.Path(file)); err == nil && os.SameFile(info, target) {
+			return true
+		}
+	}
+	return false
+}
+
+// Add writes a stream for a data file of the project, as `tarn add` does.
+func (e *Editor) Add(ctx context.Context, request scaffold.Request) (added *scaffold.Added, err error) {
+	if _, err := Locate(e.dir, request.Path, dataExtensions...); err != nil {
+		return nil, err
+	}
+	if err := checkPattern(e.dir, request.Path); err != nil {
+		return nil, err
+	}
+	request.Path = filepath.Join(e.dir, project.CleanPath(request.Path))
+	if _, err := os.Stat(request.Path); err != nil {
+		return nil, route.Errorf(http.StatusNotFound, "the project has no file %s; upload it first", filepath.Base(request.Path))
+	}
+	err = e.alone(ctx, func() error {
+		added, err = scaffold.Add(ctx, e.dir, request)
+		return err
+	})
+	return added, err
+}
+
+// Import adds an export's definitions, as `tarn import` does. The request's path is only the export's name.
+func (e *Editor) Import(ctx context.Context, request importer.Request, content []byte) (report *importer.Report, err error) {
+	scratch, err := os.MkdirTemp("", "tarn-import-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	if request.Path = filepath.Base(request.Path); !filepath.IsLocal(request.Path) || request.Path == "." {
+		request.Path = "imported.json"
+	}
+	request.Path = filepath.Join(scratch, request.Path)
+	if err := os.WriteFile(request.Path, content, 0o600); err != nil {
+		return nil, err
+	}
+	err = e.alone(ctx, func() error {
+		for _, reached := range []string{"graphs", "sql", "inbox/*/*"} {
+			if err := checkPattern(e.dir, reached); err != nil {
+				return err
+			}
+		}
+		for _, w := range project.NewDraft(e.dir).Definitions() {
+			if _, err := Locate(e.dir, project.CleanPath(textFile(w))); err != nil && request.Replace {
+				return err
+			}
+		}
+		report, err = importer.Import(ctx, e.dir, request)
+		return err
+	})
+	return report, err
+}
