@@ -22,6 +22,8 @@ var benchmarks = []benchmark{
 	{"history", "a round after many runs beside a round on a fresh lake, and the size after maintain", history},
 	{"bigfile", "a large CSV's first load beside that of one a tenth its size", bigFile},
 	{"audience", "changed orders reaching an activation file, beside run --full", audience},
+	{"ingest", "records from the Ingestion API to a segment, quiet and under load; memory; a kill; idling", ingestion},
+	{"lookup", "percentiles of profile look-ups over HTTP, by id and by another field", profileLookups},
 	{"identity", "1,000 changed people beside a full resolution, with one email shared by a tenth of them", identity},
 	{"linkage", "the learned rule beside Splink, on public labelled records", linkage},
 }

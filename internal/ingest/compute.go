@@ -96,15 +96,16 @@ func (c *computation) project(rows plan.Node, values []plan.Expr) plan.Node {
 
 // computeAroundCrashes handles the faults that only stop a whole query, such as overflow: it finds their rows by halving.
 func (c *computation) computeAroundCrashes(ctx context.Context, r *reading) (*plan.Temp, error) {
-	for place := 0; place < len(r.files); place++ {
+	for place, file := range r.files {
 		limit := len(c.crashed.Rows) + mostCrashesPerFile
-		if r.files[place].isRequest() {
+		if file.isRequest() {
 			limit = -1
 		}
-		if err := c.findCrashes(ctx, firstSequence(place)+1, firstSequence(place)+r.files[place].Rows, limit); ctx.Err() != nil {
+		if err := c.findCrashes(ctx, firstSequence(place)+1, firstSequence(place)+file.Rows, limit); ctx.Err() != nil {
 			return nil, ctx.Err()
 		} else if err != nil {
 			r.failAt(place, err)
+			break
 		}
 	}
 	e, none := c.events, plan.Null(schema.Text)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -14,6 +15,14 @@ import (
 // forgets what is older than the retention and needed by no cursor, and removes the files that no open view can read.
 // It takes the lock unless this Lake has it. Close your own views first, or their files wait for the next time.
 func (l *Lake) Tidy(ctx context.Context, _ *duck.Session, retention time.Duration) error {
+	return l.TidyWithin(ctx, retention, unhurried)
+}
+
+const unhurried = time.Duration(math.MaxInt64)
+
+// TidyWithin is Tidy for a writer that others wait on: once the budget is spent, it leaves further tables unfolded
+// until next time. Tables that grow in step would otherwise all be rewritten in one pause.
+func (l *Lake) TidyWithin(ctx context.Context, retention, budget time.Duration) error {
 	unlock, err := l.ensureLock(ctx)
 	if err != nil {
 		return err
@@ -21,7 +30,7 @@ func (l *Lake) Tidy(ctx context.Context, _ *duck.Session, retention time.Duratio
 	defer unlock()
 	var report MaintainReport
 	// Each part is tried whatever became of the others: on a full disk, the later ones make room.
-	return errors.Join(l.sweepIfDue(ctx, &report), l.compactAll(ctx, tidying, &report),
+	return errors.Join(l.sweepIfDue(ctx, &report), l.compactAll(ctx, tidying, budget, &report),
 		l.expire(ctx, retention, false, &report), l.collect(ctx, &report))
 }
 
@@ -59,7 +68,7 @@ func (l *Lake) Maintain(ctx context.Context, _ *duck.Session, options MaintainOp
 	}
 	// Room is made before compaction needs it.
 	err = errors.Join(l.sweep(ctx, &report), l.expire(ctx, options.Retention, false, &report), l.collect(ctx, &report),
-		l.compactAll(ctx, level, &report), l.expire(ctx, options.Retention, options.Purge, &report))
+		l.compactAll(ctx, level, unhurried, &report), l.expire(ctx, options.Retention, options.Purge, &report))
 	if err == nil && options.Purge {
 		err = errors.Join(l.catalog.Redact(ctx), l.removeLocalFiles(ctx, spillFolder))
 	}
@@ -105,13 +114,14 @@ func (l *Lake) size(ctx context.Context) (bytes int64, err error) {
 	return bytes, err
 }
 
-func (l *Lake) compactAll(ctx context.Context, level effort, report *MaintainReport) error {
+func (l *Lake) compactAll(ctx context.Context, level effort, budget time.Duration, report *MaintainReport) error {
 	view, err := l.View(ctx)
 	if err != nil {
 		return err
 	}
 	defer view.Close()
 	var errs []error
+	started := time.Now()
 	for _, t := range view.Tables() {
 		due := level >= thorough || level == tidying && (t.snapshot.Unfolded >= foldEvery || t.snapshot.Hollow)
 		if !due && !t.moved() || ctx.Err() != nil {
@@ -119,7 +129,9 @@ func (l *Lake) compactAll(ctx context.Context, level effort, report *MaintainRep
 		}
 		replaced, err := l.compact(ctx, t, level)
 		report.FilesCompacted += replaced
-		errs = append(errs, err)
+		if errs = append(errs, err); err == nil && time.Since(started) >= budget {
+			break
+		}
 	}
 	return errors.Join(append(errs, ctx.Err())...)
 }
@@ -139,7 +151,7 @@ func (l *Lake) settle(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
-	return l.compactAll(ctx, relocating, &MaintainReport{})
+	return l.compactAll(ctx, relocating, unhurried, &MaintainReport{})
 }
 
 func (l *Lake) expire(ctx context.Context, retention time.Duration, purge bool, report *MaintainReport) error {

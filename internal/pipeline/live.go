@@ -89,6 +89,9 @@ type Turn struct {
 // ErrNewColumns ends a round in which a stream's files changed its fields. Compile again.
 var ErrNewColumns = errors.New("a stream's files have new columns")
 
+// tidyBudget is how long a round may have folded files for, and still begin on another table.
+const tidyBudget = 200 * time.Millisecond
+
 // Round runs the steps that the agenda wants, as Run would, except that it leaves sending to Deliver and does not
 // run a step for the time alone unless that changes something. A round without work leaves no trace.
 // Rounds of one Graph must not overlap.
@@ -102,7 +105,7 @@ func (g *Graph) Round(ctx context.Context, agenda Agenda) error {
 	r := g.newRunner()
 	err = r.followAgenda(ctx, g.Steps, agenda)
 	if recorded, finishErr := r.finishAutomatic(ctx); recorded {
-		return errors.Join(err, finishErr, p.tidy(ctx))
+		return errors.Join(err, finishErr, p.lake.TidyWithin(ctx, p.Project.Lake.Retention, tidyBudget))
 	}
 	return err
 }

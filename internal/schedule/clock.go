@@ -38,10 +38,11 @@ func latest(a, b time.Time) time.Time {
 	return b
 }
 
-// The wait after a failure doubles from firstRetry to longestRetry.
+// The wait after a failure doubles from firstRetry to longestRetry. After a long attempt it is restPerWork times that.
 const (
 	firstRetry   = time.Second
-	longestRetry = 5 * time.Minute
+	longestRetry = time.Minute
+	restPerWork  = 4
 )
 
 // backOff spaces the attempts at something that keeps failing. The zero value has not failed.
@@ -50,8 +51,8 @@ type backOff struct {
 	failedAt, retryAt time.Time
 }
 
-func (b *backOff) fail(now time.Time) {
-	b.failedAt, b.retryAt = now, now.Add(min(firstRetry<<min(b.failures, 16), longestRetry))
+func (b *backOff) fail(now time.Time, took time.Duration) {
+	b.failedAt, b.retryAt = now, now.Add(max(min(firstRetry<<min(b.failures, 16), longestRetry), restPerWork*took))
 	b.failures++
 }
 

@@ -91,7 +91,7 @@ func (e *entry) endTurn(turn pipeline.Turn, began, now time.Time) (complete bool
 	arose := e.taken
 	e.taken, e.blocked = time.Time{}, turn.Blocked
 	if turn.Mode == pipeline.Failed {
-		e.retry.fail(now)
+		e.retry.fail(now, now.Sub(e.lastTurn))
 	} else {
 		e.retry = backOff{}
 	}

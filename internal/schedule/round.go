@@ -59,7 +59,7 @@ func (s *Scheduler) round(ctx context.Context) {
 	if err == nil {
 		s.trouble = backOff{}
 	} else if ctx.Err() == nil {
-		s.trouble.fail(s.clock.Now())
+		s.trouble.fail(s.clock.Now(), 0)
 		s.trouble.hasten(retryOnChange) // it may be only the housekeeping, and every step waits
 		s.log.Error("a round of steps met trouble", "error", err)
 	}
@@ -174,7 +174,7 @@ func (s *Scheduler) startDelivery(ctx context.Context, e *entry) (retryAt time.T
 		s.update(func(now time.Time) {
 			if report.Mode == pipeline.Failed {
 				e.owed = earliest(e.owed, e.sent)
-				e.resend.fail(now)
+				e.resend.fail(now, 0)
 			} else if e.resend = (backOff{}); e.owed.IsZero() {
 				s.cron.sent(e.ID)
 			}

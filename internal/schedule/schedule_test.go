@@ -153,7 +153,7 @@ transforms:
 	w.expectRan(until("2026-03-01 23:59:59"), "recent")
 	w.time.set(w.time.Now().Add(time.Hour))
 	w.expectRan(w.start(), "today")
-	w.expectRan(until("2026-03-04 12:00:00"), "")
+	w.expectRan(until("2026-03-03 12:00:00"), "")
 	w.Expect("SELECT id FROM today")
 }
 
