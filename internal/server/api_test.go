@@ -84,10 +84,10 @@ func TestFromAnEmptyProjectToASegment(t *testing.T) {
 
 	first := s.call("PUT "+definitions+"/segments/some", fmt.Sprintf(ada, "Ada", "")).is(200).text("definition.revision")
 	s.call("PUT "+definitions+"/segments/some", fmt.Sprintf(ada, "Bo", "")).is(409)
-	s.write("tarn.yaml", strings.Replace(s.read("tarn.yaml"), "'Ada'", "'Cy' # by hand", 1))
+	s.write("tarn.yaml", strings.Replace(s.mainFile(), "'Ada'", "'Cy' # by hand", 1))
 	s.call("PUT "+definitions+"/segments/some", fmt.Sprintf(ada, "Bo", first)).is(409, "changed meanwhile")
 	s.call("PUT "+definitions+"/segments/some", fmt.Sprintf(ada, "Bo", s.call("GET "+definitions+"/segments/some").text("revision"))).is(200)
-	if text := s.read("tarn.yaml"); !strings.HasPrefix(text, "# Empty.\n") || !strings.Contains(text, "FirstName = 'Bo' # by hand") {
+	if text := s.mainFile(); !strings.HasPrefix(text, "# Empty.\n") || !strings.Contains(text, "FirstName = 'Bo' # by hand") {
 		t.Errorf("tarn.yaml lost a comment:\n%s", text)
 	}
 	s.call("DELETE "+definitions+"/mappings/people").is(422, "segment some")
@@ -143,7 +143,7 @@ func TestPathsStayInsideTheProject(t *testing.T) {
 		must(t, os.Symlink(target, filepath.Join(s.dir, link)))
 	}
 	s.serve(server.Options{})
-	before, up := s.read("tarn.yaml"), "../"+filepath.Base(outside.dir)
+	before, up := s.mainFile(), "../"+filepath.Base(outside.dir)
 
 	stream := func(pattern string) string { return fmt.Sprintf(`{"settings": {"files": %q, "key": "id"}}`, pattern) }
 	for _, folder := range []string{outside.dir, up, " " + up, strings.ReplaceAll(up, "/", `\`), "data/../" + up, "~", "out", "inside/../out", ".tarn", "data/../.tarn/tokens", "state", `out/a\..\..`, "s3://bucket"} {
@@ -168,8 +168,8 @@ func TestPathsStayInsideTheProject(t *testing.T) {
 	// A path that the project's owner wrote is theirs: it stays, but is neither shown nor written.
 	mine := s.call("GET "+definitions+"/transforms/mine").has("text", "")
 	s.call("PUT "+definitions+"/transforms/mine", fmt.Sprintf(`{"settings": %s, "text": "SELECT 1 AS id", "revision": %q}`, mine.text("settings"), mine.text("revision"))).is(403)
-	if left, _ := os.ReadDir(outside.dir); s.read("tarn.yaml") != before || len(left) != 3 {
-		t.Errorf("something was written: %v\n%s", left, s.read("tarn.yaml"))
+	if left, _ := os.ReadDir(outside.dir); s.mainFile() != before || len(left) != 3 {
+		t.Errorf("something was written: %v\n%s", left, s.mainFile())
 	}
 	s.call("PUT "+connect+"/data-transforms/mine/schedule", `{"frequency": "None"}`).is(200)
 	s.call("PUT "+definitions+"/streams/x", stream("inside/*.csv")).is(200)

@@ -98,7 +98,7 @@ func runClient(t *testing.T, program, script string, scopes []auth.Scope, enviro
 	s.start(adminToken)
 	s.run()
 	command := exec.Command(program, filepath.Join("testdata", "clients", script))
-	command.Env = append(environment, "HOME="+t.TempDir(), "TARN_URL="+s.url, "CLIENT_ID=client", "CLIENT_SECRET="+s.token("client", scopes...))
+	command.Env = append([]string{"HOME=" + t.TempDir(), "TARN_URL=" + s.url, "CLIENT_ID=client", "CLIENT_SECRET=" + s.token("client", scopes...)}, environment...)
 	if output, err := command.CombinedOutput(); err != nil || !strings.HasSuffix(string(output), "passed\n") {
 		t.Fatalf("%s: %v\n%s", script, err, output)
 	}

@@ -115,12 +115,12 @@ func TestCancellingATransform(t *testing.T) {
 	s.call("POST "+endless+"/actions/cancel").has("success", "true")
 	s.run() // it waits its turn
 	s.call("GET "+endless).has("lastRunStatus", `"Canceled"`)
-	s.call("POST /api/v2/query", sql("SELECT * FROM endless")).is(400, "not been built")
+	s.call("POST /api/v2/query", sql("SELECT * FROM endless")).is(400, "`tarn run endless` builds it")
 }
 
 func TestTransformsEditTheFiles(t *testing.T) {
 	s := newShop(t).serve(server.Options{})
-	before := s.read("tarn.yaml")
+	before := s.mainFile()
 	const transforms = connect + "/data-transforms"
 	body := func(expression string) string {
 		return fmt.Sprintf(`{"name": "big", "type": "STREAMING", "definition": {"type": "SQL", "targetDlo": "Big__dll", "expression": %q}}`, expression)
@@ -128,8 +128,8 @@ func TestTransformsEditTheFiles(t *testing.T) {
 	s.call("POST "+transforms+"-validation", body("SELECT idd__c FROM orders__dll")).is(200, "idd").has("issues.#.errorSeverity", `["Error"]`)
 	s.call("POST "+transforms, body("SELECT idd__c FROM orders__dll")).is(422, "idd")
 	s.call("POST "+transforms, strings.Replace(body("SELECT 1"), `"big"`, `"../big"`, 1)).is(400)
-	if s.read("tarn.yaml") != before {
-		t.Fatalf("a refused transform was written:\n%s", s.read("tarn.yaml"))
+	if s.mainFile() != before {
+		t.Fatalf("a refused transform was written:\n%s", s.mainFile())
 	}
 	s.call("POST "+transforms, body("SELECT id__c FROM orders__dll WHERE amount__c > 10")).is(201).has("definition.targetDlo", `"Big__dll"`)
 	s.call("POST "+transforms, body("SELECT id__c FROM orders__dll")).is(409)
@@ -153,7 +153,7 @@ func TestTransformsEditTheFiles(t *testing.T) {
 	s.call("PUT "+transforms+"/big/schedule", `{"frequency": "Daily", "time": {"timeZone": "Mars/Olympus"}}`).is(422, "time zone")
 	s.call("PUT "+transforms+"/big/schedule", `{"frequency": "None"}`).is(200)
 	want := before + "\ntransforms:\n  big:\n    sql_file: sql/big.sql\n    type: streaming\n    target: lake.Big\n    schedule: manual\n"
-	if got := s.read("tarn.yaml"); got != want {
+	if got := s.mainFile(); got != want {
 		t.Errorf("tarn.yaml ends:\n%s", strings.TrimPrefix(got, before))
 	}
 	s.call("DELETE " + transforms + "/big").is(204)

@@ -82,8 +82,8 @@ func (s *site) write(name, content string) {
 	must(s.T, os.WriteFile(path, []byte(content), 0o644))
 }
 
-func (s *site) read(name string) string {
-	content, err := os.ReadFile(filepath.Join(s.dir, name))
+func (s *site) mainFile() string {
+	content, err := os.ReadFile(filepath.Join(s.dir, "tarn.yaml"))
 	must(s.T, err)
 	return string(content)
 }

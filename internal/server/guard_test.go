@@ -48,6 +48,10 @@ func leastScope(pattern string) auth.Scope {
 	return auth.Admin
 }
 
+func isRefusal(status int) bool {
+	return status == http.StatusUnauthorized || status == http.StatusForbidden || status >= http.StatusInternalServerError
+}
+
 func TestEveryRouteRefusesWhatItShould(t *testing.T) {
 	s := newSite(t).serve(server.Options{})
 	good := map[auth.Scope]string{auth.Ingest: s.token("in", auth.Ingest), auth.Query: s.token("out", auth.Query), auth.Admin: s.token("boss", auth.Admin)}
@@ -91,7 +95,7 @@ func TestEveryRouteRefusesWhatItShould(t *testing.T) {
 				s.as(token).call(line).is(403)
 			}
 			response := s.as(cmp.Or(good[rt.Scope], both)).open(line, "")
-			if response.Body.Close(); response.StatusCode == 401 || response.StatusCode >= 500 || response.StatusCode == 403 && rt.Pattern != "/iceberg/" {
+			if response.Body.Close(); isRefusal(response.StatusCode) && rt.Pattern != "/iceberg/" { // which refuses every write
 				t.Errorf("%s with a good token: %s", line, response.Status)
 			}
 		}
@@ -181,7 +185,7 @@ func TestBodiesAreBounded(t *testing.T) {
 	request.Header.Set("Authorization", "Bearer "+adminToken)
 	response, err := s.client.Do(request)
 	must(t, err)
-	if response.Body.Close(); response.StatusCode != 413 {
+	if response.Body.Close(); response.StatusCode != http.StatusRequestEntityTooLarge {
 		t.Errorf("status %s", response.Status)
 	}
 }

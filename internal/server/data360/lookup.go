@@ -163,7 +163,7 @@ func (l *lookup) insight() (err error) {
 			measures = append(measures, field.Name)
 		}
 	}
-	l.wanted.Fields, l.wanted.Regroup = append(dimensions, measures...), true
+	l.wanted.Fields, l.wanted.Regroup = slices.Concat(dimensions, measures), true
 	if l.wanted.Unit = strings.ToLower(l.parameters.Get("timeGranularity")); !slices.Contains([]string{"", "hour", "day", "month", "quarter", "year"}, l.wanted.Unit) {
 		return badRequest("timeGranularity is HOUR, DAY, MONTH, QUARTER or YEAR")
 	}

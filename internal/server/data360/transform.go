@@ -151,11 +151,12 @@ func (a *API) validateTransform(r *http.Request) (any, error) {
 	if err == nil {
 		err = define(draft, t)
 	}
-	if errors.As(err, new(*http.MaxBytesError)) {
+	switch {
+	case errors.As(err, new(*http.MaxBytesError)):
 		return nil, err
-	} else if err != nil {
+	case err != nil:
 		problems = append(problems, project.Problem{Message: err.Error()})
-	} else {
+	default:
 		added, err := a.Editor.Check(r.Context(), draft)
 		steps, unread := draft.Over(a.Scheduler.Pipeline()).Lineage(r.Context())
 		if err := cmp.Or(err, unread); err != nil {

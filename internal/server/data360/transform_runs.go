@@ -209,8 +209,8 @@ func (a *API) act(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	refused := func(message string) (any, error) {
-		return route.Object{"success": false, "errors": []route.Object{{"errorCode": "INVALID_STATE", "errorMessage": message}}}, nil
+	refused := func(message string) route.Object {
+		return route.Object{"success": false, "errors": []route.Object{{"errorCode": "INVALID_STATE", "errorMessage": message}}}
 	}
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
@@ -218,14 +218,14 @@ func (a *API) act(r *http.Request) (any, error) {
 	switch action, last := r.PathValue("action"), a.asked[id].now(); action {
 	case "run", "retry", "rebuild":
 		if last.isActive() {
-			return refused(t.Name + " is running already; wait for it, or cancel it")
+			return refused(t.Name + " is running already; wait for it, or cancel it"), nil
 		}
 		asked := askedRun{at: time.Now().UTC()}
 		asked.Job = a.Scheduler.Request(pipeline.RunOptions{Names: []string{t.Name}, Full: action == "rebuild"})
 		a.asked[id] = asked
 	case "cancel":
 		if !last.isActive() {
-			return refused("no run of " + t.Name + " that was asked for here is going on; `tarn pause` holds automatic ones")
+			return refused("no run of " + t.Name + " that was asked for here is going on; `tarn pause` holds automatic ones"), nil
 		}
 		last.Cancel()
 	case "refresh-status": // a status is never stale here
