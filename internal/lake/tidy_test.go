@@ -192,3 +192,21 @@ func TestPurgeLeavesNoTrace(t *testing.T) {
 		t.Errorf("the report is now %s", report)
 	}
 }
+
+func TestSpentBudgetLeavesFurtherTablesForNextTime(t *testing.T) {
+	f := newFixture(t)
+	others := *people
+	others.Name.Object = "others"
+	for i := range foldEvery + 1 {
+		f.write(people, persons(i, i+1, 0))
+		f.write(&others, persons(i, i+1, 0))
+	}
+	for _, want := range []int{1, 0} {
+		f.check(f.TidyWithin(f.ctx, time.Hour, 0))
+		view := must(f.View(f.ctx))
+		if left := slices.DeleteFunc(view.Tables(), func(t *Table) bool { return t.snapshot.Unfolded < foldEvery }); len(left) != want {
+			t.Errorf("%d tables are left to fold, want %d", len(left), want)
+		}
+		view.Close()
+	}
+}

@@ -180,7 +180,7 @@ func (r *runner) finishAutomatic(ctx context.Context) (recorded bool, err error)
 		return !ran || !report.isNews()
 	})
 	if len(nodes) == 0 || ctx.Err() != nil {
-		return false, nil
+		return false, ctx.Err()
 	}
 	if err := r.begin(ctx); err != nil {
 		return true, err

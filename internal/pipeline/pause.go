@@ -76,7 +76,7 @@ func (p *Pipeline) Resume(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	ids := append(pauses.Steps, "")
+	ids := append([]string{""}, pauses.Steps...)
 	if name != "" {
 		if ids, err = p.stepsNamed(name); err != nil {
 			return err

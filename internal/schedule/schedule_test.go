@@ -319,3 +319,23 @@ func TestRunServesJobsUntilItsContextEnds(t *testing.T) {
 		t.Errorf("a job after the end gave %v", err)
 	}
 }
+
+func TestFoldersOutsideTheProjectAreWatched(t *testing.T) {
+	outside := t.TempDir()
+	w := newWorld(t, "streams:\n  far: {files: '"+outside+"/far/*/*.csv', key: id, fields: {id: text}}\n  near: {files: ../near/*.csv, key: id, fields: {id: text}}\n")
+	w.start()
+	for i, id := range []string{"1", "2"} {
+		for _, folder := range []string{filepath.Join(outside, "far"), filepath.Join(w.Dir, "../near")} {
+			w.must(os.RemoveAll(folder))
+		}
+		w.quiet()
+		w.pass(time.Minute)
+		w.must(os.MkdirAll(filepath.Join(outside, "far", id), 0o777))
+		w.must(os.WriteFile(filepath.Join(outside, "far", id, "a.csv"), []byte("id\n"+id+"\n"), 0o666))
+		w.Upsert("../near", "id", id)
+		w.quiet()
+		if ran := w.pass(time.Minute); strings.Join(ran, " ") != "far near" {
+			t.Errorf("new folders %d ran %q", i, ran)
+		}
+	}
+}

@@ -23,7 +23,7 @@ func OpenRecords(array, key string) *Table {
 		}
 		row, err := rows.parse(number, value)
 		if err != nil { // what would fail a file spoils only this record
-			return &Row{Line: number, Fault: err.Error(), raw: value}, nil
+			row = &Row{Line: number, Fault: err.Error(), raw: value}
 		}
 		return row, nil
 	}
