@@ -1,6 +1,7 @@
 package duck
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -91,7 +92,20 @@ func (s *Session) each(ctx context.Context, n plan.Node, visit func(schema.Row) 
 	if err != nil {
 		return err
 	}
-	return s.run(ctx, query, &rowSink{typesOf(n.Columns()), visit})
+	return s.keepingOrder(ctx, n, func() error { return s.run(ctx, query, &rowSink{typesOf(n.Columns()), visit}) })
+}
+
+// keepingOrder runs a plan whose rows leave the engine. Unless it is told to preserve insertion order, DuckDB streams
+// the parts of a large sorted result as its threads finish them, whatever the ORDER BY.
+func (s *Session) keepingOrder(ctx context.Context, n plan.Node, run func() error) error {
+	if !slices.ContainsFunc(plan.Nodes(n), func(n plan.Node) bool { _, sorts := n.(*plan.Sort); return sorts }) {
+		return run()
+	}
+	if err := s.run(ctx, statement{sql: "SET SESSION preserve_insertion_order = true"}, nil); err != nil {
+		return err
+	}
+	err := run()
+	return cmp.Or(err, s.run(context.WithoutCancel(ctx), statement{sql: "SET SESSION preserve_insertion_order = false"}, nil))
 }
 
 // Collect returns all the rows of a plan that is known to be small.
