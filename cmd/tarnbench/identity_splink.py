@@ -21,11 +21,12 @@ settings = SettingsCreator(
     link_type="dedupe_only",
     unique_id_column_name="id",
     blocking_rules_to_generate_predictions=[
+        block_on("postcode"),
+        block_on("surname", "birth_place"),
+        block_on("first_name", "birth_place"),
         block_on("substr(first_name,1,3)", "substr(surname,1,4)"),
         block_on("surname", "dob"),
         block_on("first_name", "dob"),
-        block_on("postcode", "first_name"),
-        block_on("postcode", "surname"),
         block_on("dob", "birth_place"),
         block_on("substr(postcode,1,3)", "dob"),
         block_on("substr(postcode,1,3)", "first_name"),
@@ -33,10 +34,10 @@ settings = SettingsCreator(
         block_on("substr(first_name,1,2)", "substr(surname,1,2)", "substr(dob,1,4)"),
     ],
     comparisons=[
-        cl.NameComparison("first_name"),
-        cl.NameComparison("surname"),
-        cl.DamerauLevenshteinAtThresholds("dob", [1, 2]).configure(term_frequency_adjustments=True),
-        cl.DamerauLevenshteinAtThresholds("postcode", [1, 2]).configure(term_frequency_adjustments=True),
+        cl.JaroWinklerAtThresholds("first_name", [0.92, 0.8]).configure(term_frequency_adjustments=True),
+        cl.JaroWinklerAtThresholds("surname", [0.92, 0.8]).configure(term_frequency_adjustments=True),
+        cl.LevenshteinAtThresholds("dob", [1, 2]).configure(term_frequency_adjustments=True),
+        cl.LevenshteinAtThresholds("postcode", [1, 2]).configure(term_frequency_adjustments=True),
         cl.ExactMatch("birth_place").configure(term_frequency_adjustments=True),
         cl.ExactMatch("occupation").configure(term_frequency_adjustments=True),
     ],
@@ -47,8 +48,8 @@ linker.training.estimate_probability_two_random_records_match(
     recall=0.6,
 )
 linker.training.estimate_u_using_random_sampling(max_pairs=1e6, seed=1)
-linker.training.estimate_parameters_using_expectation_maximisation(block_on("first_name", "surname"), estimate_without_term_frequencies=True)
-linker.training.estimate_parameters_using_expectation_maximisation(block_on("dob"), estimate_without_term_frequencies=True)
+linker.training.estimate_parameters_using_expectation_maximisation(block_on("first_name", "surname"))
+linker.training.estimate_parameters_using_expectation_maximisation(block_on("dob", "birth_place"))
 pairs = linker.inference.predict(threshold_match_probability=0.5)
 predicted = time.perf_counter() - started
 labels = pd.read_csv(sys.argv[2], dtype=str)

@@ -77,7 +77,7 @@ func (r *run) explain(unifiedID string, records []record) *Explanation {
 	grouping := index.Group(keys.crowds.has)
 	isMember := func(i int32) bool { return records[i].unifiedID == unifiedID }
 	show := func(link cluster.Link) ProfileLink {
-		return ProfileLink{records[link.A].recordKey.String(), records[link.B].recordKey.String(), r.rules.Rules[link.Rule].Name, index.Reason(link, keys.crowds.has)}
+		return ProfileLink{records[link.A].String(), records[link.B].String(), r.rules.Rules[link.Rule].Name, index.Reason(link, keys.crowds.has)}
 	}
 	var members []int32
 	for i := range int32(len(records)) {
@@ -147,7 +147,7 @@ func (r *run) explainValues(e *Explanation, records []record, members []int32) {
 		rows, origins[reconciler.keyOf(row)] = append(rows, slices.Clone(row)), schema.Format(row[reconciler.origin])
 	})
 	for _, i := range members {
-		e.Records = append(e.Records, ProfileRecord{records[i].recordKey.String(), origins[records[i].recordKey]})
+		e.Records = append(e.Records, ProfileRecord{records[i].String(), origins[records[i].recordKey]})
 	}
 	for i, p := range r.policies {
 		if winner := reconciler.pick(i, rows); winner != nil {

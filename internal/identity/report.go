@@ -176,7 +176,7 @@ func (r *run) summary() *Summary {
 	summary.HeldRecords = r.count(held)
 	r.each(plan.Take(held, listed, plan.Ascending(records.Columns()[:2]...)...), func(row schema.Row) {
 		record := recordOf(row)
-		summary.Held = append(summary.Held, HeldRecord{record.recordKey.String(), record.held})
+		summary.Held = append(summary.Held, HeldRecord{record.String(), record.held})
 	})
 	return summary
 }

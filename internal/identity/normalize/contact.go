@@ -79,8 +79,11 @@ func regionOf(country string) string {
 	return country
 }
 
+var countingDigits = "01234567890 9876543210"
+
+// unlessFiller refuses one digit repeated, and digits that count up or down.
 func unlessFiller(prefix, national, extension string) string {
-	if strings.Trim(national, national[:1]) == "" || len(national) >= 7 && strings.Contains("01234567890 9876543210", national) {
+	if strings.Trim(national, national[:1]) == "" || len(national) >= 7 && strings.Contains(countingDigits, national) {
 		return ""
 	}
 	if extension != "" {
