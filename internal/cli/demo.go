@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"net"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -10,6 +11,7 @@ import (
 	"github.com/tarndata/tarn/internal/demo"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/render"
+	"github.com/tarndata/tarn/internal/server/query"
 )
 
 // demoReport is the demo's two runs.
@@ -24,7 +26,7 @@ func (a *app) demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "demo [DIR]",
 		Short:   "Make a sample project, run it, change a few rows and run it again",
-		Long:    "Generates a small shop's data in DIR, or in tarn-demo, and shows the second run's cost beside the first's.",
+		Long:    "Generates a small shop's data in DIR, or in tarn-demo, and shows the second run's cost beside the first's.\nOn a terminal it goes on to serve the project.",
 		Example: "  tarn demo\n  tarn demo /tmp/shop",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -35,9 +37,26 @@ func (a *app) demoCommand() *cobra.Command {
 			if err := a.runDemo(command.Context(), &report); err != nil {
 				return err
 			}
-			return a.report(report, func() error { return a.demoTable(report) })
+			if err := a.report(report, func() error { return a.demoTable(report) }); err != nil || a.json || !isTerminal(a.stdout) {
+				return err
+			}
+			return a.serveDemo(command.Context(), report.Project)
 		},
 	}
+}
+
+// serveDemo keeps the project current until Ctrl-C, at the usual address if that is free.
+func (a *app) serveDemo(ctx context.Context, dir string) error {
+	flags := serveFlags{listen: "127.0.0.1:0", logLevel: "warn"}
+	if listener, err := net.Listen("tcp", defaultAddress); err == nil && listener.Close() == nil {
+		flags.listen = defaultAddress
+	}
+	a.dir, flags.Queries.Time = dir, query.DefaultTime
+	if err := a.settleServe(&flags); err != nil {
+		return err
+	}
+	a.printf("\nServing it until Ctrl-C: a file dropped in inbox/ now runs by itself.\n")
+	return a.serve(ctx, flags.listen, flags.Options)
 }
 
 func exists(path string) bool {

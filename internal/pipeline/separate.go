@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"path/filepath"
 
 	"github.com/tarndata/tarn/internal/engine/duck"
 	"github.com/tarndata/tarn/internal/lake"
@@ -14,7 +13,7 @@ type QueryEngine struct{ *lazyEngine }
 func (p *Pipeline) NewQueryEngine(memory int64) (QueryEngine, error) {
 	e := QueryEngine{new(lazyEngine)}
 	e.engineOnce.Do(func() {
-		e.engine, e.engineErr = duck.Open(duck.Options{SpillDir: filepath.Join(lake.SpillDir(p.root), "queries"), MemoryLimit: memory})
+		e.engine, e.engineErr = duck.Open(duck.Options{SpillDir: lake.SpillDir(p.root), MemoryLimit: memory})
 	})
 	return e, e.engineErr
 }

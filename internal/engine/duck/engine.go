@@ -14,7 +14,7 @@ import (
 
 // Options bound what the engine uses.
 type Options struct {
-	SpillDir    string // where work that exceeds MemoryLimit goes; made on demand
+	SpillDir    string // where work that exceeds MemoryLimit goes; engines may share it
 	MemoryLimit int64  // bytes; 0 is DefaultMemoryLimit
 }
 
@@ -23,17 +23,24 @@ const DefaultMemoryLimit = 2 << 30
 
 // Engine is an in-process DuckDB that stores nothing.
 type Engine struct {
-	db bindings.Database
+	spill spillFolder
+	db    bindings.Database
 
 	mutex      sync.Mutex
 	registered map[string]bool // Go functions, by SQL name
 }
 
 // Open starts an engine that never uses the network.
-func Open(options Options) (*Engine, error) {
+func Open(options Options) (_ *Engine, err error) {
 	if options.MemoryLimit == 0 {
 		options.MemoryLimit = DefaultMemoryLimit
 	}
+	spill := claimSpill(options.SpillDir)
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, spill.release())
+		}
+	}()
 	var config bindings.Config
 	if bindings.CreateConfig(&config) == bindings.StateError {
 		return nil, errors.New("start DuckDB: out of memory")
@@ -44,7 +51,7 @@ func Open(options Options) (*Engine, error) {
 		"autoload_known_extensions":    "false",
 		"enable_external_file_cache":   "false", // local files are in the system's cache already
 		"memory_limit":                 fmt.Sprintf("%dB", options.MemoryLimit),
-		"temp_directory":               options.SpillDir,
+		"temp_directory":               spill.path,
 		"preserve_insertion_order":     "false",
 		"error_on_division_by_zero":    "false",
 		"max_expression_depth":         "100000",
@@ -53,7 +60,7 @@ func Open(options Options) (*Engine, error) {
 			return nil, fmt.Errorf("start DuckDB: cannot set %s to %q", name, value)
 		}
 	}
-	engine := &Engine{registered: map[string]bool{}}
+	engine := &Engine{spill: spill, registered: map[string]bool{}}
 	var message string
 	if bindings.OpenExt(":memory:", &engine.db, config, &message) == bindings.StateError {
 		return nil, fmt.Errorf("start DuckDB: %s", message)
@@ -64,7 +71,7 @@ func Open(options Options) (*Engine, error) {
 // Close frees the engine. Close its sessions first.
 func (e *Engine) Close() error {
 	bindings.Close(&e.db)
-	return nil
+	return e.spill.release()
 }
 
 // Session starts a session.
