@@ -55,6 +55,7 @@ type compiler struct {
 
 	segment *plan.Scan
 	of      *schema.Table
+	point   *schema.Table // what contact_point: names, if anything
 	rows    plan.Node
 	// joined holds the rows of each object that fields are taken from, by Name.ID.
 	joined map[string]plan.Node
@@ -150,6 +151,8 @@ func (c *compiler) resolve(written project.Text) (object string, _ *plan.Column)
 			return "", nil
 		}
 		field = field[dot+1:]
+	} else if c.point != nil && c.of.Index(field) < 0 && c.point.Index(field) >= 0 {
+		table = c.point
 	}
 	object = table.Name.Object
 	// The segment holds the key, and a waterfall's tier.

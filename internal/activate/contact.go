@@ -44,6 +44,7 @@ func (c *compiler) joinContactPoint() bool {
 			return false
 		}
 	}
+	c.point = table
 	c.rows, c.joined[table.Name.ID()] = c.bestAddress(usable, scan).Join(plan.Inner, c.rows, c.key()), scan
 	return true
 }

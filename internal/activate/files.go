@@ -46,6 +46,8 @@ type publication struct {
 
 func (f *filePublisher) Object() schema.Name { return f.object }
 
+func (f *filePublisher) Backfills() bool { return true }
+
 func (f *filePublisher) Deliver(ctx context.Context, env *step.DeliveryEnv) (step.Delivered, error) {
 	o := &outbox{DeliveryEnv: env, fields: f.fields}
 	err := f.deliver(ctx, o)

@@ -48,6 +48,8 @@ type progress struct {
 
 func (s *eventSender) Object() schema.Name { return s.object }
 
+func (s *eventSender) Backfills() bool { return s.backfill }
+
 // attempt is one run's turn at sending.
 type attempt struct {
 	*eventSender

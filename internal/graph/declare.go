@@ -15,7 +15,7 @@ import (
 
 // Declare makes the step of a transform with graph:. All its outputs are committed together.
 // Faults in the graph's structure come with the rest from Compile, unless the file holds no graph at all.
-func Declare(t *project.Transform) (*step.Declaration, []project.Problem) {
+func Declare(t *project.Transform, finish view.Finish) (*step.Declaration, []project.Problem) {
 	d := &step.Declaration{Kind: step.Transform, Name: t.Name, At: t.At, Schedule: t.Scheduled, Refresh: t.Refresh}
 	if strings.TrimSpace(t.Graph.Value) == "" { // Load reported that
 		return d, nil
@@ -32,6 +32,9 @@ func Declare(t *project.Transform) (*step.Declaration, []project.Problem) {
 		outputs, found := g.compile(t, catalog)
 		if found = slices.Concat(problems, found); project.HasFaults(found) {
 			return nil, found
+		}
+		for i := range outputs {
+			finish(catalog, &outputs[i])
 		}
 		return &step.Compiled{Operator: delta.Prepare(d.ID(), outputs...)}, found
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/tarndata/tarn/internal/graph"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
+	"github.com/tarndata/tarn/internal/view"
 )
 
 // catalog has the fixture's objects, and no lake behind them.
@@ -39,7 +40,7 @@ func (catalog) Table(name schema.Name, _ schema.Layer) (*schema.Table, error) {
 func compile(text string) (report string, compiled bool) {
 	t := &project.Transform{Graph: project.Text{Value: text, At: project.Position{File: "g.json", Line: 1}}}
 	t.Name = "g"
-	declaration, problems := graph.Declare(t)
+	declaration, problems := graph.Declare(t, view.AsWritten)
 	if declaration.Compile != nil {
 		step, more := declaration.Compile(catalog{})
 		problems, compiled = append(problems, more...), step != nil

@@ -11,6 +11,7 @@ import (
 	"github.com/tarndata/tarn/internal/schema"
 	"github.com/tarndata/tarn/internal/step"
 	sqltransform "github.com/tarndata/tarn/internal/transform"
+	"github.com/tarndata/tarn/internal/view"
 )
 
 // stubDescription marks a stream that an import wrote, to which a later one may add fields.
@@ -37,9 +38,9 @@ func (im *importer) keyOf(name schema.Name) []string {
 func (im *importer) addSources(transforms []*transform) error {
 	var derived []schema.Name
 	for _, t := range im.project.Transforms {
-		declaration := sqltransform.Declare(t)
+		declaration := sqltransform.Declare(t, view.AsWritten)
 		if t.Has("graph") {
-			declaration, _ = graph.Declare(t)
+			declaration, _ = graph.Declare(t, view.AsWritten)
 		}
 		derived = append(derived, declaration.Writes...)
 	}

@@ -24,6 +24,12 @@ func (q qualifiers) plus(other qualifiers) qualifiers {
 	return qualifiers{set(q.fixed, other.fixed), set(q.varying, other.varying)}
 }
 
+// admit reports whether a target with these qualifiers is fed under all of the others, or is not fed at all.
+func (q qualifiers) admit(others qualifiers) bool {
+	both, count := q.plus(others), len(q.fixed)+len(q.varying)
+	return count == 0 || len(both.fixed)+len(both.varying) == count
+}
+
 // listed is a Table.Qualifiers: nothing unless the definitions fix them all.
 func (q qualifiers) listed() []string {
 	if len(q.varying) > 0 {
@@ -181,9 +187,8 @@ func (c *compiler) targetQualifiers(field Field) (all qualifiers) {
 // referenceQualifier is the source's own if the target is fed under it, and else the target's only one.
 func (c *compiler) referenceQualifier(f *feed, field Field, own qualifiers) plan.Expr {
 	targets := c.targetQualifiers(field)
-	both := targets.plus(own)
 	switch {
-	case len(targets.fixed)+len(targets.varying) == 0, len(both.fixed)+len(both.varying) == len(targets.fixed)+len(targets.varying):
+	case targets.admit(own):
 		return f.values[c.object.keyQualifier()]
 	case len(targets.listed()) == 1:
 		return constant(targets.fixed[0])

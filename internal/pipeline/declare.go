@@ -23,12 +23,13 @@ var frontEnds = []func(*project.Project) ([]*step.Declaration, []project.Problem
 }
 
 func declareTransforms(p *project.Project) (declarations []*step.Declaration, problems []project.Problem) {
+	finish := model.Of(p).QualifyReferences
 	for _, t := range p.Transforms {
 		if !t.Has("graph") {
-			declarations = append(declarations, transform.Declare(t))
+			declarations = append(declarations, transform.Declare(t, finish))
 			continue
 		}
-		declaration, more := nodegraph.Declare(t)
+		declaration, more := nodegraph.Declare(t, finish)
 		declarations, problems = append(declarations, declaration), append(problems, more...)
 	}
 	return declarations, problems

@@ -116,12 +116,22 @@ func (p *Pipeline) declare() (declared []*node, problems []project.Problem) {
 	return declared, problems
 }
 
+func sharingAdvice(kinds ...step.Kind) string {
+	switch {
+	case slices.Contains(kinds, step.Mapping) && slices.Contains(kinds, step.Transform):
+		return "let the transform write a lake object, and map that too"
+	case kinds[0] == step.Identity && kinds[1] == step.Identity:
+		return "give one of them a suffix:, or of: Account if it matches accounts"
+	}
+	return "rename one of them, or set target:"
+}
+
 // claim gives each object its one writer.
 func (g *graph) claim(n *node) {
 	for _, name := range n.Writes {
 		if other := g.writers[name.ID()]; other != nil {
 			n.problems = append(n.problems, project.Faultf(n.At,
-				"%s is already written by %s (%s), and an object has one writer; rename one of them, or set target:", name, other.label(), other.At))
+				"%s is already written by %s (%s), and an object has one writer; %s", name, other.label(), other.At, sharingAdvice(n.Kind, other.Kind)))
 			continue
 		}
 		g.writers[name.ID()] = n

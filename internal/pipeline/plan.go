@@ -84,6 +84,10 @@ func (a *attempt) foresee(ctx context.Context, view *lake.View, estimate bool) e
 	if a.Delivery == nil || a.report.Blocked {
 		return nil
 	}
+	if idle, err := startsIdle(ctx, view, a.node); idle || err != nil {
+		a.report.Reason = "nothing to send: it starts after the rows that its first run finds"
+		return err
+	}
 	owed, err := backlog(ctx, view, a.node)
 	upstream := a.reports[a.graph.writers[a.Delivery.Object().ID()]]
 	if a.report.Reason, a.report.RowsRead = "nothing to send", owed+upstream.RowsRead; owed > 0 || upstream.Worked() {
@@ -130,12 +134,25 @@ func backlog(ctx context.Context, view *lake.View, n *node) (int64, error) {
 		return 0, nil
 	}
 	env, _, err := deliveryState(ctx, view, n, table)
-	if err != nil || !env.Started {
-		return table.Rows, err
+	if err != nil || !env.Started && !n.Delivery.Backfills() {
+		return 0, err
+	}
+	if !env.Started {
+		return table.Rows, nil
 	}
 	rows, err := table.FeedRows(ctx, env.Sent)
 	if err != nil && !errors.Is(err, lake.ErrExpired) {
 		return 0, fmt.Errorf("count what %s has to send: %w", n.label(), err)
 	}
 	return rows, nil
+}
+
+// startsIdle reports whether a delivery's next run is its first, and only records where it starts.
+func startsIdle(ctx context.Context, view *lake.View, n *node) (bool, error) {
+	table := view.Table(n.Delivery.Object())
+	if table == nil || n.Delivery.Backfills() {
+		return !n.Delivery.Backfills(), nil
+	}
+	env, _, err := deliveryState(ctx, view, n, table)
+	return !env.Started, err
 }

@@ -143,6 +143,9 @@ func projectKeys(inputKeys [][]*Column, n *Project) (keys [][]*Column) {
 					copies = append(copies, []*Column{n.Cols[i]})
 				}
 			}
+			if i := slices.IndexFunc(n.Exprs, func(e Expr) bool { return shifts(e, column) }); len(copies) == 0 && i >= 0 {
+				copies = [][]*Column{{n.Cols[i]}}
+			}
 			spellings = combine(spellings, copies)
 		}
 		keys = append(keys, spellings...)
@@ -160,6 +163,17 @@ func projectKeys(inputKeys [][]*Column, n *Project) (keys [][]*Column) {
 		}
 	}
 	return keys
+}
+
+// shifts reports whether e is an instant moved by a fixed span, as a window's end is. No two instants then meet.
+func shifts(e Expr, column *Column) bool {
+	call, ok := e.(*Call)
+	if !ok || call.Func != "add_interval" || call.Args[0] != Expr(column) || column.T.Kind != schema.KindDatetime {
+		return false
+	}
+	span, fixed := call.Args[1].(*Literal)
+	unit, named := call.Args[2].(*Literal)
+	return fixed && named && span.Value != nil && unit.Value == "millisecond"
 }
 
 // unionKeys needs a column that holds another constant in each input, and the inputs' keys in the same places.

@@ -2,6 +2,7 @@ package project
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tarndata/tarn/internal/schema"
@@ -75,6 +76,20 @@ func (i *Identity) check(d *decoder) {
 		names = append(names, Text{Value: rule.Name, At: rule.At})
 	}
 	d.distinctNames(names)
+	if !i.Has("of") && slices.ContainsFunc(i.Match, (*MatchRule).readsAccount) {
+		i.Of = account
+	}
+}
+
+const account = "Account"
+
+func (r *MatchRule) readsAccount() bool {
+	isOfAccount := func(field string) bool {
+		dot := strings.LastIndex(field, ".")
+		return dot >= 0 && strings.EqualFold(schema.ParseName(field[:dot]).Object, account)
+	}
+	return slices.ContainsFunc(r.All, func(field *MatchField) bool { return isOfAccount(field.Name) }) ||
+		slices.ContainsFunc(r.Probabilistic, func(field Text) bool { return isOfAccount(field.Value) })
 }
 
 func (r *MatchRule) check(d *decoder) {

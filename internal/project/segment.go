@@ -5,7 +5,7 @@ type Segment struct {
 	Definition
 	Scheduled
 	Query
-	Of      Text       `yaml:"of,required"`
+	Of      Text       `yaml:"of"`      // may follow from the SQL
 	Include *Criterion `yaml:"include"` // nil includes everyone
 	Exclude *Criterion `yaml:"exclude"`
 	Rank    *Rank      `yaml:"rank"`
@@ -44,6 +44,9 @@ func (r *Rank) Descending() bool { return r.Order != "asc" }
 func (s *Segment) check(d *decoder) {
 	s.checkSchedule(d, s.Source)
 	d.atMostOne(s.Source, "include", "sql", "sql_file", "waterfall")
+	if !s.Has("of") && !s.Has("sql") && !s.Has("sql_file") {
+		d.faultf(s.At, "%s needs of: with the object whose rows are its members, such as Individual", s.Name)
+	}
 	d.distinctNames(s.Waterfall)
 	s.readFile(d)
 }

@@ -1,9 +1,11 @@
 package segment
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
+	"github.com/tarndata/tarn/internal/bind"
 	"github.com/tarndata/tarn/internal/insight"
 	"github.com/tarndata/tarn/internal/model"
 	"github.com/tarndata/tarn/internal/plan"
@@ -41,6 +43,22 @@ func (c *compiler) selected() *relation {
 		return &relation{Related: model.Related{Rows: rows, Member: []*plan.Column{id}}}
 	}
 	return nil
+}
+
+// selectedObject is the object whose key the segment's SQL selects. It is unset after a fault.
+func (c *compiler) selectedObject() project.Text {
+	rows, problems := view.Query(c.SQL, bind.Options{Dialect: plan.SQL, Catalog: c.mapped})
+	if rows == nil {
+		c.problems = append(c.problems, problems...)
+		return project.Text{}
+	}
+	id := cmp.Or(plan.Find(rows, model.ID), rows.Columns()[0])
+	object := view.ReferenceOf(rows, id)
+	if object == "" {
+		c.faultf(c.SQL.At, "%s does not come from the key of one model object, or from a reference to one; add of: to say whose ids it holds", id.Name)
+		return project.Text{}
+	}
+	return project.Text{Value: object, At: c.SQL.At}
 }
 
 func isQualifier(rows plan.Node, column *plan.Column) bool {

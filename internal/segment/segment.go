@@ -66,16 +66,22 @@ func (c *compiler) options(object *schema.Table) bind.ExprOptions {
 
 // start resolves the object whose rows are the members.
 func (c *compiler) start() bool {
-	table, err := c.mapped.Table(schema.ParseName(c.Of.Value))
-	if c.failed(c.Of, err) {
+	of := c.Of
+	if !of.IsSet() {
+		if of = c.selectedObject(); !of.IsSet() {
+			return false
+		}
+	}
+	table, err := c.mapped.Table(schema.ParseName(of.Value))
+	if c.failed(of, err) {
 		return false
 	}
 	if table.Name.Layer != schema.Model {
-		c.faultf(c.Of.At, "a segment is of a model object, such as Individual, and %s is not one; use it under include:", table.Name)
+		c.faultf(of.At, "a segment is of a model object, such as Individual, and %s is not one; use it under include:", table.Name)
 		return false
 	}
 	if _, single := model.KeyOf(table); !single {
-		c.faultf(c.Of.At, "a member has one id, but the key of %s has several fields; give it one field, built with KEY()", table.Name)
+		c.faultf(of.At, "a member has one id, but the key of %s has several fields; give it one field, built with KEY()", table.Name)
 		return false
 	}
 	c.of = plan.NewScan(table)

@@ -93,6 +93,8 @@ func (p Preferring) Peek(name schema.Name) *schema.Table { return p.Catalog.Peek
 // rows, and the delivery's cursor pins it until everything is sent.
 type Delivery interface {
 	Object() schema.Name
+	// Backfills reports whether the first delivery sends the rows that are already there.
+	Backfills() bool
 	// Deliver sends what is owed, and records progress through env.Save as it goes.
 	Deliver(ctx context.Context, env *DeliveryEnv) (Delivered, error)
 }

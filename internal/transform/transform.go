@@ -12,7 +12,7 @@ import (
 )
 
 // Declare makes the step of a SQL transform.
-func Declare(t *project.Transform) *step.Declaration {
+func Declare(t *project.Transform, finish view.Finish) *step.Declaration {
 	declaration := &step.Declaration{
 		Kind: step.Transform, Name: t.Name, At: t.At, Schedule: t.Scheduled, Refresh: t.Refresh, Writes: []schema.Name{targetOf(t)},
 	}
@@ -31,6 +31,7 @@ func Declare(t *project.Transform) *step.Declaration {
 		if problems = append(problems, more...); output == nil {
 			return nil, problems
 		}
+		finish(catalog, output)
 		return &step.Compiled{Operator: delta.Prepare(declaration.ID(), *output)}, problems
 	}
 	return declaration

@@ -58,8 +58,8 @@ func OriginsOf(n plan.Node, column *plan.Column) []Origin {
 	return origins
 }
 
-// referenceOf names the model object whose key the column always holds, if there is one.
-func referenceOf(n plan.Node, column *plan.Column) (object string) {
+// ReferenceOf names the model object whose key the column always holds, if there is one.
+func ReferenceOf(n plan.Node, column *plan.Column) (object string) {
 	for _, origin := range OriginsOf(n, column) {
 		target := origin.Field.References
 		if table := origin.Table; target == "" && table != nil && table.Name.Layer == schema.Model && len(table.Key) > 0 && origin.Field.Name == table.Key[0] {

@@ -9,6 +9,7 @@ import (
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
+	"github.com/tarndata/tarn/internal/step"
 )
 
 // Spec is what a definition says about the object that a plan fills.
@@ -23,6 +24,12 @@ type Spec struct {
 	// References names, by schema.FieldID, the model objects that fields refer to where their origin does not say.
 	References map[string]string
 }
+
+// Finish adds to a transform's output what the rest of the project says about that object.
+type Finish func(step.Catalog, *delta.Output)
+
+// AsWritten is the Finish of a transform that is compiled by itself.
+func AsWritten(step.Catalog, *delta.Output) {}
 
 // Output derives the object's fields and key, and adds its system fields. It is nil after a fault.
 func Output(rows plan.Node, spec Spec) (*delta.Output, []project.Problem) {
@@ -63,7 +70,7 @@ func (b *builder) fields() (fields []schema.Field) {
 			field.Type = schema.Text
 		}
 		if field.References == "" {
-			field.References = referenceOf(b.rows, column)
+			field.References = ReferenceOf(b.rows, column)
 		}
 		if slices.ContainsFunc(fields, func(other schema.Field) bool { return schema.SameField(other.Name, field.Name) }) {
 			b.faultf(b.At, "two columns of %s are named %s; give one another name with AS", b.Name, field.Name)
@@ -106,7 +113,7 @@ func (b *builder) key() (names []string, nullable bool) {
 	case len(key) > 0:
 		b.problems = append(b.problems, keyWarnings(b.rows, key, b.facts, b.Name, b.Shape.Key[0].At)...)
 	case len(derived) == 0:
-		b.faultf(b.At, "no key for %s follows from the query; select the sources' keys, or add key: with the columns that tell rows apart", b.Name)
+		b.faultf(b.At, "no key for %s follows from the query; select the sources' keys%s, or add key: with the columns that tell rows apart", b.Name, qualifierAdvice(b.rows))
 	default:
 		key = derived[0]
 		nullable = len(key) == 1 && !b.facts.NeverNull(b.rows, key[0])
@@ -121,6 +128,20 @@ func (b *builder) key() (names []string, nullable bool) {
 		}
 	}
 	return namesOf(key), nullable
+}
+
+// qualifierAdvice names the part of a source's key that is easy to miss, because * leaves it out.
+func qualifierAdvice(rows plan.Node) string {
+	for _, n := range plan.Nodes(rows) {
+		scan, ok := n.(*plan.Scan)
+		if !ok || len(scan.Table.Key) != 2 || len(scan.Table.Qualifiers) == 1 {
+			continue
+		}
+		if key := scan.Table.Key; key[1] == schema.QualifierOf(key[0]) {
+			return " (that of " + scan.Table.Name.Object + " is " + key[0] + " and " + key[1] + ")"
+		}
+	}
+	return ""
 }
 
 func (b *builder) eventTime() string {

@@ -65,6 +65,8 @@ const (
 	mostRows      = 30
 )
 
+const unifiedID = "UnifiedRecordId"
+
 type explainer struct {
 	Env
 	explained int
@@ -121,10 +123,36 @@ func (e *explainer) keysNamed(ctx context.Context, table *lake.Table, text strin
 			}
 		}
 	}
-	if len(keys) == 0 {
-		return nil, fmt.Errorf("%s has no row with the key %q, now or in the history that is kept; %s", places[len(places)-1].Schema.Name, text, keyAdvice(shape))
+	if len(keys) > 0 {
+		return keys, nil
 	}
-	return keys, nil
+	last := places[len(places)-1].Schema.Name
+	keys, err := e.profilesOf(ctx, last, text, len(shape.Key))
+	if len(keys) == 0 && err == nil {
+		err = fmt.Errorf("%s has no row with the key %q, now or in the history that is kept; %s", last, text, keyAdvice(shape))
+	}
+	return keys, err
+}
+
+// profilesOf gives the keys, of that many parts, of the unified profiles that hold a source record with the id.
+func (e *explainer) profilesOf(ctx context.Context, unified schema.Name, id string, parts int) ([]schema.Row, error) {
+	var link *lake.Table
+	for _, name := range e.Mapped.Catalog.Names() {
+		if before, after, isLink := strings.Cut(name.Object, "IdentityLink"); isLink && model.Name("Unified"+before+after).ID() == unified.ID() {
+			link = e.View.Table(model.Name(name.Object))
+		}
+	}
+	if link == nil || link.Schema.Index(unifiedID) < 0 {
+		return nil, nil
+	}
+	scan := plan.NewScan(link.Schema)
+	record, profile := plan.FindAll(scan, link.Schema.Key), plan.Find(scan, unifiedID)
+	named := plan.Or(plan.Compare("=", plan.Convert(record[0], schema.Text), plan.Text(id)), plan.Compare("=", plan.Key(plan.Exprs(record)...), plan.Text(id)))
+	keys, err := e.Collect(ctx, plan.Take(plan.Distinct(plan.Where(scan, named), profile), mostMatches, plan.Ascending(profile)...), time.Time{})
+	for i := range keys {
+		keys[i] = append(keys[i], make(schema.Row, parts-1)...) // a unified id has a null qualifier
+	}
+	return keys, err
 }
 
 func isOfMembers(name schema.Name) bool {
