@@ -339,3 +339,17 @@ func TestMedianOfAPartition(t *testing.T) {
 	wantRows(t, s, &plan.Window{Input: rows, Partition: rows.Cols[:1], Funcs: []plan.WindowFunc{{Measure: median}, {Measure: count}}},
 		false, "-,5,6,2 -,7,6,2 a,1,1.5,2 a,2,1.5,2 b,-,-,1")
 }
+
+func TestALongChainOfWideProjectionsFitsInMemory(t *testing.T) {
+	const steps = 300
+	engine := must(Open(Options{SpillDir: t.TempDir(), MemoryLimit: 400 << 20}))
+	defer engine.Close()
+	s := must(engine.Session(t.Context()))
+	defer s.Close()
+	var n plan.Node = hold(t, s, table("a:text", "x y"))
+	last := n.Columns()[0]
+	for range steps {
+		n, last = plan.Extend(n, "a", plan.If(plan.Compare("=", last, plan.Text("x")), plan.Text("y"), plan.Text("x")))
+	}
+	wantRows(t, s, n, false, strings.Repeat("x,y,", steps/2)+"x "+strings.Repeat("y,x,", steps/2)+"y")
+}

@@ -27,7 +27,11 @@ type relation struct {
 	where  []string
 	values scope
 	order  []plan.SortKey // over columns of its own, which stay in values
+	nested int            // the columns of all the subqueries in its pipeline
 }
+
+// maxNestedColumns bounds a pipeline, in which a thread holds up to 32 KiB for each column of each subquery.
+const maxNestedColumns = 4000
 
 // scope gives each column's SQL.
 type scope map[*plan.Column]value
@@ -155,8 +159,12 @@ func (r relation) withOrder(columns []*plan.Column) []*plan.Column {
 // closed puts a relation into a subquery.
 func (p *printer) closed(r relation, columns []*plan.Column) relation {
 	columns = r.withOrder(columns)
-	result := p.subquery(p.selectOf(r, columns), columns)
-	result.order = r.order
+	sql, nested := p.selectOf(r, columns), r.nested+len(columns)
+	if nested > maxNestedColumns {
+		sql, nested = sql+" LIMIT 100%", 0 // keeps every row, and ends the pipeline, which a materialized CTE does not
+	}
+	result := p.subquery(sql, columns)
+	result.order, result.nested = r.order, nested
 	return result
 }
 
