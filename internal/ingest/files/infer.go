@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -61,6 +62,7 @@ type survey struct {
 	byPath   map[string]*profile
 	faulty   int64
 	firstBad string
+	tagLine  int64 // of a row of tags under the header
 	keys     keyBudget
 }
 
@@ -80,10 +82,30 @@ func (s *survey) add(row *source.Row) {
 		}
 		return
 	}
+	if s.result.Rows == 1 && s.tagLine == 0 && !s.table.Growing && isTagRow(row.Cells) {
+		s.result.Rows, s.tagLine = 0, row.Line
+		return
+	}
 	for i, cell := range row.Cells[:min(len(row.Cells), len(s.top))] {
 		s.observe(s.top[i], cell, 0)
 	}
 	s.keys.thin(s.all)
+}
+
+// hashtags matches a cell of the Humanitarian Exchange Language, such as "#geo +lat".
+var hashtags = regexp.MustCompile(`^\s*#\pL\w*(\s*\+\pL\w*)*\s*$`)
+
+// isTagRow says whether a row only labels the columns, and so is no evidence of their types.
+func isTagRow(cells []source.Cell) bool {
+	tags := 0
+	for _, cell := range cells {
+		if hashtags.MatchString(cell.Text) {
+			tags++
+		} else if cell.Text != "" {
+			return false
+		}
+	}
+	return tags > 1
 }
 
 func (s *survey) observe(p *profile, cell source.Cell, depth int) {
@@ -164,6 +186,10 @@ func (s *survey) conclude() *Inferred {
 			}
 		}
 		result.Columns = append(result.Columns, column)
+	}
+	if s.tagLine > 0 {
+		result.Notes = append(result.Notes, fmt.Sprintf("line %d is a row of tags, so it was left out of the types and the count; "+
+			"a run rejects it if it has a tag in a field that is not text", s.tagLine))
 	}
 	result.KeyCandidates = rankKeys(profiles, result.Columns, result.Rows-s.faulty)
 	if s.keys.thinned > 0 && len(result.KeyCandidates) > 0 {

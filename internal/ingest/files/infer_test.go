@@ -65,3 +65,17 @@ func TestInferNested(t *testing.T) {
 		t.Errorf("got  %s under %q\nwant %s", describe(got), got.Records, want)
 	}
 }
+
+func TestInferLeavesOutARowOfTags(t *testing.T) {
+	path := save(t, "t.csv", "id,name,seen\n#meta +id,,#date+updated\n1,#one,2026-03-04\n2,b,2026-03-05\n")
+	got := must(files.Infer(t.Context(), path, files.Options{}))
+	if want := "id<id:integer name<name:text seen<seen:date"; describe(got) != want || got.Rows != 2 {
+		t.Errorf("got %d rows of %s, want 2 of %s", got.Rows, describe(got), want)
+	}
+	if len(got.Notes) != 1 || !strings.HasPrefix(got.Notes[0], "line 2 is a row of tags") {
+		t.Errorf("got notes %q", got.Notes)
+	}
+	if l := load(t, path, got.Options, got.Columns); l.err != nil || l.Rows != 3 || l.Rejected != 1 {
+		t.Errorf("want the tags alone rejected, got %+v", l)
+	}
+}
