@@ -52,7 +52,11 @@ func (r *Rows) WriteParquet(ctx context.Context, path string) error {
 // ErrNotFound matches the error for an object or a stream that is not there.
 var ErrNotFound = errors.New("not found")
 
+var errNotBuilt = errors.New("not built")
+
 type notFound struct{ error }
+
+func (n notFound) Unwrap() error { return n.error }
 
 func (notFound) Is(target error) bool { return target == ErrNotFound }
 
@@ -71,7 +75,7 @@ func (p *Pipeline) Find(view *lake.View, name schema.Name) (*lake.Table, error) 
 	declared, _ := p.declare()
 	for _, n := range declared {
 		if defined, undefined := resolve(name, schema.Lake, n.Writes); undefined == nil {
-			return nil, notFound{fmt.Errorf("%s is defined, but is not built in the state that is being read; `tarn run %s` builds it", defined, n.Name)}
+			return nil, notFound{fmt.Errorf("%s is defined, but is %w in the state that is being read; `tarn run %s` builds it", defined, errNotBuilt, n.Name)}
 		}
 	}
 	return nil, notFound{err}
@@ -80,11 +84,15 @@ func (p *Pipeline) Find(view *lake.View, name schema.Name) (*lake.Table, error) 
 type storedCatalog struct {
 	pipeline *Pipeline
 	view     *lake.View
+	at       time.Time // of the view, if that is not the present
 }
 
 func (c storedCatalog) Table(name schema.Name) (*schema.Table, error) {
 	table, err := c.pipeline.Find(c.view, name)
-	if err != nil {
+	if errors.Is(err, errNotBuilt) && !c.at.IsZero() {
+		return nil, notFound{fmt.Errorf("%s had not been built at %s; ask for a later time, which `tarn history` helps to find",
+			name, c.at.UTC().Format(time.RFC3339))}
+	} else if err != nil {
 		return nil, err
 	}
 	return table.Schema, nil
@@ -101,7 +109,7 @@ func (p *Pipeline) Query(ctx context.Context, text string, at time.Time, use fun
 		return err
 	}
 	defer view.Close()
-	bound, err := bind.Query(text, bind.Options{Dialect: plan.SQL, Catalog: storedCatalog{p, view}})
+	bound, err := bind.Query(text, bind.Options{Dialect: plan.SQL, Catalog: storedCatalog{p, view, at}})
 	if err != nil {
 		return err
 	}

@@ -72,7 +72,7 @@ func (p *Pipeline) Select(ctx context.Context, view *lake.View, session *duck.Se
 		return nil, err
 	}
 	if s.Where != "" {
-		options := bind.ExprOptions{Options: bind.Options{Dialect: plan.SQL, Catalog: storedCatalog{p, view}}, Object: table.Name}
+		options := bind.ExprOptions{Options: bind.Options{Dialect: plan.SQL, Catalog: storedCatalog{pipeline: p, view: view}}, Object: table.Name}
 		var condition plan.Expr
 		if rows, condition, err = bind.Expr(s.Where, rows, options); err == nil {
 			condition, err = plan.Condition(plan.SQL, condition)
