@@ -36,6 +36,8 @@ func KeyFormulaWarnings(formula plan.Expr, field string, object schema.Name, at 
 type keyAudit struct {
 	seen  map[*plan.Column]bool // every column that the key is made from
 	risks []string
+	// contacts counts the columns that were reported as email addresses or phone numbers.
+	contacts int
 }
 
 func (a *keyAudit) warnf(format string, args ...any) {
@@ -52,10 +54,19 @@ func (a *keyAudit) column(n plan.Node, column *plan.Column, readable bool) {
 		return
 	}
 	a.seen[column] = true
+	reported := a.contacts
+	if a.origin(n, column, readable); a.contacts > reported {
+		return // its source has the warning
+	}
 	if flavor := column.T.Flavor; readable && (flavor == "email" || flavor == "phone") ||
 		readable && column.T.Kind == schema.KindText && contactName.MatchString(schema.PlainField(column.Name)) {
 		a.warnf("holds an email address or phone number (%s), which people change and share, and which then spreads to every system that stores the key; use a stable id", column.Name)
+		a.contacts++
 	}
+}
+
+// origin follows a column down to the node that computes it.
+func (a *keyAudit) origin(n plan.Node, column *plan.Column, readable bool) {
 	for n != nil {
 		position := slices.Index(n.Columns(), column)
 		inputs := plan.Inputs(n)
