@@ -35,6 +35,9 @@ func rollupOf(n plan.Node, column *plan.Column) schema.Rollup {
 		if copied, ok := value.(*plan.Column); ok {
 			return rollupOf(n.Input, copied)
 		}
+		if total := zeroIfNull(value); total != nil && rollupOf(n.Input, total) == schema.RollupSum {
+			return schema.RollupSum
+		}
 		if !slices.ContainsFunc(plan.ColumnsOf(value), func(c *plan.Column) bool { return rollupOf(n.Input, c) != "" }) {
 			return ""
 		}
@@ -46,6 +49,27 @@ func rollupOf(n plan.Node, column *plan.Column) schema.Rollup {
 		}
 	}
 	return schema.RollupNone
+}
+
+// zeroIfNull finds the column of COALESCE(column, 0), which adds up as the column does. It is nil for anything else.
+func zeroIfNull(value plan.Expr) *plan.Column {
+	call, ok := value.(*plan.Call)
+	if !ok || call.Func != "coalesce" || len(call.Args) != 2 {
+		return nil
+	}
+	// The casts that bring both arguments to one type lose nothing; a cast that the user wrote may round.
+	total, zero := call.Args[0], call.Args[1]
+	if cast, ok := total.(*plan.Cast); ok && cast.Type().IsExact() && cast.Arg.Type().IsExact() && cast.Type().Scale >= cast.Arg.Type().Scale {
+		total = cast.Arg
+	}
+	if cast, ok := zero.(*plan.Cast); ok {
+		zero = cast.Arg
+	}
+	column, _ := total.(*plan.Column)
+	if literal, ok := zero.(*plan.Literal); !ok || schema.FormatKey(literal.Value) != "0" {
+		return nil
+	}
+	return column
 }
 
 func keepsEveryRow(n plan.Node) bool {

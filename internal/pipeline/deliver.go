@@ -33,6 +33,33 @@ func deliveryState(ctx context.Context, view *lake.View, n *node, table *lake.Ta
 	return env, state.Revision, err
 }
 
+// startActions fixes the version that each new action starts from, before the run changes its object. So an action
+// misses nothing that follows its definition, even if this run does not reach it.
+func (r *runner) startActions(ctx context.Context) error {
+	for _, n := range r.graph.nodes {
+		if !n.isReady() || n.Delivery == nil || n.Delivery.Backfills() {
+			continue
+		}
+		isNew := false
+		err := r.withView(ctx, func(view *lake.View) error {
+			table := view.Table(n.Delivery.Object())
+			if table == nil {
+				return nil
+			}
+			env, _, err := deliveryState(ctx, view, n, table)
+			isNew = !env.Started
+			return err
+		})
+		if err == nil && isNew {
+			err = r.newAttempt(n).deliverInTurn(ctx)
+		}
+		if err != nil {
+			return fmt.Errorf("start %s: %w", n.label(), err)
+		}
+	}
+	return nil
+}
+
 // deliverOrOwe leaves an automatic run's sending for later. The first time cannot wait: it fixes the version that
 // an action starts from.
 func (a *attempt) deliverOrOwe(ctx context.Context) error {

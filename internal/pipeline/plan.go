@@ -84,9 +84,9 @@ func (a *attempt) foresee(ctx context.Context, view *lake.View, estimate bool) e
 	if a.Delivery == nil || a.report.Blocked {
 		return nil
 	}
-	if idle, err := startsIdle(ctx, view, a.node); idle || err != nil {
-		a.report.Reason = "nothing to send: it starts after the rows that its first run finds"
-		return err
+	if object := a.Delivery.Object(); view.Table(object) == nil && !a.Delivery.Backfills() {
+		a.report.Reason = "nothing to send: it starts after the first build of " + object.Object
+		return nil
 	}
 	owed, err := backlog(ctx, view, a.node)
 	upstream := a.reports[a.graph.writers[a.Delivery.Object().ID()]]
@@ -145,14 +145,4 @@ func backlog(ctx context.Context, view *lake.View, n *node) (int64, error) {
 		return 0, fmt.Errorf("count what %s has to send: %w", n.label(), err)
 	}
 	return rows, nil
-}
-
-// startsIdle reports whether a delivery's next run is its first, and only records where it starts.
-func startsIdle(ctx context.Context, view *lake.View, n *node) (bool, error) {
-	table := view.Table(n.Delivery.Object())
-	if table == nil || n.Delivery.Backfills() {
-		return !n.Delivery.Backfills(), nil
-	}
-	env, _, err := deliveryState(ctx, view, n, table)
-	return !env.Started, err
 }
