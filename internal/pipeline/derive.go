@@ -131,7 +131,7 @@ func (a *attempt) derive(ctx context.Context, view *lake.View) error {
 	}
 	return a.withSession(ctx, func(session *duck.Session) error {
 		env.Session, env.Indexes = session, a.graph.wantedIndexes()
-		env.Progress = func(rows int64) { a.Pipeline.options.Observer.Progress(rows, 0) }
+		env.Progress = func(rows int64) { a.options.Observer.Progress(rows, 0) }
 		return a.compute(ctx, env)
 	})
 }

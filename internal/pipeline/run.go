@@ -32,7 +32,7 @@ func (o RunOptions) command() string {
 type runner struct {
 	*Pipeline
 	graph   *graph
-	options RunOptions
+	request RunOptions
 	named   map[*node]bool
 	now     time.Time
 	id      int64
@@ -59,7 +59,7 @@ func (p *Pipeline) prepare(ctx context.Context, options RunOptions) (r *runner, 
 
 func (p *Pipeline) newRunner(options RunOptions) *runner {
 	return &runner{
-		Pipeline: p, options: options, now: p.options.Now().UTC().Truncate(time.Microsecond),
+		Pipeline: p, request: options, now: p.options.Now().UTC().Truncate(time.Microsecond),
 		reports: map[*node]StepReport{}, recorded: map[*node]bool{},
 	}
 }
@@ -71,6 +71,9 @@ func (p *Pipeline) Run(ctx context.Context, options RunOptions) (*RunReport, err
 	err := p.exclusively(ctx, func() error {
 		r, nodes, err := p.prepare(ctx, options)
 		if err != nil {
+			return err
+		}
+		if err := r.startActions(ctx); err != nil {
 			return err
 		}
 		if r.id, err = p.lake.BeginRun(ctx, options.command()); err != nil {
@@ -129,7 +132,7 @@ func (r *runner) runStep(ctx context.Context, n *node) StepReport {
 
 func (a *attempt) run(ctx context.Context, work func(context.Context) error) {
 	if a.mayRun() {
-		a.Pipeline.options.Observer.Started(a.Name)
+		a.options.Observer.Started(a.Name)
 		if err := work(ctx); err != nil {
 			a.report.Mode, a.report.Reason = Failed, err.Error()
 			a.recorded[a.node] = false
@@ -137,7 +140,7 @@ func (a *attempt) run(ctx context.Context, work func(context.Context) error) {
 	}
 	a.stopWatch()
 	a.reports[a.node] = a.report
-	a.Pipeline.options.Observer.Finished(a.report)
+	a.options.Observer.Finished(a.report)
 }
 
 func (a *attempt) stopWatch() {
@@ -145,7 +148,7 @@ func (a *attempt) stopWatch() {
 }
 
 func (a *attempt) forced() bool {
-	return a.runner.options.Full && (a.named[a.node] || len(a.runner.options.Names) == 0)
+	return a.request.Full && (a.named[a.node] || len(a.request.Names) == 0)
 }
 
 func (a *attempt) block(format string, args ...any) {
@@ -158,8 +161,8 @@ func (a *attempt) mayRun() bool {
 		a.report.Reason = "manual: it runs only when named"
 		return false
 	}
-	if project.HasFaults(a.node.problems) {
-		a.report.Mode, a.report.Reason = Failed, DefinitionError(a.node.problems).Error()
+	if project.HasFaults(a.problems) {
+		a.report.Mode, a.report.Reason = Failed, DefinitionError(a.problems).Error()
 		return false
 	}
 	for _, upstream := range a.upstream {

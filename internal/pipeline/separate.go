@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-
 	"github.com/tarndata/tarn/internal/engine/duck"
 	"github.com/tarndata/tarn/internal/lake"
 )

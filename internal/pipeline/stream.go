@@ -56,7 +56,7 @@ func (a *attempt) load(ctx context.Context, view *lake.View) error {
 		return a.commit(ctx, lake.Commit{Revision: state.Revision, Set: work.Stamps}, true)
 	}
 	return a.withSession(ctx, func(session *duck.Session) error {
-		env := ingest.Env{Lake: a.lake, View: view, Session: session, Now: a.now, Indexes: a.graph.wantedIndexes()[a.Writes[0].ID()], Progress: a.Pipeline.options.Observer.Progress}
+		env := ingest.Env{Lake: a.lake, View: view, Session: session, Now: a.now, Indexes: a.graph.wantedIndexes()[a.Writes[0].ID()], Progress: a.options.Observer.Progress}
 		outcome, err := a.stream.Stage(ctx, env, work)
 		if outcome == nil {
 			return err

@@ -61,8 +61,8 @@ func (p *Pipeline) Verify(ctx context.Context, names []string) ([]Verification, 
 }
 
 func (a *attempt) verify(ctx context.Context, view *lake.View, result *Verification) error {
-	if project.HasFaults(a.node.problems) {
-		return DefinitionError(a.node.problems)
+	if project.HasFaults(a.problems) {
+		return DefinitionError(a.problems)
 	}
 	env, reason, err := a.lastInputs(ctx, view)
 	if reason != "" || err != nil {
