@@ -41,7 +41,7 @@ func (d *draft) writeData(ctx context.Context, progress func(int64), fill func(*
 func (w *dataWriter) copy(ctx context.Context, source *datafile.Reader, choose func(first int64, keep []bool) error) error {
 	cursors := make([]*datafile.Cursor, len(w.columns))
 	for i, column := range w.columns {
-		cursors[i] = source.Cursor(column.ID)
+		cursors[i] = source.FieldCursor(column)
 		defer cursors[i].Close()
 	}
 	limits := w.draft.lake.limits

@@ -28,7 +28,7 @@ func inNewSchema(old plan.Node, base, next *catalog.Snapshot) plan.Node {
 	for i, field := range next.Schema.Fields {
 		var value plan.Expr = plan.Null(field.Type)
 		if at := slices.Index(base.FieldIDs, next.FieldIDs[i]); at >= 0 {
-			value = stored[at]
+			value = plan.Convert(stored[at], field.Type)
 		}
 		project.Exprs = append(project.Exprs, value)
 	}

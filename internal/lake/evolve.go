@@ -12,7 +12,7 @@ import (
 	"github.com/tarndata/tarn/internal/schema"
 )
 
-// evolve gives a table's snapshot under a new schema. A field keeps its id if it keeps its name and storage.
+// evolve gives a table's snapshot under a new schema. A field keeps its id if it keeps its name and its stored values still serve.
 // Ids are never used twice, so old files never show their values under a new field.
 func evolve(base *Table, shape *schema.Table) (catalog.Snapshot, error) {
 	if err := checkSchema(shape); err != nil {
@@ -33,7 +33,7 @@ func evolve(base *Table, shape *schema.Table) (catalog.Snapshot, error) {
 	for i, field := range shape.Fields {
 		at := old.Schema.Index(field.Name)
 		// Where two new fields spell one old name, the closer spelling has it.
-		if at >= 0 && old.Schema.Fields[at].Type.SameStorage(field.Type) && shape.Index(old.Schema.Fields[at].Name) == i {
+		if at >= 0 && keepsValues(base, at, field.Type) && shape.Index(old.Schema.Fields[at].Name) == i {
 			next.FieldIDs[i] = old.FieldIDs[at]
 		} else {
 			next.LastFieldID++
@@ -45,6 +45,18 @@ func evolve(base *Table, shape *schema.Table) (catalog.Snapshot, error) {
 	}
 	next.Traces = next.Traces || !containsAll(next.FieldIDs, old.FieldIDs)
 	return next, nil
+}
+
+// keepsValues reports whether a field's files can be read as another type. As in Iceberg, a number may gain digits
+// before the point; but not an indexed one, since its codes depend on its width.
+func keepsValues(base *Table, at int, to schema.Type) bool {
+	from, id := base.Schema.Fields[at].Type, base.snapshot.FieldIDs[at]
+	if from.SameStorage(to) {
+		return true
+	}
+	widens := from.Kind == schema.KindNumber && to.Kind == schema.KindNumber && from.Scale == to.Scale && from.Precision < to.Precision
+	return widens && !slices.Contains(keyIDs(base.snapshot), id) &&
+		!slices.ContainsFunc(base.knownIndexes(), func(i catalog.Index) bool { return slices.Contains(i.FieldIDs, id) })
 }
 
 func checkSchema(shape *schema.Table) error {

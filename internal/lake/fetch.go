@@ -131,6 +131,7 @@ func (t *Table) fetchBatch(ctx context.Context, b batch, question search, fields
 			if cells[field.ID], err = reader.Fetch(field.ID, b.positions); err != nil {
 				return nil, t.unreadable(b.Path, err)
 			}
+			datafile.Widen(cells[field.ID], field.Type)
 		}
 	}
 	var rows []schema.Row

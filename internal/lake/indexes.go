@@ -197,7 +197,7 @@ func (t *Table) buildIndex(ctx context.Context, file *dataFile, spec catalog.Ind
 	err := t.readData(ctx, file.File, func(reader *datafile.Reader) error {
 		cursors, digests := map[int]*datafile.Cursor{}, make([][]uint64, len(columns))
 		for _, i := range builder.columns {
-			cursors[i] = reader.Cursor(columns[i].ID)
+			cursors[i] = reader.FieldCursor(columns[i])
 			defer cursors[i].Close()
 		}
 		for left, step := int(file.Rows), reader.SliceRows(); left > 0 && ctx.Err() == nil; left -= step {

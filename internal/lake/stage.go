@@ -18,7 +18,7 @@ import (
 type Write struct {
 	// Base is the table as it was read. Nil creates it, even with no rows.
 	Base *Table
-	// Schema may differ from Base's. Fields match by name and storage; the others are added or dropped.
+	// Schema may differ from Base's. Fields match by name and storage, or as a wider number; the others are added or dropped.
 	Schema *schema.Table
 	// Old is stored rows, each once, read with all of Base's fields and Located; nil for none.
 	// If the key changed it is the whole table, and every row is deleted and inserted.

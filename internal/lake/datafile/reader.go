@@ -7,6 +7,8 @@ import (
 	"io"
 
 	"github.com/parquet-go/parquet-go"
+
+	"github.com/tarndata/tarn/internal/schema"
 )
 
 // Reader reads one Parquet file by field id. A field that the file lacks is null. It is safe for concurrent use.
@@ -85,7 +87,8 @@ type Cursor struct {
 	page   parquet.Page
 	values parquet.ValueReader
 	buffer []Value
-	skip   int // rows to pass over before the next read
+	skip   int         // rows to pass over before the next read
+	field  schema.Type // what cells are widened to, if set
 }
 
 // Cursor starts reading a column. Close it.
@@ -96,6 +99,13 @@ func (r *Reader) Cursor(id int) *Cursor {
 		leaf = -1
 	}
 	return &Cursor{reader: r, leaf: leaf, buffer: make([]Value, min(bufferValues, r.Rows()))}
+}
+
+// FieldCursor is Cursor for a table's field, which may have gained digits since the file was written.
+func (r *Reader) FieldCursor(field Column) *Cursor {
+	cursor := r.Cursor(field.ID)
+	cursor.field = field.Type
+	return cursor
 }
 
 // Skip passes over rows. It costs nothing unless a read follows.
@@ -116,6 +126,7 @@ func (c *Cursor) Read(rows int, visit func([]Value) error) (err error) {
 		if err != nil {
 			return err
 		}
+		Widen(values, c.field)
 		if err := visit(values); err != nil {
 			return err
 		}

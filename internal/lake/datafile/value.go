@@ -119,6 +119,22 @@ func encodeDecimal(number schema.Decimal, t schema.Type) (Value, bool) {
 	return parquet.FixedLenByteArrayValue(unsigned.FillBytes(make([]byte, wideDecimalBytes))), true
 }
 
+// Widen brings cells that were written before their field gained digits to the form that its type has now.
+func Widen(cells []Value, t schema.Type) {
+	if t.Kind != schema.KindNumber || t.Precision <= 9 {
+		return
+	}
+	wanted := parquet.FixedLenByteArray
+	if t.Precision <= 18 {
+		wanted = parquet.Int64
+	}
+	for i := range cells {
+		if cell := &cells[i]; !cell.IsNull() && cell.Kind() != wanted {
+			*cell, _ = Encode(Decode(*cell, t), t)
+		}
+	}
+}
+
 // NullDigest is the digest of a null. No day or instant has it.
 const NullDigest = 1 << 63
 
