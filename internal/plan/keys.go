@@ -66,7 +66,12 @@ func (f *Facts) deriveKeys(n Node) [][]*Column {
 	case *Join:
 		return f.joinKeys(n)
 	case *Aggregate:
-		return [][]*Column{n.Groups}
+		inputs := n.Input.Columns()
+		constant := func(group *Column) bool {
+			position := slices.Index(inputs, group)
+			return position >= 0 && constantAt(n.Input, position) != nil
+		}
+		return [][]*Column{n.Groups, slices.DeleteFunc(slices.Clone(n.Groups), constant)}
 	case *Window:
 		keys := slices.Clone(f.Keys(n.Input))
 		for _, function := range n.Funcs {
