@@ -64,7 +64,7 @@ func (r *run) limitChange(n *plan.Sort) change {
 		pool = r.whole(n.Input)
 	}
 	counted := r.hold(countedPrefix(n, pool, state.copies()))
-	r.stageState(state, stored, counted)
+	r.updateState(state, stored, counted)
 	return r.settle(change{added: r.apply(n, state.expand(counted)), removed: r.apply(n, old)})
 }
 

@@ -1,6 +1,8 @@
 package delta
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/tarndata/tarn/internal/lake"
@@ -72,12 +74,23 @@ func (r *run) leftBehind(base *lake.Table, table *schema.Table, current plan.Nod
 }
 
 func (r *run) replaceAll(table *schema.Table, current plan.Node) {
-	var old plan.Node
-	base := r.env.View.Table(table.Name)
-	if base != nil {
-		old = r.storedRows(base).scan()
-	}
+	base, old := r.everythingStored(table.Name)
 	r.stageOutput(base, table, old, current)
+}
+
+// everythingStored is nil for a new table. A damaged one starts afresh, if the user asked for the rebuild.
+func (r *run) everythingStored(name schema.Name) (base *lake.Table, rows plan.Node) {
+	if base = r.env.View.Table(name); base == nil || r.err != nil {
+		return nil, nil
+	}
+	if rows = r.storedRows(base).scan(); !r.env.Forced || !errors.Is(r.err, lake.ErrDamaged) {
+		return base, rows
+	}
+	r.err, r.outcome.Drops = nil, append(r.outcome.Drops, name)
+	if name.Layer != schema.State {
+		r.outcome.Warnings = append(r.outcome.Warnings, fmt.Sprintf("%s was damaged, so it starts again at version 1, and what reads it rebuilds", name))
+	}
+	return nil, nil
 }
 
 func (r *run) stageOutput(base *lake.Table, table *schema.Table, old, current plan.Node) {

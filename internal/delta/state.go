@@ -19,7 +19,7 @@ type state struct {
 }
 
 // store gives a node a State table, named after what it computes so that an edit elsewhere leaves it alone.
-func (p *Program) store(n, source plan.Node, key []*plan.Column) *state {
+func (p *Program) store(n, source plan.Node, key []*plan.Column) {
 	table := &schema.Table{Name: schema.Name{Layer: schema.State, Object: p.id + "/" + plan.Fingerprint(source)[:16]}}
 	for slices.ContainsFunc(p.storedOrder, func(other plan.Node) bool { return p.stored[other].table.Name == table.Name }) {
 		table.Name.Object += "+"
@@ -34,7 +34,6 @@ func (p *Program) store(n, source plan.Node, key []*plan.Column) *state {
 	table.Key = fieldsOf(key, source.Columns(), table.FieldNames())
 	p.stored[n] = &state{node: n, source: source, table: table}
 	p.storedOrder = append(p.storedOrder, n)
-	return p.stored[n]
 }
 
 // visible keeps the node's own columns of stored rows.
@@ -50,22 +49,18 @@ func (r *run) state(s *state) source {
 
 // updateState stages the replacement of some stored rows, read with their place, and gives the node's change.
 func (r *run) updateState(s *state, old, current plan.Node) change {
-	r.stageState(s, old, current)
+	r.stageState(s, r.env.View.Table(s.table.Name), old, current)
 	return change{added: s.visible(current), removed: s.visible(old)}
 }
 
 // replaceState stages the replacement of all stored rows.
 func (r *run) replaceState(s *state, current plan.Node) {
-	var old plan.Node
-	if base := r.env.View.Table(s.table.Name); base != nil {
-		old = r.storedRows(base).scan()
-	}
-	r.stageState(s, old, current)
+	base, old := r.everythingStored(s.table.Name)
+	r.stageState(s, base, old, current)
 }
 
-func (r *run) stageState(s *state, old, current plan.Node) {
-	base := r.env.View.Table(s.table.Name)
-	if old != nil && base != nil {
+func (r *run) stageState(s *state, base *lake.Table, old, current plan.Node) {
+	if base != nil {
 		old = convertAll(old, r.storedRows(base).columns)
 	}
 	r.stage(lake.Write{Base: base, Schema: s.table, Old: old, New: convertAll(current, plan.ColumnsFor(s.table.Fields)), Indexes: s.indexes})

@@ -38,7 +38,7 @@ func (e *ExpiredError) Unwrap() error { return ErrExpired }
 
 // unreadable names a stored file that could not be read, and tells damage from a fault that may pass.
 func (t *Table) unreadable(path string, err error) error {
-	const advice = "restore it from a backup, or, if its sources still hold every row, remove its definition, `tarn drop` it and define it again"
+	const advice = "restore it from a backup. With none, `tarn run --full` rebuilds a derived object; for a stream, remove its definition, `tarn drop` it and define it again"
 	location := t.lake.files.Location(path)
 	var system *fs.PathError
 	switch {

@@ -167,6 +167,7 @@ func (a *attempt) compute(ctx context.Context, env *step.Env) error {
 			return slices.ContainsFunc(outcome.Writes, func(write *lake.Staged) bool { return write.Name.ID() == name.ID() })
 		})
 	}
+	commit.Drops = append(commit.Drops, outcome.Drops...)
 	return a.commit(ctx, commit, a.Delivery == nil)
 }
 

@@ -62,7 +62,9 @@ func (e *Env) Input(name schema.Name) *lake.Table { return e.Inputs[name.ID()] }
 
 // Outcome is a step's work, ready for one commit.
 type Outcome struct {
-	Writes   []*lake.Staged
+	Writes []*lake.Staged
+	// Drops lists tables that Writes create anew.
+	Drops    []schema.Name
 	Set      map[string]string // values to find in Env.State next time; keys that start with "step." are taken
 	RowsRead int64
 	Warnings []string
