@@ -23,8 +23,8 @@ type Source interface {
 	// Secrets lists the settings, as written, whose values must be hidden in errors, warnings and reasons.
 	Secrets() []string
 
-	// Describe asks the source what it holds. wanted names the fields that the stream reads, nil for all; it
-	// bears only on the Obstacle, and may name fields that do not exist.
+	// Describe asks the source what it holds. wanted names the fields that the stream reads, nil for all, and
+	// may name some that do not exist. The Description lists the other fields too.
 	Describe(ctx context.Context, wanted []string) (*Description, error)
 	// Snapshot gives every row once, by Sink.Row. The object becomes equal to them. request.From is the last committed
 	// position, if any. Reading on from the position returned must miss no change.
@@ -60,6 +60,8 @@ type Description struct {
 	Identity string `json:"identity,omitempty"`
 	// Obstacle says why the stream stays in batch, and the remedy. It is empty if the stream is eligible.
 	Obstacle string `json:"obstacle,omitempty"`
+	// Whole is set by a source that heeds Request.Whole.
+	Whole bool `json:"whole,omitempty"`
 }
 
 // Field is a column of the source, under the source's name for it. A new field or a changed type brings a Snapshot.
@@ -76,6 +78,8 @@ type Request struct {
 	From   Position
 	// Eligible is set when the Description has no Obstacle, so that a Follow may come later.
 	Eligible bool
+	// Whole forbids Sink.Patch, since a formula of the stream reads several fields.
+	Whole bool
 	// Owner is 24 letters and digits that stand for this stream in this copy of the project.
 	Owner string
 }
@@ -92,8 +96,9 @@ type Sink interface {
 	// Truncate deletes every row so far.
 	Truncate() error
 	// Sweep, in a CatchUp and at most once, deletes the stored rows that are neither listed through keep nor given by
-	// Row in that CatchUp. If list fails, its error must end the CatchUp.
-	Sweep(list func(keep func(key []schema.Value) error) error) error
+	// Row in that CatchUp. It returns the listed keys that were not stored when the CatchUp began, or whose modified
+	// value, unless nil, differs from the stored one; or ErrReload if they are very many. Its error must end the CatchUp.
+	Sweep(list func(keep func(key []schema.Value, modified schema.Value) error) error) (differing [][]schema.Value, err error)
 	// Warn tells the user of something that stops nothing.
 	Warn(text string)
 }
@@ -116,7 +121,8 @@ type Bad struct{ Text, Reason string }
 var ErrReload = errors.New("everything must be read again")
 
 // Ineligible is the error of a Follow that met an obstacle which Describe could not see. The stream polls, shows the
-// reason, which includes the remedy, and tries again after each poll.
+// reason, which includes the remedy, and tries again after each poll. A Snapshot that returns it is tried again
+// as not eligible.
 type Ineligible struct{ Reason string }
 
 func (e *Ineligible) Error() string { return e.Reason }
