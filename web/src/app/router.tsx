@@ -1,0 +1,59 @@
+import { CircleAlert, Compass } from "lucide-react";
+import type { ComponentType } from "react";
+import { createBrowserRouter, useRouteError } from "react-router";
+import { Button, Empty, LinkButton, Loading, Page } from "@/ui";
+import { Shell } from "./Shell";
+
+const page = (path: string, load: () => Promise<{ default: ComponentType }>) => ({
+  path,
+  lazy: async () => ({ Component: (await load()).default }),
+});
+
+function NotFound() {
+  return (
+    <Page title="Not found" fill>
+      <Empty icon={Compass} title="There is no page at this address" action={<LinkButton to="/">Open the pipeline map</LinkButton>} />
+    </Page>
+  );
+}
+
+function Crashed() {
+  const error = useRouteError();
+  return (
+    <Page title="Error" fill>
+      <Empty icon={CircleAlert} tone="danger" title="This page stopped working" action={<Button onClick={() => location.reload()}>Reload</Button>}>
+        Nothing that was saved is lost. If Tarn was just upgraded, reloading gets its new pages.{"\n"}
+        {error instanceof Error && error.message}
+      </Empty>
+    </Page>
+  );
+}
+
+export const router = createBrowserRouter(
+  [
+    {
+      Component: Shell,
+      HydrateFallback: Loading,
+      ErrorBoundary: Crashed,
+      children: [
+        {
+          ErrorBoundary: Crashed,
+          children: [
+            page("/", () => import("@/pages/map")),
+            page("streams/*", () => import("@/pages/streams")),
+            page("builder/*", () => import("@/pages/builder")),
+            page("sql/*", () => import("@/pages/sql")),
+            page("mapping/*", () => import("@/pages/mapping")),
+            page("identity/*", () => import("@/pages/identity")),
+            page("segments/*", () => import("@/pages/segments")),
+            page("explore/:object?", () => import("@/pages/explorer")),
+            page("runs", () => import("@/pages/runs")),
+            page("usage", () => import("@/pages/usage")),
+            { path: "*", Component: NotFound },
+          ],
+        },
+      ],
+    },
+  ],
+  { basename: "/ui" },
+);

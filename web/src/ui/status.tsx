@@ -1,0 +1,54 @@
+import { Play, type LucideIcon } from "lucide-react";
+import type { ComponentProps, ReactNode } from "react";
+import { useRun } from "@/api";
+import { capitalize, describeChanges, formatAgo, formatTime } from "@/format";
+import { Button } from "./Button";
+import { useNow } from "./hooks";
+import type { Tone } from "./states";
+import { toast } from "./toasts";
+
+interface BadgeProps {
+  tone?: Tone;
+  icon?: LucideIcon;
+  title?: string;
+  children: ReactNode;
+}
+
+export function Badge({ tone = "neutral", icon: Icon, title, children }: BadgeProps) {
+  return (
+    <span className={`badge tone-${tone}`} title={title}>
+      {Icon && <Icon aria-hidden />}
+      {children}
+    </span>
+  );
+}
+
+const stateTones: Partial<Record<string, Tone>> = { fresh: "ok", running: "accent", stale: "warn", blocked: "warn", failed: "danger", invalid: "danger" };
+const modeTones: Partial<Record<string, Tone>> = { incremental: "accent", failed: "danger" };
+const words = (name: string) => capitalize(name.replaceAll("_", " "));
+
+/** An object's freshness, as the status gives it. */
+export function StateBadge({ state, title }: { state: string; title?: string }) {
+  return <Badge tone={stateTones[state]} title={title}>{words(state)}</Badge>;
+}
+
+/** How a step was processed. */
+export function ModeBadge({ mode }: { mode: string | undefined }) {
+  return mode && <Badge tone={modeTones[mode]}>{words(mode)}</Badge>;
+}
+
+export function Ago({ time }: { time: string | undefined }) {
+  const now = useNow();
+  return time && <time dateTime={time} title={formatTime(time)}>{formatAgo(time, now)}</time>;
+}
+
+/** Runs some definitions, or all, and says how it went. */
+export function RunButton({ names, full, children = "Run now", ...rest }: { names?: string[]; full?: boolean } & ComponentProps<typeof Button>) {
+  const run = useRun();
+  const start = () =>
+    run.mutateAsync({ names, full }).then(
+      ({ report }) => toast(`The run finished: ${describeChanges(report?.steps ?? [])}.`),
+      (error: Error) => toast(error),
+    );
+  return <Button icon={Play} busy={run.isPending} onClick={() => void start()} {...rest}>{children}</Button>;
+}
