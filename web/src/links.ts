@@ -7,12 +7,12 @@ export function editLink({ section, name, settings }: Definition): string | unde
   const has = (key: string) => typeof settings === "object" && settings !== null && key in settings;
   const pages: Record<string, string> = {
     streams: "/streams",
-    transforms: has("graph") ? "/builder" : "/sql/transforms",
+    transforms: has("graph") ? "/transforms" : "/sql/transforms",
     insights: "/sql/insights",
-    mappings: "/mapping",
+    mappings: "/mapping/edit",
     identity: "/identity",
-    segments: "/segments",
-    activations: "/segments/activations",
+    segments: "/segments/edit",
+    activations: "/activations/edit",
   };
   return pages[section] && `${pages[section]}/${encodeURIComponent(name)}`;
 }

@@ -1,5 +1,5 @@
 import "./shell.css";
-import { ArrowLeftRight, ChartColumn, Code, FileInput, Fingerprint, History, LogOut, Monitor, Moon, Network, Sun, Table2, Users, Workflow } from "lucide-react";
+import { ArrowLeftRight, ChartColumn, Code, FileInput, Fingerprint, History, LogOut, Monitor, Moon, Network, Send, Sun, Table2, Users, Workflow } from "lucide-react";
 import { NavLink, Outlet } from "react-router";
 import { useEventStream } from "@/api";
 import { ErrorState, IconButton, Loading, toast, Toasts } from "@/ui";
@@ -9,8 +9,8 @@ import { useTheme } from "./theme";
 
 const navigation = [
   { links: [{ to: "/", label: "Pipeline", icon: Network }, { to: "/explore", label: "Explorer", icon: Table2 }] },
-  { group: "Prepare", links: [{ to: "/streams", label: "Streams", icon: FileInput }, { to: "/builder", label: "Builder", icon: Workflow }, { to: "/sql", label: "SQL", icon: Code }] },
-  { group: "Audience", links: [{ to: "/mapping", label: "Mapping", icon: ArrowLeftRight }, { to: "/identity", label: "Identity", icon: Fingerprint }, { to: "/segments", label: "Segments", icon: Users }] },
+  { group: "Prepare", links: [{ to: "/streams", label: "Streams", icon: FileInput }, { to: "/transforms", label: "Transforms", icon: Workflow }, { to: "/sql", label: "SQL", icon: Code }] },
+  { group: "Audience", links: [{ to: "/mapping", label: "Mapping", icon: ArrowLeftRight }, { to: "/identity", label: "Identity", icon: Fingerprint }, { to: "/segments", label: "Segments", icon: Users }, { to: "/activations", label: "Activations", icon: Send }] },
   { group: "Operate", links: [{ to: "/runs", label: "Runs", icon: History }, { to: "/usage", label: "Usage", icon: ChartColumn }] },
 ];
 

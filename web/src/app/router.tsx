@@ -41,11 +41,12 @@ export const router = createBrowserRouter(
           children: [
             page("/", () => import("@/pages/map")),
             page("streams/*", () => import("@/pages/streams")),
-            page("builder/*", () => import("@/pages/builder")),
+            page("transforms/*", () => import("@/pages/builder")),
             page("sql/*", () => import("@/pages/sql")),
             page("mapping/*", () => import("@/pages/mapping")),
             page("identity/*", () => import("@/pages/identity")),
             page("segments/*", () => import("@/pages/segments")),
+            page("activations/*", () => import("@/pages/segments/activations")),
             page("explore/:object?", () => import("@/pages/explorer")),
             page("runs", () => import("@/pages/runs")),
             page("usage", () => import("@/pages/usage")),
