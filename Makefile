@@ -1,11 +1,15 @@
 FUZZTIME ?= 2m
 
-.PHONY: help build demo test lint fuzz bench ci
+.PHONY: help build web demo test lint fuzz bench ci
 
 help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "%-6s %s\n", $$1, $$2}' Makefile
 
 build: ## build bin/tarn
+	go build -o bin/tarn ./cmd/tarn
+
+web: build ## regenerate the web UI's types and its committed build; needs Node 22.19 or later
+	cd web && npm ci && npm run types && npm run build
 	go build -o bin/tarn ./cmd/tarn
 
 demo: ## run the demo in a new folder

@@ -2,6 +2,8 @@ module github.com/tarndata/tarn
 
 go 1.26.8
 
+ignore ./web/node_modules
+
 require (
 	github.com/RoaringBitmap/roaring/v2 v2.30.0
 	github.com/apache/iceberg-go v0.7.0

@@ -24,6 +24,7 @@ var benchmarks = []benchmark{
 	{"audience", "changed orders reaching an activation file, beside run --full", audience},
 	{"ingest", "records from the Ingestion API to a segment, quiet and under load; memory; a kill; idling", ingestion},
 	{"lookup", "percentiles of profile look-ups over HTTP, by id and by another field", profileLookups},
+	{"ui", "the explorer's pages and a graph's node previews over HTTP, beside a scan of the same rows", webPages},
 	{"identity", "1,000 changed people beside a full resolution, with one email shared by a tenth of them", identity},
 	{"linkage", "the learned rule beside Splink, on public labelled records", linkage},
 }

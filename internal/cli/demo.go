@@ -26,7 +26,7 @@ func (a *app) demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "demo [DIR]",
 		Short:   "Make a sample project, run it, change a few rows and run it again",
-		Long:    "Generates a small shop's data in DIR, or in tarn-demo, and shows the second run's cost beside the first's.\nOn a terminal it goes on to serve the project.",
+		Long:    "Generates a small shop's data in DIR, or in tarn-demo, and shows the second run's cost beside the first's.\nOn a terminal it goes on to serve the project, and opens the web UI unless BROWSER is none.",
 		Example: "  tarn demo\n  tarn demo /tmp/shop",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -47,7 +47,7 @@ func (a *app) demoCommand() *cobra.Command {
 
 // serveDemo keeps the project current until Ctrl-C, at the usual address if that is free.
 func (a *app) serveDemo(ctx context.Context, dir string) error {
-	flags := serveFlags{listen: "127.0.0.1:0", logLevel: "warn"}
+	flags := serveFlags{listen: "127.0.0.1:0", logLevel: "warn", open: true}
 	if listener, err := net.Listen("tcp", defaultAddress); err == nil && listener.Close() == nil {
 		flags.listen = defaultAddress
 	}
@@ -56,7 +56,7 @@ func (a *app) serveDemo(ctx context.Context, dir string) error {
 		return err
 	}
 	a.printf("\nServing it until Ctrl-C: a file dropped in inbox/ now runs by itself.\n")
-	return a.serve(ctx, flags.listen, flags.Options)
+	return a.serve(ctx, flags)
 }
 
 func exists(path string) bool {

@@ -26,17 +26,19 @@ const defaultAddress = "127.0.0.1:7360"
 type serveFlags struct {
 	server.Options
 	listen, certificate, key, logLevel, queryMemory, querySize string
+	// open asks for a sign-in link, and for a browser that is signed in.
+	open bool
 }
 
 func (a *app) serveCommand() *cobra.Command {
 	var f serveFlags
 	command := &cobra.Command{
 		Use:   "serve",
-		Short: "Keep everything current, and answer the APIs",
-		Long: `Runs each definition when its inputs change or its schedule says so, and serves Data 360's APIs,
-Tarn's own, an Iceberg REST catalog and metrics. Every other command works meanwhile.
+		Short: "Keep everything current, and serve the web UI and the APIs",
+		Long: `Runs each definition when its inputs change or its schedule says so, and serves the web UI,
+Data 360's APIs, Tarn's own, an Iceberg REST catalog and metrics. Every other command works meanwhile.
 
-Every route but /healthz needs a token, on loopback too: see tarn token. TARN_TOKEN sets an admin token.
+Every route to data needs a token, on loopback too: see tarn token. TARN_TOKEN sets an admin token.
 The address goes to standard output, and the log to standard error; --json makes both JSON.`,
 		Example: "  tarn serve\n  tarn serve --listen :7360 --host tarn.example.com --tls-cert cert.pem --tls-key key.pem",
 		Args:    cobra.NoArgs,
@@ -44,11 +46,12 @@ The address goes to standard output, and the log to standard error; --json makes
 			if err := a.settleServe(&f); err != nil {
 				return err
 			}
-			return a.serve(command.Context(), f.listen, f.Options)
+			return a.serve(command.Context(), f)
 		},
 	}
 	flags := command.Flags()
 	flags.StringVar(&f.listen, "listen", defaultAddress, "the `address` to listen on; port 0 picks a free one")
+	flags.BoolVar(&f.open, "open", false, "open the web UI in a browser, signed in")
 	flags.StringSliceVar(&f.Hosts, "host", nil, "a `name` to answer to, besides localhost and IP addresses")
 	flags.StringVar(&f.certificate, "tls-cert", "", "a PEM certificate `file`, to serve HTTPS")
 	flags.StringVar(&f.key, "tls-key", "", "that certificate's PEM key `file`")
@@ -108,26 +111,27 @@ func parseSize(flag, text string, into *int64) error {
 	return nil
 }
 
-func (a *app) serve(ctx context.Context, address string, options server.Options) (err error) {
-	s, err := server.New(ctx, options)
+func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
+	s, err := server.New(ctx, f.Options)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.Close()) }()
 	debug.SetMemoryLimit(s.Memory() / 3)
-	listener, err := net.Listen("tcp", address)
+	listener, err := net.Listen("tcp", f.listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	defer listener.Close()
-	if err := a.announce(s, options, listener.Addr().(*net.TCPAddr)); err != nil {
+	if err := a.announce(s, f, listener.Addr().(*net.TCPAddr)); err != nil {
 		return err
 	}
 	return s.Serve(ctx, listener)
 }
 
 // announce prints the address, and the sign-in link if there is no other way in. The link never goes in the log.
-func (a *app) announce(s *server.Server, options server.Options, address *net.TCPAddr) error {
+func (a *app) announce(s *server.Server, f serveFlags, address *net.TCPAddr) error {
+	options := f.Options
 	scheme, host := "http://", address.IP.String()
 	if address.IP.IsUnspecified() {
 		host = "localhost"
@@ -146,7 +150,7 @@ func (a *app) announce(s *server.Server, options server.Options, address *net.TC
 	}
 	report := map[string]string{"url": scheme + net.JoinHostPort(host, strconv.Itoa(address.Port))}
 	needed, err := s.NeedsSignIn()
-	if needed && err == nil {
+	if needed = needed || f.open; needed && err == nil {
 		report["sign_in"], err = server.SignInLink(s.Tokens(), report["url"])
 	}
 	if err != nil {
@@ -156,6 +160,11 @@ func (a *app) announce(s *server.Server, options server.Options, address *net.TC
 		a.printf("Listening on %s\n", report["url"])
 		if needed {
 			a.printf("Sign in, once and within an hour, at %s\n`tarn token create` makes tokens for programs.\n", report["sign_in"])
+		} else {
+			a.printf("The web UI is at %s%s; `tarn token link` signs a browser in.\n", report["url"], server.PagesPath)
+		}
+		if f.open {
+			openBrowser(s, report["url"])
 		}
 		return nil
 	})

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -30,6 +31,8 @@ type Selection struct {
 	// Order comes before the key, which settles ties so that pages do not overlap.
 	Order         []Ordering
 	Offset, Limit int64
+	// Stored gives the rows in the order of their files, and reads no others. Only Fields, Offset and Limit go with it.
+	Stored bool
 }
 
 // Filter compares a field with a value written as text. The operator is one of = <> < <= > >=.
@@ -66,6 +69,9 @@ func (p *Pipeline) Select(ctx context.Context, view *lake.View, session *duck.Se
 	scan := plan.NewScan(table)
 	if len(s.Fields) == 0 {
 		s.Fields = table.VisibleNames()
+	}
+	if s.Stored {
+		return s.sliced(ctx, session, scan)
 	}
 	rows, lateFilters, fixed, err := s.filtered(scan)
 	if err != nil {
@@ -104,6 +110,25 @@ func (p *Pipeline) Select(ctx context.Context, view *lake.View, session *duck.Se
 	if rows, err = s.lookedUp(ctx, session, scan, rows); err == nil {
 		rows, err = readScans(ctx, view, session, plan.AtTime(rows, p.options.Now()))
 	}
+	if err != nil {
+		return nil, err
+	}
+	return newRows(session, rows), nil
+}
+
+func (s Selection) sliced(ctx context.Context, session *duck.Session, scan *plan.Scan) (*Rows, error) {
+	if len(s.Filters)+len(s.Order) > 0 || s.Where != "" {
+		return nil, errors.New("rows in their stored order cannot be filtered or sorted; leave out one or the other")
+	}
+	names := make([]string, len(s.Fields))
+	for i, name := range s.Fields {
+		column, err := fieldOf(scan.Table, scan, name)
+		if err != nil {
+			return nil, err
+		}
+		names[i] = column.Name
+	}
+	rows, err := s.Table.Slice(ctx, session, names, s.Offset, s.Limit)
 	if err != nil {
 		return nil, err
 	}

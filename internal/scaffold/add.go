@@ -45,18 +45,8 @@ func Add(ctx context.Context, dir string, request Request) (*Added, error) {
 			return nil, fmt.Errorf("there is a stream named %s already (%s); choose another name with --name", stream.Name, stream.At)
 		}
 	}
-	inferred, err := files.Infer(ctx, request.Path, request.Options)
+	inferred, err := added.infer(ctx, request)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", request.Path, err)
-	}
-	if len(inferred.Columns) == 0 {
-		return nil, fmt.Errorf("%s has no columns; add a file that has a header or some records", request.Path)
-	}
-	added.Rows, added.Notes = inferred.Rows, inferred.Notes
-	for _, column := range inferred.Columns {
-		added.Fields = append(added.Fields, schema.Field{Name: column.Name, Type: column.Type})
-	}
-	if err := added.chooseKey(inferred, request.Key); err != nil {
 		return nil, err
 	}
 	if added.Files, err = patternFor(dir, request.Path); err != nil {
@@ -68,6 +58,22 @@ func Add(ctx context.Context, dir string, request Request) (*Added, error) {
 		}
 	}
 	return added, project.Put(dir, project.MainFile, "streams", added.Name, added.definition(inferred))
+}
+
+// infer fills in the fields, the key and the notes from the whole of the file.
+func (a *Added) infer(ctx context.Context, request Request) (*files.Inferred, error) {
+	inferred, err := files.Infer(ctx, request.Path, request.Options)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", request.Path, err)
+	}
+	if len(inferred.Columns) == 0 {
+		return nil, fmt.Errorf("%s has no columns; add a file that has a header or some records", request.Path)
+	}
+	a.Rows, a.Notes = inferred.Rows, inferred.Notes
+	for _, column := range inferred.Columns {
+		a.Fields = append(a.Fields, schema.Field{Name: column.Name, Type: column.Type})
+	}
+	return inferred, a.chooseKey(inferred, request.Key)
 }
 
 var (

@@ -32,7 +32,7 @@ var credentialRequests = map[string]string{
 func leastScope(pattern string) auth.Scope {
 	matches := func(expression string) bool { return regexp.MustCompile(expression).MatchString(pattern) }
 	switch {
-	case pattern == "GET /healthz":
+	case matches(`^GET /(healthz|session|ui/|\{\$\})$`):
 		return route.Public
 	case credentialRequests[pattern] != "":
 		return route.Credentials
@@ -129,9 +129,10 @@ func TestALinkSignsInOnce(t *testing.T) {
 	link, err := server.SignInLink(s.server.Tokens(), "")
 	must(t, err)
 	_, code, _ := strings.Cut(link, "=")
-	s.as(code).call("GET /").is(401)
+	s.as(code).call("GET /tarn/v1/status").is(401)
 	s.call("HEAD " + link).is(401)
-	cookie, err := http.ParseSetCookie(s.call("GET "+link).is(200, "signed in", "openapi.json").header.Get("Set-Cookie"))
+	s.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	cookie, err := http.ParseSetCookie(s.call("GET "+link).is(303, `"/ui/"`).header.Get("Set-Cookie"))
 	must(t, err)
 	if !cookie.HttpOnly || cookie.SameSite != http.SameSiteStrictMode {
 		t.Errorf("the cookie is %s", cookie)
@@ -143,7 +144,7 @@ func TestALinkSignsInOnce(t *testing.T) {
 	browser.with("Origin", "http://127.0.0.1:1").call("POST /tarn/v1/resume", `{}`).is(403)
 	browser.with("Sec-Fetch-Site", "same-site").call("GET /tarn/v1/status").is(401)
 	browser.call("POST /signout").is(204)
-	browser.call("GET /").is(401)
+	browser.call("GET /tarn/v1/status").is(401)
 	s.with("Host", "Tarn.example:443").call("GET /healthz").is(200)
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/tarndata/tarn/internal/server/icebergrest"
 	"github.com/tarndata/tarn/internal/server/ingestion"
 	"github.com/tarndata/tarn/internal/server/route"
+	"github.com/tarndata/tarn/web"
 )
 
 // largestIngest is above the limits of the ingestion routes, which refuse in their own words.
@@ -25,7 +26,10 @@ func (s *Server) table() []route.Route {
 		own("GET /healthz", route.Public, health),
 		own("GET "+signInPath, route.Credentials, s.signIn),
 		own("POST /signout", route.AnyToken, s.signOut),
-		own("GET /{$}", auth.Query, home),
+		own("POST "+signInPath, auth.Admin, s.signInByToken),
+		own("GET /session", route.Public, s.session),
+		own("GET /{$}", route.Public, toPages),
+		own("GET "+PagesPath, route.Public, pages(web.Files())),
 		own("GET /metrics", auth.Query, s.metrics.handler().ServeHTTP),
 		unknown("/", route.Problem),
 		unknown("/api/", data360.RefuseTenant),

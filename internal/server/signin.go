@@ -2,10 +2,11 @@ package server
 
 import (
 	"errors"
-	"io"
 	"net/http"
 	"net/url"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/tarndata/tarn/internal/server/auth"
 	"github.com/tarndata/tarn/internal/server/route"
@@ -36,21 +37,36 @@ func setSession(w http.ResponseWriter, r *http.Request, secret string, seconds i
 	})
 }
 
-// signIn shows the page itself: after a link from elsewhere, a redirect would not carry a strict cookie.
 func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 	secret, err := "", auth.ErrRefused
 	if r.Method == http.MethodGet { // a link checker's HEAD must not use it up
 		secret, err = s.authority.Redeem(r.URL.Query().Get("code"))
 	}
 	switch {
+	case errors.Is(err, auth.ErrRefused) && strings.Contains(r.Header.Get("Accept"), "text/html"):
+		http.Redirect(w, r, PagesPath+"?link=refused", http.StatusSeeOther)
 	case errors.Is(err, auth.ErrRefused):
 		route.Problem(w, r, http.StatusUnauthorized, "this link is wrong, used or expired; `tarn token link` prints a new one")
 	case err != nil:
 		route.Problem(w, r, http.StatusInternalServerError, err.Error())
 	default:
 		setSession(w, r, secret, int(auth.SessionLifetime.Seconds()))
-		home(w, r)
+		toPages(w, r)
 	}
+}
+
+// signInByToken starts a session for an admin, so that no page has to keep a token.
+func (s *Server) signInByToken(w http.ResponseWriter, r *http.Request) {
+	secret, err := s.authority.CreateSignIn()
+	if err == nil {
+		secret, err = s.authority.Redeem(secret)
+	}
+	if err != nil {
+		route.Problem(w, r, http.StatusInternalServerError, err.Error())
+		return
+	}
+	setSession(w, r, secret, int(auth.SessionLifetime.Seconds()))
+	w.WriteHeader(http.StatusNoContent)
 }
 
 func (s *Server) signOut(w http.ResponseWriter, r *http.Request) {
@@ -64,23 +80,12 @@ func (s *Server) signOut(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNoContent)
 }
 
-const homePage = `<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width">
-<meta name="color-scheme" content="light dark">
-<title>Tarn</title>
-<h1>You are signed in to Tarn</h1>
-<p>This release has no web interface. The commands and the API do everything.</p>
-<ul>
-<li><a href="/tarn/v1/openapi.json">The API's description</a> (OpenAPI)</li>
-<li><a href="/tarn/v1/status">The status of every object</a></li>
-<li><a href="/metrics">Metrics</a></li>
-</ul>
-</html>
-`
-
-func home(w http.ResponseWriter, _ *http.Request) {
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	_, _ = io.WriteString(w, homePage)
+// session tells a page whether to ask for a sign-in. A refusal would be an error in the browser's console.
+func (s *Server) session(w http.ResponseWriter, r *http.Request) {
+	state := route.Object{"signed_in": false}
+	if token, err := s.checkOf(r)(); err == nil && token.Allows(auth.Admin) {
+		dir, _ := filepath.Abs(s.options.Dir) // the name is only a label
+		state = route.Object{"signed_in": true, "project": filepath.Base(dir)}
+	}
+	route.WriteJSON(w, http.StatusOK, state)
 }

@@ -69,6 +69,7 @@ func (a *API) Routes() []route.Route {
 	a.addRows()
 	a.addRuns()
 	a.addDefinitions()
+	a.addProposals()
 	a.addTokens()
 	a.addEvents()
 	description, err := a.huma.OpenAPI().MarshalJSON()

@@ -81,6 +81,7 @@ type rowsRequest struct {
 	Equal  []string `query:"equal,explode" doc:"FIELD=VALUE, found by index"`
 	Where  string   `query:"where" doc:"A condition in SQL"`
 	Order  []string `query:"order,explode" doc:"A field, after - for descending. The key settles ties"`
+	Stored bool     `query:"stored" doc:"Rows in the order in which they are stored, which is quick at any size. It takes no equal, where or order"`
 }
 
 func (a *API) addRows() {
@@ -110,7 +111,7 @@ func (a *API) addRows() {
 }
 
 func selectRows(ctx context.Context, p *pipeline.Pipeline, in *rowsRequest) (page Page, err error) {
-	s := pipeline.Selection{Fields: in.Fields, Where: in.Where, Offset: in.Offset, Limit: in.Limit + 1}
+	s := pipeline.Selection{Fields: in.Fields, Where: in.Where, Offset: in.Offset, Limit: in.Limit + 1, Stored: in.Stored}
 	for _, equality := range in.Equal {
 		field, value, _ := strings.Cut(equality, "=")
 		s.Filters = append(s.Filters, pipeline.Filter{Field: field, Operator: "=", Value: value})

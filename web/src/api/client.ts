@@ -18,9 +18,12 @@ type Operations = {
 export type Route = Operations["route"];
 type Operation<R extends Route> = Extract<Operations, { route: R }>["operation"];
 type JSONOf<T> = T extends { content: { "application/json": infer Body } } ? Body : undefined;
+type BodyOf<T> = [T] extends [never]
+  ? { body?: never }
+  : { body: T extends { content: { "application/octet-stream": unknown } } ? Blob : JSONOf<T> };
 export type Answer<R extends Route> = Operation<R>["responses"] extends { 200: infer OK } ? JSONOf<OK> : undefined;
 export type Input<R extends Route> = Omit<Operation<R>["parameters"], "header" | "cookie"> &
-  (Operation<R> extends { requestBody: infer Body } ? { body: JSONOf<Body> } : { body?: never });
+  (Operation<R> extends { requestBody?: infer Body } ? BodyOf<NonNullable<Body>> : { body?: never });
 type Arguments<R extends Route> =
   object extends Input<R> ? [input?: Input<R>, signal?: AbortSignal] : [input: Input<R>, signal?: AbortSignal];
 
@@ -85,7 +88,8 @@ function request(route: Route, { path, query, body }: AnyInput = {}, signal?: Ab
   for (const [name, values] of Object.entries(query ?? {})) {
     for (const value of [values ?? []].flat()) search.append(name, String(value));
   }
-  const content = body === undefined ? {} : { body: toJSON(body), headers: { "Content-Type": "application/json" } };
+  const content =
+    body === undefined || body instanceof Blob ? { body } : { body: toJSON(body), headers: { "Content-Type": "application/json" } };
   return send(`${prefix}${address}${search.size ? "?" : ""}${search}`, { method, signal, ...content });
 }
 

@@ -1,5 +1,5 @@
-import { useLayoutEffect, useRef, useState } from "react";
 import { formatCompact, formatCount } from "@/format";
+import { useSize } from "./hooks";
 
 export interface Series {
   name: string;
@@ -27,19 +27,9 @@ function ticksOver(low: number, high: number): number[] {
   return Array.from({ length: Math.max(2, Math.ceil(high / step) - first + 1) }, (_, i) => (first + i) * step);
 }
 
-function useWidth() {
-  const ref = useRef<HTMLElement>(null);
-  const [width, setWidth] = useState(600);
-  useLayoutEffect(() => {
-    const observer = new ResizeObserver(([entry]) => setWidth(Math.max(200, entry?.contentRect.width ?? 0)));
-    observer.observe(ref.current!);
-    return () => observer.disconnect();
-  }, []);
-  return [ref, width] as const;
-}
-
 export function Chart({ label, kind = "bar", labels, series, height = 220 }: ChartProps) {
-  const [ref, width] = useWidth();
+  const [ref, room] = useSize();
+  const width = Math.max(200, room.width);
   const valueAt = (s: number, i: number) => (Number.isFinite(series[s]?.values[i]) ? series[s]!.values[i]! : null);
   const baseAt = (s: number, i: number) =>
     kind === "stacked" ? series.slice(0, s).reduce((sum, _, below) => sum + (valueAt(below, i) ?? 0), 0) : 0;
@@ -52,7 +42,7 @@ export function Chart({ label, kind = "bar", labels, series, height = 220 }: Cha
   const lanes = kind === "bar" ? series.length : 1;
   const barWidth = Math.min(44, (slot * 0.72) / lanes);
   const labelEvery = Math.ceil(Math.min(72, 12 + 6.5 * labels.reduce((most, text) => Math.max(most, text.length), 0)) / slot);
-  const room = Math.floor((slot * labelEvery - 6) / 6.2);
+  const letters = Math.floor((slot * labelEvery - 6) / 6.2);
   const color = (s: number) => series[s]?.color ?? `var(--c${(s % 6) + 1})`;
 
   const bars = (s: number) =>
@@ -87,7 +77,7 @@ export function Chart({ label, kind = "bar", labels, series, height = 220 }: Cha
         {series.map((_, s) => <g key={s} fill={color(s)}>{kind === "line" ? line(s) : bars(s)}</g>)}
         {labels.map((text, i) => (
           <g key={i}>
-            {i % labelEvery === 0 && <text x={x(i)} y={height - 6} textAnchor="middle">{text.length > room ? `${text.slice(0, room - 1)}…` : text}</text>}
+            {i % labelEvery === 0 && <text x={x(i)} y={height - 6} textAnchor="middle">{text.length > letters ? `${text.slice(0, letters - 1)}…` : text}</text>}
             <rect className="chart-slot" x={x(i) - slot / 2} y={margin.top} width={slot} height={y(low) - margin.top}>
               <title>{[text, ...series.map(({ name }, s) => `${name}: ${valueAt(s, i) === null ? "none" : formatCount(valueAt(s, i)!)}`)].join("\n")}</title>
             </rect>

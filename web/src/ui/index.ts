@@ -6,6 +6,7 @@ export * from "./hooks";
 export * from "./layout";
 export * from "./states";
 export * from "./status";
+export * from "./StepName";
 export * from "./tables";
 export * from "./Tabs";
 export * from "./toasts";

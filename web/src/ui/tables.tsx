@@ -29,8 +29,8 @@ export function Table<T>({ label, items, columns, itemKey }: TableProps<T>) {
       <table className="table" aria-label={label}>
         <thead>
           <tr>
-            {columns.map(({ header, right, quiet, width }) => (
-              <th key={header} scope="col" className={classes(right && "right")} style={{ width }}>
+            {columns.map(({ header, right, quiet, width }, column) => (
+              <th key={column} scope="col" className={classes(right && "right")} style={{ width }}>
                 <span className={classes(quiet && "sr-only")}>{header}</span>
               </th>
             ))}
@@ -39,8 +39,8 @@ export function Table<T>({ label, items, columns, itemKey }: TableProps<T>) {
         <tbody>
           {items.map((item, index) => (
             <tr key={itemKey?.(item) ?? index}>
-              {columns.map(({ header, cell, right, wrap }) => (
-                <td key={header} className={classes(right && "right", wrap && "wrap")}>{cell(item, index)}</td>
+              {columns.map(({ cell, right, wrap }, column) => (
+                <td key={column} className={classes(right && "right", wrap && "wrap")}>{cell(item, index)}</td>
               ))}
             </tr>
           ))}

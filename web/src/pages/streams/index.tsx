@@ -1,9 +1,13 @@
-import { Empty, Page } from "@/ui";
+import "./streams.css";
+import { Route, Routes } from "react-router";
+import { StreamList } from "./StreamList";
+import { StreamPage } from "./StreamPage";
 
 export default function StreamsPage() {
   return (
-    <Page title="Streams" fill>
-      <Empty title="This page is not built yet" />
-    </Page>
+    <Routes>
+      <Route index element={<StreamList />} />
+      <Route path=":name" element={<StreamPage />} />
+    </Routes>
   );
 }

@@ -1,0 +1,63 @@
+package lake
+
+import (
+	"context"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/lake/datafile"
+	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+// Slice yields up to limit rows after an offset, in the order in which they are stored. It reads only those rows, so
+// its cost does not grow with the table. The order holds for one state of the table.
+func (t *Table) Slice(ctx context.Context, s *duck.Session, fields []string, offset, limit int64) (plan.Node, error) {
+	stored, err := findColumns(t.snapshot, fields)
+	if err != nil {
+		return nil, err
+	}
+	c, err := t.contents(ctx)
+	if err != nil {
+		return nil, err
+	}
+	positions := make([][]uint32, len(c.data))
+	for i, file := range c.data {
+		if positions[i], err = file.livePositions(offset, limit); err != nil {
+			return nil, err
+		}
+		offset, limit = max(0, offset-file.liveRows()), limit-int64(len(positions[i]))
+	}
+	batches, all := splitIntoBatches(c.data, positions), search{matches: func([]datafile.Value) bool { return true }}
+	defer closeBatches(batches)
+	rows, err := s.Load(ctx, Read{Located: true}.columns(stored), func(add func(schema.Row) error) error {
+		for _, b := range batches {
+			fetched, err := t.fetchBatch(ctx, b, all, stored, true)
+			for i := 0; err == nil && i < len(fetched); i++ {
+				err = add(fetched[i])
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return plan.Select(plan.OrderBy(rows, plan.Ascending(rows.Cols[len(fields):]...)...), rows.Cols[:len(fields)]...), nil
+}
+
+// livePositions gives up to limit of the rows that are not deleted, after skipping some.
+func (f *dataFile) livePositions(skip, limit int64) ([]uint32, error) {
+	if limit == 0 || skip >= f.liveRows() {
+		return nil, nil
+	}
+	live := roaring.Flip(f.allDeleted(), 0, uint64(f.Rows))
+	first, err := live.Select(uint32(skip))
+	live.RemoveRange(0, uint64(first))
+	positions := make([]uint32, min(limit, f.liveRows()-skip))
+	live.ManyIterator().NextMany(positions)
+	return positions, err
+}

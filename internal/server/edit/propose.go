@@ -1,0 +1,39 @@
+package edit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tarndata/tarn/internal/scaffold"
+)
+
+// Propose infers a stream from a file's content, and keeps nothing. The request's path is only the file's name.
+func Propose(ctx context.Context, request scaffold.Request, content io.Reader) (*scaffold.Proposal, error) {
+	scratch, err := os.MkdirTemp("", "tarn-propose-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	name := filepath.Base(request.Path)
+	if request.Path, err = Locate(scratch, name, dataExtensions...); err != nil {
+		return nil, err
+	}
+	file, err := os.Create(request.Path)
+	if err != nil {
+		return nil, err
+	}
+	_, err = io.Copy(file, content)
+	if err := cmp.Or(err, file.Close()); err != nil {
+		return nil, err
+	}
+	proposal, err := scaffold.Propose(ctx, request)
+	if err != nil {
+		return nil, errors.New(strings.ReplaceAll(err.Error(), request.Path, name))
+	}
+	return proposal, nil
+}

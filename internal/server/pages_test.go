@@ -1,0 +1,60 @@
+package server_test
+
+import (
+	"net/http"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/tarndata/tarn/internal/server"
+	"github.com/tarndata/tarn/internal/server/auth"
+)
+
+func TestThePagesAreServedUnderAStrictPolicy(t *testing.T) {
+	s := newSite(t).serve(server.Options{}).anonymous()
+	page := s.call("GET /ui/explore/model.Individual").is(200, `<div id="root">`)
+	policy := page.header.Get("Content-Security-Policy")
+	nonce := regexp.MustCompile(`'nonce-(\w+)'`).FindStringSubmatch(policy)[1]
+	page.is(200, `nonce="`+nonce+`"`)
+	if strings.Contains(policy, "unsafe") || strings.Contains(s.call("GET /").is(200, `<div id="root">`).body, nonce) {
+		t.Errorf("the policy is weak, or its nonce is used twice: %s", policy)
+	}
+	script := s.call("GET " + regexp.MustCompile(`/ui/assets/[^"]+\.js`).FindString(page.body)).is(200)
+	if !strings.HasPrefix(script.header.Get("Content-Type"), "text/javascript") || !strings.Contains(script.header.Get("Cache-Control"), "immutable") {
+		t.Errorf("a script has the headers %v", script.header)
+	}
+	s.call("GET /ui/assets/gone.js").is(404)
+	s.call("GET /ui/licenses.txt").is(200, "MIT License")
+}
+
+func TestAnAdminTokenStartsASession(t *testing.T) {
+	s := newSite(t).serve(server.Options{})
+	s.anonymous().call("GET /session").has("signed_in", "false").has("project", "")
+	s.as(s.token("reader", auth.Query)).call("POST /signin").is(403)
+	cookie, err := http.ParseSetCookie(s.call("POST /signin").is(204).header.Get("Set-Cookie"))
+	must(t, err)
+	s.anonymous().with("Cookie", cookie.Name+"="+cookie.Value).call("GET /session").has("signed_in", "true")
+}
+
+func TestAProposalKeepsNothing(t *testing.T) {
+	s := newSite(t).serve(server.Options{})
+	s.call("POST /tarn/v1/propose?file=My Sales.csv", "Sale No;total;2026;true\nA1;1,50;x;a\nA2;1,50;x;b\n").
+		has("name", `"my_sales"`).has("rows", "2").has("fields.#.unique", "[true,false,false,true]").has("fields.1.examples", `["1,50"]`).
+		has("settings.delimiter", `";"`).has("settings.fields.sale_no", `{"type":"text","from":"Sale No"}`).
+		has("settings.fields.column_2026.from", `"2026"`).has("settings.files", "")
+	if refusal := s.call("POST /tarn/v1/propose?file=empty.csv", "").is(400, "empty.csv"); strings.Contains(refusal.body, "tarn-propose") {
+		t.Errorf("the refusal names a temporary folder: %s", refusal.body)
+	}
+	s.call("POST /tarn/v1/propose?file=more.yaml", "a: b").is(403)
+	s.call("GET /tarn/v1/definitions").has("definitions", "[]")
+}
+
+func TestRowsInStoredOrder(t *testing.T) {
+	s := newShop(t).serve(server.Options{})
+	const rows = "GET /tarn/v1/objects/orders/rows?stored=true&"
+	s.call(rows+"limit=3").has("rows.#", "3").has("more", "true")
+	s.call(rows+"offset=3&field=AMOUNT&field=amount").has("rows.#", "2").has("fields.0.name", `"amount"`).has("more", "false")
+	s.call(rows+"offset=9").has("rows", "[]")
+	s.call(rows+"order=amount").is(400, "cannot be filtered or sorted")
+	s.call(rows+"field=amont").is(400, "amount")
+}

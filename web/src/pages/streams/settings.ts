@@ -1,0 +1,79 @@
+import type { Definition, Schemas } from "@/api";
+
+type FieldSettings = string | { type: string; from?: string; format?: string; timezone?: string };
+
+export interface StreamSettings {
+  files?: string;
+  key?: string | string[];
+  write?: string;
+  fields?: Record<string, FieldSettings>;
+  [other: string]: unknown;
+}
+
+export const settingsOf = ({ settings }: Pick<Definition, "settings">) => (settings ?? {}) as StreamSettings;
+export const streamLink = (name: string) => `/streams/${encodeURIComponent(name)}`;
+
+/** Where a stream's rows come from, in a few words. */
+export function sourceOf(settings: StreamSettings): string {
+  const connectors = { api: "Ingestion API", postgres: "PostgreSQL", salesforce: "Salesforce" };
+  return settings.files ?? Object.entries(connectors).find(([key]) => key in settings)?.[1] ?? "";
+}
+
+/** One column of a file, as it is being reviewed. */
+export interface ReviewedField {
+  proposed: Schemas["ScaffoldProposedField"];
+  name: string;
+  type: string;
+  loaded: boolean;
+  isKey: boolean;
+}
+
+const extensionOf = (file: string) => /(\.[^.]+)?(\.gz)?$/i.exec(file)![0];
+
+/** A file's name that is not hidden, and means nothing special in a path or a pattern. */
+const safeName = (file: string) => file.replace(/^[.~\s]+|[\\/:*?[\]{}]/g, "_");
+
+export const firstPath = (stream: string, file: string) => `inbox/${stream}/${safeName(file)}`;
+
+/** The proposed settings, with what the review changed. */
+export function reviewedSettings(proposal: Schemas["ScaffoldProposal"], fields: ReviewedField[], stream: string, file: string): StreamSettings {
+  const { key: _key, write: _write, fields: proposedFields = {}, ...reading } = settingsOf(proposal);
+  const loaded = fields.filter((field) => field.loaded);
+  const key = loaded.filter((field) => field.isKey).map((field) => field.name);
+  const fieldSettings = ({ proposed, name, type }: ReviewedField): FieldSettings => {
+    const written = proposedFields[proposed.name];
+    const kept = typeof written === "object" && /^date/.test(type) ? written : {};
+    const settings = { ...kept, type, ...(name === proposed.column ? {} : { from: proposed.column }) };
+    return Object.keys(settings).length === 1 ? type : settings;
+  };
+  // Without a key, rows are known by their place in one file, which each upload must replace.
+  const source =
+    key.length === 0
+      ? { files: firstPath(stream, file), key: "_row", write: "replace" }
+      : { files: `inbox/${stream}/*${extensionOf(safeName(file)).replace(/(?<=.)\.gz$/i, "").toLowerCase()}`, key: key.length === 1 ? key[0] : key };
+  return { ...source, ...reading, fields: Object.fromEntries(loaded.map((field) => [field.name, fieldSettings(field)])) };
+}
+
+/** Whether the server can put a file where a pattern will find it. */
+export const takesUploads = (pattern: string | undefined): pattern is string => !!pattern && !/^([/~]|\.\.)|[:$]/.test(pattern);
+
+/** Where a file must go for a pattern to match it, under its own name if that can be. It throws if there is no such place. */
+export function uploadPath(pattern: string, file: string): string {
+  const parts = pattern.split("/").filter((part) => part && part !== "**");
+  const name = safeName(file);
+  const last = /[*.]/.test(parts.at(-1) ?? "") ? parts.pop()! : "*";
+  const [before = "", after, ...more] = last.split("*");
+  if (more.length > 0 || /[*?[]/.test(parts.join("") + before + (after ?? ""))) {
+    throw new Error(`Tarn cannot tell where a file belongs under ${pattern}. Copy it there yourself.`);
+  }
+  const wanted = extensionOf(after ?? before).toLowerCase();
+  const given = extensionOf(name).toLowerCase();
+  const isPacked = after !== undefined && given === `${wanted}.gz`;
+  if (wanted && given !== wanted && !isPacked) throw new Error(`This stream reads ${wanted} files, and ${file} is not one.`);
+  const bare = wanted ? name.slice(0, -given.length) : name;
+  const [, deletion = "", stem = ""] = /^(Deletion_)?(.*)$/s.exec(bare)!;
+  if (after === undefined) return [...parts, deletion + before].join("/");
+  const ending = after.slice(0, after.length - wanted.length);
+  const fitted = `${stem.startsWith(before) ? "" : before}${stem}${stem.endsWith(ending) ? "" : ending}`;
+  return [...parts, deletion + fitted + name.slice(bare.length)].join("/");
+}
