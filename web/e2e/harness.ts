@@ -35,7 +35,8 @@ export const test = base.extend<Fixtures>({
     });
     page.on("console", (message) => {
       const status = Number(/^Failed to load resource: .* status of (\d+)/.exec(message.text())?.[1]);
-      if (message.type() === "error" && !refusals.includes(status)) faults.push(`${message.text()} at ${message.location().url}`);
+      if (message.type() === "error" && !refusals.includes(status))
+        faults.push(`${message.text()} at ${message.location().url}`);
     });
     page.on("request", (request) => {
       if (new URL(request.url()).origin !== tarn.url) faults.push(`a request left the server: ${request.url()}`);
@@ -65,7 +66,10 @@ export async function review(page: Page, name: string) {
   if (!folder) return;
   for (const colorScheme of ["dark", "light"] as const) {
     await page.emulateMedia({ colorScheme });
-    for (const size of [{ width: 1920, height: 1080 }, { width: 1280, height: 800 }]) {
+    for (const size of [
+      { width: 1920, height: 1080 },
+      { width: 1280, height: 800 },
+    ]) {
       await page.setViewportSize(size);
       await page.waitForTimeout(300); // canvases and charts follow a resize a frame or two later
       await page.screenshot({ path: join(folder, `${name}-${size.width}-${colorScheme}.png`) });
@@ -75,7 +79,12 @@ export async function review(page: Page, name: string) {
 }
 
 async function expectAccessible(page: Page) {
-  const { violations } = await new AxeBuilder({ page }).setLegacyMode().options({ resultTypes: ["violations"] }).analyze();
+  const { violations } = await new AxeBuilder({ page })
+    .setLegacyMode()
+    .options({ resultTypes: ["violations"] })
+    .analyze();
   const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-  expect.soft(serious.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`))).toEqual([]);
+  expect
+    .soft(serious.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`)))
+    .toEqual([]);
 }

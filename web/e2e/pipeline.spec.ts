@@ -14,14 +14,19 @@ test("the map, the explorer, runs and usage follow the demo as it changes", asyn
 
   await page.getByRole("button", { name: "Pause all" }).click();
   await expect(page.getByText("Automatic runs are paused")).toBeVisible();
-  tarn.write("inbox/orders/003.csv", "id,customer_id,amount,status,ordered_at\nZ-1,1,99999.5,paid,2026-01-01T00:00:00Z\n");
+  tarn.write(
+    "inbox/orders/003.csv",
+    "id,customer_id,amount,status,ordered_at\nZ-1,1,99999.5,paid,2026-01-01T00:00:00Z\n",
+  );
   await page.getByRole("button", { name: "Resume all" }).click();
   await expect(step("orders")).toContainText("100,006 rows");
 
   tarn.write("inbox/contacts/broken.csv", "first_name\nAda\n");
   await expect(step("contacts")).toContainText("Failed");
   await step("contacts").press("Enter");
-  await expect(page.getByRole("complementary", { name: "About contacts" }).getByRole("alert")).toContainText("broken.csv");
+  await expect(page.getByRole("complementary", { name: "About contacts" }).getByRole("alert")).toContainText(
+    "broken.csv",
+  );
   await review(page, "map-failure");
 
   await page.getByRole("link", { name: "Show its runs" }).click();
@@ -33,7 +38,9 @@ test("the map, the explorer, runs and usage follow the demo as it changes", asyn
 
   await navigate(page, "Usage");
   const usage = await tarn.api<{ rows_processed: number }>("GET /usage");
-  await expect(page.getByRole("group", { name: "Rows processed" })).toContainText(usage.rows_processed.toLocaleString("en-US"));
+  await expect(page.getByRole("group", { name: "Rows processed" })).toContainText(
+    usage.rows_processed.toLocaleString("en-US"),
+  );
   await review(page, "usage");
 
   await navigate(page, "Explorer");

@@ -60,7 +60,9 @@ test("a file is reviewed, loaded, corrected and explored, and its markup stays t
   await page.getByRole("navigation", { name: "Objects" }).getByRole("link", { name: "raw" }).click();
   await expect(page.getByRole("columnheader", { name: markup })).toBeVisible();
   await page.getByRole("tab", { name: "Columns" }).click();
-  await expect(page.locator(".profile", { has: page.getByRole("heading", { name: markup }) }).getByRole("listitem")).toHaveText(`${markup}1`);
+  await expect(
+    page.locator(".profile", { has: page.getByRole("heading", { name: markup }) }).getByRole("listitem"),
+  ).toHaveText(`${markup}1`);
   await expect(page.locator("main img, main b")).toHaveCount(0);
 
   await navigate(page, "Streams");

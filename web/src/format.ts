@@ -1,8 +1,10 @@
 import { toJSON, type Field, type StepReport } from "./api";
 
 export const formatCount = (n: number) => n.toLocaleString("en-US", { maximumFractionDigits: 2 });
-export const formatCompact = (n: number) => n.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 });
-export const formatPercent = (share: number) => share.toLocaleString("en-US", { style: "percent", maximumFractionDigits: 1 });
+export const formatCompact = (n: number) =>
+  n.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+export const formatPercent = (share: number) =>
+  share.toLocaleString("en-US", { style: "percent", maximumFractionDigits: 1 });
 export const plural = (n: number, noun: string, nouns = `${noun}s`) => `${formatCount(n)} ${n === 1 ? noun : nouns}`;
 export const capitalize = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
 

@@ -1,4 +1,15 @@
-import { ArrowLeftRight, Box, FileInput, Fingerprint, Send, Sigma, Users, Webhook, Workflow, type LucideIcon } from "lucide-react";
+import {
+  ArrowLeftRight,
+  Box,
+  FileInput,
+  Fingerprint,
+  Send,
+  Sigma,
+  Users,
+  Webhook,
+  Workflow,
+  type LucideIcon,
+} from "lucide-react";
 import type { Section } from "./api";
 
 interface Kind {
@@ -19,7 +30,8 @@ const kinds: Partial<Record<string, Kind>> = {
 };
 
 /** How a kind of step is drawn, and where it is defined. */
-export const kindOf = (kind: string | undefined): Kind => kinds[kind ?? ""] ?? { icon: Box, color: "var(--text-muted)" };
+export const kindOf = (kind: string | undefined): Kind =>
+  kinds[kind ?? ""] ?? { icon: Box, color: "var(--text-muted)" };
 
 /** A step's name as events and lags give it. */
 export const stepID = ({ kind, name }: { kind?: string; name: string }) => `${kind}:${name.toLowerCase()}`;

@@ -17,7 +17,9 @@ export async function dropFile(page: Page, name: string, content: string) {
 /** Adds a stream for a file, with what was detected. */
 export async function addStream(page: Page, name: string, csv: string) {
   await navigate(page, "Streams");
-  await page.getByLabel("Drop a file to add a stream").setInputFiles({ name: `${name}.csv`, mimeType: "text/csv", buffer: Buffer.from(csv) });
+  await page
+    .getByLabel("Drop a file to add a stream")
+    .setInputFiles({ name: `${name}.csv`, mimeType: "text/csv", buffer: Buffer.from(csv) });
   await expect(page.getByRole("checkbox", { name: "Key: id", exact: true })).toBeChecked();
   await page.getByRole("button", { name: "Create and load" }).click();
   await expect(page.getByRole("heading", { name, level: 1 })).toBeVisible();

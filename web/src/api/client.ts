@@ -89,7 +89,9 @@ function request(route: Route, { path, query, body }: AnyInput = {}, signal?: Ab
     for (const value of [values ?? []].flat()) search.append(name, String(value));
   }
   const content =
-    body === undefined || body instanceof Blob ? { body } : { body: toJSON(body), headers: { "Content-Type": "application/json" } };
+    body === undefined || body instanceof Blob
+      ? { body }
+      : { body: toJSON(body), headers: { "Content-Type": "application/json" } };
   return send(`${prefix}${address}${search.size ? "?" : ""}${search}`, { method, signal, ...content });
 }
 

@@ -14,7 +14,7 @@ interface Options {
 
 /** Reads a route, GET or POST, and keeps the answer current. */
 export function useApi<R extends Route>(route: R, input: Input<R>, { enabled, live = true, keep }: Options = {}) {
-  const call = api as (route: R, input: Input<R>, signal: AbortSignal) => Promise<Answer<R>>;
+  const call = api as unknown as (route: R, input: Input<R>, signal: AbortSignal) => Promise<Answer<R>>;
   return useQuery<Answer<R>>({
     queryKey: [route, input],
     queryFn: ({ signal }) => call(route, input, signal),
@@ -51,15 +51,13 @@ export function useObjects() {
   const objects = useMemo(
     () =>
       (query.data?.steps ?? []).flatMap(({ kind, name, writes }) =>
-        (writes ?? []).map(
-          (table): LakeObject => ({
-            ...table.name,
-            name: objectName(table.name),
-            fields: table.fields ?? [],
-            key: table.key ?? [],
-            writer: { kind, name },
-          }),
-        ),
+        (writes ?? []).map((table): LakeObject => ({
+          ...table.name,
+          name: objectName(table.name),
+          fields: table.fields ?? [],
+          key: table.key ?? [],
+          writer: { kind, name },
+        })),
       ),
     [query.data],
   );

@@ -1,5 +1,21 @@
 import "./shell.css";
-import { ArrowLeftRight, ChartColumn, Code, FileInput, Fingerprint, History, LogOut, Monitor, Moon, Network, Send, Sun, Table2, Users, Workflow } from "lucide-react";
+import {
+  ArrowLeftRight,
+  ChartColumn,
+  Code,
+  FileInput,
+  Fingerprint,
+  History,
+  LogOut,
+  Monitor,
+  Moon,
+  Network,
+  Send,
+  Sun,
+  Table2,
+  Users,
+  Workflow,
+} from "lucide-react";
 import { NavLink, Outlet } from "react-router";
 import { useEventStream } from "@/api";
 import { ErrorState, IconButton, Loading, toast, Toasts } from "@/ui";
@@ -8,10 +24,36 @@ import { SignIn } from "./SignIn";
 import { useTheme } from "./theme";
 
 const navigation = [
-  { links: [{ to: "/", label: "Pipeline", icon: Network }, { to: "/explore", label: "Explorer", icon: Table2 }] },
-  { group: "Prepare", links: [{ to: "/streams", label: "Streams", icon: FileInput }, { to: "/transforms", label: "Transforms", icon: Workflow }, { to: "/sql", label: "SQL", icon: Code }] },
-  { group: "Audience", links: [{ to: "/mapping", label: "Mapping", icon: ArrowLeftRight }, { to: "/identity", label: "Identity", icon: Fingerprint }, { to: "/segments", label: "Segments", icon: Users }, { to: "/activations", label: "Activations", icon: Send }] },
-  { group: "Operate", links: [{ to: "/runs", label: "Runs", icon: History }, { to: "/usage", label: "Usage", icon: ChartColumn }] },
+  {
+    links: [
+      { to: "/", label: "Pipeline", icon: Network },
+      { to: "/explore", label: "Explorer", icon: Table2 },
+    ],
+  },
+  {
+    group: "Prepare",
+    links: [
+      { to: "/streams", label: "Streams", icon: FileInput },
+      { to: "/transforms", label: "Transforms", icon: Workflow },
+      { to: "/sql", label: "SQL", icon: Code },
+    ],
+  },
+  {
+    group: "Audience",
+    links: [
+      { to: "/mapping", label: "Mapping", icon: ArrowLeftRight },
+      { to: "/identity", label: "Identity", icon: Fingerprint },
+      { to: "/segments", label: "Segments", icon: Users },
+      { to: "/activations", label: "Activations", icon: Send },
+    ],
+  },
+  {
+    group: "Operate",
+    links: [
+      { to: "/runs", label: "Runs", icon: History },
+      { to: "/usage", label: "Usage", icon: ChartColumn },
+    ],
+  },
 ];
 
 function Connection() {
@@ -30,7 +72,9 @@ export function Shell() {
   if (!session.data.signed_in) return <SignIn />;
   return (
     <div className="shell">
-      <a className="skip button" href="#content">Skip to the content</a>
+      <a className="skip button" href="#content">
+        Skip to the content
+      </a>
       <nav className="sidebar" aria-label="Pages">
         <div className="brand row">
           <img src={`${import.meta.env.BASE_URL}icon.svg`} alt="" width={26} height={26} />
@@ -54,8 +98,16 @@ export function Shell() {
         </div>
         <div className="sidebar-foot row">
           <Connection />
-          <IconButton label={`Theme: ${theme}`} icon={{ system: Monitor, light: Sun, dark: Moon }[theme]} onClick={nextTheme} />
-          <IconButton label="Sign out" icon={LogOut} onClick={() => void signOut().catch((error: Error) => toast(error))} />
+          <IconButton
+            label={`Theme: ${theme}`}
+            icon={{ system: Monitor, light: Sun, dark: Moon }[theme]}
+            onClick={nextTheme}
+          />
+          <IconButton
+            label="Sign out"
+            icon={LogOut}
+            onClick={() => void signOut().catch((error: Error) => toast(error))}
+          />
         </div>
       </nav>
       <main id="content" className="grow" tabIndex={-1}>

@@ -11,7 +11,13 @@ export function SignIn() {
   const refusal = attempt.error?.status === 401 ? "That token is wrong, revoked or expired." : attempt.error?.message;
   return (
     <main className="sign-in">
-      <form className="card" onSubmit={(event) => { event.preventDefault(); attempt.mutate(token); }}>
+      <form
+        className="card"
+        onSubmit={(event) => {
+          event.preventDefault();
+          attempt.mutate(token);
+        }}
+      >
         <img src={`${import.meta.env.BASE_URL}icon.svg`} alt="" width={36} height={36} />
         <h1>Sign in to Tarn</h1>
         {search.get("link") === "refused" && <Notice tone="warn">That link is wrong, used or expired.</Notice>}
@@ -20,7 +26,9 @@ export function SignIn() {
         <FormField label="Or paste an admin token" error={refusal}>
           <Input type="password" required value={token} onChange={setToken} />
         </FormField>
-        <Button type="submit" variant="primary" busy={attempt.isPending}>Sign in</Button>
+        <Button type="submit" variant="primary" busy={attempt.isPending}>
+          Sign in
+        </Button>
       </form>
     </main>
   );

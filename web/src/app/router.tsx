@@ -12,7 +12,11 @@ const page = (path: string, load: () => Promise<{ default: ComponentType }>) => 
 function NotFound() {
   return (
     <Page title="Not found" fill>
-      <Empty icon={Compass} title="There is no page at this address" action={<LinkButton to="/">Open the pipeline map</LinkButton>} />
+      <Empty
+        icon={Compass}
+        title="There is no page at this address"
+        action={<LinkButton to="/">Open the pipeline map</LinkButton>}
+      />
     </Page>
   );
 }
@@ -21,7 +25,12 @@ function Crashed() {
   const error = useRouteError();
   return (
     <Page title="Error" fill>
-      <Empty icon={CircleAlert} tone="danger" title="This page stopped working" action={<Button onClick={() => location.reload()}>Reload</Button>}>
+      <Empty
+        icon={CircleAlert}
+        tone="danger"
+        title="This page stopped working"
+        action={<Button onClick={() => location.reload()}>Reload</Button>}
+      >
         Nothing that was saved is lost. If Tarn was just upgraded, reloading gets its new pages.{"\n"}
         {error instanceof Error && error.message}
       </Empty>

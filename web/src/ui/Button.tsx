@@ -13,7 +13,12 @@ type ButtonProps = Look & ComponentProps<"button"> & { busy?: boolean };
 
 export function Button({ variant, small, icon: Icon, busy, disabled, className, children, ...rest }: ButtonProps) {
   return (
-    <button type="button" className={classes("button", variant, small && "small", className)} disabled={busy || disabled} {...rest}>
+    <button
+      type="button"
+      className={classes("button", variant, small && "small", className)}
+      disabled={busy || disabled}
+      {...rest}
+    >
       {busy ? <LoaderCircle className="spin" aria-hidden /> : Icon && <Icon aria-hidden />}
       {children}
     </button>

@@ -34,14 +34,19 @@ export function Chart({ label, kind = "bar", labels, series, height = 220 }: Cha
   const baseAt = (s: number, i: number) =>
     kind === "stacked" ? series.slice(0, s).reduce((sum, _, below) => sum + (valueAt(below, i) ?? 0), 0) : 0;
   const tops = series.flatMap((_, s) => labels.map((_, i) => baseAt(s, i) + (valueAt(s, i) ?? 0)));
-  const ticks = ticksOver(tops.reduce((a, b) => Math.min(a, b), 0), tops.reduce((a, b) => Math.max(a, b), 0));
+  const ticks = ticksOver(
+    tops.reduce((a, b) => Math.min(a, b), 0),
+    tops.reduce((a, b) => Math.max(a, b), 0),
+  );
   const [low, high] = [ticks[0]!, ticks.at(-1)!];
   const y = (value: number) => margin.top + ((high - value) / (high - low)) * (height - margin.top - margin.bottom);
   const slot = (width - margin.left - margin.right) / Math.max(1, labels.length);
   const x = (i: number) => margin.left + slot * (i + 0.5);
   const lanes = kind === "bar" ? series.length : 1;
   const barWidth = Math.min(44, (slot * 0.72) / lanes);
-  const labelEvery = Math.ceil(Math.min(72, 12 + 6.5 * labels.reduce((most, text) => Math.max(most, text.length), 0)) / slot);
+  const labelEvery = Math.ceil(
+    Math.min(72, 12 + 6.5 * labels.reduce((most, text) => Math.max(most, text.length), 0)) / slot,
+  );
   const letters = Math.floor((slot * labelEvery - 6) / 6.2);
   const color = (s: number) => series[s]?.color ?? `var(--c${(s % 6) + 1})`;
 
@@ -52,7 +57,9 @@ export function Chart({ label, kind = "bar", labels, series, height = 220 }: Cha
       const [from, to] = [y(baseAt(s, i)), y(baseAt(s, i) + value)];
       const size = Math.max(1.5, Math.abs(from - to));
       const left = x(i) + barWidth * ((kind === "bar" ? s : 0) - lanes / 2);
-      return <rect key={i} x={left} y={value > 0 ? from - size : from} width={barWidth * 0.94} height={size} rx={1.5} />;
+      return (
+        <rect key={i} x={left} y={value > 0 ? from - size : from} width={barWidth * 0.94} height={size} rx={1.5} />
+      );
     });
   const line = (s: number) => {
     const points = labels.flatMap((_, i) => (valueAt(s, i) === null ? [] : [{ i, y: y(valueAt(s, i)!) }]));
@@ -71,15 +78,32 @@ export function Chart({ label, kind = "bar", labels, series, height = 220 }: Cha
         {ticks.map((tick) => (
           <g key={tick}>
             <line x1={margin.left} x2={width - margin.right} y1={y(tick)} y2={y(tick)} />
-            <text x={margin.left - 8} y={y(tick) + 4} textAnchor="end">{formatCompact(tick)}</text>
+            <text x={margin.left - 8} y={y(tick) + 4} textAnchor="end">
+              {formatCompact(tick)}
+            </text>
           </g>
         ))}
-        {series.map((_, s) => <g key={s} fill={color(s)}>{kind === "line" ? line(s) : bars(s)}</g>)}
+        {series.map((_, s) => (
+          <g key={s} fill={color(s)}>
+            {kind === "line" ? line(s) : bars(s)}
+          </g>
+        ))}
         {labels.map((text, i) => (
           <g key={i}>
-            {i % labelEvery === 0 && <text x={x(i)} y={height - 6} textAnchor="middle">{text.length > letters ? `${text.slice(0, letters - 1)}…` : text}</text>}
+            {i % labelEvery === 0 && (
+              <text x={x(i)} y={height - 6} textAnchor="middle">
+                {text.length > letters ? `${text.slice(0, letters - 1)}…` : text}
+              </text>
+            )}
             <rect className="chart-slot" x={x(i) - slot / 2} y={margin.top} width={slot} height={y(low) - margin.top}>
-              <title>{[text, ...series.map(({ name }, s) => `${name}: ${valueAt(s, i) === null ? "none" : formatCount(valueAt(s, i)!)}`)].join("\n")}</title>
+              <title>
+                {[
+                  text,
+                  ...series.map(
+                    ({ name }, s) => `${name}: ${valueAt(s, i) === null ? "none" : formatCount(valueAt(s, i)!)}`,
+                  ),
+                ].join("\n")}
+              </title>
             </rect>
           </g>
         ))}

@@ -25,15 +25,26 @@ export function Dialog({ title, onClose, onSubmit, footer, wide, children }: Dia
     return () => dialog?.close();
   }, []);
   return (
-    <dialog ref={ref} className={classes("dialog", wide && "wide")} aria-labelledby={id}
+    <dialog
+      ref={ref}
+      className={classes("dialog", wide && "wide")}
+      aria-labelledby={id}
       onCancel={(event) => {
         if (event.target !== event.currentTarget) return; // a file picker's cancel bubbles
         event.preventDefault();
         onClose();
-      }}>
-      <form onSubmit={(event) => { event.preventDefault(); onSubmit?.(); }}>
+      }}
+    >
+      <form
+        onSubmit={(event) => {
+          event.preventDefault();
+          onSubmit?.();
+        }}
+      >
         <div className="dialog-head row">
-          <h2 id={id} className="grow truncate">{title}</h2>
+          <h2 id={id} className="grow truncate">
+            {title}
+          </h2>
           <IconButton label="Close" icon={X} onClick={onClose} />
         </div>
         <div className="dialog-body stack">{children}</div>
@@ -57,10 +68,16 @@ export function Confirm({ title, action, busy, onConfirm, onClose, children }: C
   const footer = (
     <>
       <Button onClick={onClose}>Cancel</Button>
-      <Button variant="danger" busy={busy} onClick={onConfirm}>{action}</Button>
+      <Button variant="danger" busy={busy} onClick={onConfirm}>
+        {action}
+      </Button>
     </>
   );
-  return <Dialog title={title} onClose={onClose} footer={footer}>{children}</Dialog>;
+  return (
+    <Dialog title={title} onClose={onClose} footer={footer}>
+      {children}
+    </Dialog>
+  );
 }
 
 /** Asks before leaving unsaved edits. Navigate with the state { saved: true } to pass it after a save. */
@@ -77,7 +94,12 @@ export function UnsavedGuard({ when }: { when: boolean }) {
   }, [when]);
   if (blocker.state !== "blocked") return null;
   return (
-    <Confirm title="Leave without saving?" action="Discard changes" onConfirm={() => blocker.proceed()} onClose={() => blocker.reset()}>
+    <Confirm
+      title="Leave without saving?"
+      action="Discard changes"
+      onConfirm={() => blocker.proceed()}
+      onClose={() => blocker.reset()}
+    >
       <p>Your changes on this page have not been saved.</p>
     </Confirm>
   );

@@ -20,7 +20,15 @@ export function Tabs<T extends string>({ label, tabs, value, onChange }: TabsPro
   return (
     <div className="tabs" role="tablist" aria-label={label}>
       {tabs.map((tab, index) => (
-        <button key={tab.id} type="button" role="tab" aria-selected={tab.id === value} tabIndex={tab.id === value ? 0 : -1} onClick={() => onChange(tab.id)} onKeyDown={(event) => move(event, index)}>
+        <button
+          key={tab.id}
+          type="button"
+          role="tab"
+          aria-selected={tab.id === value}
+          tabIndex={tab.id === value ? 0 : -1}
+          onClick={() => onChange(tab.id)}
+          onKeyDown={(event) => move(event, index)}
+        >
           {tab.label}
         </button>
       ))}

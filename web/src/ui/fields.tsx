@@ -18,8 +18,14 @@ export function FormField({ label, hint, error, className, children }: FormField
   return (
     <div className={classes("field", className)}>
       <label htmlFor={id}>{label}</label>
-      <Labelled value={{ id, "aria-describedby": note ? `${id}-note` : undefined, "aria-invalid": !!error }}>{children}</Labelled>
-      {note && <p id={`${id}-note`} className={error ? "field-error" : undefined}>{note}</p>}
+      <Labelled value={{ id, "aria-describedby": note ? `${id}-note` : undefined, "aria-invalid": !!error }}>
+        {children}
+      </Labelled>
+      {note && (
+        <p id={`${id}-note`} className={error ? "field-error" : undefined}>
+          {note}
+        </p>
+      )}
     </div>
   );
 }
@@ -30,11 +36,28 @@ type Control<Tag extends "input" | "select" | "textarea", Value> = Omit<Componen
 };
 
 export function Input({ onChange, className, ...rest }: Control<"input", string>) {
-  return <input className={classes("input", className)} autoComplete="off" spellCheck={false} onChange={(event) => onChange?.(event.target.value)} {...use(Labelled)} {...rest} />;
+  return (
+    <input
+      className={classes("input", className)}
+      autoComplete="off"
+      spellCheck={false}
+      onChange={(event) => onChange?.(event.target.value)}
+      {...use(Labelled)}
+      {...rest}
+    />
+  );
 }
 
 export function Textarea({ onChange, className, ...rest }: Control<"textarea", string>) {
-  return <textarea className={classes("input", className)} spellCheck={false} onChange={(event) => onChange?.(event.target.value)} {...use(Labelled)} {...rest} />;
+  return (
+    <textarea
+      className={classes("input", className)}
+      spellCheck={false}
+      onChange={(event) => onChange?.(event.target.value)}
+      {...use(Labelled)}
+      {...rest}
+    />
+  );
 }
 
 export type Option<T extends string = string> = T | { value: T; label: string };
@@ -47,13 +70,30 @@ type SelectProps<T extends string> = Control<"select", T> & {
 };
 
 /** A value that is not among the options is still shown, so that opening a form never changes it. */
-export function Select<T extends string = string>({ value, options, placeholder, onChange, className, ...rest }: SelectProps<T>) {
+export function Select<T extends string = string>({
+  value,
+  options,
+  placeholder,
+  onChange,
+  className,
+  ...rest
+}: SelectProps<T>) {
   const choices = options.map((option) => (typeof option === "string" ? { value: option, label: option } : option));
   if (value && !choices.some((choice) => choice.value === value)) choices.unshift({ value, label: value });
   return (
-    <select className={classes("input", className)} value={value ?? ""} onChange={(event) => onChange?.(event.target.value as T)} {...use(Labelled)} {...rest}>
+    <select
+      className={classes("input", className)}
+      value={value ?? ""}
+      onChange={(event) => onChange?.(event.target.value as T)}
+      {...use(Labelled)}
+      {...rest}
+    >
       {placeholder !== undefined && <option value="">{placeholder}</option>}
-      {choices.map((choice) => <option key={choice.value} value={choice.value}>{choice.label}</option>)}
+      {choices.map((choice) => (
+        <option key={choice.value} value={choice.value}>
+          {choice.label}
+        </option>
+      ))}
     </select>
   );
 }

@@ -23,7 +23,9 @@ export function Page({ title, back, about, actions, fill, children }: PageProps)
       <header className="page-head row">
         {back && (
           <>
-            <Link className="page-back" to={back.to}>{back.label}</Link>
+            <Link className="page-back" to={back.to}>
+              {back.label}
+            </Link>
             <ChevronRight className="muted" aria-hidden />
           </>
         )}
@@ -31,7 +33,9 @@ export function Page({ title, back, about, actions, fill, children }: PageProps)
         <div className="page-about row muted truncate">{about}</div>
         {actions}
       </header>
-      <div className={classes("page-body", fill && "fill")} tabIndex={fill ? undefined : 0}>{fill ? children : <div className="stack">{children}</div>}</div>
+      <div className={classes("page-body", fill && "fill")} tabIndex={fill ? undefined : 0}>
+        {fill ? children : <div className="stack">{children}</div>}
+      </div>
     </div>
   );
 }
@@ -74,13 +78,14 @@ export function Stat({ label, value, note }: { label: string; value: ReactNode; 
 export function Facts({ facts }: { facts: Record<string, ReactNode> }) {
   return (
     <dl className="facts">
-      {Object.entries(facts).map(([name, value]) =>
-        (value || value === 0) && (
-          <Fragment key={name}>
-            <dt>{name}</dt>
-            <dd>{value}</dd>
-          </Fragment>
-        ),
+      {Object.entries(facts).map(
+        ([name, value]) =>
+          (value || value === 0) && (
+            <Fragment key={name}>
+              <dt>{name}</dt>
+              <dd>{value}</dd>
+            </Fragment>
+          ),
       )}
     </dl>
   );

@@ -20,7 +20,9 @@ interface EmptyProps {
 export function Empty({ icon: Icon = Inbox, tone = "accent", title, action, children }: EmptyProps) {
   return (
     <div className={`state tone-${tone}`} role={tone === "danger" ? "alert" : undefined}>
-      <span className="state-icon"><Icon aria-hidden /></span>
+      <span className="state-icon">
+        <Icon aria-hidden />
+      </span>
       <h2>{title}</h2>
       {children && <p>{children}</p>}
       {action && <div className="row">{action}</div>}
@@ -39,7 +41,12 @@ export function Loading({ label = "Loading" }: { label?: string }) {
 
 export function ErrorState({ error, retry }: { error: Error; retry?: () => unknown }) {
   return (
-    <Empty icon={CircleAlert} tone="danger" title="This could not be loaded" action={retry && <Button onClick={() => void retry()}>Try again</Button>}>
+    <Empty
+      icon={CircleAlert}
+      tone="danger"
+      title="This could not be loaded"
+      action={retry && <Button onClick={() => void retry()}>Try again</Button>}
+    >
       {error.message}
     </Empty>
   );
@@ -53,7 +60,15 @@ export function Loaded<T>({ query, children }: { query: UseQueryResult<T>; child
   return query.data === undefined ? <Loading /> : children(query.data);
 }
 
-export function Notice({ tone = "accent", action, children }: { tone?: Tone; action?: ReactNode; children: ReactNode }) {
+export function Notice({
+  tone = "accent",
+  action,
+  children,
+}: {
+  tone?: Tone;
+  action?: ReactNode;
+  children: ReactNode;
+}) {
   const Icon = toneIcons[tone];
   return (
     <div className={`notice tone-${tone}`} role={tone === "danger" ? "alert" : undefined}>

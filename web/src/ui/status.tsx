@@ -23,13 +23,24 @@ export function Badge({ tone = "neutral", icon: Icon, title, children }: BadgePr
   );
 }
 
-const stateTones: Partial<Record<string, Tone>> = { fresh: "ok", running: "accent", stale: "warn", blocked: "warn", failed: "danger", invalid: "danger" };
+const stateTones: Partial<Record<string, Tone>> = {
+  fresh: "ok",
+  running: "accent",
+  stale: "warn",
+  blocked: "warn",
+  failed: "danger",
+  invalid: "danger",
+};
 const modeTones: Partial<Record<string, Tone>> = { incremental: "accent", failed: "danger" };
 const words = (name: string) => capitalize(name.replaceAll("_", " "));
 
 /** An object's freshness, as the status gives it. */
 export function StateBadge({ state, title }: { state: string; title?: string }) {
-  return <Badge tone={stateTones[state]} title={title}>{words(state)}</Badge>;
+  return (
+    <Badge tone={stateTones[state]} title={title}>
+      {words(state)}
+    </Badge>
+  );
 }
 
 /** How a step was processed. */
@@ -39,16 +50,31 @@ export function ModeBadge({ mode }: { mode: string | undefined }) {
 
 export function Ago({ time }: { time: string | undefined }) {
   const now = useNow();
-  return time && <time dateTime={time} title={formatTime(time)}>{formatAgo(time, now)}</time>;
+  return (
+    time && (
+      <time dateTime={time} title={formatTime(time)}>
+        {formatAgo(time, now)}
+      </time>
+    )
+  );
 }
 
 /** Runs some definitions, or all, and says how it went. */
-export function RunButton({ names, full, children = "Run now", ...rest }: { names?: string[]; full?: boolean } & ComponentProps<typeof Button>) {
+export function RunButton({
+  names,
+  full,
+  children = "Run now",
+  ...rest
+}: { names?: string[]; full?: boolean } & ComponentProps<typeof Button>) {
   const run = useRun();
   const start = () =>
     run.mutateAsync({ names, full }).then(
       ({ report }) => toast(`The run finished: ${describeChanges(report?.steps ?? [])}.`),
       (error: Error) => toast(error),
     );
-  return <Button icon={Play} busy={run.isPending} onClick={() => void start()} {...rest}>{children}</Button>;
+  return (
+    <Button icon={Play} busy={run.isPending} onClick={() => void start()} {...rest}>
+      {children}
+    </Button>
+  );
 }

@@ -40,7 +40,9 @@ export function Table<T>({ label, items, columns, itemKey }: TableProps<T>) {
           {items.map((item, index) => (
             <tr key={itemKey?.(item) ?? index}>
               {columns.map(({ cell, right, wrap }, column) => (
-                <td key={column} className={classes(right && "right", wrap && "wrap")}>{cell(item, index)}</td>
+                <td key={column} className={classes(right && "right", wrap && "wrap")}>
+                  {cell(item, index)}
+                </td>
               ))}
             </tr>
           ))}
@@ -56,7 +58,13 @@ const longestShown = 500;
 export function Value({ value, field }: { value: unknown; field?: Field }) {
   if (value == null) return <span className="null">null</span>;
   const text = formatValue(value, field);
-  return text.length > 40 ? <span title={text.slice(0, 4 * longestShown)}>{text.length > longestShown ? `${text.slice(0, longestShown)}…` : text}</span> : text;
+  return text.length > 40 ? (
+    <span title={text.slice(0, 4 * longestShown)}>
+      {text.length > longestShown ? `${text.slice(0, longestShown)}…` : text}
+    </span>
+  ) : (
+    text
+  );
 }
 
 export interface Sort {
@@ -98,7 +106,13 @@ export function DataTable({ label, page, keyFields, sort, onSort, cell, empty = 
               );
               return (
                 <th key={column} scope="col" className={alignments[column]} aria-sort={order}>
-                  {onSort ? <button type="button" className="table-heading" onClick={() => onSort(next)}>{heading}</button> : <span className="table-heading">{heading}</span>}
+                  {onSort ? (
+                    <button type="button" className="table-heading" onClick={() => onSort(next)}>
+                      {heading}
+                    </button>
+                  ) : (
+                    <span className="table-heading">{heading}</span>
+                  )}
                 </th>
               );
             })}
@@ -141,8 +155,20 @@ export function Pager({ offset, limit, shown, more, total, onChange, children }:
         {shown === 0 ? "No rows" : `Rows ${formatCount(offset + 1)}–${formatCount(offset + shown)}`}
         {shown > 0 && total !== undefined && ` of ${formatCount(total)}`}
       </span>
-      <IconButton small label="Previous page" icon={ChevronLeft} disabled={offset === 0} onClick={() => onChange(Math.max(0, offset - limit))} />
-      <IconButton small label="Next page" icon={ChevronRight} disabled={!more} onClick={() => onChange(offset + shown)} />
+      <IconButton
+        small
+        label="Previous page"
+        icon={ChevronLeft}
+        disabled={offset === 0}
+        onClick={() => onChange(Math.max(0, offset - limit))}
+      />
+      <IconButton
+        small
+        label="Next page"
+        icon={ChevronRight}
+        disabled={!more}
+        onClick={() => onChange(offset + shown)}
+      />
       <span className="grow" />
       {children}
     </div>

@@ -14,7 +14,11 @@ let lastID = 0;
 
 /** Says briefly what happened. An error stays until it is dismissed. */
 export function toast(message: string | Error, tone: Tone = "ok") {
-  show?.(message instanceof Error ? { id: ++lastID, message: message.message, tone: "danger" } : { id: ++lastID, message, tone });
+  show?.(
+    message instanceof Error
+      ? { id: ++lastID, message: message.message, tone: "danger" }
+      : { id: ++lastID, message, tone },
+  );
 }
 
 export function Toasts() {

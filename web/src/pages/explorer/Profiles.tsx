@@ -14,7 +14,13 @@ function Distribution({ field, profile: { histogram, values, range, filled } }: 
     return (
       <div className="stack tight">
         <div className="profile-histogram" role="img" aria-label={`How ${field.name} is spread`}>
-          {histogram.map((rows, bin) => <span key={bin} title={plural(rows, "row")} style={{ height: rows && `max(2px, ${(100 * rows) / tallest}%)` }} />)}
+          {histogram.map((rows, bin) => (
+            <span
+              key={bin}
+              title={plural(rows, "row")}
+              style={{ height: rows && `max(2px, ${(100 * rows) / tallest}%)` }}
+            />
+          ))}
         </div>
         <div className="row muted small num">
           <span className="grow truncate">{formatValue(range[0], field)}</span>
@@ -27,7 +33,9 @@ function Distribution({ field, profile: { histogram, values, range, filled } }: 
     <ul className="profile-values">
       {values?.map(({ value, rows }, index) => (
         <li key={index} className="row" style={{ backgroundSize: `${(100 * rows) / filled}% 100%` }}>
-          <span className="grow truncate"><Value value={value} field={field} /></span>
+          <span className="grow truncate">
+            <Value value={value} field={field} />
+          </span>
           <span className="muted num">{formatCount(rows)}</span>
         </li>
       ))}
@@ -43,7 +51,11 @@ function FieldProfile({ object, field }: { object: Described; field: Field }) {
   });
   const badges = (
     <>
-      {object.key?.includes(field.name) && <Badge tone="accent" icon={KeyRound}>Key</Badge>}
+      {object.key?.includes(field.name) && (
+        <Badge tone="accent" icon={KeyRound}>
+          Key
+        </Badge>
+      )}
       <Badge>{field.type}</Badge>
     </>
   );
@@ -53,8 +65,12 @@ function FieldProfile({ object, field }: { object: Described; field: Field }) {
         {(found) => (
           <>
             <p className="row num">
-              <span className="grow"><strong>{formatCount(found.distinct)}</strong> <span className="muted">distinct</span></span>
-              <span title={formatPercent(1 - found.filled / (found.rows || 1))}><strong>{formatCount(found.rows - found.filled)}</strong> <span className="muted">empty</span></span>
+              <span className="grow">
+                <strong>{formatCount(found.distinct)}</strong> <span className="muted">distinct</span>
+              </span>
+              <span title={formatPercent(1 - found.filled / (found.rows || 1))}>
+                <strong>{formatCount(found.rows - found.filled)}</strong> <span className="muted">empty</span>
+              </span>
             </p>
             <Distribution field={field} profile={found} />
           </>
@@ -70,10 +86,20 @@ export function Profiles({ object: latest }: { object: Described }) {
   return (
     <div className="profiles stack grow pad scroll" tabIndex={0}>
       {object.version !== latest.version && (
-        <Notice action={<Button small onClick={() => setObject(latest)}>Refresh</Button>}>The object has changed since these were measured.</Notice>
+        <Notice
+          action={
+            <Button small onClick={() => setObject(latest)}>
+              Refresh
+            </Button>
+          }
+        >
+          The object has changed since these were measured.
+        </Notice>
       )}
       <div className="profile-grid">
-        {object.fields?.map((field) => <FieldProfile key={field.name} object={object} field={field} />)}
+        {object.fields?.map((field) => (
+          <FieldProfile key={field.name} object={object} field={field} />
+        ))}
       </div>
     </div>
   );

@@ -5,7 +5,11 @@ import { Ago, Empty, Loaded } from "@/ui";
 import { Diff } from "./Diff";
 import type { Described } from "./sql";
 
-const marks = [["inserted", "+", "ok"], ["updated", "~", "warn"], ["deleted", "−", "danger"]] as const;
+const marks = [
+  ["inserted", "+", "ok"],
+  ["updated", "~", "warn"],
+  ["deleted", "−", "danger"],
+] as const;
 
 export function Versions({ object }: { object: Described }) {
   const query = useApi("GET /objects/{object}/versions", { path: { object: object.name } }, { live: [object.name] });
@@ -17,27 +21,52 @@ export function Versions({ object }: { object: Described }) {
     <Loaded query={query}>
       {() =>
         !chosen ? (
-          <Empty title="No version is kept">Versions expire after the lake's retention period. The next change appears here.</Empty>
+          <Empty title="No version is kept">
+            Versions expire after the lake's retention period. The next change appears here.
+          </Empty>
         ) : (
           <div className="explorer grow">
             <div className="versions scroll" role="group" aria-label="Versions">
               {versions.slice(0, shown).map((version) => (
-                <button key={version.version} type="button" aria-pressed={version === chosen} onClick={() => setWanted(version.version)}>
+                <button
+                  key={version.version}
+                  type="button"
+                  aria-pressed={version === chosen}
+                  onClick={() => setWanted(version.version)}
+                >
                   <span className="row">
                     <strong className="grow">Version {version.version}</strong>
-                    <span className="muted small"><Ago time={version.time} /></span>
+                    <span className="muted small">
+                      <Ago time={version.time} />
+                    </span>
                   </span>
                   <span className="row small num" title={describeChanges([version])}>
-                    {marks.map(([change, mark, tone]) => version[change] > 0 && <span key={change} className={`toned tone-${tone}`}>{mark}{formatCount(version[change])}</span>)}
+                    {marks.map(
+                      ([change, mark, tone]) =>
+                        version[change] > 0 && (
+                          <span key={change} className={`toned tone-${tone}`}>
+                            {mark}
+                            {formatCount(version[change])}
+                          </span>
+                        ),
+                    )}
                   </span>
                 </button>
               ))}
-              {versions.length > shown && <button type="button" onClick={() => setShown(shown + 100)}>Show earlier versions</button>}
+              {versions.length > shown && (
+                <button type="button" onClick={() => setShown(shown + 100)}>
+                  Show earlier versions
+                </button>
+              )}
             </div>
             <div className="explorer-object grow">
               <div className="explorer-tools stack tight">
-                <h2>Version {chosen.version}: {describeChanges([chosen])}</h2>
-                <span className="muted truncate">{[formatTime(chosen.time), chosen.note].filter(Boolean).join(" · ")}</span>
+                <h2>
+                  Version {chosen.version}: {describeChanges([chosen])}
+                </h2>
+                <span className="muted truncate">
+                  {[formatTime(chosen.time), chosen.note].filter(Boolean).join(" · ")}
+                </span>
               </div>
               <Diff object={object} version={chosen} />
             </div>

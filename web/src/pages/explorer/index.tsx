@@ -13,20 +13,36 @@ import { Versions } from "./Versions";
 
 type Stored = ObjectStatus & { object: string };
 
-const tabs = [{ id: "rows", label: "Rows" }, { id: "columns", label: "Columns" }, { id: "versions", label: "Versions" }] as const;
+const tabs = [
+  { id: "rows", label: "Rows" },
+  { id: "columns", label: "Columns" },
+  { id: "versions", label: "Versions" },
+] as const;
 
 function ObjectList({ objects, chosen }: { objects: Stored[]; chosen?: Stored }) {
   const [search, setSearch] = useState("");
   const found = objects.filter(({ object }) => object.toLowerCase().includes(search.trim().toLowerCase()));
   return (
     <nav className="explorer-objects" aria-label="Objects">
-      <Input type="search" aria-label="Find an object" placeholder="Find an object" value={search} onChange={setSearch} />
+      <Input
+        type="search"
+        aria-label="Find an object"
+        placeholder="Find an object"
+        value={search}
+        onChange={setSearch}
+      />
       <div className="grow scroll">
         {[...Map.groupBy(found, ({ object }) => object.split(".")[0]!)].map(([layer, members]) => (
           <div key={layer} role="group" aria-label={layer}>
             <div className="sidebar-group">{layer}</div>
             {members.map((status) => (
-              <Link key={status.object} className="row" to={exploreLink(status.object)} title={status.object} aria-current={status === chosen ? "page" : undefined}>
+              <Link
+                key={status.object}
+                className="row"
+                to={exploreLink(status.object)}
+                title={status.object}
+                aria-current={status === chosen ? "page" : undefined}
+              >
                 <KindIcon kind={status.kind} />
                 <span className="grow truncate">{status.object.slice(layer.length + 1)}</span>
                 <span className="muted small num">{formatCompact(status.rows)}</span>
@@ -47,7 +63,12 @@ function ObjectTabs({ object }: { object: string }) {
   const Content = { rows: Rows, columns: Profiles, versions: Versions }[tab];
   return (
     <>
-      <Tabs label="Views of the object" tabs={tabs} value={tab} onChange={(id) => setSearch({ tab: id }, { replace: true })} />
+      <Tabs
+        label="Views of the object"
+        tabs={tabs}
+        value={tab}
+        onChange={(id) => setSearch({ tab: id }, { replace: true })}
+      />
       <Loaded query={description}>{(described) => <Content object={described} />}</Loaded>
     </>
   );
@@ -57,7 +78,11 @@ function Chosen({ status }: { status: Stored | undefined }) {
   if (!status) return <Empty title="There is no such object">Choose one from the list.</Empty>;
   if (status.version > 0) return <ObjectTabs key={status.object} object={status.object} />;
   return (
-    <Empty icon={Table2} title="This object has not been built" action={<RunButton variant="primary" names={[status.name]} />}>
+    <Empty
+      icon={Table2}
+      title="This object has not been built"
+      action={<RunButton variant="primary" names={[status.name]} />}
+    >
       {capitalize(status.detail ?? "run it to see its rows.")}
     </Empty>
   );
@@ -67,7 +92,9 @@ export default function ExplorerPage() {
   const { object: name } = useParams();
   const status = useStatus();
   const objects = (status.data?.objects ?? []).filter((s): s is Stored => !!s.object);
-  const chosen = objects.find(({ object }) => [name, `lake.${name}`].some((n) => n?.toLowerCase() === object.toLowerCase()));
+  const chosen = objects.find(({ object }) =>
+    [name, `lake.${name}`].some((n) => n?.toLowerCase() === object.toLowerCase()),
+  );
   if (!name && objects[0]) return <Navigate to={exploreLink(objects[0].object)} replace />;
   const about = chosen && (
     <>
@@ -75,19 +102,33 @@ export default function ExplorerPage() {
       <span className="num">{plural(chosen.rows, "row")}</span>
     </>
   );
-  const actions = chosen?.kind && <LinkButton icon={Network} to={`/?step=${encodeURIComponent(stepID(chosen))}`}>Show on the map</LinkButton>;
+  const actions = chosen?.kind && (
+    <LinkButton icon={Network} to={`/?step=${encodeURIComponent(stepID(chosen))}`}>
+      Show on the map
+    </LinkButton>
+  );
   return (
     <Page title={name ?? "Explorer"} about={about} actions={actions} fill>
       <Loaded query={status}>
         {() =>
           objects.length === 0 ? (
-            <Empty icon={Table2} title="There is nothing to explore yet" action={<LinkButton variant="primary" to="/streams">Add a stream</LinkButton>}>
+            <Empty
+              icon={Table2}
+              title="There is nothing to explore yet"
+              action={
+                <LinkButton variant="primary" to="/streams">
+                  Add a stream
+                </LinkButton>
+              }
+            >
               Load a file, and its rows, columns and versions appear here.
             </Empty>
           ) : (
             <div className="explorer grow">
               <ObjectList objects={objects} chosen={chosen} />
-              <div className="explorer-object grow"><Chosen status={chosen} /></div>
+              <div className="explorer-object grow">
+                <Chosen status={chosen} />
+              </div>
             </div>
           )
         }

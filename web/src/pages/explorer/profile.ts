@@ -22,7 +22,9 @@ async function measure(object: Described, field: Field, signal: AbortSignal): Pr
   const isOrdered = isNumeric(field.type) || isTime(field.type);
   const place = `CAST(${isTime(field.type) ? `UNIX_TIMESTAMP(${name})` : name} AS DOUBLE)`;
   const bounds = isOrdered ? `, MIN(${name}) AS low, MAX(${name}) AS high, MIN(${place}) AS a, MAX(${place}) AS b` : "";
-  const [totals] = await ask(`SELECT COUNT(*) AS n, COUNT(${name}) AS filled, COUNT(DISTINCT ${name}) AS different${bounds} FROM ${table}`);
+  const [totals] = await ask(
+    `SELECT COUNT(*) AS n, COUNT(${name}) AS filled, COUNT(DISTINCT ${name}) AS different${bounds} FROM ${table}`,
+  );
   const [rows, filled, distinct, low, high, ...ends] = totals as [number, number, number, ...unknown[]];
   const profile: Profile = { rows, filled, distinct, range: isOrdered && filled > 0 ? [low, high] : undefined };
   const present = `FROM ${table} WHERE ${name} IS NOT NULL`;
@@ -35,8 +37,14 @@ async function measure(object: Described, field: Field, signal: AbortSignal): Pr
       profile.histogram[Math.max(0, Math.min(bins - 1, at as number))]! += count as number;
     }
   } else {
-    const sql = distinct === filled ? `SELECT ${name} AS v, 1 AS n ${present}` : `SELECT ${name} AS v, COUNT(*) AS n ${present} GROUP BY 1 ORDER BY 2 DESC, 1`;
-    profile.values = (await ask(`${sql} LIMIT ${commonest}`)).map(([value, count]) => ({ value, rows: count as number }));
+    const sql =
+      distinct === filled
+        ? `SELECT ${name} AS v, 1 AS n ${present}`
+        : `SELECT ${name} AS v, COUNT(*) AS n ${present} GROUP BY 1 ORDER BY 2 DESC, 1`;
+    profile.values = (await ask(`${sql} LIMIT ${commonest}`)).map(([value, count]) => ({
+      value,
+      rows: count as number,
+    }));
   }
   return profile;
 }

@@ -3,17 +3,32 @@ import { isNumeric, quoteName, quoteText } from "@/format";
 
 export type Described = Schemas["Description"];
 
-export const tableOf = ({ name }: Described) => name.split(/\.(.*)/s, 2).map(quoteName).join(".");
+export const tableOf = ({ name }: Described) =>
+  name
+    .split(/\.(.*)/s, 2)
+    .map(quoteName)
+    .join(".");
 
 export const isTime = (type: string) => type.startsWith("date");
 const isText = (type: string) => !isNumeric(type) && !isTime(type) && type !== "boolean";
 
-const comparisons = { is: "=", "is not": "IS DISTINCT FROM", "is at least": ">=", "is at most": "<=", "is above": ">", "is below": "<" };
+const comparisons = {
+  is: "=",
+  "is not": "IS DISTINCT FROM",
+  "is at least": ">=",
+  "is at most": "<=",
+  "is above": ">",
+  "is below": "<",
+};
 export type Operator = keyof typeof comparisons | "contains" | "is empty" | "is not empty";
 
 export function operatorsFor(type: string): Operator[] {
   if (isText(type)) return ["contains", "is", "is not", "is empty", "is not empty"];
-  return [...(type === "boolean" ? ["is" as const] : (Object.keys(comparisons) as Operator[])), "is empty", "is not empty"];
+  return [
+    ...(type === "boolean" ? ["is" as const] : (Object.keys(comparisons) as Operator[])),
+    "is empty",
+    "is not empty",
+  ];
 }
 
 export const takesValue = (operator: Operator) => !operator.endsWith("empty");

@@ -1,5 +1,16 @@
 import "@xyflow/react/dist/style.css";
-import { Background, Controls, Handle, MarkerType, Position, ReactFlow, useReactFlow, type Edge, type Node, type NodeProps } from "@xyflow/react";
+import {
+  Background,
+  Controls,
+  Handle,
+  MarkerType,
+  Position,
+  ReactFlow,
+  useReactFlow,
+  type Edge,
+  type Node,
+  type NodeProps,
+} from "@xyflow/react";
 import { Pause, TriangleAlert } from "lucide-react";
 import { useEffect, useMemo } from "react";
 import { capitalize, formatCompact, plural } from "@/format";
@@ -13,7 +24,11 @@ function Summary({ step: { status, statuses, state } }: { step: Step }) {
   if (state === "failed" || state === "blocked") return <span className="truncate">{status.detail}</span>;
   const rows = statuses[0]?.rows ?? 0;
   const size = rows < 1e6 ? plural(rows, "row") : `${formatCompact(rows)} rows`;
-  const facts = [status.object && status.version > 0 && size, status.backlog && `${formatCompact(status.backlog)} waiting`, status.mode];
+  const facts = [
+    status.object && status.version > 0 && size,
+    status.backlog && `${formatCompact(status.backlog)} waiting`,
+    status.mode,
+  ];
   return <span className="truncate num">{facts.filter(Boolean).join(" · ")}</span>;
 }
 
@@ -22,19 +37,32 @@ function StepCard({ data: { step, across, chosen, onChoose } }: NodeProps<StepNo
   return (
     <>
       <Handle type="target" position={across ? Position.Left : Position.Top} isConnectable={false} />
-      <button type="button" className={classes("map-step", state === "failed" && "failed")} aria-pressed={chosen} onClick={() => onChoose(step.id)}>
+      <button
+        type="button"
+        className={classes("map-step", state === "failed" && "failed")}
+        aria-pressed={chosen}
+        onClick={() => onChoose(step.id)}
+      >
         <span className="row">
           <KindIcon kind={defined.kind} />
-          <strong className="grow truncate" title={defined.name}>{defined.name}</strong>
+          <strong className="grow truncate" title={defined.name}>
+            {defined.name}
+          </strong>
           {status?.paused && <Pause role="img" aria-label="Paused" className="muted" />}
           {!!status?.rejected && <TriangleAlert role="img" aria-label="Has rejected rows" className="map-warning" />}
-          {state === "fresh" ? <span className="map-fresh" role="img" aria-label="Fresh" title="Fresh" /> : <StateBadge state={state} />}
+          {state === "fresh" ? (
+            <span className="map-fresh" role="img" aria-label="Fresh" title="Fresh" />
+          ) : (
+            <StateBadge state={state} />
+          )}
         </span>
         <span className="row muted small">
           <Summary step={step} />
         </span>
         <span className="row muted map-kind">
-          <span className="grow" aria-hidden>{capitalize(defined.kind)}</span>
+          <span className="grow" aria-hidden>
+            {capitalize(defined.kind)}
+          </span>
           <Ago time={status?.updated_at} />
         </span>
       </button>
@@ -50,7 +78,10 @@ const margin = 24;
 function Fit({ placement, width, height }: { placement: Placement; width: number; height: number }) {
   const { setViewport } = useReactFlow();
   useEffect(() => {
-    const zoom = Math.max(0.1, Math.min(1.1, (width - 2 * margin) / placement.width, (height - 2 * margin) / placement.height));
+    const zoom = Math.max(
+      0.1,
+      Math.min(1.1, (width - 2 * margin) / placement.width, (height - 2 * margin) / placement.height),
+    );
     void setViewport({ zoom, x: (width - zoom * placement.width) / 2, y: (height - zoom * placement.height) / 2 });
   }, [setViewport, placement, width, height]);
   return null;
@@ -70,20 +101,28 @@ export function Canvas({ ids, links, steps, chosen, onChoose, covered }: CanvasP
   const [ref, room] = useSize<HTMLDivElement>();
   const [across, down] = useMemo(() => [place(ids, links, true), place(ids, links, false)], [ids, links]);
   const placement = choose(across, down, room);
-  const nodes = steps.map(
-    (step): StepNode => ({
-      id: step.id,
-      type: "step",
-      position: placement.positions.get(step.id)!,
-      // Sizes and handles are stated, so that a new status needs no measuring and no edge blinks.
-      ...nodeSize,
-      handles: [
-        { type: "target", ...(placement.across ? { position: Position.Left, x: 0, y: nodeSize.height / 2 } : { position: Position.Top, x: nodeSize.width / 2, y: 0 }) },
-        { type: "source", ...(placement.across ? { position: Position.Right, x: nodeSize.width, y: nodeSize.height / 2 } : { position: Position.Bottom, x: nodeSize.width / 2, y: nodeSize.height }) },
-      ],
-      data: { step, across: placement.across, chosen: step.id === chosen, onChoose },
-    }),
-  );
+  const nodes = steps.map((step): StepNode => ({
+    id: step.id,
+    type: "step",
+    position: placement.positions.get(step.id)!,
+    // Sizes and handles are stated, so that a new status needs no measuring and no edge blinks.
+    ...nodeSize,
+    handles: [
+      {
+        type: "target",
+        ...(placement.across
+          ? { position: Position.Left, x: 0, y: nodeSize.height / 2 }
+          : { position: Position.Top, x: nodeSize.width / 2, y: 0 }),
+      },
+      {
+        type: "source",
+        ...(placement.across
+          ? { position: Position.Right, x: nodeSize.width, y: nodeSize.height / 2 }
+          : { position: Position.Bottom, x: nodeSize.width / 2, y: nodeSize.height }),
+      },
+    ],
+    data: { step, across: placement.across, chosen: step.id === chosen, onChoose },
+  }));
   const edges = links.map(({ source, target }): Edge => {
     const color = source === chosen || target === chosen ? "var(--accent)" : "var(--map-edge)";
     return {
@@ -98,7 +137,21 @@ export function Canvas({ ids, links, steps, chosen, onChoose, covered }: CanvasP
   return (
     <div className="map-canvas" ref={ref}>
       {room.width > 0 && (
-        <ReactFlow key={String(placement.across)} nodes={nodes} edges={edges} nodeTypes={nodeTypes} minZoom={0.1} nodesDraggable={false} nodesConnectable={false} nodesFocusable={false} edgesFocusable={false} elementsSelectable={false} deleteKeyCode={null} panActivationKeyCode={null} onPaneClick={() => onChoose(undefined)}>
+        <ReactFlow
+          key={String(placement.across)}
+          nodes={nodes}
+          edges={edges}
+          nodeTypes={nodeTypes}
+          minZoom={0.1}
+          nodesDraggable={false}
+          nodesConnectable={false}
+          nodesFocusable={false}
+          edgesFocusable={false}
+          elementsSelectable={false}
+          deleteKeyCode={null}
+          panActivationKeyCode={null}
+          onPaneClick={() => onChoose(undefined)}
+        >
           <Background gap={20} />
           <Controls showInteractive={false} />
           <Fit placement={placement} width={room.width - covered} height={room.height} />

@@ -5,14 +5,30 @@ import { api, useDefinitions } from "@/api";
 import { capitalize, formatCount, formatSeconds, formatTime, plural } from "@/format";
 import { kindOf } from "@/kinds";
 import { editLink, exploreLink } from "@/links";
-import { Ago, Button, Facts, IconButton, KindIcon, LinkButton, ModeBadge, Notice, Problems, RunButton, StateBadge, toast } from "@/ui";
+import {
+  Ago,
+  Button,
+  Facts,
+  IconButton,
+  KindIcon,
+  LinkButton,
+  ModeBadge,
+  Notice,
+  Problems,
+  RunButton,
+  StateBadge,
+  toast,
+} from "@/ui";
 import type { Step } from "./model";
 
 export const panelWidth = 320;
 
 /** Holds or resumes the automatic runs of one definition, or of all. */
 export function PauseButton({ name, paused }: { name?: string; paused: boolean }) {
-  const change = useMutation({ mutationFn: () => api(paused ? "POST /resume" : "POST /pause", { body: { name } }), onError: (error) => toast(error) });
+  const change = useMutation({
+    mutationFn: () => api(paused ? "POST /resume" : "POST /pause", { body: { name } }),
+    onError: (error) => toast(error),
+  });
   return (
     <Button icon={paused ? Play : Pause} busy={change.isPending} onClick={() => change.mutate()}>
       {paused ? "Resume" : "Pause"}
@@ -24,7 +40,9 @@ export function PauseButton({ name, paused }: { name?: string; paused: boolean }
 export function StepPanel({ step, allPaused, onClose }: { step: Step; allPaused: boolean; onClose: () => void }) {
   const { defined, status, statuses, lag } = step;
   const names = [defined.name, ...(defined.aliases ?? [])].map((name) => name.toLowerCase());
-  const definitions = useDefinitions(kindOf(defined.kind).section).definitions.filter((d) => names.includes(d.name.toLowerCase()));
+  const definitions = useDefinitions(kindOf(defined.kind).section).definitions.filter((d) =>
+    names.includes(d.name.toLowerCase()),
+  );
   const tone = ({ failed: "danger", blocked: "warn" } as const)[status?.state ?? ""];
   return (
     <aside className="map-panel" style={{ width: panelWidth }} aria-label={`About ${defined.name}`}>
@@ -38,7 +56,11 @@ export function StepPanel({ step, allPaused, onClose }: { step: Step; allPaused:
           <RunButton names={[defined.name]} />
           {!allPaused && <PauseButton name={defined.name} paused={!!status?.paused} />}
         </div>
-        {defined.problems?.length ? <Problems problems={defined.problems} /> : status?.detail && <Notice tone={tone}>{capitalize(status.detail)}</Notice>}
+        {defined.problems?.length ? (
+          <Problems problems={defined.problems} />
+        ) : (
+          status?.detail && <Notice tone={tone}>{capitalize(status.detail)}</Notice>
+        )}
         <Facts
           facts={{
             Kind: capitalize(defined.kind),
@@ -50,28 +72,46 @@ export function StepPanel({ step, allPaused, onClose }: { step: Step; allPaused:
             Behind: lag?.seconds ? formatSeconds(lag.seconds) : undefined,
             Failures: lag?.failures ? `${lag.failures} in a row` : undefined,
             Waiting: status?.backlog ? plural(status.backlog, "change") : undefined,
-            Rejected: status?.rejected ? <Link to={`/streams/${encodeURIComponent(defined.name)}`}>{plural(status.rejected, "row")}</Link> : undefined,
+            Rejected: status?.rejected ? (
+              <Link to={`/streams/${encodeURIComponent(defined.name)}`}>{plural(status.rejected, "row")}</Link>
+            ) : undefined,
             History: <Link to={`/runs?step=${encodeURIComponent(step.id)}`}>Show its runs</Link>,
           }}
         />
         {status?.object && <h3>Writes</h3>}
-        {statuses.map(({ object, rows }) => object && (
-          <div key={object} className="row">
-            <Link className="grow truncate" to={exploreLink(object)}>{object}</Link>
-            <span className="muted num">{formatCount(rows)}</span>
-          </div>
-        ))}
+        {statuses.map(
+          ({ object, rows }) =>
+            object && (
+              <div key={object} className="row">
+                <Link className="grow truncate" to={exploreLink(object)}>
+                  {object}
+                </Link>
+                <span className="muted num">{formatCount(rows)}</span>
+              </div>
+            ),
+        )}
         {!!defined.reads?.length && <h3>Reads</h3>}
-        {defined.reads?.map((object) => <Link key={object} className="truncate" to={exploreLink(object)}>{object}</Link>)}
+        {defined.reads?.map((object) => (
+          <Link key={object} className="truncate" to={exploreLink(object)}>
+            {object}
+          </Link>
+        ))}
         {definitions.length > 0 && <h3>Defined in</h3>}
         {definitions.map((definition) => {
           const link = editLink(definition);
           return (
             <div key={definition.name} className="row">
               <span className="grow truncate">
-                {definition.name} <span className="muted mono">{definition.at.file}:{definition.at.line}</span>
+                {definition.name}{" "}
+                <span className="muted mono">
+                  {definition.at.file}:{definition.at.line}
+                </span>
               </span>
-              {link && <LinkButton small icon={Pencil} to={link} aria-label={`Edit ${definition.name}`}>Edit</LinkButton>}
+              {link && (
+                <LinkButton small icon={Pencil} to={link} aria-label={`Edit ${definition.name}`}>
+                  Edit
+                </LinkButton>
+              )}
             </div>
           );
         })}

@@ -10,7 +10,13 @@ import { Canvas } from "./Canvas";
 import { linksOf, stepsOf, type Step } from "./model";
 import { panelWidth, PauseButton, StepPanel } from "./StepPanel";
 
-const tallied: [state: string, tone: Tone][] = [["failed", "danger"], ["blocked", "warn"], ["stale", "warn"], ["not built", "neutral"], ["running", "accent"]];
+const tallied: [state: string, tone: Tone][] = [
+  ["failed", "danger"],
+  ["blocked", "warn"],
+  ["stale", "warn"],
+  ["not built", "neutral"],
+  ["running", "accent"],
+];
 
 function Tally({ steps }: { steps: Step[] }) {
   if (steps.length === 0) return null;
@@ -20,7 +26,13 @@ function Tally({ steps }: { steps: Step[] }) {
       {steps.every((step) => step.state === "fresh") && <Badge tone="ok">All fresh</Badge>}
       {tallied.map(([state, tone]) => {
         const count = steps.filter((step) => step.state === state).length;
-        return count > 0 && <Badge key={state} tone={tone}>{count} {state}</Badge>;
+        return (
+          count > 0 && (
+            <Badge key={state} tone={tone}>
+              {count} {state}
+            </Badge>
+          )
+        );
       })}
     </>
   );
@@ -48,8 +60,17 @@ export default function PipelinePage() {
   );
   const content = () =>
     steps.length === 0 ? (
-      <Empty icon={Network} title="Start with a file" action={<LinkButton variant="primary" icon={FileInput} to="/streams">Add a stream</LinkButton>}>
-        Load a CSV, Excel, JSON or Parquet file as a stream. Everything that you build on it appears here, and stays current as the data changes.
+      <Empty
+        icon={Network}
+        title="Start with a file"
+        action={
+          <LinkButton variant="primary" icon={FileInput} to="/streams">
+            Add a stream
+          </LinkButton>
+        }
+      >
+        Load a CSV, Excel, JSON or Parquet file as a stream. Everything that you build on it appears here, and stays
+        current as the data changes.
       </Empty>
     ) : (
       <div className="map grow">
@@ -61,8 +82,12 @@ export default function PipelinePage() {
     <Page title="Pipeline" about={<Tally steps={steps} />} actions={actions} fill>
       {(paused || faults.length > 0) && (
         <div className="map-notices stack" tabIndex={0}>
-          {paused && <Notice tone="warn">Automatic runs are paused. Changes wait until you resume, or run them yourself.</Notice>}
-          {faults.length > 0 && <strong>The definition files have a fault. Correct it on disk, and Tarn reads them again.</strong>}
+          {paused && (
+            <Notice tone="warn">Automatic runs are paused. Changes wait until you resume, or run them yourself.</Notice>
+          )}
+          {faults.length > 0 && (
+            <strong>The definition files have a fault. Correct it on disk, and Tarn reads them again.</strong>
+          )}
           <Problems problems={faults} />
         </div>
       )}

@@ -22,7 +22,11 @@ export interface Step {
 
 const worstFirst = ["failed", "blocked", "stale", "not built", "fresh"];
 
-export function stepsOf(lineage: Schemas["Defined"][], report: Schemas["StatusReport"], running: ReadonlySet<string>): Step[] {
+export function stepsOf(
+  lineage: Schemas["Defined"][],
+  report: Schemas["StatusReport"],
+  running: ReadonlySet<string>,
+): Step[] {
   return lineage.map((defined) => {
     const id = stepID(defined);
     const statuses = (report.objects ?? []).filter((status) => stepID(status) === id);
@@ -35,7 +39,9 @@ export function stepsOf(lineage: Schemas["Defined"][], report: Schemas["StatusRe
 /** Joins each step to those that write what it reads. */
 export function linksOf(lineage: Schemas["Defined"][]): Link[] {
   const writers = new Map(
-    lineage.flatMap((step) => (step.writes ?? []).map(({ name }) => [`${name.layer}.${name.object}`.toLowerCase(), stepID(step)] as const)),
+    lineage.flatMap((step) =>
+      (step.writes ?? []).map(({ name }) => [`${name.layer}.${name.object}`.toLowerCase(), stepID(step)] as const),
+    ),
   );
   return lineage.flatMap((step) => {
     const target = stepID(step);

@@ -12,14 +12,21 @@ const mostRuns = 5000;
 
 function RowsChart({ runs }: { runs: Schemas["PastRun"][] }) {
   const shown = runs.slice(0, pageSize).toReversed();
-  const read = (mode: string) => shown.map((run) => (run.steps ?? []).reduce((sum, s) => sum + (s.mode === mode ? s.rows_read : 0), 0));
+  const read = (mode: string) =>
+    shown.map((run) => (run.steps ?? []).reduce((sum, s) => sum + (s.mode === mode ? s.rows_read : 0), 0));
   const series = [
     { name: "Incremental", values: read("incremental"), color: "var(--c1)" },
     { name: "Full", values: read("full"), color: "var(--c3)" },
   ];
   return (
     <Card title="Rows read in each run">
-      <Chart label="Rows read in each run, incremental and full" kind="stacked" height={160} labels={shown.map((run) => `#${run.id}`)} series={series} />
+      <Chart
+        label="Rows read in each run, incremental and full"
+        kind="stacked"
+        height={160}
+        labels={shown.map((run) => `#${run.id}`)}
+        series={series}
+      />
     </Card>
   );
 }
@@ -33,30 +40,57 @@ export default function RunsPage() {
   const steps = useLineage().data?.steps ?? [];
   const all = history.data?.runs ?? [];
   const isFiltered = !!step || onlyFailed;
-  const isWanted = (report: StepReport) => (!step || stepID(report) === step) && (!onlyFailed || report.mode === "failed");
-  const runs = all.map((run) => ({ ...run, steps: (run.steps ?? []).filter(isWanted) })).filter((run) => !isFiltered || run.steps.length > 0);
+  const isWanted = (report: StepReport) =>
+    (!step || stepID(report) === step) && (!onlyFailed || report.mode === "failed");
+  const runs = all
+    .map((run) => ({ ...run, steps: (run.steps ?? []).filter(isWanted) }))
+    .filter((run) => !isFiltered || run.steps.length > 0);
   const filters = (
     <>
       <Checkbox label="Failures only" checked={onlyFailed} onChange={setOnlyFailed} />
-      <Select className="auto" aria-label="Step" placeholder="Every step" value={step} options={steps.map((s) => ({ value: stepID(s), label: `${s.name} (${s.kind})` }))} onChange={(id) => setSearch(id ? { step: id } : {}, { replace: true })} />
+      <Select
+        className="auto"
+        aria-label="Step"
+        placeholder="Every step"
+        value={step}
+        options={steps.map((s) => ({ value: stepID(s), label: `${s.name} (${s.kind})` }))}
+        onChange={(id) => setSearch(id ? { step: id } : {}, { replace: true })}
+      />
     </>
   );
   return (
-    <Page title="Runs" about="What each run did, and why" actions={steps.length > 0 && <RunButton variant="primary">Run all</RunButton>} fill={all.length === 0}>
+    <Page
+      title="Runs"
+      about="What each run did, and why"
+      actions={steps.length > 0 && <RunButton variant="primary">Run all</RunButton>}
+      fill={all.length === 0}
+    >
       <Loaded query={history}>
         {() =>
           all.length === 0 ? (
-            <Empty icon={History} title="Nothing has run yet" action={<LinkButton variant="primary" to="/streams">Add a stream</LinkButton>}>
+            <Empty
+              icon={History}
+              title="Nothing has run yet"
+              action={
+                <LinkButton variant="primary" to="/streams">
+                  Add a stream
+                </LinkButton>
+              }
+            >
               A run starts by itself when a file or a definition changes.
             </Empty>
           ) : (
             <>
               {runs.length > 0 && <RowsChart runs={runs} />}
               <Card title="History" actions={filters} flush>
-                {runs.map((run, index) => <Run key={run.id} run={run} startsOpen={index === 0} />)}
+                {runs.map((run, index) => (
+                  <Run key={run.id} run={run} startsOpen={index === 0} />
+                ))}
                 {runs.length === 0 && <p className="state muted">None of the last {all.length} runs matches.</p>}
               </Card>
-              {all.length >= limit && limit < mostRuns && <Button onClick={() => setLimit(Math.min(mostRuns, 2 * limit))}>Show earlier runs</Button>}
+              {all.length >= limit && limit < mostRuns && (
+                <Button onClick={() => setLimit(Math.min(mostRuns, 2 * limit))}>Show earlier runs</Button>
+              )}
             </>
           )
         }

@@ -23,16 +23,33 @@ export function DropZone({ title, hint, large, onFile }: DropZoneProps) {
   return (
     <label
       className={classes("drop-zone tone-accent", large && "large", over && "over")}
-      onDragOver={(event) => { event.preventDefault(); setOver(true); }}
+      onDragOver={(event) => {
+        event.preventDefault();
+        setOver(true);
+      }}
       onDragLeave={() => setOver(false)}
-      onDrop={(event) => { event.preventDefault(); setOver(false); take(event.dataTransfer.files); }}
+      onDrop={(event) => {
+        event.preventDefault();
+        setOver(false);
+        take(event.dataTransfer.files);
+      }}
     >
-      <span className="state-icon"><Upload aria-hidden /></span>
+      <span className="state-icon">
+        <Upload aria-hidden />
+      </span>
       <span className="stack tight">
         <strong>{title}</strong>
         <span className="muted">{hint}</span>
       </span>
-      <input className="sr-only" type="file" accept={accepted} onChange={(event) => { take(event.target.files); event.target.value = ""; }} />
+      <input
+        className="sr-only"
+        type="file"
+        accept={accepted}
+        onChange={(event) => {
+          take(event.target.files);
+          event.target.value = "";
+        }}
+      />
     </label>
   );
 }

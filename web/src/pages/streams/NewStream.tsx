@@ -3,26 +3,88 @@ import { useState } from "react";
 import { useNavigate } from "react-router";
 import { api, ApiError, useObjects, useSaveDefinition, type Schemas } from "@/api";
 import { plural } from "@/format";
-import { Badge, Button, Card, Checkbox, ErrorNotice, FormField, Input, Loading, Notice, Page, Select, Table, useDebounced } from "@/ui";
+import {
+  Badge,
+  Button,
+  Card,
+  Checkbox,
+  ErrorNotice,
+  FormField,
+  Input,
+  Loading,
+  Notice,
+  Page,
+  Select,
+  Table,
+  useDebounced,
+} from "@/ui";
 import { load } from "./load";
 import { firstPath, reviewedSettings, streamLink, type ReviewedField } from "./settings";
 
-const types = ["text", "integer", "number(18,2)", "number", "float", "currency", "percent", "boolean", "date", "datetime", "email", "phone", "url"];
+const types = [
+  "text",
+  "integer",
+  "number(18,2)",
+  "number",
+  "float",
+  "currency",
+  "percent",
+  "boolean",
+  "date",
+  "datetime",
+  "email",
+  "phone",
+  "url",
+];
 const plainName = /^[\p{L}_][\p{L}\p{M}\p{N}_]*$/u;
 
 type Reading = Partial<Record<"delimiter" | "encoding" | "decimal" | "sheet" | "records", string>>;
 
 /** The settings that apply to a file's format, for when what was detected is wrong. */
-function ReadingFields({ file, value, onChange }: { file: string; value: Reading; onChange: (value: Reading) => void }) {
-  const control = (key: keyof Reading) => ({ value: value[key] ?? "", placeholder: "Detect", onChange: (text: string) => onChange({ ...value, [key]: text || undefined }) });
+function ReadingFields({
+  file,
+  value,
+  onChange,
+}: {
+  file: string;
+  value: Reading;
+  onChange: (value: Reading) => void;
+}) {
+  const control = (key: keyof Reading) => ({
+    value: value[key] ?? "",
+    placeholder: "Detect",
+    onChange: (text: string) => onChange({ ...value, [key]: text || undefined }),
+  });
   if (/\.parquet$/i.test(file)) return null;
-  if (/\.xlsx$/i.test(file)) return <FormField label="Sheet" hint="Its name or number"><Input {...control("sheet")} /></FormField>;
-  if (/json/i.test(file.split(".").slice(1).join())) return <FormField label="Records" hint="The path of the array, such as data.items"><Input {...control("records")} /></FormField>;
+  if (/\.xlsx$/i.test(file))
+    return (
+      <FormField label="Sheet" hint="Its name or number">
+        <Input {...control("sheet")} />
+      </FormField>
+    );
+  if (/json/i.test(file.split(".").slice(1).join()))
+    return (
+      <FormField label="Records" hint="The path of the array, such as data.items">
+        <Input {...control("records")} />
+      </FormField>
+    );
   return (
     <>
-      <FormField label="Delimiter"><Select {...control("delimiter")} options={["comma", "semicolon", "tab", "pipe", "space"]} /></FormField>
-      <FormField label="Encoding"><Select {...control("encoding")} options={["utf-8", "utf-16", "windows-1252"]} /></FormField>
-      <FormField label="Decimal mark"><Select {...control("decimal")} options={[{ value: ".", label: "point" }, { value: ",", label: "comma" }]} /></FormField>
+      <FormField label="Delimiter">
+        <Select {...control("delimiter")} options={["comma", "semicolon", "tab", "pipe", "space"]} />
+      </FormField>
+      <FormField label="Encoding">
+        <Select {...control("encoding")} options={["utf-8", "utf-16", "windows-1252"]} />
+      </FormField>
+      <FormField label="Decimal mark">
+        <Select
+          {...control("decimal")}
+          options={[
+            { value: ".", label: "point" },
+            { value: ",", label: "comma" },
+          ]}
+        />
+      </FormField>
     </>
   );
 }
@@ -30,28 +92,90 @@ function ReadingFields({ file, value, onChange }: { file: string; value: Reading
 function KeyAdvice({ fields }: { fields: ReviewedField[] }) {
   const key = fields.filter((field) => field.loaded && field.isKey);
   const names = key.map((field) => field.name).join(" and ");
-  if (key.length === 0) return <Notice tone="warn">With no key, rows are known by their place in the file, and each upload replaces them all. Tick the fields that tell rows apart, if there are any.</Notice>;
-  if (key.some((field) => field.proposed.unique)) return <Notice>A later file updates the rows with the same {names}, and adds the rest.</Notice>;
-  return <Notice tone="warn">{key.length === 1 ? `${names} repeats or is empty in some rows.` : `Check that ${names} together tell rows apart.`} Where a key repeats the later row wins, and a row without one is rejected.</Notice>;
+  if (key.length === 0)
+    return (
+      <Notice tone="warn">
+        With no key, rows are known by their place in the file, and each upload replaces them all. Tick the fields that
+        tell rows apart, if there are any.
+      </Notice>
+    );
+  if (key.some((field) => field.proposed.unique))
+    return <Notice>A later file updates the rows with the same {names}, and adds the rest.</Notice>;
+  return (
+    <Notice tone="warn">
+      {key.length === 1
+        ? `${names} repeats or is empty in some rows.`
+        : `Check that ${names} together tell rows apart.`}{" "}
+      Where a key repeats the later row wins, and a row without one is rejected.
+    </Notice>
+  );
 }
 
-function FieldTable({ fields, onChange }: { fields: ReviewedField[]; onChange: (field: ReviewedField, change: Partial<ReviewedField>) => void }) {
+function FieldTable({
+  fields,
+  onChange,
+}: {
+  fields: ReviewedField[];
+  onChange: (field: ReviewedField, change: Partial<ReviewedField>) => void;
+}) {
   return (
     <Table
       label="Fields"
       items={fields}
       itemKey={(field) => field.proposed.name}
       columns={[
-        { header: "Load", width: 56, cell: (f) => <Checkbox aria-label={`Load ${f.proposed.name}`} checked={f.loaded} onChange={(loaded) => onChange(f, { loaded })} /> },
+        {
+          header: "Load",
+          width: 56,
+          cell: (f) => (
+            <Checkbox
+              aria-label={`Load ${f.proposed.name}`}
+              checked={f.loaded}
+              onChange={(loaded) => onChange(f, { loaded })}
+            />
+          ),
+        },
         { header: "Column", cell: (f) => f.proposed.column },
-        { header: "Field", width: 220, cell: (f) => <Input aria-label={`Name of ${f.proposed.name}`} disabled={!f.loaded} value={f.name} onChange={(name) => onChange(f, { name })} /> },
-        { header: "Type", width: 170, cell: (f) => <Select aria-label={`Type of ${f.proposed.name}`} disabled={!f.loaded} value={f.type} options={[...new Set([f.proposed.type, ...types])]} onChange={(type) => onChange(f, { type })} /> },
-        { header: "Key", width: 120, cell: (f) => (
-          <span className="row">
-            <Checkbox aria-label={`Key: ${f.proposed.name}`} disabled={!f.loaded} checked={f.isKey && f.loaded} onChange={(isKey) => onChange(f, { isKey })} />
-            {f.proposed.unique && <Badge title="No value is missing or repeated">Unique</Badge>}
-          </span>
-        ) },
+        {
+          header: "Field",
+          width: 220,
+          cell: (f) => (
+            <Input
+              aria-label={`Name of ${f.proposed.name}`}
+              disabled={!f.loaded}
+              value={f.name}
+              onChange={(name) => onChange(f, { name })}
+            />
+          ),
+        },
+        {
+          header: "Type",
+          width: 170,
+          cell: (f) => (
+            <Select
+              aria-label={`Type of ${f.proposed.name}`}
+              disabled={!f.loaded}
+              value={f.type}
+              options={[...new Set([f.proposed.type, ...types])]}
+              onChange={(type) => onChange(f, { type })}
+            />
+          ),
+        },
+        {
+          header: "Key",
+          width: 120,
+          cell: (f) => (
+            <span className="row">
+              <Checkbox
+                aria-label={`Key: ${f.proposed.name}`}
+                disabled={!f.loaded}
+                checked={f.isKey && f.loaded}
+                onChange={(isKey) => onChange(f, { isKey })}
+              />
+              {f.proposed.unique && <Badge title="No value is missing or repeated">Unique</Badge>}
+            </span>
+          ),
+        },
         { header: "Examples", cell: (f) => <span className="muted">{f.proposed.examples?.join(" · ")}</span> },
       ]}
     />
@@ -61,7 +185,8 @@ function FieldTable({ fields, onChange }: { fields: ReviewedField[]; onChange: (
 function faultIn(fields: ReviewedField[]): string | undefined {
   const names = fields.filter((field) => field.loaded).map((field) => field.name.toLowerCase());
   if (names.length === 0) return "Load at least one column.";
-  if (names.some((name) => !plainName.test(name))) return "A field's name has letters, digits and _, and does not start with a digit.";
+  if (names.some((name) => !plainName.test(name)))
+    return "A field's name has letters, digits and _, and does not start with a digit.";
   const repeated = names.find((name, index) => names.indexOf(name) !== index);
   return repeated && `Two fields are named ${repeated}. Rename one.`;
 }
@@ -82,46 +207,88 @@ export function NewStream({ file, onCancel }: { file: File; onCancel: () => void
     gcTime: 0,
   });
   const name = typedName ?? proposal.data?.name ?? "";
-  const fields = (proposal.data?.fields ?? []).map(
-    (proposed): ReviewedField => ({ proposed, name: proposed.name, type: proposed.type, loaded: true, isKey: !!proposal.data?.key?.includes(proposed.name), ...edits.get(proposed.name) }),
-  );
+  const fields = (proposal.data?.fields ?? []).map((proposed): ReviewedField => ({
+    proposed,
+    name: proposed.name,
+    type: proposed.type,
+    loaded: true,
+    isKey: !!proposal.data?.key?.includes(proposed.name),
+    ...edits.get(proposed.name),
+  }));
   const create = useMutation({
     mutationFn: async (proposed: Schemas["ScaffoldProposal"]) => {
-      const [path, settings] = [{ section: "streams", name } as const, reviewedSettings(proposed, fields, name, file.name)];
-      const faults = (await api("POST /definitions/{section}/{name}/check", { path, body: { settings } })).problems?.filter((p) => !p.warning);
+      const [path, settings] = [
+        { section: "streams", name } as const,
+        reviewedSettings(proposed, fields, name, file.name),
+      ];
+      const faults = (
+        await api("POST /definitions/{section}/{name}/check", { path, body: { settings } })
+      ).problems?.filter((p) => !p.warning);
       if (faults?.length) throw new ApiError(422, "The stream has a fault.", faults);
       await api("PUT /files", { query: { path: firstPath(name, file.name) }, body: file });
       await save.mutateAsync({ ...path, settings });
       await load(name);
     },
   });
-  const isTaken = !create.isPending && !create.isSuccess && objects.some((object) => object.name.toLowerCase() === name.toLowerCase());
-  const nameFault = isTaken ? `There is an object named ${name} already. Choose another name, or upload the file on that stream's page.` : proposal.data && !plainName.test(name) && "Use letters, digits and _, and start with a letter.";
+  const isTaken =
+    !create.isPending &&
+    !create.isSuccess &&
+    objects.some((object) => object.name.toLowerCase() === name.toLowerCase());
+  const nameFault = isTaken
+    ? `There is an object named ${name} already. Choose another name, or upload the file on that stream's page.`
+    : proposal.data && !plainName.test(name) && "Use letters, digits and _, and start with a letter.";
   const fieldFault = proposal.data && faultIn(fields);
   const actions = (
     <>
-      <Button onClick={onCancel} disabled={create.isPending}>Cancel</Button>
-      <Button variant="primary" busy={create.isPending} disabled={!proposal.data || proposal.isFetching || !!nameFault || !!fieldFault} onClick={() => create.mutate(proposal.data!, { onSuccess: () => void navigate(streamLink(name)) })}>
+      <Button onClick={onCancel} disabled={create.isPending}>
+        Cancel
+      </Button>
+      <Button
+        variant="primary"
+        busy={create.isPending}
+        disabled={!proposal.data || proposal.isFetching || !!nameFault || !!fieldFault}
+        onClick={() => create.mutate(proposal.data!, { onSuccess: () => void navigate(streamLink(name)) })}
+      >
         Create and load
       </Button>
     </>
   );
   return (
-    <Page title="New stream" about={<span className="truncate">{file.name}{proposal.data && ` · ${plural(proposal.data.rows, "row")}`}</span>} actions={actions}>
+    <Page
+      title="New stream"
+      about={
+        <span className="truncate">
+          {file.name}
+          {proposal.data && ` · ${plural(proposal.data.rows, "row")}`}
+        </span>
+      }
+      actions={actions}
+    >
       <ErrorNotice error={create.error ?? proposal.error} />
       <Card>
         <div className="stream-form">
-          <FormField label="Name" error={nameFault}><Input value={name} onChange={setName} /></FormField>
+          <FormField label="Name" error={nameFault}>
+            <Input value={name} onChange={setName} />
+          </FormField>
           <ReadingFields file={file.name} value={reading} onChange={setReading} />
         </div>
       </Card>
       {proposal.isFetching && <Loading label="Reading the whole file" />}
       {proposal.data && !proposal.isFetching && (
         <>
-          {proposal.data.notes?.map((note) => <Notice key={note} tone="warn">{note}</Notice>)}
+          {proposal.data.notes?.map((note) => (
+            <Notice key={note} tone="warn">
+              {note}
+            </Notice>
+          ))}
           {fieldFault && <Notice tone="danger">{fieldFault}</Notice>}
           <Card title="Fields" flush className="stream-fields">
-            <FieldTable fields={fields} onChange={({ proposed }, change) => setEdits(new Map(edits).set(proposed.name, { ...edits.get(proposed.name), ...change }))} />
+            <FieldTable
+              fields={fields}
+              onChange={({ proposed }, change) =>
+                setEdits(new Map(edits).set(proposed.name, { ...edits.get(proposed.name), ...change }))
+              }
+            />
           </Card>
           <KeyAdvice fields={fields} />
         </>

@@ -12,15 +12,25 @@ export function StreamList() {
   const { query, definitions } = useDefinitions("streams");
   const objects = useStatus().data?.objects;
   const [file, setFile] = useState<File>();
-  const statusOf = ({ name }: Definition) => objects?.find((status) => stepID(status) === stepID({ kind: "stream", name }));
-  const streams = definitions.map((definition) => ({ name: definition.name, settings: settingsOf(definition), status: statusOf(definition) }));
+  const statusOf = ({ name }: Definition) =>
+    objects?.find((status) => stepID(status) === stepID({ kind: "stream", name }));
+  const streams = definitions.map((definition) => ({
+    name: definition.name,
+    settings: settingsOf(definition),
+    status: statusOf(definition),
+  }));
   if (file) return <NewStream file={file} onCancel={() => setFile(undefined)} />;
   return (
     <Page title="Streams" about="Data that comes into the lake">
       <Loaded query={query}>
         {() => (
           <>
-            <DropZone large={streams.length === 0} title="Drop a file to add a stream, or choose one" hint="CSV, Excel, JSON or Parquet. You review its fields and key before anything is loaded." onFile={setFile} />
+            <DropZone
+              large={streams.length === 0}
+              title="Drop a file to add a stream, or choose one"
+              hint="CSV, Excel, JSON or Parquet. You review its fields and key before anything is loaded."
+              onFile={setFile}
+            />
             {streams.length > 0 && (
               <Card flush>
                 <Table
@@ -28,12 +38,34 @@ export function StreamList() {
                   items={streams}
                   itemKey={(stream) => stream.name}
                   columns={[
-                    { header: "Name", cell: ({ name }) => <Link to={streamLink(name)}><strong>{name}</strong></Link> },
-                    { header: "Source", cell: ({ settings }) => <span className="mono muted">{sourceOf(settings)}</span> },
+                    {
+                      header: "Name",
+                      cell: ({ name }) => (
+                        <Link to={streamLink(name)}>
+                          <strong>{name}</strong>
+                        </Link>
+                      ),
+                    },
+                    {
+                      header: "Source",
+                      cell: ({ settings }) => <span className="mono muted">{sourceOf(settings)}</span>,
+                    },
                     { header: "Key", cell: ({ settings }) => [settings.key].flat().join(", ") },
-                    { header: "State", cell: ({ status }) => status && <StateBadge state={status.state} title={status.detail} /> },
+                    {
+                      header: "State",
+                      cell: ({ status }) => status && <StateBadge state={status.state} title={status.detail} />,
+                    },
                     { header: "Rows", right: true, cell: ({ status }) => status && formatCount(status.rows) },
-                    { header: "Rejected", right: true, cell: ({ status }) => (status?.rejected ? <Badge tone="warn">{formatCount(status.rejected)}</Badge> : <span className="muted">0</span>) },
+                    {
+                      header: "Rejected",
+                      right: true,
+                      cell: ({ status }) =>
+                        status?.rejected ? (
+                          <Badge tone="warn">{formatCount(status.rejected)}</Badge>
+                        ) : (
+                          <span className="muted">0</span>
+                        ),
+                    },
                     { header: "Changed", right: true, cell: ({ status }) => <Ago time={status?.updated_at} /> },
                   ]}
                 />

@@ -5,7 +5,29 @@ import { useNavigate, useParams } from "react-router";
 import { api, useApi, useDefinition, useObjects, useRemoveDefinition, useStatus, type Definition } from "@/api";
 import { capitalize, formatCount } from "@/format";
 import { exploreLink } from "@/links";
-import { Ago, Badge, Button, Card, Confirm, Dialog, Empty, ErrorNotice, Facts, IconButton, LinkButton, Loaded, Notice, Page, Pager, RunButton, Stat, StateBadge, Table, toast, Value } from "@/ui";
+import {
+  Ago,
+  Badge,
+  Button,
+  Card,
+  Confirm,
+  Dialog,
+  Empty,
+  ErrorNotice,
+  Facts,
+  IconButton,
+  LinkButton,
+  Loaded,
+  Notice,
+  Page,
+  Pager,
+  RunButton,
+  Stat,
+  StateBadge,
+  Table,
+  toast,
+  Value,
+} from "@/ui";
 import { DropZone } from "./DropZone";
 import { load } from "./load";
 import { settingsOf, sourceOf, takesUploads, uploadPath, type StreamSettings } from "./settings";
@@ -16,14 +38,40 @@ const limit = 25;
 function Rejects({ name, total }: { name: string; total: number }) {
   const [wanted, setOffset] = useState(0);
   const offset = wanted < total ? wanted : 0;
-  const rejects = useApi("GET /objects/{object}/rejects", { path: { object: name }, query: { offset, limit } }, { keep: true });
+  const rejects = useApi(
+    "GET /objects/{object}/rejects",
+    { path: { object: name }, query: { offset, limit } },
+    { keep: true },
+  );
   return (
-    <Card title="Rejected rows" flush actions={<span className="muted">Correct them and upload the file again under the same name.</span>}>
+    <Card
+      title="Rejected rows"
+      flush
+      actions={<span className="muted">Correct them and upload the file again under the same name.</span>}
+    >
       <Loaded query={rejects}>
         {({ fields, rows, more }) => (
           <>
-            <Table label="Rejected rows" items={rows ?? []} columns={(fields ?? []).map((field, column) => ({ header: capitalize(field.name), right: field.name === "line", wrap: field.name === "reason", cell: (row) => row[column] != null && <Value value={row[column]} /> }))} />
-            {total > limit && <Pager offset={offset} limit={limit} shown={rows?.length ?? 0} more={more} total={total} onChange={setOffset} />}
+            <Table
+              label="Rejected rows"
+              items={rows ?? []}
+              columns={(fields ?? []).map((field, column) => ({
+                header: capitalize(field.name),
+                right: field.name === "line",
+                wrap: field.name === "reason",
+                cell: (row: unknown[]) => row[column] != null && <Value value={row[column]} />,
+              }))}
+            />
+            {total > limit && (
+              <Pager
+                offset={offset}
+                limit={limit}
+                shown={rows?.length ?? 0}
+                more={more}
+                total={total}
+                onChange={setOffset}
+              />
+            )}
           </>
         )}
       </Loaded>
@@ -48,14 +96,31 @@ function Uploader({ name, pattern, settings }: { name: string; pattern: string; 
       toast(error as Error);
     }
   };
-  const effect = settings.write === "replace" ? "Rows that are in none of the stream's files are deleted." : "Rows with the same key are updated, new ones are added, and the others stay.";
+  const effect =
+    settings.write === "replace"
+      ? "Rows that are in none of the stream's files are deleted."
+      : "Rows with the same key are updated, new ones are added, and the others stay.";
   const close = () => setChosen(undefined);
   return (
     <>
       <DropZone title="Drop a new or changed file, or choose one" hint={effect} onFile={choose} />
       {chosen && (
-        <Dialog title={`Upload ${chosen.file.name}`} onClose={close} onSubmit={() => upload.mutate(chosen)} footer={<><Button onClick={close}>Cancel</Button><Button type="submit" variant="primary" busy={upload.isPending}>Upload and load</Button></>}>
-          <p>It is saved as <code>{chosen.path}</code>, in place of any file there.</p>
+        <Dialog
+          title={`Upload ${chosen.file.name}`}
+          onClose={close}
+          onSubmit={() => upload.mutate(chosen)}
+          footer={
+            <>
+              <Button onClick={close}>Cancel</Button>
+              <Button type="submit" variant="primary" busy={upload.isPending}>
+                Upload and load
+              </Button>
+            </>
+          }
+        >
+          <p>
+            It is saved as <code>{chosen.path}</code>, in place of any file there.
+          </p>
           <p>{chosen.file.name.startsWith("Deletion_") ? "The rows whose keys it lists are deleted." : effect}</p>
           <ErrorNotice error={upload.error} />
         </Dialog>
@@ -68,12 +133,22 @@ function Remove({ definition: { name, revision } }: { definition: Definition }) 
   const [asking, setAsking] = useState(false);
   const remove = useRemoveDefinition();
   const navigate = useNavigate();
-  const confirm = () => void remove.mutateAsync({ section: "streams", name, revision }).then(() => navigate(back.to), () => undefined);
+  const confirm = () =>
+    void remove.mutateAsync({ section: "streams", name, revision }).then(
+      () => navigate(back.to),
+      () => undefined,
+    );
   return (
     <>
       <IconButton label="Remove the stream" icon={Trash2} onClick={() => setAsking(true)} />
       {asking && (
-        <Confirm title={`Remove ${name}?`} action="Remove" busy={remove.isPending} onConfirm={confirm} onClose={() => setAsking(false)}>
+        <Confirm
+          title={`Remove ${name}?`}
+          action="Remove"
+          busy={remove.isPending}
+          onConfirm={confirm}
+          onClose={() => setAsking(false)}
+        >
           <p>Its definition is taken out of the project. Its files and its loaded rows are kept.</p>
           <ErrorNotice error={remove.error} />
         </Confirm>
@@ -92,11 +167,18 @@ function Stream({ definition }: { definition: Definition }) {
     <>
       <Remove definition={definition} />
       <RunButton names={[name]} />
-      <LinkButton icon={Table2} to={exploreLink(name)}>Explore</LinkButton>
+      <LinkButton icon={Table2} to={exploreLink(name)}>
+        Explore
+      </LinkButton>
     </>
   );
   return (
-    <Page title={name} back={back} about={status && <StateBadge state={status.state} title={status.detail} />} actions={actions}>
+    <Page
+      title={name}
+      back={back}
+      about={status && <StateBadge state={status.state} title={status.detail} />}
+      actions={actions}
+    >
       {status?.state === "failed" && <Notice tone="danger">{status.detail}</Notice>}
       <div className="columns stats">
         <Stat label="Rows" value={formatCount(status?.rows ?? 0)} />
@@ -112,13 +194,37 @@ function Stream({ definition }: { definition: Definition }) {
             label="Fields"
             items={object?.fields.filter((field) => !field.system) ?? []}
             columns={[
-              { header: "Name", cell: (field) => <span className="row">{field.name}{key.includes(field.name) && <Badge tone="accent" icon={KeyRound}>Key</Badge>}</span> },
+              {
+                header: "Name",
+                cell: (field) => (
+                  <span className="row">
+                    {field.name}
+                    {key.includes(field.name) && (
+                      <Badge tone="accent" icon={KeyRound}>
+                        Key
+                      </Badge>
+                    )}
+                  </span>
+                ),
+              },
               { header: "Type", cell: (field) => <span className="muted">{field.type}</span> },
             ]}
           />
         </Card>
         <Card title="Settings">
-          <Facts facts={{ Source: <span className="mono">{sourceOf(settings)}</span>, Key: key.join(", "), Write: settings.write ?? "upsert", Schedule: status?.schedule === "on_change" ? "When the source changes" : status?.schedule, "Defined in": <span className="mono">{at.file}:{at.line}</span> }} />
+          <Facts
+            facts={{
+              Source: <span className="mono">{sourceOf(settings)}</span>,
+              Key: key.join(", "),
+              Write: settings.write ?? "upsert",
+              Schedule: status?.schedule === "on_change" ? "When the source changes" : status?.schedule,
+              "Defined in": (
+                <span className="mono">
+                  {at.file}:{at.line}
+                </span>
+              ),
+            }}
+          />
         </Card>
       </div>
     </Page>
@@ -131,7 +237,11 @@ export function StreamPage() {
   if (definition) return <Stream key={name} definition={definition} />;
   return (
     <Page title={name} back={back} fill>
-      <Loaded query={query}>{() => <Empty title="There is no such stream" action={<LinkButton to={back.to}>Show the streams</LinkButton>} />}</Loaded>
+      <Loaded query={query}>
+        {() => (
+          <Empty title="There is no such stream" action={<LinkButton to={back.to}>Show the streams</LinkButton>} />
+        )}
+      </Loaded>
     </Page>
   );
 }

@@ -36,7 +36,12 @@ const safeName = (file: string) => file.replace(/^[.~\s]+|[\\/:*?[\]{}]/g, "_");
 export const firstPath = (stream: string, file: string) => `inbox/${stream}/${safeName(file)}`;
 
 /** The proposed settings, with what the review changed. */
-export function reviewedSettings(proposal: Schemas["ScaffoldProposal"], fields: ReviewedField[], stream: string, file: string): StreamSettings {
+export function reviewedSettings(
+  proposal: Schemas["ScaffoldProposal"],
+  fields: ReviewedField[],
+  stream: string,
+  file: string,
+): StreamSettings {
   const { key: _key, write: _write, fields: proposedFields = {}, ...reading } = settingsOf(proposal);
   const loaded = fields.filter((field) => field.loaded);
   const key = loaded.filter((field) => field.isKey).map((field) => field.name);
@@ -50,12 +55,22 @@ export function reviewedSettings(proposal: Schemas["ScaffoldProposal"], fields: 
   const source =
     key.length === 0
       ? { files: firstPath(stream, file), key: "_row", write: "replace" }
-      : { files: `inbox/${stream}/*${extensionOf(safeName(file)).replace(/(?<=.)\.gz$/i, "").toLowerCase()}`, key: key.length === 1 ? key[0] : key };
-  return { ...source, ...reading, fields: Object.fromEntries(loaded.map((field) => [field.name, fieldSettings(field)])) };
+      : {
+          files: `inbox/${stream}/*${extensionOf(safeName(file))
+            .replace(/(?<=.)\.gz$/i, "")
+            .toLowerCase()}`,
+          key: key.length === 1 ? key[0] : key,
+        };
+  return {
+    ...source,
+    ...reading,
+    fields: Object.fromEntries(loaded.map((field) => [field.name, fieldSettings(field)])),
+  };
 }
 
 /** Whether the server can put a file where a pattern will find it. */
-export const takesUploads = (pattern: string | undefined): pattern is string => !!pattern && !/^([/~]|\.\.)|[:$]/.test(pattern);
+export const takesUploads = (pattern: string | undefined): pattern is string =>
+  !!pattern && !/^([/~]|\.\.)|[:$]/.test(pattern);
 
 /** Where a file must go for a pattern to match it, under its own name if that can be. It throws if there is no such place. */
 export function uploadPath(pattern: string, file: string): string {
@@ -69,7 +84,8 @@ export function uploadPath(pattern: string, file: string): string {
   const wanted = extensionOf(after ?? before).toLowerCase();
   const given = extensionOf(name).toLowerCase();
   const isPacked = after !== undefined && given === `${wanted}.gz`;
-  if (wanted && given !== wanted && !isPacked) throw new Error(`This stream reads ${wanted} files, and ${file} is not one.`);
+  if (wanted && given !== wanted && !isPacked)
+    throw new Error(`This stream reads ${wanted} files, and ${file} is not one.`);
   const bare = wanted ? name.slice(0, -given.length) : name;
   const [, deletion = "", stem = ""] = /^(Deletion_)?(.*)$/s.exec(bare)!;
   if (after === undefined) return [...parts, deletion + before].join("/");

@@ -12,7 +12,11 @@ const periods = [
 
 type Line = Schemas["UsageLine"];
 
-const largest = (lines: Line[], size: (line: Line) => number) => lines.filter(size).toSorted((a, b) => size(b) - size(a)).slice(0, 6);
+const largest = (lines: Line[], size: (line: Line) => number) =>
+  lines
+    .filter(size)
+    .toSorted((a, b) => size(b) - size(a))
+    .slice(0, 6);
 const credits = (n: number) => n.toLocaleString("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 
 function Report({ report, lines }: { report: Schemas["UsageReport"]; lines: Line[] }) {
@@ -23,14 +27,26 @@ function Report({ report, lines }: { report: Schemas["UsageReport"]; lines: Line
     <>
       <div className="columns stats">
         <Stat label="Rows processed" value={formatCount(report.rows_processed)} />
-        <Stat label="Data 360 credits" value={credits(report.credits)} note={`About ${report.dollars.toLocaleString("en-US", { style: "currency", currency: "USD" })} at list price`} />
+        <Stat
+          label="Data 360 credits"
+          value={credits(report.credits)}
+          note={`About ${report.dollars.toLocaleString("en-US", { style: "currency", currency: "USD" })} at list price`}
+        />
         <Stat label="If every run were full" value={credits(report.credits_if_full)} note="credits" />
         <Stat label="Saved by incremental runs" value={formatPercent(saved)} />
       </div>
-      {report.waste?.map((waste) => <Notice key={waste} tone="warn">{waste}</Notice>)}
+      {report.waste?.map((waste) => (
+        <Notice key={waste} tone="warn">
+          {waste}
+        </Notice>
+      ))}
       <div className="columns">
         <Card title="Steps that processed the most rows">
-          <Chart label="Rows processed by step" labels={busiest.map((line) => line.name)} series={[{ name: "Rows", values: busiest.map((line) => line.rows_processed) }]} />
+          <Chart
+            label="Rows processed by step"
+            labels={busiest.map((line) => line.name)}
+            series={[{ name: "Rows", values: busiest.map((line) => line.rows_processed) }]}
+          />
         </Card>
         <Card title="Credits: as run, against full runs">
           <Chart
@@ -38,7 +54,11 @@ function Report({ report, lines }: { report: Schemas["UsageReport"]; lines: Line
             labels={dearest.map((line) => line.name)}
             series={[
               { name: "As run", values: dearest.map((line) => line.credits) },
-              { name: "If every run were full", values: dearest.map((line) => line.credits_if_full), color: "var(--c3)" },
+              {
+                name: "If every run were full",
+                values: dearest.map((line) => line.credits_if_full),
+                color: "var(--c3)",
+              },
             ]}
           />
         </Card>
@@ -59,7 +79,10 @@ function Report({ report, lines }: { report: Schemas["UsageReport"]; lines: Line
           ]}
         />
       </Card>
-      <p className="muted small">Tarn charges nothing. These are estimates of what the same work would cost in Data 360, by the rate card of {report.rate_card.date}.</p>
+      <p className="muted small">
+        Tarn charges nothing. These are estimates of what the same work would cost in Data 360, by the rate card of{" "}
+        {report.rate_card.date}.
+      </p>
     </>
   );
 }
@@ -67,12 +90,35 @@ function Report({ report, lines }: { report: Schemas["UsageReport"]; lines: Line
 export default function UsagePage() {
   const [period, setPeriod] = useState<{ days: string; since?: string }>({ days: "" });
   const usage = useApi("GET /usage", { query: { since: period.since } }, { keep: true });
-  const choose = (days: string) => setPeriod({ days, since: days ? new Date(Date.now() - Number(days) * 86_400_000).toISOString() : undefined });
-  const actions = <Select className="auto" aria-label="Period" placeholder="All kept runs" value={period.days} options={periods} onChange={choose} />;
+  const choose = (days: string) =>
+    setPeriod({ days, since: days ? new Date(Date.now() - Number(days) * 86_400_000).toISOString() : undefined });
+  const actions = (
+    <Select
+      className="auto"
+      aria-label="Period"
+      placeholder="All kept runs"
+      value={period.days}
+      options={periods}
+      onChange={choose}
+    />
+  );
   return (
-    <Page title="Usage" about="Rows processed, and their price in Data 360 credits" actions={actions} fill={!usage.data?.steps?.length}>
+    <Page
+      title="Usage"
+      about="Rows processed, and their price in Data 360 credits"
+      actions={actions}
+      fill={!usage.data?.steps?.length}
+    >
       <Loaded query={usage}>
-        {(report) => (report.steps?.length ? <Report report={report} lines={report.steps} /> : <Empty icon={ChartColumn} title="Nothing ran in this period">Choose a longer one, or load a file.</Empty>)}
+        {(report) =>
+          report.steps?.length ? (
+            <Report report={report} lines={report.steps} />
+          ) : (
+            <Empty icon={ChartColumn} title="Nothing ran in this period">
+              Choose a longer one, or load a file.
+            </Empty>
+          )
+        }
       </Loaded>
     </Page>
   );
