@@ -54,18 +54,24 @@ func (g *Graph) compile(t *project.Transform, catalog step.Catalog) (outputs []d
 		if t.Has("write") {
 			target.keepsRows = t.Write == project.Upsert
 		}
-		output, found := view.Output(target.rows, view.Spec{
-			Name: target.name, At: g.at(target.writer.body.Line), Shape: target.shape, KeepsRows: target.keepsRows,
-			Origin: plan.Origin{DataSource: string(step.Transform), DataSourceObject: target.name.Object},
-		})
-		if target.keyDerived { // it holds by construction
-			found = slices.DeleteFunc(found, func(p project.Problem) bool { return p.Warning })
-		}
+		output, found := target.output(g)
 		if problems = append(problems, found...); output != nil {
 			outputs = append(outputs, *output)
 		}
 	}
 	return outputs, append(c.problems, problems...)
+}
+
+// output derives the object that a target fills. It is nil after a fault.
+func (t target) output(g *Graph) (*delta.Output, []project.Problem) {
+	output, found := view.Output(t.rows, view.Spec{
+		Name: t.name, At: g.at(t.writer.body.Line), Shape: t.shape, KeepsRows: t.keepsRows,
+		Origin: plan.Origin{DataSource: string(step.Transform), DataSourceObject: t.name.Object},
+	})
+	if t.keyDerived { // it holds by construction
+		found = slices.DeleteFunc(found, func(p project.Problem) bool { return p.Warning })
+	}
+	return output, found
 }
 
 func (g *Graph) checkOutputs(t *project.Transform) (problems []project.Problem) {

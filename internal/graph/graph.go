@@ -24,7 +24,8 @@ const (
 
 // Graph is the nodes of all of a transform's definitions.
 type Graph struct {
-	file string
+	file        string
+	definitions []export.Definition
 	// nodes holds those that lead to an output, each after its sources.
 	nodes []*node
 	// unused holds the others, in the same order.
@@ -57,7 +58,7 @@ func Read(text project.Text) (*Graph, []project.Problem) {
 
 // New is Read for definitions that were already found in the named file.
 func New(file string, definitions []export.Definition) (*Graph, []project.Problem) {
-	l := &linker{Graph: &Graph{file: file}, visiting: map[*node]int{}}
+	l := &linker{Graph: &Graph{file: file, definitions: definitions}, visiting: map[*node]int{}}
 	total := 0
 	for _, definition := range definitions {
 		if definition.Nodes == nil {

@@ -78,10 +78,8 @@ func (p *Pipeline) Preview(ctx context.Context, options PreviewOptions, use func
 			root, _ = plan.CountRows(root)
 		}
 		root = plan.AtTime(optimize.Plan(plan.Take(root, options.Limit)), p.options.Now())
-		for _, scan := range plan.Scans(root) {
-			if !provides(view.Table(scan.Table.Name), step.Input{Table: scan.Table, Fields: scan.Fields}) {
-				return fmt.Errorf("%s has not been built as it is now defined; run it, then preview what reads it", scan.Table.Name)
-			}
+		if err := requireBuilt(view, root); err != nil {
+			return err
 		}
 		node, err := readScans(ctx, view, session, root)
 		if err != nil {
@@ -93,6 +91,23 @@ func (p *Pipeline) Preview(ctx context.Context, options PreviewOptions, use func
 		}
 		return use(rows)
 	})
+}
+
+// unbuilt names an object that a plan reads and that is not stored as it is now defined, if there is one.
+func unbuilt(view *lake.View, root plan.Node) string {
+	for _, scan := range plan.Scans(root) {
+		if !provides(view.Table(scan.Table.Name), step.Input{Table: scan.Table, Fields: scan.Fields}) {
+			return scan.Table.Name.String()
+		}
+	}
+	return ""
+}
+
+func requireBuilt(view *lake.View, root plan.Node) error {
+	if object := unbuilt(view, root); object != "" {
+		return fmt.Errorf("%s has not been built as it is now defined; run it, then preview what reads it", object)
+	}
+	return nil
 }
 
 func (p *Pipeline) previewPlan(g *graph, options PreviewOptions) (plan.Node, []project.Problem) {

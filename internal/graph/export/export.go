@@ -19,6 +19,8 @@ type Transform struct {
 	Definitions []Definition
 	// Body is all that the file says about this transform. Read finds the same transform in its Source.
 	Body *Value
+
+	escaped bool // Body's Source holds entities that its values do not
 }
 
 // Definition is one node graph, streaming query or SQL manifest: exactly one of Nodes, SQL and Manifest is set.
@@ -49,7 +51,7 @@ func Read(text string) ([]Transform, error) {
 	for i, transform := range transforms {
 		if isEscaped(transform.Body) {
 			transform.Body.walk(func(v *Value) { v.text = unescape(v.text) })
-			transforms[i].Definitions = definitionsOf(transform.Body)
+			transforms[i].Definitions, transforms[i].escaped = definitionsOf(transform.Body), true
 		}
 	}
 	return transforms, nil

@@ -70,6 +70,8 @@ func (a *API) Routes() []route.Route {
 	a.addRuns()
 	a.addDefinitions()
 	a.addProposals()
+	a.addGraphs()
+	a.addFunctions()
 	a.addTokens()
 	a.addEvents()
 	description, err := a.huma.OpenAPI().MarshalJSON()
