@@ -139,6 +139,92 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/tarn/v1/functions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the functions and operators of SQL and formulas */
+        get: operations["listFunctions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tarn/v1/graphs/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a transform's graph as plain JSON, whatever wraps it in its file */
+        get: operations["getGraph"];
+        /** Save a graph within its file's wrapping, unless that adds a fault */
+        put: operations["saveGraph"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tarn/v1/graphs/{name}/duplicates": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Find the rows of a node that a key does not tell apart */
+        post: operations["findDuplicates"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tarn/v1/graphs/{name}/inspect": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Give each node's fields, grain and faults, however incomplete the graph is */
+        post: operations["inspectGraph"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tarn/v1/graphs/{name}/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Compute some rows of a node, from a sample of large objects */
+        post: operations["previewNode"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/tarn/v1/history": {
         parameters: {
             query?: never;
@@ -533,6 +619,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/tarn/v1/unwrap": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Give an export's graph as plain JSON, and save nothing */
+        post: operations["unwrapGraph"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/tarn/v1/usage": {
         parameters: {
             query?: never;
@@ -671,6 +774,30 @@ export interface components {
         DropReport: {
             dropped: string;
         };
+        DuplicatesReport: {
+            fields: components["schemas"]["Field"][] | null;
+            /**
+             * Format: int64
+             * @description The rows whose key is one field, and null
+             */
+            missing: number;
+            /** @description There are rows after these. A page also ends at 8 MiB */
+            more: boolean;
+            /**
+             * Format: int64
+             * @description The keys that more than one row has
+             */
+            repeated: number;
+            rows: unknown[][] | null;
+            /** @description Empty if all the rows were checked */
+            sampled?: components["schemas"]["Sampled"][] | null;
+            /**
+             * Format: int64
+             * @description The rows that were checked
+             */
+            total: number;
+            warnings?: string[] | null;
+        };
         ErrorDetail: {
             /** @description Where the error occurred, e.g. 'body.items[3].tags' or 'path.thing-id' */
             location?: string;
@@ -731,6 +858,63 @@ export interface components {
             rollup?: string;
             system?: boolean;
             type: string;
+        };
+        FunctionEntry: {
+            aliases?: string[] | null;
+            doc: string;
+            /** @description The ways to call it */
+            forms: string[] | null;
+            group: string;
+            name: string;
+        };
+        FunctionList: {
+            functions: components["schemas"]["FunctionEntry"][] | null;
+        };
+        GraphDocument: {
+            document: string;
+        };
+        GraphDraft: {
+            /** @description The transform as plain JSON: an editor export, an API body or a recipe */
+            document: string;
+            /** @description To save: the revision that was read, or none for a new transform */
+            revision?: string;
+            /** @description The keys that the YAML file would have. Without graph, a free file is chosen */
+            settings: unknown;
+        };
+        GraphDraftNode: {
+            /**
+             * Format: int64
+             * @description Which of the transform's definitions holds it, from 0
+             */
+            definition: number;
+            faults: string[];
+            /** @description What it yields; for an output, what it writes */
+            fields: components["schemas"]["Field"][];
+            /** @description Each list of fields is certain to tell its rows apart. An empty one means a single row */
+            grain: (string[] | null)[];
+            id: string;
+            /** @description An output's key, if the definition or the export names one */
+            key?: string[] | null;
+            /** @description What it loads or writes */
+            object?: string;
+            /** @description Those of a flattenJson node */
+            tables?: string[] | null;
+            /** @description An object behind it that must be run before it can be previewed */
+            unbuilt?: string;
+            /** @description It leads to no output, so it is not run */
+            unused?: boolean;
+            /** @description A node that it reads has a fault */
+            waiting?: boolean;
+            warnings: string[];
+        };
+        GraphExport: {
+            /** @description An export's text, in any wrapping */
+            content: string;
+        };
+        GraphReport: {
+            nodes: components["schemas"]["GraphDraftNode"][] | null;
+            /** @description Those of the transform that belong to no node */
+            problems: components["schemas"]["Problem"][] | null;
         };
         HistoryReport: {
             runs: components["schemas"]["PastRun"][] | null;
@@ -849,6 +1033,19 @@ export interface components {
             /** @description All for none */
             names?: string[] | null;
         };
+        NodePreview: {
+            /** @description Counting stopped at total */
+            at_least?: boolean;
+            fields: components["schemas"]["Field"][] | null;
+            /** @description There are rows after these. A page also ends at 8 MiB */
+            more: boolean;
+            rows: unknown[][] | null;
+            /** @description Empty if the result is that of all the rows */
+            sampled?: components["schemas"]["Sampled"][] | null;
+            /** Format: int64 */
+            total: number;
+            warnings?: string[] | null;
+        };
         ObjectStatus: {
             /** Format: int64 */
             backlog?: number;
@@ -960,6 +1157,18 @@ export interface components {
             /** @enum {string} */
             state: "queued" | "running" | "succeeded" | "failed" | "canceled";
         };
+        Sampled: {
+            /** @description They are the rows that match the other side of a join, rather than the first ones */
+            matched?: boolean;
+            object: string;
+            /** Format: int64 */
+            of: number;
+            /**
+             * Format: int64
+             * @description Those that were used
+             */
+            rows: number;
+        };
         SavedDefinition: {
             definition?: components["schemas"]["Definition"];
             warnings: components["schemas"]["Problem"][] | null;
@@ -1029,6 +1238,14 @@ export interface components {
             /** Format: int64 */
             updated: number;
             warnings?: string[] | null;
+        };
+        StoredGraph: {
+            document: string;
+            name: string;
+            revision: string;
+            settings: unknown;
+            /** @description Those that saving added */
+            warnings?: components["schemas"]["Problem"][] | null;
         };
         Table: {
             category?: string;
@@ -1505,6 +1722,221 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Uploaded"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    listFunctions: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FunctionList"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    getGraph: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StoredGraph"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    saveGraph: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["GraphDraft"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StoredGraph"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    findDuplicates: {
+        parameters: {
+            query: {
+                /** @description Which of the transform's definitions holds the node */
+                definition?: number;
+                node: string;
+                /** @description Read all the rows of large objects, rather than a sample */
+                whole?: boolean;
+                limit?: number;
+                key: string[] | null;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["GraphDraft"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DuplicatesReport"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    inspectGraph: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["GraphDraft"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["GraphReport"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    previewNode: {
+        parameters: {
+            query: {
+                /** @description Which of the transform's definitions holds the node */
+                definition?: number;
+                node: string;
+                /** @description Read all the rows of large objects, rather than a sample */
+                whole?: boolean;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["GraphDraft"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["NodePreview"];
                 };
             };
             /** @description Error */
@@ -2383,6 +2815,39 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["TokenList"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    unwrapGraph: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["GraphExport"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["GraphDocument"];
                 };
             };
             /** @description Error */

@@ -6,7 +6,17 @@ import { bracketMatching, syntaxHighlighting } from "@codemirror/language";
 import { type Diagnostic, setDiagnostics } from "@codemirror/lint";
 import { Annotation, Compartment, EditorState, type Extension, type Text, Transaction } from "@codemirror/state";
 import { EditorView, keymap, lineNumbers, placeholder as showPlaceholder, tooltips } from "@codemirror/view";
-import { type CSSProperties, type Ref, useEffect, useId, useImperativeHandle, useLayoutEffect, useRef, useState } from "react";
+import {
+  type CSSProperties,
+  type Ref,
+  useEffect,
+  useId,
+  useImperativeHandle,
+  useLayoutEffect,
+  useRef,
+  useState,
+} from "react";
+import { cspNonce } from "@/api";
 import { complete, formulaWords, queryWords, type Vocabulary } from "./completion";
 import { highlighting, theme } from "./theme";
 import "./editor.css";
@@ -57,7 +67,9 @@ function languageOf(language: Language): Extension {
 function diagnosticOf(error: EditorError, text: Text): Diagnostic[] {
   if (!error.line) return [];
   const line = text.line(Math.min(error.line, text.lines));
-  const before = Array.from(line.text).slice(0, Math.max((error.column ?? 1) - 1, 0)).join("");
+  const before = Array.from(line.text)
+    .slice(0, Math.max((error.column ?? 1) - 1, 0))
+    .join("");
   const rest = line.text.slice(before.length);
   const length = error.column ? (/^("[^"]*"?|'[^']*'?|[\p{L}\p{N}_.]+|.)/u.exec(rest)?.[0].length ?? 0) : rest.length;
   const to = line.from + before.length + length;
@@ -67,7 +79,17 @@ function diagnosticOf(error: EditorError, text: Text): Diagnostic[] {
 
 /** An editor for SQL, a formula or JSON. Tab accepts a completion if one is offered, and otherwise leaves the editor. */
 export function CodeEditor(props: CodeEditorProps) {
-  const { language, label, value, errors = [], placeholder = "", minLines = 1, fill = false, readOnly = false, ref } = props;
+  const {
+    language,
+    label,
+    value,
+    errors = [],
+    placeholder = "",
+    minLines = 1,
+    fill = false,
+    readOnly = false,
+    ref,
+  } = props;
   const host = useRef<HTMLDivElement>(null);
   const view = useRef<EditorView>(null);
   const latest = useRef(props);
@@ -95,10 +117,17 @@ export function CodeEditor(props: CodeEditorProps) {
         syntaxHighlighting(highlighting),
         theme,
         tooltips({ position: "fixed" }),
-        EditorView.cspNonce.of(document.querySelector<HTMLMetaElement>('meta[name="csp-nonce"]')?.content ?? ""),
-        keymap.of([{ key: "Mod-Enter", run: submit }, { key: "Tab", run: acceptCompletion }, ...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap]),
+        EditorView.cspNonce.of(cspNonce),
+        keymap.of([
+          { key: "Mod-Enter", run: submit },
+          { key: "Tab", run: acceptCompletion },
+          ...closeBracketsKeymap,
+          ...defaultKeymap,
+          ...historyKeymap,
+        ]),
         EditorView.updateListener.of((update) => {
-          if (update.docChanged && !update.transactions.some((t) => t.annotation(fromProps))) latest.current.onChange?.(update.state.doc.toString());
+          if (update.docChanged && !update.transactions.some((t) => t.annotation(fromProps)))
+            latest.current.onChange?.(update.state.doc.toString());
         }),
       ],
     });
@@ -112,10 +141,23 @@ export function CodeEditor(props: CodeEditorProps) {
       effects: options.reconfigure([
         languageOf(language),
         language === "formula" ? [] : lineNumbers(),
-        language === "json" ? [] : [EditorView.lineWrapping, autocompletion({ override: [(context) => complete(context, language === "sql", latest.current)] })],
+        language === "json"
+          ? []
+          : [
+              EditorView.lineWrapping,
+              autocompletion({
+                icons: false,
+                override: [(context) => complete(context, language === "sql", latest.current)],
+              }),
+            ],
         placeholder ? showPlaceholder(placeholder) : [],
         EditorState.readOnly.of(readOnly),
-        EditorView.contentAttributes.of({ "aria-label": label, "aria-invalid": String(isInvalid), "aria-describedby": errorsId, tabindex: "0" }),
+        EditorView.contentAttributes.of({
+          "aria-label": label,
+          "aria-invalid": String(isInvalid),
+          "aria-describedby": errorsId,
+          tabindex: "0",
+        }),
       ]),
     });
   }, [options, language, label, placeholder, readOnly, isInvalid, errorsId]);
@@ -123,26 +165,43 @@ export function CodeEditor(props: CodeEditorProps) {
   useLayoutEffect(() => {
     const editor = view.current;
     if (!editor || editor.state.doc.eq(editor.state.toText(value))) return;
-    editor.dispatch({ changes: { from: 0, to: editor.state.doc.length, insert: value }, annotations: [fromProps.of(true), Transaction.addToHistory.of(false)] });
+    editor.dispatch({
+      changes: { from: 0, to: editor.state.doc.length, insert: value },
+      annotations: [fromProps.of(true), Transaction.addToHistory.of(false)],
+    });
   }, [value]);
 
   // Callers make a new list at each render, and marks must move with the text until the errors themselves change.
   const errorsKey = JSON.stringify(errors);
   useEffect(() => {
     const editor = view.current;
-    editor?.dispatch(setDiagnostics(editor.state, (latest.current.errors ?? []).flatMap((error) => diagnosticOf(error, editor.state.doc))));
+    editor?.dispatch(
+      setDiagnostics(
+        editor.state,
+        (latest.current.errors ?? []).flatMap((error) => diagnosticOf(error, editor.state.doc)),
+      ),
+    );
   }, [errorsKey]);
 
-  useImperativeHandle(ref, () => ({
-    focus: () => view.current?.focus(),
-    insert: (text) => {
-      view.current?.dispatch(view.current.state.replaceSelection(text));
-      view.current?.focus();
-    },
-  }), []);
+  useImperativeHandle(
+    ref,
+    () => ({
+      focus: () => view.current?.focus(),
+      insert: (text) => {
+        view.current?.dispatch(view.current.state.replaceSelection(text));
+        view.current?.focus();
+      },
+    }),
+    [],
+  );
 
   return (
-    <div className="code-editor" data-fill={fill || undefined} data-invalid={isInvalid || undefined} style={{ "--min-lines": minLines } as CSSProperties}>
+    <div
+      className="code-editor"
+      data-fill={fill || undefined}
+      data-invalid={isInvalid || undefined}
+      style={{ "--min-lines": minLines } as CSSProperties}
+    >
       <div className="code-editor-text" ref={host} />
       <div className="code-editor-errors" id={errorsId} aria-live="polite">
         {errors.map((error, i) => (

@@ -62,7 +62,11 @@ function functionOptions(functions: readonly EditorFunction[]): Completion[] {
       apply: (view, _option, from, to) => {
         const hasBracket = view.state.sliceDoc(to, to + 1) === "(";
         const anchor = from + name.length + (first === `${name}()` ? 2 : 1);
-        view.dispatch({ changes: { from, to, insert: hasBracket ? name : `${name}()` }, selection: { anchor }, userEvent: "input.complete" });
+        view.dispatch({
+          changes: { from, to, insert: hasBracket ? name : `${name}()` },
+          selection: { anchor },
+          userEvent: "input.complete",
+        });
       },
     };
     return [option];
@@ -74,10 +78,13 @@ function objectsIn(query: string, objects: readonly EditorObject[]): Map<string,
   const bare = (name: string) => name.replaceAll('"', "").toLowerCase();
   const last = (name: string) => name.slice(name.lastIndexOf(".") + 1);
   const read = new Map<string, EditorObject>();
-  const sources = /(?:\b(?:from|join)\s+|,\s*)((?:[\p{L}\p{N}_.]|"[^"]*")+)(?=(?:\s+as)?\s+([\p{L}_][\p{L}\p{N}_]*)|)/giu;
+  const sources =
+    /(?:\b(?:from|join)\s+|,\s*)((?:[\p{L}\p{N}_.]|"[^"]*")+)(?=(?:\s+as)?\s+([\p{L}_][\p{L}\p{N}_]*)|)/giu;
   for (const [, written = "", alias] of query.matchAll(sources)) {
     const name = bare(written).replace(/^lake\./, "");
-    const object = objects.find((o) => bare(o.name).replace(/^lake\./, "") === name) ?? objects.find((o) => last(bare(o.name)) === name);
+    const object =
+      objects.find((o) => bare(o.name).replace(/^lake\./, "") === name) ??
+      objects.find((o) => last(bare(o.name)) === name);
     if (!object) continue;
     read.set(last(name), object);
     if (alias) read.set(alias.toLowerCase(), object);
@@ -86,22 +93,32 @@ function objectsIn(query: string, objects: readonly EditorObject[]): Map<string,
 }
 
 /** Completes a word, or a name that is being written in double quotes. */
-export function complete(context: CompletionContext, isQuery: boolean, vocabulary: Vocabulary): CompletionResult | null {
+export function complete(
+  context: CompletionContext,
+  isQuery: boolean,
+  vocabulary: Vocabulary,
+): CompletionResult | null {
   const { fields = [], objects = [], functions = [] } = vocabulary;
   const token = syntaxTree(context.state).resolveInner(context.pos, -1);
   if (/String|Comment|Number/.test(token.name)) return null;
 
   const read = objectsIn(context.state.doc.toString(), objects);
-  const known = new Map([...fields, ...[...read.values()].flatMap((object) => object.fields)].map((field) => [field.name, field]));
+  const known = new Map(
+    [...fields, ...[...read.values()].flatMap((object) => object.fields)].map((field) => [field.name, field]),
+  );
   const fieldOptions = [...known.values()].map((field) => fieldOption(field));
   if (token.name === "QuotedIdentifier") {
     const closed = context.state.sliceDoc(context.pos, context.pos + 1) === '"';
-    if (context.pos === token.to && token.to - token.from > 1 && context.state.sliceDoc(token.to - 1, token.to) === '"') return null;
+    if (context.pos === token.to && token.to - token.from > 1 && context.state.sliceDoc(token.to - 1, token.to) === '"')
+      return null;
     const options = fieldOptions.map((option): Completion => ({
       ...option,
       apply: (view, _option, from, to) => {
         const insert = `${option.label.replaceAll('"', '""')}"`;
-        view.dispatch({ changes: { from, to: closed ? to + 1 : to, insert }, selection: { anchor: from + insert.length } });
+        view.dispatch({
+          changes: { from, to: closed ? to + 1 : to, insert },
+          selection: { anchor: from + insert.length },
+        });
       },
     }));
     return { from: token.from + 1, options };
@@ -114,8 +131,15 @@ export function complete(context: CompletionContext, isQuery: boolean, vocabular
   if (owner) return { from: word.from + dot + 1, options: owner.fields.map((field) => fieldOption(field)) };
 
   const wantsObject = /\b(from|join)\s+$/i.test(context.state.sliceDoc(Math.max(0, word.from - 40), word.from));
-  const objectOptions = objects.map((object): Completion => ({ label: object.name, apply: quoteObject(object.name), type: "class", boost: -1 }));
+  const objectOptions = objects.map((object): Completion => ({
+    label: object.name,
+    apply: quoteObject(object.name),
+    type: "class",
+    boost: -1,
+  }));
   if (wantsObject && objectOptions.length > 0) return { from: word.from, options: objectOptions };
-  const words = (isQuery ? queryWords : formulaWords).split(" ").map((keyword): Completion => ({ label: keyword.toUpperCase(), type: "keyword", boost: 1 }));
+  const words = (isQuery ? queryWords : formulaWords)
+    .split(" ")
+    .map((keyword): Completion => ({ label: keyword.toUpperCase(), type: "keyword", boost: 1 }));
   return { from: word.from, options: [...fieldOptions, ...functionOptions(functions), ...objectOptions, ...words] };
 }

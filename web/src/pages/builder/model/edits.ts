@@ -1,5 +1,16 @@
 // Each edit takes a definition and gives another. It keeps the layout under "ui" as Data 360's editor would write it.
-import { ancestorsOf, type Card, type Graph, lastOf, layoutPlace, type Link, nodePlace, parametersOf, type Point, readGraph } from "./graph";
+import {
+  ancestorsOf,
+  type Card,
+  type Graph,
+  lastOf,
+  layoutPlace,
+  type Link,
+  nodePlace,
+  parametersOf,
+  type Point,
+  readGraph,
+} from "./graph";
 import { changed, type Json, type JsonObject, Place } from "./json";
 import { type Kind, objectName } from "./kinds";
 import { automaticLayout, freePlace, pitch, placesOf } from "./layout";
@@ -30,7 +41,10 @@ export function moveCards(definition: Json, moves: ReadonlyMap<string, Point>): 
     if (!place) continue;
     const [node] = card.members;
     result = editLayout(result, card.id, (entry) =>
-      entry.exists ? entry.assign({ top: place.top, left: place.left }) : entry.set(layoutEntry(node.kind, node.id, card.label, place, false)));
+      entry.exists
+        ? entry.assign({ top: place.top, left: place.left })
+        : entry.set(layoutEntry(node.kind, node.id, card.label, place, false)),
+    );
   }
   return graph.cards.every((card) => card.place) ? result : withConnectors(result);
 }
@@ -46,17 +60,29 @@ export function layOut(definition: Json): Json {
 /** Makes a list of connectors hold those pairs, and keeps the entries that it has for them. */
 function setConnectors(list: Place, pairs: [string, string][]): void {
   const wanted = new Map(pairs.map((pair) => [JSON.stringify(pair), pair]));
-  const kept = list.items.filter((item) => wanted.delete(JSON.stringify([item.at("source").text, item.at("target").text])));
+  const kept = list.items.filter((item) =>
+    wanted.delete(JSON.stringify([item.at("source").text, item.at("target").text])),
+  );
   if (kept.length === list.list.length && wanted.size === 0) return;
-  list.set([...kept.map((item) => item.value ?? null), ...[...wanted.values()].map(([source, target]) => ({ source, target }))]);
+  list.set([
+    ...kept.map((item) => item.value ?? null),
+    ...[...wanted.values()].map(([source, target]) => ({ source, target })),
+  ]);
 }
 
 function withConnectors(definition: Json): Json {
   const graph = readGraph(definition);
   const cardId = (node: string) => graph.cardOf.get(node)?.id ?? node;
-  let result = changed(definition, (root) => setConnectors(root.at("ui").at("connectors"), graph.links.map((link) => [cardId(link.source), cardId(link.target)])));
+  let result = changed(definition, (root) =>
+    setConnectors(
+      root.at("ui").at("connectors"),
+      graph.links.map((link) => [cardId(link.source), cardId(link.target)]),
+    ),
+  );
   for (const card of graph.cards.filter(isBox)) {
-    const inner = card.members.flatMap((node) => node.sources.filter((source) => cardId(source) === card.id).map((source): [string, string] => [source, node.id]));
+    const inner = card.members.flatMap((node) =>
+      node.sources.filter((source) => cardId(source) === card.id).map((source): [string, string] => [source, node.id]),
+    );
     result = editLayout(result, card.id, (entry) => setConnectors(entry.at("connectors"), inner));
   }
   return result;
@@ -99,11 +125,25 @@ export function connect(definition: Json, { source, target, slot }: Link): Json 
   const graph = readGraph(definition);
   const node = graph.nodes.get(target);
   if (!node) return definition;
-  const sources = Array.from({ length: Math.max(node.sources.length, slot + 1) }, (_, i) => (i === slot ? source : (node.sources[i] ?? "")))
-    .filter((id, i) => id !== "" || i < node.kind.inputs.length);
-  let result = editNode(pinned(definition), target, (body) => body.at("sources").set(sources.slice(0, sources.findLastIndex(Boolean) + 1)));
-  if (node.kind.action === "join" && slot === 1 && source && !parametersOf(node).at("rightQualifier").text && !parametersOf(node).at("leftKeys").names.some(Boolean)) {
-    result = editNode(result, target, (body) => body.at("parameters").at("rightQualifier").set(qualifierFor(graph, target, source)));
+  const sources = Array.from({ length: Math.max(node.sources.length, slot + 1) }, (_, i) =>
+    i === slot ? source : (node.sources[i] ?? ""),
+  ).filter((id, i) => id !== "" || i < node.kind.inputs.length);
+  let result = editNode(pinned(definition), target, (body) =>
+    body.at("sources").set(sources.slice(0, sources.findLastIndex(Boolean) + 1)),
+  );
+  if (
+    node.kind.action === "join" &&
+    slot === 1 &&
+    source &&
+    !parametersOf(node).at("rightQualifier").text &&
+    !parametersOf(node).at("leftKeys").names.some(Boolean)
+  ) {
+    result = editNode(result, target, (body) =>
+      body
+        .at("parameters")
+        .at("rightQualifier")
+        .set(qualifierFor(graph, target, source)),
+    );
   }
   return withConnectors(result);
 }
@@ -125,9 +165,12 @@ export function addNode(definition: Json, addition: Addition): { definition: Jso
   let result = pinned(definition);
   const graph = readGraph(result);
   const within = kind.inputs.length > 0 && !kind.isOutput ? addition.within : undefined;
-  const sourceCard = kind.inputs.length > 0 ? graph.cardOf.get(addition.within?.source ?? addition.after ?? "") : undefined;
-  const source = sourceCard && !lastOf(sourceCard).kind.isOutput ? (within?.source ?? lastOf(sourceCard).id) : undefined;
-  const beside = source && sourceCard?.place ? { left: sourceCard.place.left + pitch, top: sourceCard.place.top } : undefined;
+  const sourceCard =
+    kind.inputs.length > 0 ? graph.cardOf.get(addition.within?.source ?? addition.after ?? "") : undefined;
+  const source =
+    sourceCard && !lastOf(sourceCard).kind.isOutput ? (within?.source ?? lastOf(sourceCard).id) : undefined;
+  const beside =
+    source && sourceCard?.place ? { left: sourceCard.place.left + pitch, top: sourceCard.place.top } : undefined;
   if (within && beside && !addition.place) result = makeRoom(result, graph, within.target, beside.left + pitch);
 
   const id = freeId(result, kind.idPrefix);
@@ -136,7 +179,9 @@ export function addNode(definition: Json, addition: Addition): { definition: Jso
   const isList = Array.isArray(new Place(result).at("nodes").value);
   result = editNode(result, id, (node) => node.set(isList ? { ...body, id } : body));
   const cardId = kind.layoutType ? id : freeId(result, "TRANSFORM");
-  result = editLayout(result, cardId, (entry) => entry.set(layoutEntry(kind, id, freeLabel(graph, addition.label ?? kind.name), place, cardId !== id)));
+  result = editLayout(result, cardId, (entry) =>
+    entry.set(layoutEntry(kind, id, freeLabel(graph, addition.label ?? kind.name), place, cardId !== id)),
+  );
   if (source) result = connect(result, { source, target: id, slot: 0 });
   if (within) result = connect(result, { ...within, source: id });
   return { definition: withConnectors(result), id };
@@ -146,7 +191,10 @@ export function addNode(definition: Json, addition: Addition): { definition: Jso
 function makeRoom(definition: Json, graph: Graph, node: string, left: number): Json {
   const shift = left - (graph.cardOf.get(node)?.place?.left ?? left);
   const moved = graph.cards.filter((card) => shift > 0 && ancestorsOf(graph, lastOf(card).id).has(node));
-  return moveCards(definition, new Map(moved.flatMap(({ id, place }) => (place ? [[id, { ...place, left: place.left + shift }]] : []))));
+  return moveCards(
+    definition,
+    new Map(moved.flatMap(({ id, place }) => (place ? [[id, { ...place, left: place.left + shift }]] : []))),
+  );
 }
 
 export function duplicateNode(definition: Json, id: string): { definition: Json; id: string } {
@@ -165,18 +213,24 @@ export function removeNode(definition: Json, id: string): Json {
   if (!removed || !card) return definition;
   for (const reader of graph.nodes.values()) {
     for (let slot = reader.sources.length - 1; slot >= 0; slot--) {
-      if (reader.sources[slot] === id) result = connect(result, { source: removed.sources[0] ?? "", target: reader.id, slot });
+      if (reader.sources[slot] === id)
+        result = connect(result, { source: removed.sources[0] ?? "", target: reader.id, slot });
     }
   }
   result = editNode(result, id, (node) => node.set(undefined));
-  return withConnectors(editLayout(result, card.id, (entry) => (card.members.length > 1 ? entry.at("graph").exactly(id) : entry).set(undefined)));
+  return withConnectors(
+    editLayout(result, card.id, (entry) =>
+      (card.members.length > 1 ? entry.at("graph").exactly(id) : entry).set(undefined),
+    ),
+  );
 }
 
 export function renameNode(definition: Json, id: string, label: string): Json {
   let result = pinned(definition);
   const card = readGraph(result).cardOf.get(id);
   if (!card) return definition;
-  if (isBox(card)) result = editLayout(result, card.id, (entry) => entry.at("graph").exactly(id).at("label").set(label));
+  if (isBox(card))
+    result = editLayout(result, card.id, (entry) => entry.at("graph").exactly(id).at("label").set(label));
   return card.members.length > 1 ? result : editLayout(result, card.id, (entry) => entry.at("label").set(label));
 }
 
@@ -192,9 +246,17 @@ export function ungroup(definition: Json, cardId: string): Json {
   for (const [i, node] of card.members.entries()) {
     if (i === 0) continue;
     const member = layoutPlace(new Place(result), cardId).at("graph").exactly(node.id).value ?? null;
-    const entry = layoutEntry(node.kind, node.id, node.label, { left: card.place.left + i * pitch, top: card.place.top }, true);
+    const entry = layoutEntry(
+      node.kind,
+      node.id,
+      node.label,
+      { left: card.place.left + i * pitch, top: card.place.top },
+      true,
+    );
     result = editLayout(result, cardId, (box) => box.at("graph").exactly(node.id).set(undefined));
-    result = editLayout(result, freeId(result, "TRANSFORM"), (box) => box.set({ ...entry, graph: { [node.id]: member } }));
+    result = editLayout(result, freeId(result, "TRANSFORM"), (box) =>
+      box.set({ ...entry, graph: { [node.id]: member } }),
+    );
   }
   return withConnectors(result);
 }

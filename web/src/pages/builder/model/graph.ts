@@ -49,7 +49,9 @@ export function newDocument(): Json {
 /** The objects that hold "nodes", found as the server finds them. */
 export function definitionsOf(document: Place): Place[] {
   const listed = document.at("definitions").items;
-  const found = (listed.length > 0 ? listed : [document.at("definition", "recipeDefinition")]).filter((place) => place.at("nodes").exists);
+  const found = (listed.length > 0 ? listed : [document.at("definition", "recipeDefinition")]).filter(
+    (place) => place.at("nodes").exists,
+  );
   return found.length > 0 ? found : [document];
 }
 
@@ -61,15 +63,23 @@ export function definitionOf(document: Json, index: number): Json {
 export function withDefinition(document: Json, index: number, definition: Json): Json {
   const edited = changed(document, (root) => definitionsOf(root)[index]?.set(definition));
   const root = new Place(edited);
-  if (index > 0 || root.at("definitions").items.length === 0 || !root.at("definition").at("nodes").exists) return edited;
+  if (index > 0 || root.at("definitions").items.length === 0 || !root.at("definition").at("nodes").exists)
+    return edited;
   const source = new Place(definition);
-  return changed(edited, (place) => place.at("definition").assign({ nodes: source.at("nodes").value, ui: source.at("ui").value }));
+  return changed(edited, (place) =>
+    place.at("definition").assign({ nodes: source.at("nodes").value, ui: source.at("ui").value }),
+  );
 }
 
 /** The document without its layout, which is all that the server needs to check and preview it. */
 export function withoutLayout(document: Json): Json {
   return definitionsOf(new Place(document)).reduce(
-    (result, definition, i) => withDefinition(result, i, changed(definition.value ?? {}, (place) => place.at("ui").set(undefined))),
+    (result, definition, i) =>
+      withDefinition(
+        result,
+        i,
+        changed(definition.value ?? {}, (place) => place.at("ui").set(undefined)),
+      ),
     document,
   );
 }
@@ -115,7 +125,13 @@ export function readGraph(definition: Json): Graph {
   const nodes = new Map<string, GraphNode>();
   for (const [id, place] of nodePlaces(root)) {
     const kind = kindOf(place.at("action").text);
-    nodes.set(id, { id, kind, label: layout.exactly(id).at("label").text, sources: place.at("sources").names, body: place.value ?? {} });
+    nodes.set(id, {
+      id,
+      kind,
+      label: layout.exactly(id).at("label").text,
+      sources: place.at("sources").names,
+      body: place.value ?? {},
+    });
   }
 
   const boxOf = new Map<string, string>();
@@ -136,13 +152,20 @@ export function readGraph(definition: Json): Graph {
     const members = inRunningOrder(group) as Card["members"];
     const entry = layout.exactly(id);
     for (const node of members) node.label ||= (members.length === 1 && entry.at("label").text) || node.kind.name;
-    const card = { id, members, place: pointOf(entry), label: members.length === 1 ? members[0].label : entry.at("label").text || "Transform" };
+    const card = {
+      id,
+      members,
+      place: pointOf(entry),
+      label: members.length === 1 ? members[0].label : entry.at("label").text || "Transform",
+    };
     cards.push(card);
     for (const node of members) cardOf.set(node.id, card);
   }
 
   const links = [...nodes.values()].flatMap((node) =>
-    node.sources.flatMap((source, slot) => (nodes.has(source) && cardOf.get(source) !== cardOf.get(node.id) ? [{ source, target: node.id, slot }] : [])),
+    node.sources.flatMap((source, slot) =>
+      nodes.has(source) && cardOf.get(source) !== cardOf.get(node.id) ? [{ source, target: node.id, slot }] : [],
+    ),
   );
   return { nodes, cards, cardOf, links };
 }

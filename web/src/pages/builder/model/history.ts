@@ -14,7 +14,12 @@ export function startHistory<State>(present: State): History<State> {
 }
 
 /** Changes with one `merge`, such as the keystrokes in a field, are one step until there is a pause. */
-export function record<State>(history: History<State>, present: State, merge: string | undefined, at: number): History<State> {
+export function record<State>(
+  history: History<State>,
+  present: State,
+  merge: string | undefined,
+  at: number,
+): History<State> {
   const joins = merge !== undefined && history.open?.merge === merge && at - history.open.at < pauseMs;
   const past = joins ? history.past : [...history.past, history.present].slice(-mostSteps);
   return { past, present, future: [], open: merge === undefined ? undefined : { merge, at } };
@@ -22,7 +27,9 @@ export function record<State>(history: History<State>, present: State, merge: st
 
 export function undo<State>(history: History<State>): History<State> {
   const present = history.past.at(-1);
-  return present === undefined ? history : { past: history.past.slice(0, -1), present, future: [history.present, ...history.future] };
+  return present === undefined
+    ? history
+    : { past: history.past.slice(0, -1), present, future: [history.present, ...history.future] };
 }
 
 export function redo<State>(history: History<State>): History<State> {

@@ -7,7 +7,9 @@ export interface JsonObject {
 
 /** Keeps the digits of a number that JavaScript would print differently. */
 export function parseJson(text: string): Json {
-  return parse(text, null, (digits) => (String(Number(digits)) === digits ? Number(digits) : new LosslessNumber(digits))) as Json;
+  return parse(text, null, (digits) =>
+    String(Number(digits)) === digits ? Number(digits) : new LosslessNumber(digits),
+  ) as Json;
 }
 
 export function printJson(value: Json, indent?: number): string {
@@ -58,13 +60,29 @@ export class Place {
   exactly(key: string): Place {
     const object = isObject(this.value) ? this.value : {};
     const set: Place["set"] = (value, merge) =>
-      this.set(value === undefined ? Object.fromEntries(Object.entries(object).filter(([other]) => other !== key)) : { ...object, [key]: value }, merge);
+      this.set(
+        value === undefined
+          ? Object.fromEntries(Object.entries(object).filter(([other]) => other !== key))
+          : { ...object, [key]: value },
+        merge,
+      );
     return new Place(Object.hasOwn(object, key) ? object[key] : undefined, set, `${this.path}/${key}`);
+  }
+
+  /** The same place, written in another way. */
+  writing(set: Place["set"]): Place {
+    return new Place(this.value, set, this.path);
   }
 
   /** Sets several members at once. */
   assign(members: JsonObject, merge?: string): void {
-    this.set(Object.entries(members).reduce((object, [key, value]) => changed(object, (place) => place.at(key).set(value)), this.value ?? {}), merge);
+    this.set(
+      Object.entries(members).reduce<Json>(
+        (object, [key, value]) => changed(object, (place) => place.at(key).set(value)),
+        this.value ?? {},
+      ),
+      merge,
+    );
   }
 
   get exists(): boolean {
@@ -88,7 +106,8 @@ export class Place {
   item(index: number): Place {
     const list = this.list;
     const padded = [...list, ...Array<Json>(Math.max(0, index - list.length)).fill("")];
-    const set: Place["set"] = (value, merge) => this.set(value === undefined ? list.toSpliced(index, 1) : padded.toSpliced(index, 1, value), merge);
+    const set: Place["set"] = (value, merge) =>
+      this.set(value === undefined ? list.toSpliced(index, 1) : padded.toSpliced(index, 1, value), merge);
     return new Place(list[index], set, `${this.path}/${index}`);
   }
 

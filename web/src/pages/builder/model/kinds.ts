@@ -1,6 +1,25 @@
 import {
-  ArrowRightLeft, Braces, CalendarCog, CalendarDays, CircleHelp, Columns3, Combine, Database, Funnel, FunnelPlus, Group, HardDriveDownload,
-  Layers, ListOrdered, type LucideIcon, Network, Replace, Scissors, Sigma, SquareFunction, Table2,
+  ArrowRightLeft,
+  Braces,
+  CalendarCog,
+  CalendarDays,
+  CircleHelp,
+  Columns3,
+  Combine,
+  Database,
+  Funnel,
+  FunnelPlus,
+  Group,
+  HardDriveDownload,
+  Layers,
+  ListOrdered,
+  type LucideIcon,
+  Network,
+  Replace,
+  Scissors,
+  Sigma,
+  SquareFunction,
+  Table2,
 } from "lucide-react";
 import { fold, type JsonObject, type Place } from "./json";
 import { plainObject } from "./names";
@@ -31,14 +50,34 @@ export interface Kind {
 }
 
 export const joinTypes = {
-  LEFT_OUTER: "Left", INNER: "Inner", LOOKUP: "Lookup", RIGHT_OUTER: "Right", OUTER: "Outer", MULTI_VALUE_LOOKUP: "Multi-value lookup", CROSS: "Cross",
+  LEFT_OUTER: "Left",
+  INNER: "Inner",
+  LOOKUP: "Lookup",
+  RIGHT_OUTER: "Right",
+  OUTER: "Outer",
+  MULTI_VALUE_LOOKUP: "Multi-value lookup",
+  CROSS: "Cross",
 };
 
 export const operators = {
-  EQUAL: "is", NOT: "is not", GREATER_THAN: ">", GREATER_OR_EQUAL: "≥", LESS_THAN: "<", LESS_OR_EQUAL: "≤", IN_RANGE: "is between",
-  NOT_IN_RANGE: "is not between", CONTAINS: "contains", DOES_NOT_CONTAIN: "does not contain", STARTS_WITH: "starts with",
-  DOES_NOT_START_WITH: "does not start with", ENDS_WITH: "ends with", DOES_NOT_END_WITH: "does not end with", LIKE: "is like",
-  NOT_LIKE: "is not like", IS_NULL: "is empty", IS_NOT_NULL: "is not empty",
+  EQUAL: "is",
+  NOT: "is not",
+  GREATER_THAN: ">",
+  GREATER_OR_EQUAL: "≥",
+  LESS_THAN: "<",
+  LESS_OR_EQUAL: "≤",
+  IN_RANGE: "is between",
+  NOT_IN_RANGE: "is not between",
+  CONTAINS: "contains",
+  DOES_NOT_CONTAIN: "does not contain",
+  STARTS_WITH: "starts with",
+  DOES_NOT_START_WITH: "does not start with",
+  ENDS_WITH: "ends with",
+  DOES_NOT_END_WITH: "does not end with",
+  LIKE: "is like",
+  NOT_LIKE: "is not like",
+  IS_NULL: "is empty",
+  IS_NOT_NULL: "is not empty",
 };
 
 /** The key of a table that an enum value spells, if any. */
@@ -59,12 +98,18 @@ export function objectName(parameters: Place): string {
 const listed = (names: string[]) => names.filter(Boolean).join(", ");
 const addedFields = (p: Place) => listed(p.at("fields").names);
 const sourceField = (p: Place) => p.at("sourceField").named.text;
-const keyPairs = (p: Place) => listed(p.at("leftKeys").names.map((key, i) => key && `${key} = ${p.at("rightKeys").names[i] ?? ""}`));
+const keyPairs = (p: Place) =>
+  listed(p.at("leftKeys").names.map((key, i) => key && `${key} = ${p.at("rightKeys").names[i] ?? ""}`));
 
 function filterSummary(p: Place): string {
   const terms = p.at("filterExpressions").items.filter((term) => term.at("field", "expression").text);
-  return listed(terms.map((term) =>
-    term.at("expression").text || `${term.at("field").text} ${labelOf(operators, term.at("operator").text)} ${listed(term.at("operands").names)}`.trim()));
+  return listed(
+    terms.map(
+      (term) =>
+        term.at("expression").text ||
+        `${term.at("field").text} ${labelOf(operators, term.at("operator").text)} ${listed(term.at("operands").names)}`.trim(),
+    ),
+  );
 }
 
 function aggregateSummary(p: Place): string {
@@ -74,7 +119,10 @@ function aggregateSummary(p: Place): string {
 
 function schemaSummary(p: Place): string {
   const [sliced, renamed] = [p.at("slice").at("fields").list.length, p.at("fields").list.length];
-  return listed([sliced ? `${fold(p.at("slice").at("mode").text) === "drop" ? "drop" : "keep"} ${sliced}` : "", renamed ? `change ${renamed}` : ""]);
+  return listed([
+    sliced ? `${fold(p.at("slice").at("mode").text) === "drop" ? "drop" : "keep"} ${sliced}` : "",
+    renamed ? `change ${renamed}` : "",
+  ]);
 }
 
 const one = ["Input"];
@@ -83,103 +131,272 @@ const newFormula = { expressionType: "SQL", fields: [{ name: "", formulaExpressi
 /** The kinds that can be added, in the order offered. */
 export const kinds: Kind[] = [
   {
-    action: "load", name: "Input", about: "Read an object", section: "In and out", icon: Database, inputs: [],
-    idPrefix: "LOAD_DATASET", layoutType: "LOAD_DATASET", parameters: { dataset: { name: "", type: "dataLakeObject" }, fields: [] },
+    action: "load",
+    name: "Input",
+    about: "Read an object",
+    section: "In and out",
+    icon: Database,
+    inputs: [],
+    idPrefix: "LOAD_DATASET",
+    layoutType: "LOAD_DATASET",
+    parameters: { dataset: { name: "", type: "dataLakeObject" }, fields: [] },
     summary: (p) => objectName(p) && (p.at("fields").list.length > 0 ? listed(p.at("fields").names) : "all fields"),
   },
   {
-    action: "outputD360", aliases: ["output"], name: "Output", about: "Write an object", section: "In and out", icon: HardDriveDownload, inputs: one,
-    isOutput: true, idPrefix: "OUTPUT", layoutType: "OUTPUT",
-    parameters: { name: "", type: "dataLakeObject", writeMode: "OVERWRITE", fieldsMappings: [] }, summary: objectName,
+    action: "outputD360",
+    aliases: ["output"],
+    name: "Output",
+    about: "Write an object",
+    section: "In and out",
+    icon: HardDriveDownload,
+    inputs: one,
+    isOutput: true,
+    idPrefix: "OUTPUT",
+    layoutType: "OUTPUT",
+    parameters: { name: "", type: "dataLakeObject", writeMode: "OVERWRITE", fieldsMappings: [] },
+    summary: objectName,
   },
   {
-    action: "filter", name: "Filter", about: "Keep the rows that meet conditions", section: "Rows", icon: Funnel, inputs: one,
-    idPrefix: "FILTER", layoutType: "FILTER", parameters: { filterExpressions: [{ field: "", operator: "EQUAL", operands: [] }] }, summary: filterSummary,
+    action: "filter",
+    name: "Filter",
+    about: "Keep the rows that meet conditions",
+    section: "Rows",
+    icon: Funnel,
+    inputs: one,
+    idPrefix: "FILTER",
+    layoutType: "FILTER",
+    parameters: { filterExpressions: [{ field: "", operator: "EQUAL", operands: [] }] },
+    summary: filterSummary,
   },
   {
-    action: "sqlFilter", name: "Formula filter", about: "Keep the rows for which a formula is true", section: "Rows", icon: FunnelPlus, inputs: one,
-    idPrefix: "FILTER", layoutType: "FILTER", parameters: { sqlFilterExpression: "" }, summary: (p) => p.at("sqlFilterExpression").text || filterSummary(p),
+    action: "sqlFilter",
+    name: "Formula filter",
+    about: "Keep the rows for which a formula is true",
+    section: "Rows",
+    icon: FunnelPlus,
+    inputs: one,
+    idPrefix: "FILTER",
+    layoutType: "FILTER",
+    parameters: { sqlFilterExpression: "" },
+    summary: (p) => p.at("sqlFilterExpression").text || filterSummary(p),
   },
   {
-    action: "aggregate", name: "Aggregate", about: "Group, total, pivot or roll up a hierarchy", section: "Rows", icon: Sigma, inputs: one,
-    idPrefix: "AGGREGATE", layoutType: "AGGREGATE", parameters: { groupings: [], aggregations: [], nodeType: "STANDARD" }, summary: aggregateSummary,
+    action: "aggregate",
+    name: "Aggregate",
+    about: "Group, total, pivot or roll up a hierarchy",
+    section: "Rows",
+    icon: Sigma,
+    inputs: one,
+    idPrefix: "AGGREGATE",
+    layoutType: "AGGREGATE",
+    parameters: { groupings: [], aggregations: [], nodeType: "STANDARD" },
+    summary: aggregateSummary,
   },
   {
-    action: "flattenJson", name: "Flatten JSON", about: "Turn JSON text into fields and tables", section: "Rows", icon: Braces, inputs: one,
-    idPrefix: "FLATTEN_JSON", parameters: { sourceField: "" }, summary: sourceField,
+    action: "flattenJson",
+    name: "Flatten JSON",
+    about: "Turn JSON text into fields and tables",
+    section: "Rows",
+    icon: Braces,
+    inputs: one,
+    idPrefix: "FLATTEN_JSON",
+    parameters: { sourceField: "" },
+    summary: sourceField,
   },
   {
-    action: "extractTable", name: "Extract table", about: "Take one array of flattened JSON as rows", section: "Rows", icon: Table2, inputs: one,
-    idPrefix: "EXTRACT_TABLE", parameters: { source: "" }, summary: (p) => p.at("source").text,
+    action: "extractTable",
+    name: "Extract table",
+    about: "Take one array of flattened JSON as rows",
+    section: "Rows",
+    icon: Table2,
+    inputs: one,
+    idPrefix: "EXTRACT_TABLE",
+    parameters: { source: "" },
+    summary: (p) => p.at("source").text,
   },
   {
-    action: "join", name: "Join", about: "Add the fields of matching rows", section: "Combine", icon: Combine, inputs: ["Left", "Right"],
-    idPrefix: "JOIN", layoutType: "JOIN", parameters: { joinType: "LEFT_OUTER", leftKeys: [], rightKeys: [], rightQualifier: "" },
-    summary: (p) => (fold(p.at("joinType").text) === "cross" ? "Cross" : keyPairs(p) && `${labelOf(joinTypes, p.at("joinType").text)}: ${keyPairs(p)}`),
+    action: "join",
+    name: "Join",
+    about: "Add the fields of matching rows",
+    section: "Combine",
+    icon: Combine,
+    inputs: ["Left", "Right"],
+    idPrefix: "JOIN",
+    layoutType: "JOIN",
+    parameters: { joinType: "LEFT_OUTER", leftKeys: [], rightKeys: [], rightQualifier: "" },
+    summary: (p) =>
+      fold(p.at("joinType").text) === "cross"
+        ? "Cross"
+        : keyPairs(p) && `${labelOf(joinTypes, p.at("joinType").text)}: ${keyPairs(p)}`,
   },
   {
-    action: "appendV2", aliases: ["append"], name: "Append", about: "Stack the rows of several inputs", section: "Combine", icon: Layers,
-    inputs: ["Top", "Bottom"], variadic: true, idPrefix: "APPEND", layoutType: "APPEND",
-    parameters: { fieldMappings: [], allowImplicitDisjointSchema: true }, summary: () => "all rows of each",
+    action: "appendV2",
+    aliases: ["append"],
+    name: "Append",
+    about: "Stack the rows of several inputs",
+    section: "Combine",
+    icon: Layers,
+    inputs: ["Top", "Bottom"],
+    variadic: true,
+    idPrefix: "APPEND",
+    layoutType: "APPEND",
+    parameters: { fieldMappings: [], allowImplicitDisjointSchema: true },
+    summary: () => "all rows of each",
   },
   {
-    action: "update", name: "Update", about: "Overwrite fields from matching rows", section: "Combine", icon: Replace, inputs: ["Left", "Right"],
-    idPrefix: "UPDATE", layoutType: "UPDATE", parameters: { leftKeys: [], rightKeys: [], updateColumns: {} }, summary: (p) => listed(p.at("updateColumns").keys),
+    action: "update",
+    name: "Update",
+    about: "Overwrite fields from matching rows",
+    section: "Combine",
+    icon: Replace,
+    inputs: ["Left", "Right"],
+    idPrefix: "UPDATE",
+    layoutType: "UPDATE",
+    parameters: { leftKeys: [], rightKeys: [], updateColumns: {} },
+    summary: (p) => listed(p.at("updateColumns").keys),
   },
   {
-    action: "formula", name: "Formula", about: "Compute fields from each row", section: "Fields", icon: SquareFunction, inputs: one,
-    idPrefix: "FORMULA", parameters: newFormula, summary: addedFields,
+    action: "formula",
+    name: "Formula",
+    about: "Compute fields from each row",
+    section: "Fields",
+    icon: SquareFunction,
+    inputs: one,
+    idPrefix: "FORMULA",
+    parameters: newFormula,
+    summary: addedFields,
   },
   {
-    action: "computeRelative", name: "Window", about: "Rank, or look at earlier and later rows", section: "Fields", icon: ListOrdered, inputs: one,
-    idPrefix: "FORMULA", parameters: { ...newFormula, partitionBy: [], orderBy: [] }, summary: addedFields,
+    action: "computeRelative",
+    name: "Window",
+    about: "Rank, or look at earlier and later rows",
+    section: "Fields",
+    icon: ListOrdered,
+    inputs: one,
+    idPrefix: "FORMULA",
+    parameters: { ...newFormula, partitionBy: [], orderBy: [] },
+    summary: addedFields,
   },
   {
-    action: "schema", name: "Edit fields", about: "Keep, drop and rename fields", section: "Fields", icon: Columns3, inputs: one,
-    idPrefix: "EDIT_ATTRIBUTES", parameters: { fields: [] }, summary: schemaSummary,
+    action: "schema",
+    name: "Edit fields",
+    about: "Keep, drop and rename fields",
+    section: "Fields",
+    icon: Columns3,
+    inputs: one,
+    idPrefix: "EDIT_ATTRIBUTES",
+    parameters: { fields: [] },
+    summary: schemaSummary,
   },
   {
-    action: "typeCast", name: "Convert", about: "Change a field's type", section: "Fields", icon: ArrowRightLeft, inputs: one,
-    idPrefix: "TYPE_CAST", parameters: { fields: [{ name: "", newProperties: { typeProperties: { type: "NUMBER" } } }] }, summary: addedFields,
+    action: "typeCast",
+    name: "Convert",
+    about: "Change a field's type",
+    section: "Fields",
+    icon: ArrowRightLeft,
+    inputs: one,
+    idPrefix: "TYPE_CAST",
+    parameters: { fields: [{ name: "", newProperties: { typeProperties: { type: "NUMBER" } } }] },
+    summary: addedFields,
   },
   {
-    action: "bucket", name: "Bucket", about: "Label ranges or lists of values", section: "Fields", icon: Group, inputs: one,
-    idPrefix: "BUCKET", parameters: { fields: [{ name: "", type: "TEXT", bucketsSetup: { sourceField: { name: "" }, buckets: [] } }] }, summary: addedFields,
+    action: "bucket",
+    name: "Bucket",
+    about: "Label ranges or lists of values",
+    section: "Fields",
+    icon: Group,
+    inputs: one,
+    idPrefix: "BUCKET",
+    parameters: { fields: [{ name: "", type: "TEXT", bucketsSetup: { sourceField: { name: "" }, buckets: [] } }] },
+    summary: addedFields,
   },
   {
-    action: "bucketV2", name: "Bucket by conditions", about: "Label the values that meet conditions", section: "Fields", icon: Group, inputs: one,
-    idPrefix: "BUCKET", parameters: { sourceField: "", targetField: { name: "" }, buckets: [] }, summary: (p) => p.at("targetField").named.text,
+    action: "bucketV2",
+    name: "Bucket by conditions",
+    about: "Label the values that meet conditions",
+    section: "Fields",
+    icon: Group,
+    inputs: one,
+    idPrefix: "BUCKET",
+    parameters: { sourceField: "", targetField: { name: "" }, buckets: [] },
+    summary: (p) => p.at("targetField").named.text,
   },
   {
-    action: "split", name: "Split", about: "Cut text into several fields", section: "Fields", icon: Scissors, inputs: one,
-    idPrefix: "SPLIT", parameters: { sourceField: "", delimiter: ",", targetFields: [{ name: "part_1" }, { name: "part_2" }] }, summary: sourceField,
+    action: "split",
+    name: "Split",
+    about: "Cut text into several fields",
+    section: "Fields",
+    icon: Scissors,
+    inputs: one,
+    idPrefix: "SPLIT",
+    parameters: { sourceField: "", delimiter: ",", targetFields: [{ name: "part_1" }, { name: "part_2" }] },
+    summary: sourceField,
   },
   {
-    action: "extractGrains", aliases: ["extract"], name: "Date parts", about: "Take the year, month or hour of a date", section: "Fields", icon: CalendarDays,
-    inputs: one, idPrefix: "EXTRACT", parameters: { grainExtractions: [{ source: "", targets: [] }] },
+    action: "extractGrains",
+    aliases: ["extract"],
+    name: "Date parts",
+    about: "Take the year, month or hour of a date",
+    section: "Fields",
+    icon: CalendarDays,
+    inputs: one,
+    idPrefix: "EXTRACT",
+    parameters: { grainExtractions: [{ source: "", targets: [] }] },
     summary: (p) => listed(p.at("grainExtractions").items.flatMap((extraction) => extraction.at("targets").names)),
   },
   {
-    action: "formatDate", aliases: ["dateformatconversion"], name: "Format date", about: "Write a date in another pattern", section: "Fields", icon: CalendarCog,
-    inputs: one, idPrefix: "FORMAT_DATE", parameters: { sourceField: "", sourceFormats: [], targetFormat: "yyyy-MM-dd" }, summary: sourceField,
+    action: "formatDate",
+    aliases: ["dateformatconversion"],
+    name: "Format date",
+    about: "Write a date in another pattern",
+    section: "Fields",
+    icon: CalendarCog,
+    inputs: one,
+    idPrefix: "FORMAT_DATE",
+    parameters: { sourceField: "", sourceFormats: [], targetFormat: "yyyy-MM-dd" },
+    summary: sourceField,
   },
   {
-    action: "flatten", name: "Hierarchy path", about: "List each row's ancestors", section: "Fields", icon: Network, inputs: one,
-    idPrefix: "FLATTEN", parameters: { selfField: "", parentField: "", pathField: { name: "path" } },
+    action: "flatten",
+    name: "Hierarchy path",
+    about: "List each row's ancestors",
+    section: "Fields",
+    icon: Network,
+    inputs: one,
+    idPrefix: "FLATTEN",
+    parameters: { selfField: "", parentField: "", pathField: { name: "path" } },
     summary: (p) => p.at("parentField").text && `up by ${p.at("parentField").text}`,
   },
 ];
 
 /** A recipe's output. It is edited, but a new output is always Data 360's. */
 const save: Kind = {
-  action: "save", name: "Output", about: "Write a dataset", section: "In and out", icon: HardDriveDownload, inputs: one,
-  isOutput: true, idPrefix: "OUTPUT", layoutType: "OUTPUT", parameters: {}, summary: objectName,
+  action: "save",
+  name: "Output",
+  about: "Write a dataset",
+  section: "In and out",
+  icon: HardDriveDownload,
+  inputs: one,
+  isOutput: true,
+  idPrefix: "OUTPUT",
+  layoutType: "OUTPUT",
+  parameters: {},
+  summary: objectName,
 };
 
 export function kindOf(action: string): Kind {
   const folded = fold(action);
-  return [...kinds, save].find((kind) => fold(kind.action) === folded || kind.aliases?.includes(folded)) ?? {
-    action, name: action || "Unknown", about: "Tarn cannot run this node", section: "Fields", icon: CircleHelp, inputs: one,
-    idPrefix: "NODE", parameters: {}, summary: () => "",
-  };
+  return (
+    [...kinds, save].find((kind) => fold(kind.action) === folded || kind.aliases?.includes(folded)) ?? {
+      action,
+      name: action || "Unknown",
+      about: "Tarn cannot run this node",
+      section: "Fields",
+      icon: CircleHelp,
+      inputs: one,
+      idPrefix: "NODE",
+      parameters: {},
+      summary: () => "",
+    }
+  );
 }

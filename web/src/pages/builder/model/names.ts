@@ -14,7 +14,10 @@ export function findField<Field extends { name: string }>(fields: readonly Field
 
 /** An object's own name, without its layer or Data 360's suffix. */
 export function plainObject(name: string): string {
-  return name.replace(/^(lake|model|insight|segment|activation)\./i, "").replace(/^ssot__(.+__dlm)$/i, "$1").replace(/__(dll|dlm|cio)$/i, "");
+  return name
+    .replace(/^(lake|model|insight|segment|activation)\./i, "")
+    .replace(/^ssot__(.+__dlm)$/i, "$1")
+    .replace(/__(dll|dlm|cio)$/i, "");
 }
 
 /** A field's name without the qualifiers that joins put before it. */

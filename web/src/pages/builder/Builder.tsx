@@ -1,0 +1,196 @@
+import { Braces, CalendarClock, Play, Save } from "lucide-react";
+import { useState } from "react";
+import { useNavigate } from "react-router";
+import { useRun, useStatus } from "@/api";
+import { describeChanges, plural } from "@/format";
+import { Ago, Badge, Button, ErrorNotice, Notice, Page, StateBadge, toast, UnsavedGuard } from "@/ui";
+import { ConflictDialog } from "./dialogs/ConflictDialog";
+import { JsonDialog } from "./dialogs/JsonDialog";
+import { NameDialog } from "./dialogs/NameDialog";
+import { describeSchedule, ScheduleDialog } from "./dialogs/ScheduleDialog";
+import { definitionsOf } from "./model/graph";
+import { Place } from "./model/json";
+import { plainObject } from "./model/names";
+import { type Stored, useDraft } from "./useDraft";
+import { useInspection } from "./useInspection";
+import { useShortcuts } from "./useShortcuts";
+import { Workspace } from "./Workspace";
+
+/** What the server calls a transform that has no name yet. */
+const unnamed = "this new transform";
+
+type Open = "name" | "name and run" | "schedule" | "json" | "conflict";
+
+export function Builder({ onDisk }: { onDisk: Stored | undefined }) {
+  const editor = useDraft(onDisk);
+  const { name, draft, isDirty, save } = editor;
+  const definitions = definitionsOf(new Place(draft.document));
+  const [chosen, setDefinition] = useState(0);
+  const definition = Math.min(chosen, definitions.length - 1);
+  const inspection = useInspection(name ?? unnamed, draft, definition);
+  const [selected, setSelected] = useState<string>();
+  const [open, setOpen] = useState<Open>();
+  const navigate = useNavigate();
+  const run = useRun();
+  const close = () => setOpen(undefined);
+
+  const faulty = inspection.all.filter((node) => node.faults.length > 0);
+  const showFault = () => {
+    setDefinition(faulty[0]?.definition ?? definition);
+    setSelected(faulty[0]?.id);
+  };
+
+  async function saveAs(wanted: string, thenRun: boolean) {
+    run.reset();
+    if (isDirty) {
+      const saved = await save.mutateAsync(wanted);
+      close();
+      if (name === undefined)
+        await navigate(`/transforms/${encodeURIComponent(saved.name)}`, { replace: true, state: { saved: true } });
+      if (!thenRun) toast(`Saved ${saved.name}.`);
+    }
+    if (!thenRun) return;
+    const { report } = await run.mutateAsync({ names: [wanted] });
+    toast(`The run finished: ${describeChanges(report?.steps?.filter((step) => step.name === wanted) ?? [])}.`);
+  }
+
+  function attempt(wanted: string | undefined, thenRun: boolean) {
+    if (save.isPending || run.isPending) return;
+    save.reset();
+    const blocker =
+      inspection.isCurrent && isDirty ? inspection.problems.find((problem) => !problem.warning) : undefined;
+    if (inspection.isCurrent && isDirty && faulty.some((node) => !node.unused)) {
+      showFault();
+      toast("Mend the marked nodes first. Nothing was saved.", "warn");
+    } else if (blocker) {
+      setSelected(undefined);
+      toast("The transform is not complete. Nothing was saved.", "warn");
+    } else if (wanted === undefined) {
+      setOpen(thenRun ? "name and run" : "name");
+    } else {
+      // The mutations hold their errors for the page to show.
+      saveAs(wanted, thenRun).catch(
+        (error: { status?: number }) => error.status === 409 && name !== undefined && setOpen("conflict"),
+      );
+    }
+  }
+
+  useShortcuts({ "mod+s": () => attempt(name, false), "mod+enter": () => attempt(name, true) });
+
+  const firstOutput = inspection.all.findLast((node) => node.object && !node.unused)?.object;
+  const failure = open || save.error?.status === 409 ? undefined : (save.error ?? run.error);
+  return (
+    <Page
+      title={name ?? "New transform"}
+      back={{ to: "/transforms", label: "Transforms" }}
+      about={isDirty ? <Badge tone="warn">Unsaved changes</Badge> : name !== undefined && <LastRun name={name} />}
+      fill
+      actions={
+        <>
+          {faulty.length > 0 && (
+            <Button variant="ghost" onClick={showFault}>
+              {plural(faulty.length, "node needs", "nodes need")} attention
+            </Button>
+          )}
+          <Button variant="ghost" icon={Braces} onClick={() => setOpen("json")}>
+            JSON
+          </Button>
+          <Button variant="ghost" icon={CalendarClock} onClick={() => setOpen("schedule")}>
+            <span className="sr-only">Schedule: </span>
+            {describeSchedule(draft.settings)}
+          </Button>
+          <Button icon={Save} disabled={!isDirty} busy={save.isPending} onClick={() => attempt(name, false)}>
+            Save
+          </Button>
+          <Button
+            variant="primary"
+            icon={Play}
+            disabled={!isDirty && name === undefined}
+            busy={run.isPending}
+            onClick={() => attempt(name, true)}
+          >
+            {isDirty ? "Save and run" : "Run now"}
+          </Button>
+        </>
+      }
+    >
+      {(editor.newer ?? failure ?? inspection.error) && (
+        <div className="builder-notices stack tight">
+          {editor.newer && (
+            <Notice
+              tone="warn"
+              action={
+                <Button small onClick={() => setOpen("conflict")}>
+                  Resolve
+                </Button>
+              }
+            >
+              This transform was changed on disk while you were editing it.
+            </Notice>
+          )}
+          <ErrorNotice error={failure ?? inspection.error} />
+        </div>
+      )}
+      <Workspace
+        key={definition}
+        editor={editor}
+        inspection={inspection}
+        definitions={definitions.map((place, i) => place.at("label", "name").text || `Definition ${i + 1}`)}
+        onDefinition={setDefinition}
+        selected={selected}
+        onSelect={setSelected}
+      />
+      {(open === "name" || open === "name and run") && (
+        <NameDialog
+          suggested={plainObject(firstOutput ?? "")}
+          action={open === "name" ? "Save" : "Save and run"}
+          busy={save.isPending}
+          error={save.error}
+          onSave={(wanted) => attempt(wanted, open === "name and run")}
+          onClose={close}
+        />
+      )}
+      {open === "schedule" && (
+        <ScheduleDialog
+          settings={draft.settings}
+          onChange={(settings) => editor.edit((old) => ({ ...old, settings }))}
+          onClose={close}
+        />
+      )}
+      {open === "json" && (
+        <JsonDialog
+          name={name ?? "transform"}
+          draft={draft}
+          reports={inspection.all}
+          onReplace={(next) => editor.edit(() => next)}
+          onClose={close}
+        />
+      )}
+      {open === "conflict" && name !== undefined && (
+        <ConflictDialog name={name} draft={draft} onLoad={editor.adopt} onClose={close} />
+      )}
+      <UnsavedGuard when={isDirty} />
+    </Page>
+  );
+}
+
+function LastRun({ name }: { name: string }) {
+  const outputs =
+    useStatus().data?.objects?.filter((object) => object.kind === "transform" && object.name === name) ?? [];
+  const [first] = outputs;
+  if (!first) return null;
+  return (
+    <>
+      <StateBadge state={first.state} title={first.detail} />
+      {first.updated_at && (
+        <span>
+          {plural(
+            outputs.reduce((rows, object) => rows + object.rows, 0),
+            "row",
+          )}{" "}
+          · <Ago time={first.updated_at} />
+        </span>
+      )}
+    </>
+  );
+}

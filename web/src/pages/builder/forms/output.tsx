@@ -1,0 +1,216 @@
+import { CircleCheck } from "lucide-react";
+import { Input, Notice, Select } from "@/ui";
+import { isModelOutput, outputSettings } from "../model/draft";
+import { Place } from "../model/json";
+import { objectName } from "../model/kinds";
+import { datasetOf, familyOf, findField, freeName, sameField, unqualified } from "../model/names";
+import { describeDuplicates, keyToCheck, useDuplicates } from "../panels/Duplicates";
+import { Checklist, Choice, FieldPick, FieldsPick, type FormProps, Group, More, Ordering, Text } from "./controls";
+import type { Pickable } from "./Picker";
+import { Suggestion } from "./Suggestion";
+
+const layers = [
+  { value: "lake", label: "Lake object" },
+  { value: "model", label: "Model object" },
+];
+const writeModes = { OVERWRITE: "Replace: equal the result", MERGE: "Upsert: keep rows that leave" };
+const categories = { "": "Other", profile: "Profile", engagement: "Engagement" };
+
+export function OutputForm(props: FormProps) {
+  const { node, p, settings, report } = props;
+  const isRecipe = node.kind.action === "save";
+  const layer = isModelOutput(p) ? "model" : "lake";
+  const shape = outputSettings(settings, node);
+  const written = report?.fields ?? [];
+  const name = p.at("dataset").exists ? p.at("dataset").at("name") : p.at("name");
+
+  function rename(object: string, chosenLayer: string) {
+    const dataset = datasetOf(chosenLayer, object);
+    if (p.at("dataset").exists) name.set(object, name.path);
+    else p.assign({ ...dataset, name: object && dataset.name }, name.path);
+  }
+
+  return (
+    <>
+      <div className="builder-row">
+        <Group label="Object name">
+          <Input aria-label="Object name" value={objectName(p)} onChange={(object) => rename(object, layer)} />
+        </Group>
+        {!isRecipe && (
+          <Group label="Layer">
+            <Select
+              aria-label="Layer"
+              value={layer}
+              options={layers}
+              onChange={(chosen) => rename(objectName(p), chosen)}
+            />
+          </Group>
+        )}
+      </div>
+      {layer === "model" && (
+        <Group label="Qualifier" hint="Whose ids its key holds, such as CRM.">
+          <Text
+            label="Qualifier"
+            optional
+            at={shape.at("qualifier")}
+            placeholder={shape.at("qualifier").at("field").text || settings.at("qualifier").text}
+          />
+        </Group>
+      )}
+      <Key {...props} shape={shape} />
+      <Mappings {...props} />
+      <More label="Write mode and category" inUse={shape.at("category").exists}>
+        {settings.at("write").exists ? (
+          <Choice
+            label="Write mode"
+            at={settings.at("write")}
+            options={{ replace: writeModes.OVERWRITE, upsert: writeModes.MERGE }}
+          />
+        ) : (
+          <Choice label="Write mode" at={p.at("writeMode")} options={writeModes} otherwise="OVERWRITE" />
+        )}
+        <div className="builder-row">
+          <Group label="Category">
+            <Choice
+              label="Category"
+              at={shape.at("category")}
+              options={categories}
+              onChange={(category) => shape.assign({ category: category || undefined, event_time: undefined })}
+            />
+          </Group>
+          {shape.at("category").text === "engagement" && (
+            <Group label="Event time">
+              <FieldPick
+                label="Event time"
+                at={shape.at("event_time")}
+                fields={written.filter(({ type }) => familyOf(type) === "time")}
+              />
+            </Group>
+          )}
+        </div>
+      </More>
+    </>
+  );
+}
+
+/** Proposes the fields that are certain to tell the rows apart, and checks any other choice against the data. */
+function Key({ node, p, settings, fields, report, inspection, shape }: FormProps & { shape: Place }) {
+  const found = useDuplicates(inspection, node.id).data;
+  const [own, order] = [shape.at("key"), p.at("dedupOrder")];
+  const named = own.exists ? own.names : (report?.key ?? undefined);
+  const grain = order.list.length > 0 ? undefined : (report?.grain[0] ?? undefined);
+  const holdsByGrain =
+    named && report?.grain.some((key) => key?.every((part) => named.some((name) => sameField(name, part))));
+  const faults = keyToCheck(report) && found ? describeDuplicates(found) : "";
+  const inputGrain = inspection.nodes.get(node.sources[0] ?? "")?.grain[0];
+  const key = new Place(named ?? [], (names) =>
+    own.set(Array.isArray(names) && names.length > 0 ? (names.length === 1 ? names[0] : names) : undefined),
+  );
+  const isKnown = !!report?.fields.length;
+
+  return (
+    <Group label="Key">
+      {!named && grain && (
+        <p className="builder-proposal row top">
+          <CircleCheck aria-hidden />
+          <span>
+            {grain.length > 0 ? (
+              <>
+                <strong>{grain.join(", ")}</strong> follows from the graph, so no two rows can share it.
+              </>
+            ) : (
+              "The result is a single row, so it needs no key."
+            )}
+          </span>
+        </p>
+      )}
+      {!named && !grain && isKnown && (
+        <p className="muted small">
+          {inputGrain?.length && order.list.length === 0
+            ? `The rows are told apart by ${inputGrain.join(" and ")}. Write that too, or choose a key.`
+            : "No field is certain to tell these rows apart. Choose a key, and it is checked against the data."}
+        </p>
+      )}
+      <FieldsPick
+        label="Key"
+        at={key}
+        fields={report?.fields ?? []}
+        placeholder={!named && grain ? "Or choose another key" : undefined}
+      />
+      {named && grain && !holdsByGrain && (
+        <Suggestion onClick={() => own.set(settings.at("key").exists || !own.exists ? grain : undefined)}>
+          Use {grain.join(", ")}, which cannot repeat
+        </Suggestion>
+      )}
+      {faults && <Notice tone="danger">{faults}.</Notice>}
+      {(faults || order.list.length > 0) && (
+        <Group label="Of the rows with one key, keep the first by">
+          <Ordering label="Keep the first by" at={order} fields={fields} />
+        </Group>
+      )}
+    </Group>
+  );
+}
+
+/** With no mappings, an output writes every field under its own name. The first change lists them all. */
+function Mappings({ node, p, fields }: FormProps) {
+  const at = p.at("fieldsMappings", "fieldMappings");
+  const listed = p.at("fields").names;
+  const implied = (listed.length > 0 ? listed : fields.map(({ name }) => name)).map((name) => ({
+    sourceField: name,
+    targetField: name,
+  }));
+  const mappings = at.list.length > 0 ? at : new Place(implied, at.set, at.path);
+  const sourceOf = (item: Place) => item.at("sourceField").text;
+  const lost = [...new Set(mappings.items.map(sourceOf))]
+    .filter((name) => !findField(fields, name))
+    .map((name) => ({ name }));
+  const all: Pickable[] = [...fields, ...lost];
+  const mappingsOf = (field: Pickable) => mappings.items.filter((item) => findField(all, sourceOf(item)) === field);
+  const targets = mappings.items.map((item) => item.at("targetField").text);
+
+  function check(checked: Pickable[]) {
+    if (node.kind.action === "save" && at.list.length === 0) return p.at("fields").set(checked.map(({ name }) => name));
+    const kept = mappings.items.filter((item) => checked.some((field) => field === findField(all, sourceOf(item))));
+    const added = checked
+      .filter((field) => mappingsOf(field).length === 0)
+      .map(({ name }) => ({ sourceField: name, targetField: freeName(unqualified(name), targets) }));
+    at.set([...kept.map((item) => item.value ?? null), ...added]);
+  }
+
+  function dropPrefixes() {
+    const taken = targets.filter((name) => !name.includes("."));
+    at.set(
+      mappings.items.map((item) => {
+        const name = item.at("targetField").text;
+        if (!name.includes(".")) return item.value ?? null;
+        const plain = taken.some((other) => sameField(other, unqualified(name)))
+          ? freeName(name.replaceAll(".", "_"), taken)
+          : unqualified(name);
+        taken.push(plain);
+        return { sourceField: sourceOf(item), targetField: plain };
+      }),
+    );
+  }
+
+  const canRename = node.kind.action !== "save" || at.list.length > 0;
+  return (
+    <Group label="Fields to write">
+      {canRename && targets.some((name) => name.includes(".")) && (
+        <Suggestion onClick={dropPrefixes}>Take the prefixes off the names</Suggestion>
+      )}
+      <Checklist
+        label="Fields to write"
+        fields={all}
+        isChecked={(field) => mappingsOf(field).length > 0}
+        onChange={check}
+        beside={(field) =>
+          canRename &&
+          mappingsOf(field).map((item, i) => (
+            <Text key={i} label={`Write ${field.name} as`} at={item.at("targetField")} />
+          ))
+        }
+      />
+    </Group>
+  );
+}
