@@ -23,6 +23,7 @@ var benchmarks = []benchmark{
 	{"bigfile", "a large CSV's first load beside that of one a tenth its size", bigFile},
 	{"audience", "changed orders reaching an activation file, beside run --full", audience},
 	{"ingest", "records from the Ingestion API to a segment, quiet and under load; memory; a kill; idling", ingestion},
+	{"postgres", "a table's snapshot beside COPY and a file load; how soon a change arrives", postgresTable},
 	{"lookup", "percentiles of profile look-ups over HTTP, by id and by another field", profileLookups},
 	{"ui", "the explorer's pages and a graph's node previews over HTTP, beside a scan of the same rows", webPages},
 	{"identity", "1,000 changed people beside a full resolution, with one email shared by a tenth of them", identity},

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/render"
+	"github.com/tarndata/tarn/internal/schema"
 )
 
 func (a *app) maintainCommand() *cobra.Command {
@@ -43,14 +44,19 @@ Your own source files and activation files are not touched.`,
 }
 
 func (a *app) dropCommand() *cobra.Command {
-	return &cobra.Command{
+	var force bool
+	command := &cobra.Command{
 		Use:     "drop OBJECT",
 		Short:   "Remove an object that nothing defines",
-		Long:    "Removing a definition keeps its data. This removes the data, with the record of which files were loaded.",
+		Long:    "Removing a definition keeps its data. This removes the data, with the record of which files were loaded,\nand the replication slot of a PostgreSQL stream.",
 		Example: "  tarn drop old_orders\n  tarn drop segment.lapsed",
 		Args:    one("an object's name"),
 		RunE: a.writing(func(ctx context.Context, p *pipeline.Pipeline, args []string) error {
-			dropped, err := p.Drop(ctx, args[0])
+			drop := p.Drop
+			if force {
+				drop = func(ctx context.Context, object string) (schema.Name, error) { return p.ForceDrop(ctx, object, a.warn) }
+			}
+			dropped, err := drop(ctx, args[0])
 			if err != nil {
 				return err
 			}
@@ -60,4 +66,6 @@ func (a *app) dropCommand() *cobra.Command {
 			})
 		}),
 	}
+	command.Flags().BoolVar(&force, "force", false, "drop it even if its source cannot be reached")
+	return command
 }

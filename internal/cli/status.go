@@ -50,6 +50,11 @@ func (a *app) statusCommand() *cobra.Command {
 
 func statusNotes(s pipeline.ObjectStatus) string {
 	notes := []string{brief(s.Detail)}
+	if s.Processing == pipeline.Batch {
+		notes = append(notes, "batch: "+s.Reason)
+	} else {
+		notes = append(notes, string(s.Processing))
+	}
 	if s.Paused {
 		notes = append(notes, "paused")
 	}

@@ -49,7 +49,9 @@ func (c *computation) compute(rows plan.Node) plan.Node {
 	values, present := plan.Exprs(e.Values), plan.Exprs(e.Present)
 	presentOf := map[*plan.Column]plan.Expr{}
 	for i, flag := range e.Present {
-		presentOf[e.Values[i]] = flag
+		if presentOf[e.Values[i]] = flag; slices.Contains(c.order.Key, i) {
+			presentOf[e.Values[i]] = plan.Bool(true)
+		}
 	}
 	for _, source := range c.formulas.sources {
 		presentOf[source.value] = source.present

@@ -29,6 +29,9 @@ type Work struct {
 	forget  []string   // keys of the state that no longer hold
 	batch   *api.Batch // of an API stream
 	job     string     // the bulk job that the batch names, if any
+	// link and revision are the state of a connector's stream.
+	link     *link
+	revision int64
 }
 
 // Empty reports whether the object is up to date.
@@ -53,6 +56,8 @@ func (s *Stream) Pending(ctx context.Context, state lake.StepState, full bool) (
 	}
 	if s.inbox != nil {
 		return s.pendingRequests(past, state, full)
+	} else if s.wiring != nil {
+		return s.pendingSource(past, state, full)
 	}
 	matched, err := s.pattern.list()
 	if err == nil && s.replaces() {

@@ -106,7 +106,7 @@ func (r rejects) first(ctx context.Context, s *duck.Session) (*reject, error) {
 	}
 	row := rows[0]
 	return &reject{
-		Reject: files.Reject{Field: schema.Format(row[2]), Value: schema.Format(row[3]), Reason: schema.Format(row[4])},
+		Reject: files.Reject{Field: schema.Format(row[2]), Value: schema.Format(row[3]), Reason: schema.Format(row[4]), Record: schema.Format(row[5])},
 		file:   row[0].(string), line: row[1].(int64), sequence: row[6].(int64),
 	}, err
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/tarndata/tarn/internal/view"
 )
 
-// Stream is a checked definition of a stream of files or requests.
+// Stream is a checked definition of a stream of files, of requests or from a connector.
 type Stream struct {
 	Table *schema.Table
 	// Open is set while the columns are unknown: no fields are declared, and no file has been seen.
@@ -27,6 +27,7 @@ type Stream struct {
 	source     *project.Stream
 	pattern    pattern
 	inbox      *api.Inbox // nil for a stream of files
+	wiring     *wiring    // nil unless the stream has a connector
 	definition *definition
 	order      merge.Order
 	// slots has a column per field, which the reader fills unless a formula does.
@@ -43,16 +44,27 @@ type Stream struct {
 // and those in the headers of its new files. stored is the object's present shape, nil if there is none.
 // The Stream is nil if any problem is a fault.
 func Compile(ctx context.Context, p *project.Project, source *project.Stream, stored *schema.Table, state lake.StepState) (*Stream, []project.Problem) {
+	return CompileWith(ctx, p, source, stored, state, nil)
+}
+
+// CompileWith is Compile with what a connector's source has said since the stream's last commit, if anything.
+func CompileWith(ctx context.Context, p *project.Project, source *project.Stream, stored *schema.Table, state lake.StepState, answer *Answer) (*Stream, []project.Problem) {
 	c := &compiler{Stream: &Stream{source: source, missingAt: -1, wallClock: time.Now}}
 	if stored == nil {
 		c.missingAt = state.Revision
 	}
-	if c.compileSource(p); project.HasFaults(c.problems) {
-		return nil, c.problems
-	}
-	if len(source.Fields) > 0 {
-		c.declareFields()
+	if Connects(source) {
+		c.compileConnector(ctx, p, state, answer)
 	} else {
+		c.compileSource(p)
+	}
+	switch {
+	case project.HasFaults(c.problems):
+		return nil, c.problems
+	case c.wiring != nil:
+	case len(source.Fields) > 0:
+		c.declareFields()
+	default:
 		c.discoverFields(ctx, stored, state)
 	}
 	if slices.ContainsFunc(source.Key, isRowKey) {
@@ -60,7 +72,10 @@ func Compile(ctx context.Context, p *project.Project, source *project.Stream, st
 	}
 	c.slots = plan.ColumnsFor(c.definition.schemaFields())
 	c.compileFormulas()
-	if c.compileRoles(); project.HasFaults(c.problems) {
+	if c.compileRoles(); c.wiring != nil {
+		c.wire()
+	}
+	if project.HasFaults(c.problems) {
 		return nil, c.problems
 	}
 	c.Table = schema.Shape{
@@ -69,6 +84,8 @@ func Compile(ctx context.Context, p *project.Project, source *project.Stream, st
 	}.Table()
 	if c.definition.Shape = digest(c.Table); c.inbox != nil {
 		c.definition.Shape += " " + source.API.Name // which every row holds as its DataSource
+	} else if c.wiring != nil {
+		c.definition.Shape += " " + c.wiring.subject
 	}
 	for _, f := range c.formulas.list {
 		if slices.Contains(c.order.Key, f.slot) {
@@ -95,12 +112,6 @@ func (c *compiler) compileSource(p *project.Project) {
 	if s.API != nil {
 		c.compileAPI(p)
 		return
-	}
-	for _, kind := range []string{"salesforce", "postgres"} {
-		if s.Has(kind) {
-			c.faultf(s.Place(kind), "this release reads only files and api:, not %s:; export the data and use files:", kind)
-			return
-		}
 	}
 	var err error
 	if c.pattern, err = newPattern(p, s.Files.Value); err != nil {
@@ -198,6 +209,8 @@ func (s *Stream) target(era int64) merge.Target {
 	dataSource := "files"
 	if s.inbox != nil {
 		dataSource = s.source.API.Name
+	} else if s.wiring != nil {
+		dataSource = s.wiring.kind
 	}
 	return merge.Target{
 		Order: s.order, Table: s.Table, Replace: s.replaces(), Era: era,

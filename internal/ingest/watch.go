@@ -9,7 +9,7 @@ import (
 // Folders lists the existing folders in which a change may give the stream a file.
 // For one that does not exist yet, it has the nearest above.
 func (s *Stream) Folders() []string {
-	if s.inbox != nil {
+	if s.inbox != nil || s.wiring != nil {
 		return nil
 	}
 	return s.pattern.folders(s.pattern.project.Path(s.pattern.root), s.pattern.parts)
@@ -50,7 +50,7 @@ func (p pattern) folders(folder string, parts []string) []string {
 
 // Concerns reports whether an absolute path may be one of the stream's files, or a folder on the way to them.
 func (s *Stream) Concerns(path string, isFolder bool) bool {
-	if s.inbox != nil {
+	if s.inbox != nil || s.wiring != nil {
 		return false
 	}
 	p := s.pattern

@@ -31,6 +31,7 @@ type node struct {
 	waitsFor *node
 	// proven is set once a scheduler has found or brought the step up to date under this definition.
 	proven bool
+	follow following
 }
 
 func (n *node) isReady() bool { return n.stream != nil || n.Operator != nil || n.Delivery != nil }
@@ -70,7 +71,11 @@ func (p *Pipeline) compileStream(ctx context.Context, view *lake.View, n *node) 
 	if table := view.Table(n.Writes[0]); table != nil {
 		stored = table.Schema
 	}
-	return ingest.Compile(ctx, p.Project, n.source, stored, state)
+	stream, problems := ingest.CompileWith(ctx, p.Project, n.source, stored, state, p.answerOf(n, state))
+	if stream != nil && stream.Answer() != nil {
+		p.answers.LoadOrStore(n.ID(), heard{stream.Answer(), state.Revision})
+	}
+	return stream, problems
 }
 
 func (p *Pipeline) compileWith(compileStream func(*node) (*ingest.Stream, []project.Problem)) *graph {
@@ -172,6 +177,9 @@ func (g *graph) compileDerived(n *node) {
 	switch {
 	case n.waitsFor != nil: // what it says of a broken input would only repeat that input's fault
 		n.problems = slices.DeleteFunc(problems, func(p project.Problem) bool { return strings.Contains(p.Message, errUnready.Error()) })
+	case open >= 0 && n.upstream[open].connects():
+		n.waitsFor = n.upstream[open]
+		n.problems = []project.Problem{project.Warningf(n.At, "cannot be checked until the source of %s answers", n.waitsFor.label())}
 	case open >= 0:
 		n.waitsFor = n.upstream[open]
 		n.problems = []project.Problem{project.Warningf(n.At,

@@ -23,6 +23,7 @@ type Graph struct {
 	// Runnable is false while a definition may be missing or misread.
 	Runnable bool
 	graph    *graph
+	listener *listener
 }
 
 // Step is what a scheduler knows of one step.
@@ -66,7 +67,9 @@ func (p *Pipeline) Compile(ctx context.Context) (*Graph, error) {
 	return g, nil
 }
 
-func (n *node) discoversFields() bool { return n.source != nil && len(n.source.Fields) == 0 }
+func (n *node) discoversFields() bool {
+	return n.source != nil && len(n.source.Fields) == 0 || n.connects()
+}
 
 // Agenda steers a round. It is called with the lake's lock held.
 type Agenda interface {
@@ -86,7 +89,7 @@ type Turn struct {
 	ClockWake time.Duration
 }
 
-// ErrNewColumns ends a round in which a stream's files changed its fields. Compile again.
+// ErrNewColumns ends a round in which a stream's files or source changed its fields. Compile again.
 var ErrNewColumns = errors.New("a stream's files have new columns")
 
 // tidyBudget is how long a round may have folded files for, and still begin on another table.
@@ -112,7 +115,7 @@ func (g *Graph) Round(ctx context.Context, agenda Agenda) error {
 
 func (g *Graph) newRunner() *runner {
 	r := g.Pipeline.newRunner(RunOptions{})
-	r.graph, r.automatic = g.graph, true
+	r.graph, r.automatic, r.listener = g.graph, true, g.listener
 	return r
 }
 
@@ -125,7 +128,7 @@ func (r *runner) followAgenda(ctx context.Context, steps []*Step, agenda Agenda)
 		if err != nil || !agenda.Wants(s) {
 			continue
 		}
-		if s.node.discoversFields() && !r.rediscover(ctx, s.node) {
+		if !r.keepsFields(ctx, s.node) {
 			agenda.Done(s, Turn{More: true})
 			return ErrNewColumns
 		}
@@ -137,6 +140,14 @@ func (r *runner) followAgenda(ctx context.Context, steps []*Step, agenda Agenda)
 		agenda.Done(s, Turn{a.report, a.more, a.owes, a.clockWake})
 	}
 	return err
+}
+
+// keepsFields reports whether a step that is about to run still has the fields that its readers were compiled with.
+func (r *runner) keepsFields(ctx context.Context, n *node) bool {
+	if n.connects() {
+		return n.follow.follower != nil || r.consult(ctx, n)
+	}
+	return !n.discoversFields() || r.rediscover(ctx, n)
 }
 
 // rediscover has a stream look at its files' columns again, and reports whether its readers still suit it.

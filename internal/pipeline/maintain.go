@@ -117,8 +117,19 @@ func (p *Pipeline) preparePurge(ctx context.Context) (warnings []string, err err
 	})
 }
 
-// Drop removes an object that nothing defines, with what its last writer remembered.
-func (p *Pipeline) Drop(ctx context.Context, object string) (dropped schema.Name, err error) {
+// Drop removes an object that nothing defines, with what its last writer remembered and what its source keeps for it.
+func (p *Pipeline) Drop(ctx context.Context, object string) (schema.Name, error) {
+	return p.drop(ctx, object, func(unreleased error) error {
+		return fmt.Errorf("%w; nothing was dropped, so try again, or use `tarn drop --force` if the source is gone for good", unreleased)
+	})
+}
+
+// ForceDrop is Drop even if the source cannot be told, of which it warns.
+func (p *Pipeline) ForceDrop(ctx context.Context, object string, warn func(string)) (schema.Name, error) {
+	return p.drop(ctx, object, func(unreleased error) error { warn(unreleased.Error()); return nil })
+}
+
+func (p *Pipeline) drop(ctx context.Context, object string, onUnreleased func(error) error) (dropped schema.Name, err error) {
 	if err := p.requireWellFormed(); err != nil {
 		return dropped, err
 	}
@@ -137,6 +148,15 @@ func (p *Pipeline) Drop(ctx context.Context, object string) (dropped schema.Name
 				return p.lake.Commit(ctx, lake.Commit{Drops: []schema.Name{dropped}})
 			}
 			if stream, ok := strings.CutPrefix(table.Writer, step.ID(step.Stream, "")); ok {
+				state, err := view.Step(ctx, table.Writer)
+				if err == nil {
+					if err = ingest.Release(ctx, p.Project, stream, state.Values); err != nil {
+						err = onUnreleased(err)
+					}
+				}
+				if err != nil {
+					return err
+				}
 				if err := ingest.InboxOf(p.Project, stream).Remove(); err != nil {
 					return err
 				}

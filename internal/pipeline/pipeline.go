@@ -56,6 +56,7 @@ type Pipeline struct {
 	scratch  bool // root is a temporary folder, removed on Close
 	lake     *lake.Lake
 	*lazyEngine
+	answers *sync.Map // what sources have said, as heard by step id
 }
 
 // lazyEngine is shared by a pipeline and those reloaded from it.
@@ -87,7 +88,7 @@ func open(ctx context.Context, loaded *project.Project, problems []project.Probl
 		options.Observer = silent{}
 	}
 	p := &Pipeline{Project: loaded, problems: append(problems, unsupported(loaded)...), options: options, root: root, scratch: root == ""}
-	if p.lazyEngine = new(lazyEngine); p.scratch {
+	if p.lazyEngine, p.answers = new(lazyEngine), new(sync.Map); p.scratch {
 		if p.root, err = os.MkdirTemp("", "tarn-"); err != nil {
 			return nil, err
 		}

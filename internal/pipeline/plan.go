@@ -74,6 +74,9 @@ func (a *attempt) foresee(ctx context.Context, view *lake.View, estimate bool) e
 		if err == nil && estimate && !work.Empty() {
 			a.report.RowsRead, err = a.stream.EstimateRows(ctx, work)
 		}
+		if err == nil && estimate && a.connects() && !work.Full {
+			a.report.Mode = Incremental // only the source knows whether there is work
+		}
 		return err
 	}
 	if a.Operator != nil {

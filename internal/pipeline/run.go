@@ -41,6 +41,7 @@ type runner struct {
 	recorded map[*node]bool
 	// automatic marks a scheduler's run: see Graph.Round.
 	automatic bool
+	listener  *listener // nil unless streams may be followed
 }
 
 // prepare compiles the project and picks the steps.
@@ -69,7 +70,7 @@ func (p *Pipeline) newRunner(options RunOptions) *runner {
 func (p *Pipeline) Run(ctx context.Context, options RunOptions) (*RunReport, error) {
 	report := &RunReport{Steps: []StepReport{}}
 	err := p.exclusively(ctx, func() error {
-		r, nodes, err := p.prepare(ctx, options)
+		r, nodes, err := p.prepareToRun(ctx, options)
 		if err != nil {
 			return err
 		}
@@ -176,7 +177,7 @@ func (a *attempt) mayRun() bool {
 		return true
 	case a.waitsFor == nil:
 		a.report.Mode, a.report.Reason = Failed, "its definition has a fault; `tarn check` shows it"
-	case a.waitsFor.hasOpenFields():
+	case a.waitsFor.hasOpenFields() && !a.waitsFor.connects():
 		a.block("waits for the first file of %s", a.waitsFor.label())
 	default:
 		a.block("blocked by %s", a.waitsFor.label())
@@ -185,6 +186,9 @@ func (a *attempt) mayRun() bool {
 }
 
 func (a *attempt) work(ctx context.Context) error {
+	if a.connects() {
+		return a.withView(ctx, func(view *lake.View) error { return a.loadSource(ctx, view) })
+	}
 	if a.stream != nil {
 		return a.loadAll(ctx)
 	}

@@ -67,6 +67,9 @@ type ObjectStatus struct {
 	UpdatedAt time.Time `json:"updated_at,omitzero"`
 	Rejected  int64     `json:"rejected,omitempty"`
 	Backlog   int64     `json:"backlog,omitempty"` // changes that wait to be delivered
+	// Processing and Reason are those of a stream from a connector. The reason for batch includes the remedy.
+	Processing Processing `json:"processing,omitempty"`
+	Reason     string     `json:"reason,omitempty"`
 }
 
 // runsSearched is how far back Status looks for each step's last work.
@@ -92,6 +95,9 @@ func (p *Pipeline) Status(ctx context.Context) ([]ObjectStatus, error) {
 		status := statusOf(n, expected, history)
 		if status.Paused = pauses.Holds(n.ID()); n.Delivery != nil {
 			status.Backlog, err = backlog(ctx, view, n)
+		}
+		if n.connects() {
+			status.Processing, status.Reason, err = p.processingOf(ctx, view, n)
 		}
 		if rejects := view.Table(ingest.RejectsTable(n.Name)); rejects != nil && n.source != nil {
 			status.Rejected = rejects.Rows
@@ -137,7 +143,7 @@ func statusOf(n *node, expected StepReport, history []PastRun) ObjectStatus {
 	var last *StepReport
 	for _, run := range history {
 		for _, report := range run.Steps {
-			if step.ID(report.Kind, report.Name) != n.ID() || report.Mode == Skipped {
+			if step.ID(report.Kind, report.Name) != n.ID() || report.Mode == Skipped && report.Reason != noChanges {
 				continue
 			}
 			if last == nil {
@@ -153,7 +159,7 @@ func statusOf(n *node, expected StepReport, history []PastRun) ObjectStatus {
 		status.State, status.Detail = Failing, expected.Reason
 	case expected.Blocked:
 		status.State, status.Detail = Held, expected.Reason
-	case expected.Worked() && last != nil && last.Mode == Failed:
+	case (expected.Worked() || n.connects()) && last != nil && last.Mode == Failed:
 		status.State, status.Detail = Failing, last.Reason
 	case expected.Worked():
 		status.State, status.Detail = Stale, staleness(n, expected)

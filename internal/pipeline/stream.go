@@ -40,6 +40,10 @@ func (a *attempt) loadAll(ctx context.Context) error {
 	}
 }
 
+func (a *attempt) ingestEnv(view *lake.View, session *duck.Session) ingest.Env {
+	return ingest.Env{Lake: a.lake, View: view, Session: session, Now: a.now, Indexes: a.graph.wantedIndexes()[a.Writes[0].ID()], Progress: a.options.Observer.Progress}
+}
+
 // load applies a stream's pending files. Those before a file that fails are committed, and the step fails.
 func (a *attempt) load(ctx context.Context, view *lake.View) error {
 	work, state, err := a.pending(ctx, view)
@@ -56,8 +60,7 @@ func (a *attempt) load(ctx context.Context, view *lake.View) error {
 		return a.commit(ctx, lake.Commit{Revision: state.Revision, Set: work.Stamps}, true)
 	}
 	return a.withSession(ctx, func(session *duck.Session) error {
-		env := ingest.Env{Lake: a.lake, View: view, Session: session, Now: a.now, Indexes: a.graph.wantedIndexes()[a.Writes[0].ID()], Progress: a.options.Observer.Progress}
-		outcome, err := a.stream.Stage(ctx, env, work)
+		outcome, err := a.stream.Stage(ctx, a.ingestEnv(view, session), work)
 		if outcome == nil {
 			return err
 		}

@@ -86,6 +86,9 @@ type PostgresSource struct {
 	Source
 	URL   string `yaml:"url,required"`
 	Table string `yaml:"table,required"`
+	// Publication names one that the table's owner has made. Without it Tarn makes its own.
+	Publication string `yaml:"publication"`
+	Streaming   string `yaml:"streaming,of=auto|off"`
 }
 
 func (s *Stream) check(d *decoder) {

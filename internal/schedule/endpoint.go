@@ -32,9 +32,11 @@ func (s *Scheduler) Endpoints() (endpoints []Endpoint) {
 }
 
 // Arrived wakes a stream whose inbox has a new entry.
-func (s *Scheduler) Arrived(at Endpoint) {
+func (s *Scheduler) Arrived(at Endpoint) { s.arrived(at.step) }
+
+func (s *Scheduler) arrived(stepID string) {
 	s.update(func(now time.Time) {
-		if e := s.entries[at.step]; e != nil {
+		if e := s.entries[stepID]; e != nil {
 			e.recordsArrived(now)
 		}
 	})

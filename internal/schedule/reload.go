@@ -92,9 +92,20 @@ func (s *Scheduler) recompile(ctx context.Context) error {
 	return nil
 }
 
+// listen lets a graph's streams, if there is one, follow their sources in place of the last graph's.
+func (s *Scheduler) listen(graph *pipeline.Graph) {
+	if s.unfollow != nil {
+		s.unfollow()
+	}
+	if s.unfollow = nil; graph != nil {
+		s.unfollow = graph.Listen(s.arrived)
+	}
+}
+
 // adopt wakes every step, once the folders of its files are watched.
 func (s *Scheduler) adopt(graph *pipeline.Graph) {
 	s.watcher.follow(graph)
+	s.listen(graph)
 	s.update(func(now time.Time) {
 		entries := map[string]*entry{}
 		for _, step := range graph.Steps {

@@ -1,5 +1,5 @@
 // Package schedule runs a project's steps when there is a reason to: a commit to what they read, a file, a request,
-// a cron line, a relative date or a retry. It polls nothing.
+// a cron line, a relative date or a retry. It polls only the sources that it cannot follow.
 //
 // Events only mark steps as waiting. One goroutine runs rounds over the steps whose time has come, and each
 // delivery has another. The lake's cursors are the truth, so a needless wake is harmless, and after a start or
@@ -36,6 +36,8 @@ type Scheduler struct {
 	nudged      chan struct{}
 	reloading   sync.Mutex
 	deliveries  sync.WaitGroup
+	// unfollow ends the running graph's subscriptions. reloading guards it.
+	unfollow func()
 
 	mu       sync.Mutex
 	graph    *pipeline.Graph
@@ -109,6 +111,9 @@ func (s *Scheduler) start(ctx context.Context, p *pipeline.Pipeline) (err error)
 
 // Close frees the project, its lake and its engine.
 func (s *Scheduler) Close() error {
+	s.reloading.Lock()
+	s.listen(nil)
+	s.reloading.Unlock()
 	err := s.Pipeline().Close()
 	if s.watcher != nil {
 		err = errors.Join(err, s.watcher.events.Close())

@@ -18,7 +18,8 @@ import (
 // Source is one object or table. Making one does no I/O and reads no environment variable. Its methods are called one
 // at a time; a stream that is followed has a second Source for that. Describe comes before any reading.
 type Source interface {
-	// Subject names what is read, from the settings as written and without secrets. When it changes, all is loaded again.
+	// Subject is the connector's name, a space and what is read, from the settings as written and without secrets.
+	// When it changes, all is loaded again.
 	Subject() string
 	// Secrets lists the settings, as written, whose values must be hidden in errors, warnings and reasons.
 	Secrets() []string

@@ -24,6 +24,8 @@ type Target struct {
 	Origin plan.Origin
 	// Replace makes the object equal to the events, whatever was stored.
 	Replace bool
+	// Amends, with Partial, lets a row in which the key's first part is not present change a record, but never make one.
+	Amends bool
 	// Era must change when the meaning of the key or the modified field does: tombstones of other eras do not apply.
 	Era int64
 }
@@ -109,7 +111,11 @@ func (m *merger) keysOf(e Events) plan.Node { return plan.Select(e.Node, Pick(e.
 
 // rowsOf yields the source's fields of the events that are rows.
 func (m *merger) rowsOf(e Events) plan.Node {
-	rows := plan.Select(plan.Where(e.Node, e.Is(Row)), e.Values...)
+	isRow := e.Is(Row)
+	if m.Amends {
+		isRow = plan.And(isRow, e.Present[m.Key[0]])
+	}
+	rows := plan.Select(plan.Where(e.Node, isRow), e.Values...)
 	return plan.As(rows, plan.ColumnsFor(m.Table.Fields[:len(e.Values)]))
 }
 

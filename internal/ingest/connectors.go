@@ -1,0 +1,98 @@
+package ingest
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/tarndata/tarn/internal/ingest/connector"
+	"github.com/tarndata/tarn/internal/ingest/postgres"
+	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/secret"
+)
+
+// sourceOf makes a stream's connector, and names its kind. It gives nil for a stream that has none.
+func sourceOf(s *project.Stream) (source connector.Source, kind string) {
+	switch {
+	case s.Postgres != nil:
+		return postgres.New(s.Postgres), "postgres"
+	default:
+		return nil, ""
+	}
+}
+
+// Connects reports whether a stream reads a CRM or a database.
+func Connects(s *project.Stream) bool { return s != nil && (s.Postgres != nil || s.Salesforce != nil) }
+
+// Answer is what a stream's source said of itself, or why it said nothing.
+type Answer struct {
+	Source    connector.Source
+	Described *connector.Description
+	Err       error
+	// AcceptsLoss lets a stream that declares no fields lose those that the source has lost.
+	AcceptsLoss bool
+}
+
+const describeTimeout = time.Minute
+
+// Ask has a stream's source describe itself. Close the Answer's Source.
+func Ask(ctx context.Context, s *project.Stream) *Answer {
+	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
+	defer cancel()
+	source, _ := sourceOf(s)
+	described, err := source.Describe(ctx, wantedBy(s))
+	if err != nil {
+		source.Close()
+		return &Answer{Source: source, Err: secret.HideError(err, source.Secrets()...)}
+	}
+	described.Obstacle = secret.Hide(described.Obstacle, source.Secrets()...)
+	return &Answer{Source: source, Described: described}
+}
+
+// linkKey is where a stream's step state keeps its link.
+const linkKey = "source"
+
+// link is what a stream remembers of its source. It is committed with the rows.
+type link struct {
+	Subject   string                 `json:"subject"`
+	Described *connector.Description `json:"described"`
+	Position  connector.Position     `json:"position,omitempty"`
+	Owner     string                 `json:"owner"`
+	// Refused is an obstacle that the source met only when it tried to stream.
+	Refused string `json:"refused,omitempty"`
+	// Reload is why the source asked for a snapshot that has not been taken yet.
+	Reload string `json:"reload,omitempty"`
+	// Postgres is the address, without a password, at which to release the slot once the definition has gone.
+	Postgres string `json:"postgres,omitempty"`
+}
+
+func readLink(values map[string]string) (l link, err error) {
+	if text := values[linkKey]; text != "" {
+		if err := json.Unmarshal([]byte(text), &l); err != nil {
+			return l, fmt.Errorf("the record of the stream's source is damaged; restore .tarn from a backup: %w", err)
+		}
+	}
+	return l, nil
+}
+
+func (l link) String() string {
+	text, _ := json.Marshal(l) // plain data always encodes
+	return string(text)
+}
+
+// Release removes what a source keeps for a stream that is no longer defined, unless that belongs to the project
+// from which this one was copied.
+func Release(ctx context.Context, p *project.Project, stream string, committed map[string]string) error {
+	l, err := readLink(committed)
+	if err != nil || l.Postgres == "" {
+		return err
+	}
+	owner, err := ownerOf(p, stream, l)
+	if err != nil || owner != l.Owner {
+		return err
+	}
+	source := postgres.New(&project.PostgresSource{URL: l.Postgres})
+	defer source.Close()
+	return secret.HideError(source.Release(ctx, owner), source.Secrets()...)
+}

@@ -1,0 +1,151 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tarndata/tarn/internal/ingest/connector"
+	"github.com/tarndata/tarn/internal/ingest/postgres"
+	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/secret"
+)
+
+// pendingSource says whether a snapshot is due. Only the source knows whether anything else is.
+func (s *Stream) pendingSource(past *ledger, state lake.StepState, full bool) (*Work, error) {
+	last, err := readLink(state.Values)
+	if err = cmp.Or(err, s.wiring.trouble); err != nil {
+		return nil, err
+	}
+	w, now := &Work{past: past, link: &last, revision: state.Revision, Full: true}, s.wiring.described
+	switch {
+	case past.Definition == nil:
+		w.Reason = "first load"
+	case last.Subject == s.wiring.subject && s.fieldsChangedSince(last.Described):
+		w.Reason = "the source's fields changed"
+	case !past.Definition.equal(s.definition) || last.Described == nil:
+		w.Reason = "the definition changed"
+	case full:
+		w.Reason = "asked for with --full"
+	case now.Identity != last.Described.Identity:
+		w.Reason = "the source was altered or replaced"
+	case last.Reload != "":
+		w.Reason = last.Reload
+	default:
+		w.Full, w.Reason = false, "whatever has changed at the source"
+	}
+	for key := range state.Values {
+		if strings.HasPrefix(key, filePrefix) {
+			w.forget = append(w.forget, key)
+		}
+	}
+	return w, nil
+}
+
+func (s *Stream) fieldsChangedSince(before *connector.Description) bool {
+	return slices.ContainsFunc(s.wiring.request.Fields, func(f connector.Field) bool { return !slices.Contains(before.Fields, f) })
+}
+
+// Reading is the Outcome of reading a source.
+type Reading struct {
+	*Outcome
+	// Full is set for a snapshot. Reason is empty if the source gave nothing.
+	Full   bool
+	Reason string
+	// Follows is set when the stream can be followed from here.
+	Follows bool
+	link    link
+}
+
+func (r *Reading) record(last link) {
+	if next := r.link.String(); next != last.String() {
+		r.Set[linkKey] = next
+	}
+}
+
+// Read stages a snapshot, or what has changed since the committed position. The stream must have been compiled with a
+// fresh Answer.
+func (s *Stream) Read(ctx context.Context, env Env, work *Work) (_ *Reading, err error) {
+	w, last := s.wiring, *work.link
+	defer func() { err = secret.HideError(err, w.secrets...) }()
+	next := link{Subject: w.subject, Described: w.described, Refused: last.Refused}
+	if next.Owner, err = ownerOf(w.project, s.source.Name, last); err != nil {
+		return nil, err
+	}
+	source, request := w.answer.Source, w.request
+	request.Owner = next.Owner
+	if kindOf(last.Subject) == kindOf(w.subject) {
+		request.From = last.Position
+	}
+	var warnings []string
+	attempt := func(full bool, read func(context.Context, connector.Request, connector.Sink) (connector.Position, error)) (*Reading, error) {
+		return s.stageSource(ctx, env, work, full, &warnings, func(sink connector.Sink) (err error) {
+			next.Position, err = read(ctx, request, sink)
+			return err
+		})
+	}
+
+	var r *Reading
+	full, reason := work.Full, work.Reason
+	if !full {
+		if r, err = attempt(false, source.CatchUp); errors.Is(err, connector.ErrReload) {
+			full, reason = true, w.causeOfReload(err)
+		}
+	}
+	if full {
+		next.Refused = ""
+		r, err = attempt(true, source.Snapshot)
+		if refusal, refused := errors.AsType[*connector.Ineligible](err); refused && request.Eligible {
+			request.Eligible, next.Refused = false, secret.Hide(refusal.Reason, w.secrets...)
+			r, err = attempt(true, source.Snapshot)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if s.source.Postgres != nil && next.Position != "" {
+		next.Postgres = postgres.WithoutPassword(s.source.Postgres.URL)
+	}
+	if r.Warnings, r.Follows, r.link = warnings, request.Eligible, next; full {
+		r.Reason, r.Note = reason, "snapshot: "+reason
+	}
+	r.record(last)
+	return r, nil
+}
+
+// kindOf keeps one connector from being given another's position. A subject starts with its connector's name.
+func kindOf(subject string) string {
+	kind, _, _ := strings.Cut(subject, " ")
+	return kind
+}
+
+func (w *wiring) causeOfReload(err error) string {
+	cause := strings.Trim(strings.Replace(err.Error(), connector.ErrReload.Error(), "", 1), ":;, ")
+	return secret.Hide(cmp.Or(cause, connector.ErrReload.Error()), w.secrets...)
+}
+
+// Acknowledge lets the source forget what a committed Reading holds. Should that fail, the next one makes up for it.
+func (s *Stream) Acknowledge(ctx context.Context, r *Reading) error {
+	holder, holds := s.wiring.answer.Source.(connector.Holder)
+	if !holds || r.link.Position == "" {
+		return nil
+	}
+	return secret.HideError(holder.Acknowledge(ctx, r.link.Position), s.wiring.secrets...)
+}
+
+// WhyBatch says, with the remedy, what keeps the stream from being followed. It is empty if nothing is known to.
+func (s *Stream) WhyBatch(committed map[string]string) string {
+	last, _ := readLink(committed) // compiling has read it
+	switch schedule := s.source.Scheduled; {
+	case s.wiring.obstacle != "":
+		return s.wiring.obstacle
+	case schedule.IsCron() || schedule.IsManual():
+		return fmt.Sprintf("its schedule is %q; remove schedule: to let it stream", schedule.Schedule)
+	case last.Subject != s.wiring.subject:
+		return "the first load is a batch; `tarn run` or `tarn serve` does it"
+	}
+	return last.Refused
+}
