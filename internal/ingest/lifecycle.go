@@ -103,6 +103,9 @@ func (s *Stream) Read(ctx context.Context, env Env, work *Work) (_ *Reading, err
 			r, err = attempt(true, source.Snapshot)
 		}
 	}
+	if holder, holds := source.(connector.Holder); holds && err != nil && next.Position != "" && last.Position == "" {
+		err = errors.Join(err, holder.Release(ctx, next.Owner)) // with no commit, no drop would find it
+	}
 	if err != nil {
 		return nil, err
 	}
