@@ -43,7 +43,7 @@ type Follower struct {
 	taken  chan struct{}
 
 	// Only the subscription's goroutine uses these.
-	open        []change // since the last checkpoint
+	open        []heldChange // since the last checkpoint
 	openBytes   int
 	wokeAt      time.Time
 	unsubscribe func()
@@ -55,7 +55,7 @@ type Follower struct {
 
 // held is what waits for a commit.
 type held struct {
-	changes           []change
+	changes           []heldChange
 	bytes             int
 	position          connector.Position
 	warnings          []string
@@ -63,7 +63,7 @@ type held struct {
 	err               error
 }
 
-type change func(connector.Sink) error
+type heldChange func(connector.Sink) error
 
 // Follow starts to follow the source, from a Reading that has been committed.
 func (s *Stream) Follow(ctx context.Context, from *Reading, host Host) *Follower {
@@ -175,7 +175,7 @@ func (f *Follower) Committed(d *Drained) {
 // feed is the side of a follower that the source sees.
 type feed struct{ *Follower }
 
-func (f feed) keep(values []schema.Value, apply change) error {
+func (f feed) keep(values []schema.Value, apply heldChange) error {
 	const perChange, perValue = 96, 32
 	f.openBytes += perChange + perValue*len(values)
 	for _, value := range values {
