@@ -70,6 +70,8 @@ type ObjectStatus struct {
 	// Processing and Reason are those of a stream from a connector. The reason for batch includes the remedy.
 	Processing Processing `json:"processing,omitempty"`
 	Reason     string     `json:"reason,omitempty"`
+	// ByClockOnly marks an object that is stale only because time has passed, in steps that a server runs when that matters.
+	ByClockOnly bool `json:"-"`
 }
 
 // runsSearched is how far back Status looks for each step's last work.
@@ -99,6 +101,7 @@ func (p *Pipeline) Status(ctx context.Context) ([]ObjectStatus, error) {
 		if n.connects() {
 			status.Processing, status.Reason, err = p.processingOf(ctx, view, n)
 		}
+		status.ByClockOnly = staleByClockOnly(n, status, statuses)
 		if rejects := view.Table(ingest.RejectsTable(n.Name)); rejects != nil && n.source != nil {
 			status.Rejected = rejects.Rows
 		}
@@ -167,10 +170,24 @@ func statusOf(n *node, expected StepReport, history []PastRun) ObjectStatus {
 	return status
 }
 
+const inputStale = "an input is stale"
+
+func staleByClockOnly(n *node, status ObjectStatus, earlier []ObjectStatus) bool {
+	if status.State != Stale || status.Paused || status.Schedule != project.OnChange {
+		return false
+	}
+	holdsBack := func(input ObjectStatus) bool {
+		return input.State != Fresh && !input.ByClockOnly && n.reads(schema.ParseName(input.Object))
+	}
+	readsClocked := func(input ObjectStatus) bool { return input.ByClockOnly && n.reads(schema.ParseName(input.Object)) }
+	return !slices.ContainsFunc(earlier, holdsBack) &&
+		(status.Detail == clockMoved || status.Detail == inputStale && slices.ContainsFunc(earlier, readsClocked))
+}
+
 // staleness does not count the rows of files that have not been read.
 func staleness(n *node, expected StepReport) string {
 	if n.source == nil && expected.Mode == Incremental && expected.RowsRead == 0 && expected.Reason != clockMoved {
-		return "an input is stale"
+		return inputStale
 	}
 	return expected.Reason
 }

@@ -78,7 +78,8 @@ func TestFirstStartOverTLS(t *testing.T) {
 
 	lines.Scan()
 	_, link, _ := strings.Cut(lines.Text(), s.url)
-	if cookie := s.call("GET " + link).is(200).header.Get("Set-Cookie"); !strings.Contains(cookie, "Secure") {
+	s.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	if cookie := s.call("GET " + link).is(303).header.Get("Set-Cookie"); !strings.Contains(cookie, "Secure") {
 		t.Errorf("the cookie is %q", cookie)
 	}
 	s.as("").call("GET /metrics").is(401)

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tarndata/tarn/internal/server"
 	"github.com/tarndata/tarn/internal/server/auth"
@@ -57,4 +58,22 @@ func TestRowsInStoredOrder(t *testing.T) {
 	s.call(rows+"offset=9").has("rows", "[]")
 	s.call(rows+"order=amount").is(400, "cannot be filtered or sorted")
 	s.call(rows+"field=amont").is(400, "amount")
+}
+
+func TestARelativeDateIsFreshWhileTheSchedulerWatchesIt(t *testing.T) {
+	s := newSite(t)
+	s.write("in/1.csv", "id,at\na,2020-01-01T00:00:00Z\n")
+	s.write("tarn.yaml", `streams: {visits: {files: in, key: id, fields: {id: text, at: datetime}}}
+transforms:
+  recent: {sql: "SELECT id FROM visits WHERE at >= NOW() - INTERVAL 7 DAY"}
+  copied: {sql: SELECT id FROM recent}
+  by_hand: {sql: "SELECT id FROM visits WHERE at >= NOW() - INTERVAL 7 DAY", schedule: manual}
+  behind: {sql: SELECT id FROM by_hand}
+`)
+	s.serve(server.Options{}).call("POST /tarn/v1/runs?wait=true", `{"names": ["by_hand", "behind"]}`).has("state", `"succeeded"`)
+	const fresh, want = `objects.#(state=="fresh")#.name`, `["visits","recent","copied"]`
+	for deadline := time.Now().Add(time.Minute); s.call("GET /tarn/v1/status").text(fresh) != want && time.Now().Before(deadline); {
+		time.Sleep(50 * time.Millisecond)
+	}
+	s.call("GET /tarn/v1/status").has(fresh, want)
 }

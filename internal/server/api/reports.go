@@ -119,6 +119,14 @@ func (a *API) status(ctx context.Context, _ *none) (r statusReport, err error) {
 	if r.Objects, err = p.Status(ctx); err == nil {
 		r.Paused, err = p.Paused(ctx)
 	}
+	for i, object := range r.Objects { // the scheduler knows when a row next crosses a relative date
+		onTime := func(lag schedule.Lag) bool {
+			return lag.Object == object.Object && lag.Seconds == 0 && lag.Failures == 0
+		}
+		if object.ByClockOnly && slices.ContainsFunc(r.Lag, onTime) {
+			r.Objects[i].State, r.Objects[i].Detail = pipeline.Fresh, ""
+		}
+	}
 	return r, err
 }
 

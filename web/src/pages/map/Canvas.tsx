@@ -1,6 +1,7 @@
 import "@xyflow/react/dist/style.css";
 import {
   Background,
+  BaseEdge,
   Controls,
   Handle,
   MarkerType,
@@ -8,6 +9,7 @@ import {
   ReactFlow,
   useReactFlow,
   type Edge,
+  type EdgeProps,
   type Node,
   type NodeProps,
 } from "@xyflow/react";
@@ -15,7 +17,7 @@ import { Pause, TriangleAlert } from "lucide-react";
 import { useEffect, useMemo } from "react";
 import { capitalize, formatCompact, plural } from "@/format";
 import { Ago, classes, KindIcon, StateBadge, useSize } from "@/ui";
-import { choose, nodeSize, place, type Link, type Placement, type Step } from "./model";
+import { choose, nodeSize, pathOf, place, type Link, type Placement, type Point, type Step } from "./model";
 
 type StepNode = Node<{ step: Step; across: boolean; chosen: boolean; onChoose: (id: string) => void }>;
 
@@ -71,7 +73,20 @@ function StepCard({ data: { step, across, chosen, onChoose } }: NodeProps<StepNo
   );
 }
 
+type LinkEdge = Edge<{ passes: Point[] }>;
+
+function LinkLine({ sourceX, sourceY, targetX, targetY, sourcePosition, data, style, markerEnd }: EdgeProps<LinkEdge>) {
+  const path = pathOf(
+    { x: sourceX, y: sourceY },
+    data?.passes ?? [],
+    { x: targetX, y: targetY },
+    sourcePosition === Position.Right,
+  );
+  return <BaseEdge path={path} style={style} markerEnd={markerEnd} interactionWidth={0} />;
+}
+
 const nodeTypes = { step: StepCard };
+const edgeTypes = { link: LinkLine };
 const margin = 24;
 
 /** Shows the whole map again when its shape or its room changes. */
@@ -80,7 +95,7 @@ function Fit({ placement, width, height }: { placement: Placement; width: number
   useEffect(() => {
     const zoom = Math.max(
       0.1,
-      Math.min(1.1, (width - 2 * margin) / placement.width, (height - 2 * margin) / placement.height),
+      Math.min(1.2, (width - 2 * margin) / placement.width, (height - 2 * margin) / placement.height),
     );
     void setViewport({ zoom, x: (width - zoom * placement.width) / 2, y: (height - zoom * placement.height) / 2 });
   }, [setViewport, placement, width, height]);
@@ -123,12 +138,14 @@ export function Canvas({ ids, links, steps, chosen, onChoose, covered }: CanvasP
     ],
     data: { step, across: placement.across, chosen: step.id === chosen, onChoose },
   }));
-  const edges = links.map(({ source, target }): Edge => {
+  const edges = links.map(({ source, target }, index): LinkEdge => {
     const color = source === chosen || target === chosen ? "var(--accent)" : "var(--map-edge)";
     return {
       id: `${source}>${target}`,
       source,
       target,
+      type: "link",
+      data: { passes: placement.passes[index] ?? [] },
       animated: steps.some((step) => step.id === target && step.state === "running"),
       style: { stroke: color },
       markerEnd: { type: MarkerType.ArrowClosed, color, width: 14, height: 14 },
@@ -142,6 +159,7 @@ export function Canvas({ ids, links, steps, chosen, onChoose, covered }: CanvasP
           nodes={nodes}
           edges={edges}
           nodeTypes={nodeTypes}
+          edgeTypes={edgeTypes}
           minZoom={0.1}
           nodesDraggable={false}
           nodesConnectable={false}

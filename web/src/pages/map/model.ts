@@ -50,29 +50,58 @@ export function linksOf(lineage: Schemas["Defined"][]): Link[] {
   });
 }
 
+export interface Point {
+  x: number;
+  y: number;
+}
+
 export interface Placement {
   across: boolean;
   width: number;
   height: number;
-  positions: Map<string, { x: number; y: number }>;
+  positions: Map<string, Point>;
+  /** For each link, where it passes between the steps of the ranks that it skips. */
+  passes: Point[][];
 }
 
 export function place(ids: string[], links: Link[], across: boolean): Placement {
   const graph = new Graph();
-  graph.setGraph({ rankdir: across ? "LR" : "TB", nodesep: across ? 36 : 28, ranksep: across ? 56 : 40, edgesep: 16 });
+  graph.setGraph({ rankdir: across ? "LR" : "TB", nodesep: across ? 36 : 28, ranksep: across ? 64 : 52, edgesep: 16 });
   for (const id of ids) graph.setNode(id, { ...nodeSize });
   for (const { source, target } of links) graph.setEdge(source, target, {});
   layout(graph);
   const { width = 1, height = 1 } = graph.graph() as { width?: number; height?: number };
   const corner = (id: string) => {
-    const { x, y } = graph.node(id) as { x: number; y: number };
+    const { x, y } = graph.node(id) as Point;
     return { x: x - nodeSize.width / 2, y: y - nodeSize.height / 2 };
   };
-  return { across, width, height, positions: new Map(ids.map((id) => [id, corner(id)])) };
+  // A link's points are its two ends, and between them by turns a gap and a rank.
+  const passes = links.map(({ source, target }) =>
+    (graph.edge(source, target) as { points: Point[] }).points.slice(1, -1).filter((_, i) => i % 2 === 1),
+  );
+  return { across, width, height, passes, positions: new Map(ids.map((id) => [id, corner(id)])) };
 }
 
 /** Left to right, unless top to bottom would be drawn clearly larger in that room. */
 export function choose(across: Placement, down: Placement, room: { width: number; height: number }): Placement {
   const zoom = ({ width, height }: Placement) => Math.min(1, room.width / width, room.height / height);
   return zoom(down) > 1.15 * zoom(across) ? down : across;
+}
+
+/** A link's path: straight past each rank that it skips, and curved in the gaps. */
+export function pathOf(from: Point, passes: Point[], to: Point, across: boolean): string {
+  const half = across ? { x: nodeSize.width / 2, y: 0 } : { x: 0, y: nodeSize.height / 2 };
+  const curve = (a: Point, b: Point) => {
+    const middle = across ? (a.x + b.x) / 2 : (a.y + b.y) / 2;
+    return across
+      ? `C${middle} ${a.y} ${middle} ${b.y} ${b.x} ${b.y}`
+      : `C${a.x} ${middle} ${b.x} ${middle} ${b.x} ${b.y}`;
+  };
+  let [path, at] = [`M${from.x} ${from.y}`, from];
+  for (const { x, y } of passes) {
+    path += `${curve(at, { x: x - half.x, y: y - half.y })}L${x + half.x} ${y + half.y}`;
+    at = { x: x + half.x, y: y + half.y };
+  }
+  const lead = 7; // so that the arrow sits on a straight piece
+  return `${path}${curve(at, across ? { ...to, x: to.x - lead } : { ...to, y: to.y - lead })}L${to.x} ${to.y}`;
 }

@@ -1,5 +1,5 @@
 import { Upload } from "lucide-react";
-import { useState } from "react";
+import { useEffect, useState } from "react";
 import { classes, toast } from "@/ui";
 
 const accepted = ".csv,.tsv,.txt,.json,.jsonl,.ndjson,.parquet,.xlsx,.gz";
@@ -13,6 +13,11 @@ interface DropZoneProps {
 
 export function DropZone({ title, hint, large, onFile }: DropZoneProps) {
   const [over, setOver] = useState(false);
+  useEffect(() => {
+    const stay = (event: Event) => event.preventDefault(); // a near miss would open the file in place of the page
+    for (const kind of ["dragover", "drop"]) addEventListener(kind, stay);
+    return () => ["dragover", "drop"].forEach((kind) => removeEventListener(kind, stay));
+  }, []);
   const take = (files: FileList | null) => {
     const file = files?.[0];
     if (!file) return;

@@ -11,7 +11,7 @@ export async function load(name: string) {
     await runToEnd({ names: [name] });
     const status = (await api("GET /status")).objects?.find((s) => s.kind === "stream" && s.name === name);
     const rejected = status?.rejected ? `, and ${plural(status.rejected, "rejected row")}` : "";
-    toast(`Loaded. ${name} has ${plural(status?.rows ?? 0, "row")}${rejected}.`, rejected ? "warn" : "ok");
+    toast(`Loaded ${name}. It now has ${plural(status?.rows ?? 0, "row")}${rejected}.`, rejected ? "warn" : "ok");
   } catch (error) {
     toast(error as Error);
   }
