@@ -46,7 +46,16 @@ func NewLocal(root string) (*Local, error) {
 // Location implements FS.
 func (l *Local) Location(name string) string { return filepath.Join(l.root, filepath.FromSlash(name)) }
 
-// LocalPath implements FS.
+// Hold implements FS.
+func (l *Local) Hold(ctx context.Context, name string) (path string, release func(), err error) {
+	path, err = l.LocalPath(ctx, name)
+	return path, func() {}, err
+}
+
+// Close implements FS.
+func (l *Local) Close() error { return nil }
+
+// LocalPath is Location for a name that may not leave the folder.
 func (l *Local) LocalPath(ctx context.Context, name string) (string, error) {
 	if !filepath.IsLocal(name) {
 		return "", fmt.Errorf("%q is outside %s", name, l.root)
@@ -172,7 +181,7 @@ func (l *Local) List(ctx context.Context, folder string) ([]Entry, error) {
 			return err
 		}
 		name, err := filepath.Rel(l.root, found)
-		entries = append(entries, Entry{filepath.ToSlash(name), info.Size()})
+		entries = append(entries, Entry{filepath.ToSlash(name), info.Size(), info.ModTime()})
 		return errors.Join(err, ctx.Err())
 	})
 	return entries, err

@@ -23,8 +23,10 @@ type FS interface {
 	List(ctx context.Context, folder string) ([]Entry, error)
 	// Location is the absolute name by which people and other engines know a file.
 	Location(name string) string
-	// LocalPath is where the embedded engine can read a file.
-	LocalPath(ctx context.Context, name string) (string, error)
+	// Hold gives a local path at which the embedded engine can read a whole file, until it is released.
+	Hold(ctx context.Context, name string) (path string, release func(), err error)
+	// Close waits for work in the background.
+	Close() error
 }
 
 // File is an open file.
@@ -35,10 +37,20 @@ type File interface {
 	ModTime() time.Time
 }
 
+// Range is some bytes of a file.
+type Range struct{ Offset, Length int64 }
+
+// Prefetcher is a File for which each read may be a request.
+type Prefetcher interface {
+	// Prefetch brings ranges near, many at a time, so that reading them waits for nothing.
+	Prefetch([]Range) error
+}
+
 // Entry is one listed file.
 type Entry struct {
-	Name string
-	Size int64
+	Name     string
+	Size     int64
+	Modified time.Time
 }
 
 // Write creates a file from what fill writes.
