@@ -49,5 +49,6 @@ func (t *Table) unreadable(path string, err error) error {
 	case errors.As(err, &system):
 		return fmt.Errorf("read %s: %w", t.Schema.Name, err)
 	}
+	t.lake.forgetCopy(path)
 	return fmt.Errorf("%s is %w: the file %s is not what was written (%w); %s", t.Schema.Name, ErrDamaged, location, err, advice)
 }

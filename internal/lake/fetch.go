@@ -28,6 +28,9 @@ func (t *Table) fetch(ctx context.Context, s *duck.Session, r Read, question sea
 		return nil, 0, err
 	}
 	positions, err := t.probe(ctx, c.data, question)
+	if err == nil {
+		err = t.prefetchRows(ctx, c.data, positions, question.tested, fields)
+	}
 	if err != nil {
 		return nil, 0, err
 	}

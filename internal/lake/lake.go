@@ -19,6 +19,7 @@ import (
 
 	"github.com/tarndata/tarn/internal/lake/catalog"
 	"github.com/tarndata/tarn/internal/storage"
+	"github.com/tarndata/tarn/internal/storage/remote"
 )
 
 // The places under the root.
@@ -47,13 +48,20 @@ type (
 // Options say where a lake is.
 type Options struct {
 	Root string     // a local folder, made if need be
-	FS   storage.FS // holds the tables' files; nil is Root itself
+	FS   storage.FS // holds the tables' files; nil is the Warehouse
+	// Warehouse is a folder or s3://bucket/folder; empty is Root itself.
+	Warehouse string
+	// CacheBytes bounds the local copies of a warehouse on S3; 0 is DefaultCacheBytes.
+	CacheBytes int64
+	// Catalog is a postgres:// address; empty is SQLite in Root.
+	Catalog string
 }
 
 // Lake is an open lake. It is safe for concurrent use.
 type Lake struct {
 	local    *storage.Local // the catalog, locks and temporary files
 	files    storage.FS
+	remote   *remote.FS // what files is, if that is on S3
 	catalog  *catalog.Catalog
 	limits   limits
 	locked   atomic.Bool
@@ -76,9 +84,9 @@ func Open(ctx context.Context, options Options) (*Lake, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the lake: %w", err)
 	}
-	l := &Lake{local: local, files: options.FS, limits: defaultLimits}
-	if l.files == nil {
-		l.files = local
+	l := &Lake{local: local, limits: defaultLimits}
+	if err := l.openFiles(options); err != nil {
+		return nil, err
 	}
 	if err := l.checkCatalogPresent(); err != nil {
 		return nil, err
@@ -105,7 +113,7 @@ func (l *Lake) checkCatalogPresent() error {
 }
 
 // Close closes the lake. Close its views first.
-func (l *Lake) Close() error { return l.catalog.Close() }
+func (l *Lake) Close() error { return errors.Join(l.files.Close(), l.catalog.Close()) }
 
 // BeginRun adds a run to the history.
 func (l *Lake) BeginRun(ctx context.Context, command string) (int64, error) {

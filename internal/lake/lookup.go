@@ -206,6 +206,9 @@ func storedBounds(low, high schema.Value, ofDays bool) (from, to int64, err erro
 
 // probe gives, for each data file, the positions of the living rows that may answer the question.
 func (t *Table) probe(ctx context.Context, files []*dataFile, question search) ([][]uint32, error) {
+	if err := t.prefetchIndexes(ctx, files, question); err != nil {
+		return nil, err
+	}
 	var total atomic.Int64
 	limit, found := t.fetchLimit(), make([][]uint32, len(files))
 	return found, inParallel(ctx, files, func(ctx context.Context, i int, file *dataFile) (err error) {

@@ -91,11 +91,11 @@ func selectRepeated(input plan.Node, columns []*plan.Column) plan.Node {
 }
 
 func (t *Table) verifiedPath(ctx context.Context, path string, info datafile.Info) (string, error) {
-	if err := t.verify(ctx, path, info); err != nil {
+	local, err := t.hold(ctx, path)
+	if err != nil {
 		return "", err
 	}
-	local, err := t.lake.files.LocalPath(ctx, path)
-	return local, t.unreadable(path, err)
+	return local, t.verify(ctx, path, info)
 }
 
 func loadDeleted(ctx context.Context, s *duck.Session, files []*dataFile) (*plan.Temp, error) {

@@ -29,6 +29,7 @@ type Table struct {
 	lake     *Lake
 	reader   *catalog.Reader
 	snapshot *catalog.Snapshot
+	holds    *holds
 
 	mutex   sync.Mutex
 	loaded  *contents
@@ -38,7 +39,7 @@ type Table struct {
 func (v *View) newTable(snapshot *catalog.Snapshot) *Table {
 	t := &Table{Schema: snapshot.Schema, UUID: snapshot.UUID, Version: snapshot.Version, Rows: snapshot.Rows,
 		UpdatedAt: snapshot.UpdatedAt, Writer: snapshot.Writer,
-		lake: v.lake, reader: v.reader, snapshot: snapshot, indexes: snapshot.Indexes}
+		lake: v.lake, reader: v.reader, snapshot: snapshot, holds: &v.holds, indexes: snapshot.Indexes}
 	if snapshot.Metadata != "" {
 		t.MetadataLocation = v.lake.files.Location(snapshot.Metadata)
 	}
@@ -155,7 +156,7 @@ func (t *Table) open(ctx context.Context, path string, info datafile.Info) (stor
 
 // verify checks a whole file, unless this process has done so since the file last changed.
 func (t *Table) verify(ctx context.Context, path string, info datafile.Info) error {
-	file, err := t.open(ctx, path, info)
+	file, err := t.openWhole(ctx, path, info)
 	if err != nil {
 		return err
 	}
@@ -175,7 +176,7 @@ func (t *Table) verify(ctx context.Context, path string, info datafile.Info) err
 
 // readData opens a data file for as long as use runs.
 func (t *Table) readData(ctx context.Context, data catalog.File, use func(*datafile.Reader) error) error {
-	file, err := t.open(ctx, data.Path, data.Info)
+	file, err := t.openWhole(ctx, data.Path, data.Info)
 	if err != nil {
 		return err
 	}

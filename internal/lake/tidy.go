@@ -75,6 +75,9 @@ func (l *Lake) Maintain(ctx context.Context, _ *duck.Session, options MaintainOp
 	if err == nil {
 		err = l.scrub(ctx, options.Purge, &report)
 	}
+	if err == nil && options.Purge {
+		err = l.purgeCopies(ctx)
+	}
 	if err == nil {
 		report.BytesAfter, err = l.size(ctx)
 	}

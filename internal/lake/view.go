@@ -19,6 +19,7 @@ type View struct {
 	release  func()
 	position int64
 	tables   map[string]*Table
+	holds    holds
 }
 
 // View gives the present state. Close it.
@@ -57,6 +58,9 @@ func (l *Lake) openView(ctx context.Context, choose func(*catalog.Reader) (int64
 	if v.position, err = choose(v.reader); err == nil {
 		snapshots, err = v.reader.Snapshots(ctx, v.position)
 	}
+	if err == nil {
+		err = l.followPurges(ctx, v.reader)
+	}
 	if err != nil {
 		v.Close()
 		return nil, err
@@ -69,6 +73,7 @@ func (l *Lake) openView(ctx context.Context, choose func(*catalog.Reader) (int64
 
 // Close lets the collector have what only this view needed. Closing twice is harmless.
 func (v *View) Close() {
+	v.holds.release()
 	v.reader.Close()
 	v.release()
 }

@@ -52,6 +52,7 @@ type Pipeline struct {
 	// problems is what loading the project found.
 	problems []project.Problem
 	options  Options
+	place    lake.Options // as the settings gave it
 	root     string
 	scratch  bool // root is a temporary folder, removed on Close
 	lake     *lake.Lake
@@ -72,28 +73,36 @@ func Open(ctx context.Context, dir string, options Options) (*Pipeline, error) {
 	if len(loaded.Files) == 0 && project.HasFaults(problems) {
 		return nil, DefinitionError(problems)
 	}
-	root := filepath.Join(loaded.Dir, project.StateDir)
-	if _, err := os.Stat(root); options.ReadOnly && errors.Is(err, fs.ErrNotExist) {
-		root = ""
+	place, err := lakeOptions(loaded)
+	if err != nil {
+		return nil, err
 	}
-	return open(ctx, loaded, problems, root, options)
+	if _, err := os.Stat(place.Root); options.ReadOnly && errors.Is(err, fs.ErrNotExist) && place.Catalog == "" {
+		place = lake.Options{}
+	}
+	p, err := open(ctx, loaded, problems, place, options)
+	if err != nil && loaded.Incomplete && project.HasFaults(problems) { // the fault may hide where the lake is
+		return nil, DefinitionError(problems)
+	}
+	return p, err
 }
 
 // open makes a scratch lake when there is no root.
-func open(ctx context.Context, loaded *project.Project, problems []project.Problem, root string, options Options) (_ *Pipeline, err error) {
+func open(ctx context.Context, loaded *project.Project, problems []project.Problem, place lake.Options, options Options) (_ *Pipeline, err error) {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
 	if options.Observer == nil {
 		options.Observer = silent{}
 	}
-	p := &Pipeline{Project: loaded, problems: append(problems, unsupported(loaded)...), options: options, root: root, scratch: root == ""}
+	p := &Pipeline{Project: loaded, problems: append(problems, unsupported(loaded)...), options: options, place: place, root: place.Root, scratch: place.Root == ""}
 	if p.lazyEngine, p.answers = new(lazyEngine), new(sync.Map); p.scratch {
 		if p.root, err = os.MkdirTemp("", "tarn-"); err != nil {
 			return nil, err
 		}
 	}
-	if p.lake, err = lake.Open(ctx, lake.Options{Root: p.root, FS: options.FS}); err != nil {
+	place.Root, place.FS = p.root, options.FS
+	if p.lake, err = lake.Open(ctx, place); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
 	return p, nil
@@ -104,12 +113,13 @@ func (p *Pipeline) Reloaded() *Pipeline {
 	next := *p
 	next.Project, next.problems = project.Load(p.Project.Dir)
 	next.problems = append(next.problems, unsupported(next.Project)...)
+	next.problems = append(next.problems, p.movedLake(next.Project)...)
 	return &next
 }
 
 // unsupported refuses settings that this release would otherwise ignore.
 func unsupported(loaded *project.Project) (problems []project.Problem) {
-	for _, setting := range []project.Text{loaded.Lake.Warehouse, loaded.Lake.Catalog, loaded.Lake.Spark} {
+	for _, setting := range []project.Text{loaded.Lake.Catalog, loaded.Lake.Spark} {
 		if setting.IsSet() && filepath.Clean(setting.Value) != project.StateDir {
 			problems = append(problems, project.Faultf(setting.At, "this release keeps the lake and its catalog in %s/ and runs on DuckDB; remove this setting", project.StateDir))
 		}

@@ -60,7 +60,7 @@ func (p *Pipeline) runTest(ctx context.Context, test *project.Test) (failures []
 	if !test.Now.IsZero() {
 		options.Now = func() time.Time { return test.Now }
 	}
-	scratch, err := open(ctx, p.Project, nil, "", options)
+	scratch, err := open(ctx, p.Project, nil, lake.Options{}, options)
 	if err != nil {
 		return nil, err
 	}

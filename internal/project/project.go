@@ -70,6 +70,8 @@ type Lake struct {
 	Retention time.Duration `yaml:"retention"`
 	// Memory bounds the whole process; 0 leaves it to the engine's default.
 	Memory Bytes `yaml:"memory"`
+	// Cache bounds the local copies of a warehouse on S3; 0 leaves it to the lake's default.
+	Cache Bytes `yaml:"cache"`
 }
 
 // DefaultRetention is how long old versions are kept unless the project says otherwise.

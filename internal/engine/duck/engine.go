@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	bindings "github.com/duckdb/duckdb-go-bindings"
+
+	"github.com/tarndata/tarn/internal/storage"
 )
 
 // Options bound what the engine uses.
@@ -23,7 +25,7 @@ const DefaultMemoryLimit = 2 << 30
 
 // Engine is an in-process DuckDB that stores nothing.
 type Engine struct {
-	spill spillFolder
+	spill storage.Scratch
 	db    bindings.Database
 
 	mutex      sync.Mutex
@@ -35,10 +37,11 @@ func Open(options Options) (_ *Engine, err error) {
 	if options.MemoryLimit == 0 {
 		options.MemoryLimit = DefaultMemoryLimit
 	}
-	spill := claimSpill(options.SpillDir)
+	// DuckDB gives its temporary files fixed names, so engines cannot share a folder. With none, work must fit in memory.
+	spill := storage.ClaimScratch(options.SpillDir)
 	defer func() {
 		if err != nil {
-			err = errors.Join(err, spill.release())
+			err = errors.Join(err, spill.Release())
 		}
 	}()
 	var config bindings.Config
@@ -51,7 +54,7 @@ func Open(options Options) (_ *Engine, err error) {
 		"autoload_known_extensions":    "false",
 		"enable_external_file_cache":   "false", // local files are in the system's cache already
 		"memory_limit":                 fmt.Sprintf("%dB", options.MemoryLimit),
-		"temp_directory":               spill.path,
+		"temp_directory":               spill.Path,
 		"preserve_insertion_order":     "false",
 		"error_on_division_by_zero":    "false",
 		"max_expression_depth":         "100000",
@@ -71,7 +74,7 @@ func Open(options Options) (_ *Engine, err error) {
 // Close frees the engine. Close its sessions first.
 func (e *Engine) Close() error {
 	bindings.Close(&e.db)
-	return e.spill.release()
+	return e.spill.Release()
 }
 
 // Session starts a session.

@@ -5,7 +5,6 @@ package icebergrest
 import (
 	"encoding/json"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 
@@ -119,7 +118,7 @@ func (c catalog) table(r *http.Request) (answer any, err error) {
 		if err != nil {
 			return err
 		}
-		metadata, err := os.ReadFile(strings.TrimPrefix(table.MetadataLocation, "file://"))
+		metadata, err := table.Metadata(r.Context())
 		answer = route.Object{"metadata-location": table.MetadataLocation, "metadata": json.RawMessage(metadata), "config": route.Object{}}
 		return err
 	})

@@ -2,6 +2,7 @@
 package s3test
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -133,7 +134,7 @@ func (s *Server) await(ctx context.Context) error {
 	defer cancel()
 	for {
 		_, _ = s.Client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new(Bucket)}) // the write says whether it is there
-		_, err := s.Client.PutObject(ctx, &s3.PutObjectInput{Bucket: new(Bucket), Key: new("ready"), Body: strings.NewReader("ready")})
+		_, err := s.Client.PutObject(ctx, &s3.PutObjectInput{Bucket: new(Bucket), Key: new("ready"), Body: bytes.NewReader(make([]byte, 1<<20))}) // a small one would need no volume
 		if err == nil {
 			return nil
 		}
