@@ -79,9 +79,8 @@ func (c *compiler) compile(declaration *step.Declaration) *step.Compiled {
 		return nil
 	}
 	fields, values := c.fields()
-	if strings.Contains(c.To.Files, "://") {
-		c.faultf(c.To.Place("files"), "this release writes files to a local folder only; give a path")
-	}
+	folder, err := openFolder(c.mapped.Project, c.To.Files)
+	c.failed(c.To.Place("files"), err)
 	if project.HasFaults(c.problems) {
 		return nil
 	}
@@ -91,7 +90,7 @@ func (c *compiler) compile(declaration *step.Declaration) *step.Compiled {
 	sent, full := table.FieldNames()[:len(table.Key)+len(fields)], c.Publish == project.Full
 	if c.To.Files != "" {
 		return &step.Compiled{Operator: program, Delivery: &filePublisher{
-			name: c.Name, object: table.Name, fields: sent, to: c.To, folder: c.mapped.Project.Path(c.To.Files), full: full,
+			name: c.Name, object: table.Name, fields: sent, to: c.To, folder: folder, full: full,
 		}}
 	}
 	return &step.Compiled{Operator: program, Delivery: &eventSender{

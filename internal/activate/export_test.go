@@ -10,8 +10,9 @@ import (
 )
 
 // CopyTo publishes an activation's object to a second folder.
-func CopyTo(folder, name string, fields ...string) step.Delivery {
-	to := project.Destination{Files: folder, Format: "csv"}
+func CopyTo(dir, place, name string, fields ...string) step.Delivery {
+	to := project.Destination{Files: place, Format: "csv"}
+	folder, _ := openFolder(&project.Project{Dir: dir}, place)
 	return &filePublisher{name: name, object: schema.Name{Layer: schema.Activation, Object: name}, fields: fields, to: to, folder: folder}
 }
 

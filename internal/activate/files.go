@@ -2,14 +2,16 @@ package activate
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/plan"
@@ -25,6 +27,8 @@ const (
 	pendingKey  = "files.pending"
 )
 
+const hiddenSuffix = ".tmp"
+
 // filePublisher writes one file for each publish that has something to say, exactly once. The file is written under
 // a hidden name, then recorded as pending, then renamed, then recorded as sent. After a crash, a pending file that
 // is still hidden is renamed, and one that is not was published, even if its reader has since taken it away.
@@ -34,13 +38,16 @@ type filePublisher struct {
 	object schema.Name
 	fields []string
 	to     project.Destination
-	folder string
+	folder folder
 	full   bool
 }
 
-// publication is a file that is complete on disk.
+// publication is a file that is complete in the folder.
 type publication struct {
 	Folder, Name, Destination string // the folder is as the definition gave it
+	// Hidden is its name until it is published. Each attempt has its own, so that a process which wakes after another
+	// has taken over cannot write over that one's file.
+	Hidden string
 	Sequence, Version, Rows   int64
 }
 
@@ -57,12 +64,18 @@ func (f *filePublisher) Deliver(ctx context.Context, env *step.DeliveryEnv) (ste
 func (f *filePublisher) deliver(ctx context.Context, o *outbox) error {
 	sent, destination := o.Sent, o.remembered(destinationKey)
 	sequence, _ := strconv.ParseInt(o.Values[sequenceKey], 10, 64) // 0 before the first file
-	var pending publication
-	if json.Unmarshal([]byte(o.remembered(pendingKey)), &pending) == nil && pending.Folder == f.to.Files && exists(f.folder) {
-		if err := f.finish(ctx, o, pending, !exists(f.hiddenPath())); err != nil {
-			return err
+	pending := publication{Hidden: "." + f.name + hiddenSuffix} // the one name that earlier releases used
+	if json.Unmarshal([]byte(o.remembered(pendingKey)), &pending) == nil && pending.Folder == f.to.Files {
+		switch hidden, err := f.folder.list(ctx, pending.Hidden); {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			return f.failure(err)
+		default:
+			if err := f.finish(ctx, o, pending, !slices.Contains(hidden, pending.Hidden)); err != nil {
+				return err
+			}
+			sent, destination, sequence = pending.Version, pending.Destination, pending.Sequence
 		}
-		sent, destination, sequence = pending.Version, pending.Destination, pending.Sequence
 	}
 	moved := destination != fingerprint(f.to)
 	if !moved && sent == o.Table.Version {
@@ -75,19 +88,29 @@ func (f *filePublisher) deliver(ctx context.Context, o *outbox) error {
 	if rows == nil {
 		return o.Save(ctx, o.Table.Version, map[string]string{destinationKey: fingerprint(f.to), pendingKey: ""})
 	}
-	if pending, err = f.prepare(ctx, o, rows, sequence, complete); err != nil {
-		return fmt.Errorf("write to %s: %w; nothing is lost, and the next run tries again", f.to.Files, err)
+	// Whoever wrote these read the step's state before the save below, so after it none of them can become pending.
+	abandoned, err := f.matching(ctx, "."+f.name, `(?:-\d{8}-[A-Z2-7]+)?`+regexp.QuoteMeta(hiddenSuffix)+`$`)
+	if err == nil {
+		pending, err = f.prepare(ctx, o, rows, sequence, complete)
+	}
+	if err != nil {
+		return f.failure(err)
 	}
 	encoded, _ := json.Marshal(pending) // plain data always encodes
 	if err := o.Save(ctx, sent, map[string]string{pendingKey: string(encoded), destinationKey: destination}); err != nil {
 		return err
 	}
-	return f.finish(ctx, o, pending, false)
+	for _, match := range abandoned {
+		_ = f.folder.remove(ctx, match[0]) // the next publish tries again
+	}
+	if err = f.finish(ctx, o, pending, false); errors.Is(err, fs.ErrNotExist) { // taken while hidden, so it must not count as published
+		return errors.Join(err, o.Save(ctx, sent, map[string]string{pendingKey: ""}))
+	}
+	return err
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return !errors.Is(err, fs.ErrNotExist)
+func (f *filePublisher) failure(cause error) error {
+	return fmt.Errorf("write to %s: %w; nothing is lost, and the next run tries again", f.to.Files, cause)
 }
 
 // owed yields the next file's rows, or is nil if there is nothing to say. A complete file lists every member.
@@ -136,53 +159,52 @@ func (f *filePublisher) changes(ctx context.Context, o *outbox, sent int64) (pla
 	))
 }
 
-// hiddenPath is the same for every file, so that a crash leaves at most one behind and the next publish reuses it.
-func (f *filePublisher) hiddenPath() string { return filepath.Join(f.folder, "."+f.name+".tmp") }
-
-// prepare writes the rows to the hidden file, durably.
+// prepare writes the rows to a hidden file, durably.
 func (f *filePublisher) prepare(ctx context.Context, o *outbox, rows plan.Node, sequence int64, complete bool) (p publication, err error) {
-	if err := os.MkdirAll(f.folder, 0o755); err != nil {
-		return p, err
-	}
-	last, err := f.lastInFolder()
+	// Names stay in order, and files safe, in a folder that an earlier lake published to.
+	published, err := f.matching(ctx, f.name+"-", `(\d{8})(-full)?\.`)
 	if err != nil {
 		return p, err
 	}
-	p = publication{Folder: f.to.Files, Destination: fingerprint(f.to), Sequence: max(sequence, last) + 1, Version: o.Table.Version}
-	if p.Name = fmt.Sprintf("%s-%08d", f.name, p.Sequence); complete {
+	for _, match := range published {
+		earlier, _ := strconv.ParseInt(match[1], 10, 64)
+		sequence = max(sequence, earlier)
+	}
+	p = publication{Folder: f.to.Files, Destination: fingerprint(f.to), Sequence: sequence + 1, Version: o.Table.Version}
+	p.Name = fmt.Sprintf("%s-%08d", f.name, p.Sequence)
+	if p.Hidden = "." + p.Name + "-" + rand.Text()[:8] + hiddenSuffix; complete {
 		p.Name += "-full"
 	}
 	p.Name += "." + f.to.Format
 	rows = plan.OrderBy(rows, plan.Ascending(o.key(rows)...)...)
-	if f.to.Format == "parquet" {
-		p.Rows, err = o.Session.WriteParquet(ctx, rows, f.hiddenPath(), nil)
-	} else {
-		p.Rows, err = f.writeText(ctx, o, rows)
-	}
-	if err == nil {
-		err = errors.Join(syncPath(f.hiddenPath()), syncPath(f.folder))
-	}
-	if err != nil {
-		_ = os.Remove(f.hiddenPath()) // it only takes up space
-	}
+	err = f.folder.store(ctx, p.Hidden, func(path string) (err error) {
+		if f.to.Format == "parquet" {
+			p.Rows, err = o.Session.WriteParquet(ctx, rows, path, nil)
+		} else {
+			p.Rows, err = f.writeText(ctx, o, rows, path)
+		}
+		return err
+	})
 	return p, err
 }
 
-// lastInFolder keeps names in order, and files safe, in a folder that an earlier lake published to.
-func (f *filePublisher) lastInFolder() (last int64, err error) {
-	entries, err := os.ReadDir(f.folder)
-	pattern := regexp.MustCompile(`^` + regexp.QuoteMeta(f.name) + `-(\d{8})(-full)?\.`)
-	for _, entry := range entries {
-		if match := pattern.FindStringSubmatch(entry.Name()); match != nil {
-			sequence, _ := strconv.ParseInt(match[1], 10, 64)
-			last = max(last, sequence)
+// matching gives the submatches of each name in the folder that is a prefix and then a pattern.
+func (f *filePublisher) matching(ctx context.Context, prefix, pattern string) (matches [][]string, err error) {
+	names, err := f.folder.list(ctx, prefix)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	compiled := regexp.MustCompile(`^` + regexp.QuoteMeta(prefix) + pattern)
+	for _, name := range names {
+		if match := compiled.FindStringSubmatch(name); match != nil {
+			matches = append(matches, match)
 		}
 	}
-	return last, err
+	return matches, err
 }
 
-func (f *filePublisher) writeText(ctx context.Context, o *outbox, rows plan.Node) (count int64, err error) {
-	file, err := os.Create(f.hiddenPath())
+func (f *filePublisher) writeText(ctx context.Context, o *outbox, rows plan.Node, path string) (count int64, err error) {
+	file, err := os.Create(path)
 	if err != nil {
 		return 0, err
 	}
@@ -204,21 +226,15 @@ func (f *filePublisher) writeText(ctx context.Context, o *outbox, rows plan.Node
 
 // finish gives a pending file its name, unless it has it already, and records it as sent.
 func (f *filePublisher) finish(ctx context.Context, o *outbox, p publication, renamed bool) (err error) {
-	if !renamed {
-		err = os.Rename(f.hiddenPath(), filepath.Join(f.folder, p.Name))
+	if renamed {
+		err = f.folder.sync()
+	} else {
+		err = f.folder.rename(ctx, p.Hidden, p.Name)
 	}
-	if err = errors.Join(err, syncPath(f.folder)); err != nil {
+	if err != nil {
 		return fmt.Errorf("publish %s: %w; nothing is lost, and the next run tries again", p.Name, err)
 	}
 	o.result.Rows += p.Rows
-	o.result.Note = fmt.Sprintf("wrote %s to %s", render.Counted(p.Rows, "row"), filepath.Join(p.Folder, p.Name))
+	o.result.Note = fmt.Sprintf("wrote %s to %s/%s", render.Counted(p.Rows, "row"), strings.TrimRight(p.Folder, "/"), p.Name)
 	return o.Save(ctx, p.Version, map[string]string{pendingKey: "", destinationKey: p.Destination, sequenceKey: strconv.FormatInt(p.Sequence, 10)})
-}
-
-func syncPath(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
 }

@@ -234,7 +234,7 @@ func TestEachFileIsPublishedOnceWhereverACrashFalls(t *testing.T) {
 			p := pipelinetest.New(t, activation("to: {files: out}"))
 			p.Upsert("people", "id,name", "a,Ana", "b,Bo")
 			p.Run()
-			h := &harness{project: p, delivery: activate.CopyTo(filepath.Join(p.Dir, "copy"), "out", "Id", "KQ_Id", "FirstName")}
+			h := &harness{project: p, delivery: activate.CopyTo(p.Dir, "copy", "out", "Id", "KQ_Id", "FirstName")}
 			for round := range 2 {
 				if err := h.deliver(t.Context(), crash.save, crash.saved); !errors.Is(err, errCrash) {
 					t.Fatal(err)
@@ -294,7 +294,7 @@ func TestDefinitionFaults(t *testing.T) {
 		"activations: {x: {segment: all, fields: [people.name], to: {files: o}}}":                                    "only mapped data",
 		"activations: {x: {segment: all, fields: [SalesOrder.Id], to: {files: o}}}":                                  "sum them up in an insight",
 		"activations: {x: {segment: all, contact_point: {object: ContactPointEmail, consent: ads}, to: {files: o}}}": "nothing is mapped to ContactPointConsent",
-		"activations: {x: {segment: all, to: {files: 's3://bucket/o'}}}":                                             "local folder",
+		"activations: {x: {segment: all, to: {files: 'gs://bucket/o'}}}":                                             "local folder",
 		"actions: {x: {object: Individual, where: Nme = 1, to: {webhook: '${URL}'}}}":                                `unknown column "Nme"`,
 		"actions: {x: {object: Individual, where: Id IN (SELECT id FROM people), to: {webhook: '${URL}'}}}":          "cannot hold a subquery",
 	} {

@@ -48,7 +48,8 @@ func (a *app) addCommand() *cobra.Command {
 		Long:  "Reads CSV, TSV, JSON, JSON Lines, Parquet or xlsx, also gzipped, and writes what it detected into tarn.yaml.",
 		Example: `  tarn add inbox/orders.csv
   tarn add export.xlsx --name members --key "Member No"
-  tarn add flights.csv --key month,day,flight`,
+  tarn add flights.csv --key month,day,flight
+  tarn add s3://exports/crm/contacts.csv`,
 		Args: one("a data file"),
 		RunE: func(command *cobra.Command, args []string) error {
 			request.Path = a.path(args[0])

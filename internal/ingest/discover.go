@@ -34,14 +34,14 @@ func (c *compiler) discoverFields(ctx context.Context, stored *schema.Table, sta
 	}
 
 	knowsLoaded := before != nil && before.Discovered && digest(before.Options) == digest(d.Options)
-	matched, _ := c.pattern.list()
+	matched, _ := c.pattern.list(ctx)
 	c.inspected = map[string]stamp{}
 	for _, file := range matched {
 		c.inspected[file.path] = file.stamp
 		if file.deletion || knowsLoaded && past.files[file.path].stamp == file.stamp.String() {
 			continue
 		}
-		headers, err := files.Header(ctx, file.location, d.Options)
+		headers, err := file.header(ctx, d.Options)
 		if err != nil || len(d.Fields) > 0 && !c.holdsKey(headers) {
 			break // it will fail, and hold back the rest
 		}
@@ -51,6 +51,15 @@ func (c *compiler) discoverFields(ctx context.Context, stored *schema.Table, sta
 	if c.Open = len(d.Fields) == 0; c.Open {
 		c.addColumns(c.source.Key.Values())
 	}
+}
+
+func (f *sourceFile) header(ctx context.Context, options files.Options) ([]string, error) {
+	location, done, err := f.local(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	return files.Header(ctx, location, options)
 }
 
 func (c *compiler) holdsKey(headers []string) bool {

@@ -17,6 +17,8 @@ import (
 type sourceFile struct {
 	path     string // as the pattern spells it, with forward slashes
 	location string
+	// object, if set, is where the file is on S3.
+	object *bucketFile
 	// records, if set, is the JSON array of a request, which stands in for a file.
 	records  string
 	deletion bool
@@ -38,6 +40,7 @@ func (f *sourceFile) name() string { return strings.ToValidUTF8(f.path, "\uFFFD"
 type stamp struct {
 	size, modified, changed int64
 	inode                   uint64
+	etag                    string // of an object on S3, for which it says all
 }
 
 // settleTime exceeds the coarsest clock of a file system. A file hashed sooner after a write could be written
@@ -55,11 +58,18 @@ func (f *sourceFile) trustedStamp() string {
 }
 
 func (s stamp) String() string {
+	if s.etag != "" {
+		return fmt.Sprintf("%x.%s", s.size, strings.Trim(s.etag, `"`))
+	}
 	return fmt.Sprintf("%x.%x.%x.%x", s.size, s.modified, s.changed, s.inode)
 }
 
 // hashContent reads the whole file; now is the wall clock.
 func (f *sourceFile) hashContent(ctx context.Context, now time.Time) (string, error) {
+	if f.object != nil {
+		f.settled = f.stamp.etag != ""
+		return f.object.hash(ctx, "")
+	}
 	content, err := os.Open(f.location)
 	if err != nil {
 		return "", err

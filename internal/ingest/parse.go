@@ -74,7 +74,7 @@ func (p *parser) run(ctx context.Context, list []*sourceFile, progress func(done
 			}
 		})
 		switch {
-		case file.isRequest():
+		case file.isRequest(), file.object != nil:
 		case err != nil:
 			err = cmp.Or(file.checkStamp(), err) // half a file explains any other fault
 		default:
@@ -162,14 +162,20 @@ func (s *Stream) readFile(ctx context.Context, file *sourceFile, columns []files
 		return files.ReadKeys(file.records, s.definition.Options, columns, emit)
 	case file.isRequest():
 		return files.ReadRecords(file.records, s.definition.Options, columns, emit)
-	case !file.deletion:
-		return files.Read(ctx, file.location, s.definition.Options, columns, progress, emit)
+	}
+	location, done, err := file.local(ctx)
+	if err != nil {
+		return files.Summary{}, err
+	}
+	defer done()
+	if !file.deletion {
+		return files.Read(ctx, location, s.definition.Options, columns, progress, emit)
 	}
 	var modified *files.Column
 	if len(columns) > len(s.order.Key) {
 		modified = &columns[len(s.order.Key)]
 	}
-	return files.ReadDeletions(ctx, file.location, s.definition.Options, columns[:len(s.order.Key)], modified, emit)
+	return files.ReadDeletions(ctx, location, s.definition.Options, columns[:len(s.order.Key)], modified, emit)
 }
 
 func (p *parser) add(record *files.Record, slots []int, sequence, kind int64) {

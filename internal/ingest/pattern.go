@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,6 +14,7 @@ import (
 	"syscall"
 
 	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/storage/bucket"
 )
 
 const (
@@ -25,11 +27,16 @@ type pattern struct {
 	project *project.Project
 	root    string // "." or the root of an absolute path
 	parts   []string
+	bucket  *bucketPattern // if set, it stands in for the rest
 }
 
 func newPattern(p *project.Project, text string) (pattern, error) {
+	if url := strings.TrimSpace(text); bucket.IsURL(url) {
+		remote, err := newBucketPattern(p, url)
+		return pattern{bucket: remote}, err
+	}
 	if scheme, _, isURL := strings.Cut(text, "://"); isURL {
-		return pattern{}, fmt.Errorf("this release reads local files only, not %s://; copy or mount them in a folder", scheme)
+		return pattern{}, fmt.Errorf("files come from a folder or from s3://, not from %s://; copy or mount them in a folder", scheme)
 	}
 	text = strings.ReplaceAll(strings.TrimSpace(text), `\`, "/")
 	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(text, "~/") {
@@ -49,9 +56,14 @@ func newPattern(p *project.Project, text string) (pattern, error) {
 }
 
 // list gives the files that match now, in the order in which they apply.
-func (p pattern) list() ([]*sourceFile, error) {
+func (p pattern) list(ctx context.Context) (_ []*sourceFile, err error) {
 	found := map[string]*sourceFile{}
-	if err := p.walk(p.root, p.parts, found); err != nil {
+	if p.bucket != nil {
+		err = p.bucket.walk(ctx, found)
+	} else {
+		err = p.walk(p.root, p.parts, found)
+	}
+	if err != nil {
 		return nil, err
 	}
 	list := make([]*sourceFile, 0, len(found))
@@ -70,7 +82,7 @@ func isAbsent(err error) bool {
 
 func (p pattern) walk(folder string, parts []string, found map[string]*sourceFile) error {
 	part, rest := parts[0], parts[1:]
-	if len(rest) > 0 && !strings.ContainsAny(part, "*?[") {
+	if len(rest) > 0 && !hasWildcard(part) {
 		return p.walk(path.Join(folder, part), rest, found)
 	}
 	children, err := os.ReadDir(p.project.Path(folder))

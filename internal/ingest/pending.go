@@ -59,7 +59,7 @@ func (s *Stream) Pending(ctx context.Context, state lake.StepState, full bool) (
 	} else if s.wiring != nil {
 		return s.pendingSource(past, state, full)
 	}
-	matched, err := s.pattern.list()
+	matched, err := s.pattern.list(ctx)
 	if err == nil && s.replaces() {
 		err = s.checkReplacement(matched)
 	}
@@ -117,6 +117,10 @@ func (w *Work) toRead() []*sourceFile {
 func (s *Stream) sortOut(ctx context.Context, w *Work, matched []*sourceFile) (unchanged []*sourceFile, err error) {
 	for _, file := range matched {
 		loaded, known := w.past.files[file.path]
+		if !known && file.object != nil { // it is hashed as it is downloaded
+			w.pending = append(w.pending, file)
+			continue
+		}
 		if known && loaded.stamp == file.stamp.String() {
 			file.hash, file.settled = loaded.hash, true
 		} else if file.hash, file.fault = file.hashContent(ctx, s.wallClock()); ctx.Err() != nil {

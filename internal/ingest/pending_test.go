@@ -158,7 +158,8 @@ func TestFaultsInADefinition(t *testing.T) {
 	w.save("1.csv", "id,v|1,1")
 	for settings, want := range map[string]string{
 		"api: {source: a, object: b}, key: id":                            "needs fields",
-		"files: 's3://b/*.csv', key: id":                                  "local files only",
+		"files: 'gs://b/*.csv', key: id":                                  "not from gs://",
+		"files: 's3:///*.csv', key: id":                                   "a bucket's name",
 		"key: di, fields: {id: text}":                                     `(did you mean "id"?)`,
 		"key: di":                                                         "the files' columns are id, v",
 		"key: 'id, v', fields: {id: text, v: text}":                       "write a list as [id, v]",

@@ -6,10 +6,13 @@ import (
 	"strings"
 )
 
+// isLocal is true of a stream of files in folders.
+func (s *Stream) isLocal() bool { return s.pattern.project != nil }
+
 // Folders lists the existing folders in which a change may give the stream a file.
 // For one that does not exist yet, it has the nearest above.
 func (s *Stream) Folders() []string {
-	if s.inbox != nil || s.wiring != nil {
+	if !s.isLocal() {
 		return nil
 	}
 	return s.pattern.folders(s.pattern.project.Path(s.pattern.root), s.pattern.parts)
@@ -26,7 +29,7 @@ func (p pattern) folders(folder string, parts []string) []string {
 			found = append(found, p.folders(filepath.Join(folder, name), parts)...)
 		}
 	}
-	if !strings.ContainsAny(part, "*?[") {
+	if !hasWildcard(part) {
 		if descend(part, rest); len(found) > 1 && p.root != "." && !strings.HasPrefix(folder, p.project.Dir) {
 			return found[1:] // the busy folders above a path outside the project
 		}
@@ -50,7 +53,7 @@ func (p pattern) folders(folder string, parts []string) []string {
 
 // Concerns reports whether an absolute path may be one of the stream's files, or a folder on the way to them.
 func (s *Stream) Concerns(path string, isFolder bool) bool {
-	if s.inbox != nil || s.wiring != nil {
+	if !s.isLocal() {
 		return false
 	}
 	p := s.pattern

@@ -16,6 +16,7 @@ import (
 	"github.com/tarndata/tarn/internal/ingest/files"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
+	"github.com/tarndata/tarn/internal/storage/bucket"
 )
 
 // Request asks for a stream that reads a file. Only Path is needed.
@@ -45,7 +46,12 @@ func Add(ctx context.Context, dir string, request Request) (*Added, error) {
 			return nil, fmt.Errorf("there is a stream named %s already (%s); choose another name with --name", stream.Name, stream.At)
 		}
 	}
-	inferred, err := added.infer(ctx, request)
+	path, done, err := localCopy(ctx, dir, request.Path)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	inferred, err := added.infer(ctx, path, request)
 	if err != nil {
 		return nil, err
 	}
@@ -60,9 +66,9 @@ func Add(ctx context.Context, dir string, request Request) (*Added, error) {
 	return added, project.Put(dir, project.MainFile, "streams", added.Name, added.definition(inferred))
 }
 
-// infer fills in the fields, the key and the notes from the whole of the file.
-func (a *Added) infer(ctx context.Context, request Request) (*files.Inferred, error) {
-	inferred, err := files.Infer(ctx, request.Path, request.Options)
+// infer fills in the fields, the key and the notes from the whole of the file, which it reads at path.
+func (a *Added) infer(ctx context.Context, path string, request Request) (*files.Inferred, error) {
+	inferred, err := files.Infer(ctx, path, request.Options)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", request.Path, err)
 	}
@@ -93,6 +99,9 @@ func nameFor(path string) string {
 
 // patternFor matches just that file: by a relative path if it is inside the project.
 func patternFor(dir, path string) (string, error) {
+	if bucket.IsURL(path) {
+		return inPatterns.ReplaceAllString(path, "[$0]"), nil
+	}
 	root, err := filepath.Abs(dir)
 	if err != nil {
 		return "", err

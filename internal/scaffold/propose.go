@@ -34,7 +34,7 @@ type ProposedField struct {
 // Propose infers a stream from the whole of a file, and writes nothing.
 func Propose(ctx context.Context, request Request) (*Proposal, error) {
 	added := &Added{}
-	inferred, err := added.infer(ctx, request)
+	inferred, err := added.infer(ctx, request.Path, request)
 	if err != nil {
 		return nil, err
 	}
