@@ -13,12 +13,14 @@ import (
 // TestMain puts this binary on the PATH as tarn.
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"tarn": main}) }
 
-func TestScripts(t *testing.T) {
+func TestScripts(t *testing.T) { testscript.Run(t, scriptParams(t)) }
+
+func scriptParams(t *testing.T) testscript.Params {
 	data, err := filepath.Abs(cmp.Or(os.Getenv("TARN_TEST_DATA"), "../../../shared/data"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	testscript.Run(t, testscript.Params{
+	return testscript.Params{
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("DATA", data)
@@ -26,11 +28,14 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Condition: func(condition string) (bool, error) {
+			if condition == "python" {
+				return os.Getenv("TARN_TEST_PYTHON") != "", nil
+			}
 			if condition != "data" {
 				return false, fmt.Errorf("unknown condition %q", condition)
 			}
 			_, err := os.Stat(data)
 			return err == nil, nil
 		},
-	})
+	}
 }

@@ -21,6 +21,7 @@ var benchmarks = []benchmark{
 	{"operators", "rows read for one changed row through a window, a distinct count, a lookup and an anti join", operators},
 	{"history", "a round after many runs beside a round on a fresh lake, and the size after maintain", history},
 	{"bigfile", "a large CSV's first load beside that of one a tenth its size", bigFile},
+	{"s3", "requests and bytes of a headline round on SeaweedFS, with a cold cache and a warm one", onS3},
 	{"audience", "changed orders reaching an activation file, beside run --full", audience},
 	{"ingest", "records from the Ingestion API to a segment, quiet and under load; memory; a kill; idling", ingestion},
 	{"postgres", "a table's snapshot beside COPY and a file load; how soon a change arrives", postgresTable},

@@ -47,8 +47,8 @@ type publication struct {
 	Folder, Name, Destination string // the folder is as the definition gave it
 	// Hidden is its name until it is published. Each attempt has its own, so that a process which wakes after another
 	// has taken over cannot write over that one's file.
-	Hidden string
-	Sequence, Version, Rows   int64
+	Hidden                  string
+	Sequence, Version, Rows int64
 }
 
 func (f *filePublisher) Object() schema.Name { return f.object }
@@ -64,7 +64,7 @@ func (f *filePublisher) Deliver(ctx context.Context, env *step.DeliveryEnv) (ste
 func (f *filePublisher) deliver(ctx context.Context, o *outbox) error {
 	sent, destination := o.Sent, o.remembered(destinationKey)
 	sequence, _ := strconv.ParseInt(o.Values[sequenceKey], 10, 64) // 0 before the first file
-	pending := publication{Hidden: "." + f.name + hiddenSuffix} // the one name that earlier releases used
+	pending := publication{Hidden: "." + f.name + hiddenSuffix}    // the one name that earlier releases used
 	if json.Unmarshal([]byte(o.remembered(pendingKey)), &pending) == nil && pending.Folder == f.to.Files {
 		switch hidden, err := f.folder.list(ctx, pending.Hidden); {
 		case errors.Is(err, fs.ErrNotExist):

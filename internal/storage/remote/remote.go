@@ -42,7 +42,9 @@ func New(url, cacheFolder string, cacheBytes int64) (*FS, error) {
 }
 
 // Location implements storage.FS.
-func (f *FS) Location(name string) string { return strings.TrimSuffix(f.bucket.URL(f.prefix+name), "/") }
+func (f *FS) Location(name string) string {
+	return strings.TrimSuffix(f.bucket.URL(f.prefix+name), "/")
+}
 
 func (f *FS) checkName(name string) error {
 	if !fs.ValidPath(name) || name == "." {

@@ -1,4 +1,4 @@
-// Package storagetest breaks storage on purpose, for tests of what is built on it.
+// Package storagetest checks any storage.FS, and breaks one on purpose for tests of what is built on it.
 package storagetest
 
 import (
