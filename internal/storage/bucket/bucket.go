@@ -60,7 +60,7 @@ func Open(url string) (b *Bucket, key string, err error) {
 	case name == "" || strings.ContainsFunc(name, notInNames):
 		return nil, "", errors.New("s3:// must be followed by a bucket's name, as in s3://bucket/folder; a store's own address goes in AWS_ENDPOINT_URL")
 	}
-	return &Bucket{name: name, limits: limits{partBytes: 16 << 20, copyBytes: 256 << 20, pageObjects: 1000, silence: 10 * time.Second}}, key, nil
+	return &Bucket{name: name, limits: limits{partBytes: 16 << 20, copyBytes: 256 << 20, pageObjects: 1000, silence: 20 * time.Second}}, key, nil
 }
 
 func notInNames(r rune) bool {

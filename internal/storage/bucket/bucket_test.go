@@ -65,6 +65,7 @@ func TestOnSeaweedFS(t *testing.T) {
 			var err error
 			w.bucket, w.prefix, err = OpenFolder(server.NewLocation(t))
 			w.must(err)
+			w.bucket.limits.silence = 5 * time.Minute // a busy machine must not add retries
 			check(w)
 		})
 	}

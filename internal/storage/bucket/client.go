@@ -112,7 +112,7 @@ func tune(t *http.Transport, silence time.Duration) {
 	t.MaxIdleConns, t.MaxIdleConnsPerHost, t.IdleConnTimeout = Connections, Connections, silence/2
 	t.DisableCompression = true
 	t.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := (&net.Dialer{Timeout: silence}).DialContext(ctx, network, address)
+		conn, err := (&net.Dialer{Timeout: silence / 2}).DialContext(ctx, network, address)
 		if err != nil {
 			return nil, err
 		}
