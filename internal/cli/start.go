@@ -81,6 +81,6 @@ func (a *app) addCommand() *cobra.Command {
 	flags.StringVar(&request.Options.Decimal, "decimal", "", "the decimal mark, where the file does not settle it")
 	flags.StringVar(&request.Options.Sheet, "sheet", "", "the sheet of a workbook")
 	flags.StringVar(&request.Options.Records, "records", "", "the key that holds a JSON file's array")
-	command.AddCommand(a.addPostgresCommand())
+	command.AddCommand(a.addPostgresCommand(), a.addSalesforceCommand())
 	return command
 }

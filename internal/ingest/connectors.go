@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarndata/tarn/internal/ingest/connector"
 	"github.com/tarndata/tarn/internal/ingest/postgres"
+	"github.com/tarndata/tarn/internal/ingest/salesforce"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/secret"
 )
@@ -17,6 +18,8 @@ func sourceOf(s *project.Stream) (source connector.Source, kind string) {
 	switch {
 	case s.Postgres != nil:
 		return postgres.New(s.Postgres), "postgres"
+	case s.Salesforce != nil:
+		return salesforce.New(s.Salesforce), "salesforce"
 	default:
 		return nil, ""
 	}

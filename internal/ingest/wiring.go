@@ -58,9 +58,6 @@ func (c *compiler) compileConnector(ctx context.Context, p *project.Project, sta
 	s := c.source
 	source, kind := sourceOf(s)
 	last, err := readLink(state.Values)
-	if source == nil {
-		err = fmt.Errorf("this release has no connector for it; export the data and use files: instead")
-	}
 	if err != nil {
 		c.faultf(s.At, "%v", err)
 		return

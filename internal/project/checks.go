@@ -85,12 +85,6 @@ func (d *decoder) checkSecret(source Source, key, setting string) {
 	}
 }
 
-func (s *SalesforceSource) check(d *decoder) {
-	d.checkReferences(s.Source, "url", s.URL)
-	d.checkReferences(s.Source, "client_id", s.ClientID)
-	d.checkSecret(s.Source, "client_secret", s.ClientSecret)
-}
-
 func (s *PostgresSource) check(d *decoder) { d.checkReferences(s.Source, "url", s.URL) }
 
 func (l *Lake) check(d *decoder) {

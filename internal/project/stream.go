@@ -70,17 +70,6 @@ type APISource struct {
 	Object string `yaml:"object,required"`
 }
 
-// SalesforceSource follows an object of an org. Its settings may hold ${NAME}: see package secret.
-type SalesforceSource struct {
-	Source
-	URL          string `yaml:"url,required"`
-	ClientID     string `yaml:"client_id,required"`
-	ClientSecret string `yaml:"client_secret,required"`
-	Object       string `yaml:"object,required"`
-	Where        Text   `yaml:"where"`
-	Streaming    string `yaml:"streaming,of=auto|off"`
-}
-
 // PostgresSource follows a table. Its URL may hold ${NAME}: see package secret.
 type PostgresSource struct {
 	Source
