@@ -1,9 +1,11 @@
 FUZZTIME ?= 2m
+VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || echo "v0.0.0-$$(git describe --always --dirty)")
+ARCHIVE = tarn-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 
-.PHONY: help build web demo test lint fuzz bench ci
+.PHONY: help build web demo test lint fuzz bench release ci
 
 help: ## list these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "%-6s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "%-8s %s\n", $$1, $$2}' Makefile
 
 build: ## build bin/tarn
 	go build -o bin/tarn ./cmd/tarn
@@ -27,8 +29,16 @@ fuzz: ## run each fuzz target for FUZZTIME
 		go test "./$$package" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s || exit 1; \
 	done
 
-bench: ## run the headline benchmark; ORDERS sets its size
-	go run ./cmd/tarnbench headline -orders $(or $(ORDERS),1000000)
+bench: ## run the headline benchmark at 1, 10 and 100 million orders, or at ORDERS
+	go run ./cmd/tarnbench headline $(if $(ORDERS),-orders $(ORDERS))
+
+release: ## build dist/tarn-VERSION-OS-ARCH.tar.gz, with the manual, completions and a checksum
+	rm -rf dist/$(ARCHIVE)
+	mkdir -p dist/$(ARCHIVE)/completions
+	go build -trimpath -ldflags '-s -w -X github.com/tarndata/tarn/internal/cli.release=$(VERSION)' -o dist/$(ARCHIVE)/tarn ./cmd/tarn
+	for shell in bash zsh fish; do dist/$(ARCHIVE)/tarn completion $$shell >dist/$(ARCHIVE)/completions/tarn.$$shell || exit 1; done
+	cp -R README.md docs dist/$(ARCHIVE)/
+	cd dist && tar --owner=0 --group=0 -czf $(ARCHIVE).tar.gz $(ARCHIVE) && rm -r $(ARCHIVE) && sha256sum *.tar.gz >SHA256SUMS
 
 ci: ## install what every test needs, then lint and test
 	.ci/run

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -98,18 +99,29 @@ func (b *bench) verify() error {
 	return err
 }
 
-func (b *bench) lakeBytes() (total int64, err error) {
-	err = filepath.WalkDir(b.path(".tarn"), func(_ string, entry fs.DirEntry, err error) error {
+func (b *bench) lakeBytes() (int64, error) { return b.bytesIn(".tarn") }
+
+// bytesIn is the size of a file, or of all those in a folder.
+func (b *bench) bytesIn(name string) (total int64, err error) {
+	err = b.walk(name, func(_ string, size int64) error {
+		total += size
+		return nil
+	})
+	return total, err
+}
+
+// walk visits the files at or below a name, by their names in the project.
+func (b *bench) walk(name string, visit func(name string, size int64) error) error {
+	return fs.WalkDir(os.DirFS(b.dir), path.Clean(name), func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
 		info, err := entry.Info()
-		if err == nil {
-			total += info.Size()
+		if err != nil {
+			return err
 		}
-		return err
+		return visit(name, info.Size())
 	})
-	return total, err
 }
 
 // summary is the median time, and the most memory and rows, of several processes.

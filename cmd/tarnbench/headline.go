@@ -2,8 +2,12 @@ package main
 
 import (
 	"crypto/sha256"
+	"errors"
 	"flag"
 	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 )
 
 // answers print both results in a form that Tarn and the peers share.
@@ -19,43 +23,120 @@ var answers = []struct{ tarn, peer string }{
 }
 
 func headline(flags *flag.FlagSet) func(*bench) error {
-	orders := flags.Int("orders", 1_000_000, "how many orders; there is one customer for 20")
+	sizes := flags.String("orders", "1000000,10000000,100000000", "how many orders, for each size to measure; there is one customer for 20")
 	rounds := flags.Int("rounds", 7, "how many rounds to take the median of")
+	later := flags.Int("history", 0, "how many rounds to make before timing some again")
+	csv := flags.Bool("csv", false, "give the first orders as CSV, not Parquet")
 	withPeers := flags.Bool("peers", true, "also run the peers, and compare answers")
 	return func(b *bench) error {
-		s := newShop(max(*orders, 2000), *orders/20)
-		first, err := s.load(b, headlineProject)
-		if err != nil {
-			return err
-		}
-		fmt.Printf("%d orders\ntarn first load: %.1f s, peak %d MiB\n", s.orders, first.Seconds, first.PeakMiB)
-		first.printSteps()
-		measurements, err := s.manyRounds(b, max(*rounds, 1))
-		if err != nil {
-			return err
-		}
-		round := summarize(measurements)
-		fmt.Printf("tarn round: %.3f s, peak %d MiB, at most %d rows read\n", round.seconds, round.peakMiB, round.rowsRead)
-		measurements[len(measurements)-1].printSteps()
-		if !*withPeers {
-			return nil
-		}
-		answer := sha256.New()
-		for _, query := range answers {
-			if _, err := b.command(answer, "query", "--format", "csv", query.tarn); err != nil {
+		// Tarn goes first at every size, because a peer's memory would count in the peak of each later process.
+		var trials []*trial
+		for size := range strings.SplitSeq(*sizes, ",") {
+			orders, err := strconv.Atoi(size)
+			if err != nil || orders < 2000 {
+				return fmt.Errorf("-orders: %q is not a number from 2000 up", size)
+			}
+			t := &trial{bench: b.beside(size + "/project"), shop: newShop(orders, orders/20), size: orders, timedRounds: max(*rounds, 1)}
+			t.parquet = !*csv
+			if err := errors.Join(t.measure(), t.age(*later)); err != nil {
 				return err
 			}
+			trials = append(trials, t)
 		}
-		for _, p := range peers {
-			result, err := p.measure(b, s.rounds)
-			if err != nil {
-				return fmt.Errorf("%s: %w", p.name, err)
+		for _, t := range trials {
+			if *withPeers {
+				if err := t.compare(); err != nil {
+					return err
+				}
 			}
-			if result.answer != string(answer.Sum(nil)) {
-				return fmt.Errorf("tarn and %q give different answers", p.name)
-			}
-			fmt.Printf("%s: first load %.1f s, round %.3f s, which is %.1f times tarn's; same answer\n", p.name, result.load, result.round, result.round/round.seconds)
 		}
 		return nil
 	}
+}
+
+// trial is the headline workload at one size.
+type trial struct {
+	*bench
+	*shop
+	size, timedRounds         int
+	loadSeconds, roundSeconds float64
+	answer                    string
+}
+
+func (t *trial) measure() error {
+	first, err := t.load(t.bench, headlineProject)
+	if err != nil {
+		return err
+	}
+	lake, lakeErr := t.lakeBytes()
+	orders, ordersErr := t.bytesIn(t.firstFile())
+	if err := errors.Join(lakeErr, ordersErr); err != nil {
+		return err
+	}
+	fmt.Printf("%d orders\nfirst load: %.1f s, peak %d MiB; the lake has %d MiB, which is %.2f times the orders' file\n",
+		t.size, first.Seconds, first.PeakMiB, lake>>20, float64(lake)/float64(orders))
+	first.printSteps()
+	t.loadSeconds = first.Seconds
+	if t.roundSeconds, err = t.timeRounds("a round"); err != nil {
+		return err
+	}
+	answer := sha256.New()
+	for _, query := range answers {
+		if _, err := t.command(answer, "query", "--format", "csv", query.tarn); err != nil {
+			return err
+		}
+	}
+	t.answer = string(answer.Sum(nil))
+	return nil
+}
+
+// timeRounds prints where the time of the median round went.
+func (t *trial) timeRounds(label string) (float64, error) {
+	measurements, err := t.manyRounds(t.bench, t.timedRounds)
+	if err != nil {
+		return 0, err
+	}
+	round := summarize(measurements)
+	fmt.Printf("%s: %.3f s, peak %d MiB, at most %d rows read\n", label, round.seconds, round.peakMiB, round.rowsRead)
+	typical := measurements[slices.IndexFunc(measurements, func(m measurement) bool { return m.Seconds == round.seconds })]
+	typical.printSteps()
+	outside := typical.Seconds
+	for _, step := range typical.Steps {
+		outside -= step.Seconds
+	}
+	fmt.Printf("    %-55s %8.3f s\n", "starting, compiling and housekeeping", outside)
+	return round.seconds, nil
+}
+
+func (t *trial) age(rounds int) error {
+	if rounds == 0 || t.answer == "" {
+		return nil
+	}
+	if _, err := t.manyRounds(t.bench, rounds); err != nil {
+		return err
+	}
+	_, err := t.timeRounds(fmt.Sprintf("a round after %d more", rounds))
+	return err
+}
+
+func (t *trial) compare() error {
+	load, err := loadPeers(t.bench, t.shop)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("%d orders: the peers load in %.1f s, and tarn takes %.2f times that\n", t.size, load, t.loadSeconds/load)
+	for _, p := range peers {
+		if p.mostOrders > 0 && t.size > p.mostOrders {
+			continue
+		}
+		round, answer, err := p.measure(t.bench, t.timedRounds)
+		if err != nil {
+			return fmt.Errorf("%s: %w", p.name, err)
+		}
+		if answer != t.answer {
+			return fmt.Errorf("tarn and %q give different answers", p.name)
+		}
+		fmt.Printf("    %s: a round takes %.3f s, which is %.1f times tarn's; same answer\n", p.name, round, round/t.roundSeconds)
+	}
+	return nil
 }

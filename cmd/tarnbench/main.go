@@ -18,6 +18,8 @@ type benchmark struct {
 
 var benchmarks = []benchmark{
 	{"headline", "rounds of 1,000 changed orders, beside DuckDB rebuilding and updating by hand", headline},
+	{"shapes", "rounds with changed customers, one very large customer and 200 columns, beside a rebuild", shapes},
+	{"crossover", "refresh: auto beside --full, from a few changed orders to all of them", crossover},
 	{"operators", "rows read for one changed row through a window, a distinct count, a lookup and an anti join", operators},
 	{"history", "a round after many runs beside a round on a fresh lake, and the size after maintain", history},
 	{"bigfile", "a large CSV's first load beside that of one a tenth its size", bigFile},
@@ -33,6 +35,12 @@ var benchmarks = []benchmark{
 
 func main() {
 	log.SetFlags(0)
+	if script := os.Getenv(sqlVariable); script != "" {
+		if err := runSQL(script); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	for _, b := range benchmarks {
 		if len(os.Args) > 1 && os.Args[1] == b.name {
 			if err := run(b, os.Args[2:]); err != nil {

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -88,7 +87,7 @@ Exit status: 0 done; 1 failed, or a check found a fault; 2 wrong usage;
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Start:", []*cobra.Command{a.demoCommand(), a.initCommand(), a.addCommand(), a.importCommand()}},
+		{"Start:", []*cobra.Command{a.demoCommand(), a.initCommand(), a.addCommand(), a.importCommand(), a.versionCommand()}},
 		{"Build:", []*cobra.Command{a.checkCommand(), a.planCommand(), a.runCommand(), a.testCommand(), a.verifyCommand()}},
 		{"Read:", []*cobra.Command{a.queryCommand(), a.changesCommand(), a.describeCommand(), a.rejectsCommand(), a.whyCommand(), a.identityCommand()}},
 		{"Serve:", []*cobra.Command{a.serveCommand(), a.tokenCommand()}},
@@ -101,11 +100,4 @@ Exit status: 0 done; 1 failed, or a check found a fault; 2 wrong usage;
 		}
 	}
 	return root
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }

@@ -113,7 +113,7 @@ func (p *parser) parse(ctx context.Context, place int, file *sourceFile, progres
 			p.filling.rejects, p.text = append(p.filling.rejects, reject.row()), p.text+len(reject.Record)
 		}
 		if rowKey >= 0 {
-			p.filling.cells[len(p.filling.cells)-p.width+rowKey] = name + ":" + strconv.FormatInt(sequence-firstSequence(place), 10)
+			p.filling.cells[len(p.filling.cells)-p.width+rowKey] = rowKeyOf(name, sequence)
 		}
 		const cellsPerBatch, bytesPerBatch = 16 << 10, 4 << 20
 		if len(p.filling.cells) < cellsPerBatch && p.text < bytesPerBatch {
@@ -123,10 +123,20 @@ func (p *parser) parse(ctx context.Context, place int, file *sourceFile, progres
 		return ctx.Err()
 	}
 	summary, err := p.readFile(ctx, file, columns, progress, emit)
-	if err == nil && p.definition.Discovered && !file.deletion && len(summary.NewColumns) > 0 && p.inspected[file.path] != file.stamp {
-		err = errors.New("it arrived with new columns after the run had begun; run again to load it")
+	return summary, cmp.Or(err, p.checkInspected(file, summary))
+}
+
+// rowKeyOf is the `_row` of a file's row.
+func rowKeyOf(file string, sequence int64) string {
+	return file + ":" + strconv.FormatInt(sequence%firstSequence(1), 10)
+}
+
+// checkInspected fails a file whose columns a stream without fields did not see in time.
+func (s *Stream) checkInspected(file *sourceFile, summary files.Summary) error {
+	if s.definition.Discovered && !file.deletion && len(summary.NewColumns) > 0 && s.inspected[file.path] != file.stamp {
+		return errors.New("it arrived with new columns after the run had begun; run again to load it")
 	}
-	return summary, err
+	return nil
 }
 
 // columnsOf lists what to read from a file, and the slot of each: a field's position, or past them a formula's source.

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -41,6 +42,11 @@ type Outcome struct {
 func (s *Stream) Stage(ctx context.Context, env Env, work *Work) (*Outcome, error) {
 	if s.inbox != nil {
 		return s.stageRequests(ctx, env, work)
+	}
+	if s.suitsDirectLoad(env, work) {
+		if outcome, err := s.stageDirectly(ctx, env, work); !errors.Is(err, errNotDirect) {
+			return outcome, err
+		}
 	}
 	replays := work.edit != nil && len(work.edit.replay) > 0
 	r, err := s.read(ctx, env, work.toRead(), s.order.Partial || replays)

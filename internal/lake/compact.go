@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tarndata/tarn/internal/column"
 	"github.com/tarndata/tarn/internal/lake/catalog"
-	"github.com/tarndata/tarn/internal/lake/datafile"
 )
 
 // foldEvery is how many commits pile up before their files are folded.
@@ -125,15 +125,14 @@ func (t *Table) copyLiving(ctx context.Context, file *dataFile, w *dataWriter) e
 		return err
 	}
 	deleted := file.allDeleted().Iterator()
-	return t.readData(ctx, file.File, func(source *datafile.Reader) error {
-		return w.copy(ctx, source, func(first int64, keep []bool) error {
-			for i := range keep {
-				keep[i] = true
-			}
-			for deleted.HasNext() && int64(deleted.PeekNext()) < first+int64(len(keep)) {
-				keep[int64(deleted.Next())-first] = false
-			}
-			return nil
-		})
+	var first int64
+	return t.eachBatch(ctx, file.File, w.columns, func(batch column.Batch) error {
+		living := slices.Repeat([]bool{true}, batch.Rows())
+		for deleted.HasNext() && int64(deleted.PeekNext()) < first+int64(len(living)) {
+			living[int64(deleted.Next())-first] = false
+		}
+		first += int64(len(living))
+		batch.Keep(living)
+		return w.add(ctx, batch)
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/tarndata/tarn/internal/column"
 	"github.com/tarndata/tarn/internal/lake/catalog"
 	"github.com/tarndata/tarn/internal/lake/datafile"
 )
@@ -15,18 +16,20 @@ type dataWriter struct {
 	progress func(rows int64)
 	written  []catalog.File
 	rows     int64
+	builders []*indexBuilder
 
 	// The open file.
-	file     catalog.File
-	out      io.WriteCloser
-	writer   *datafile.Writer
-	builders []*indexBuilder
-	digests  [][]uint64
+	file   catalog.File
+	out    io.WriteCloser
+	writer *datafile.Writer
 }
 
-// writeData gives the data files that hold what fill copies.
+// writeData gives the data files that hold what fill adds.
 func (d *draft) writeData(ctx context.Context, progress func(int64), fill func(*dataWriter) error) ([]catalog.File, error) {
 	w := &dataWriter{draft: d, columns: columnsOf(d.next), progress: progress}
+	for _, spec := range d.indexes {
+		w.builders = append(w.builders, newIndexBuilder(spec, w.columns))
+	}
 	err := fill(w)
 	if err == nil {
 		err = w.finishFile(ctx)
@@ -37,27 +40,30 @@ func (d *draft) writeData(ctx context.Context, progress func(int64), fill func(*
 	return w.written, err
 }
 
-// copy writes the rows of a file that choose marks. It is asked about one slice after another, from the top.
-func (w *dataWriter) copy(ctx context.Context, source *datafile.Reader, choose func(first int64, keep []bool) error) error {
-	cursors := make([]*datafile.Cursor, len(w.columns))
-	for i, column := range w.columns {
-		cursors[i] = source.FieldCursor(column)
-		defer cursors[i].Close()
-	}
+// add writes a batch that starts with a vector for each field.
+func (w *dataWriter) add(ctx context.Context, batch column.Batch) error {
 	limits := w.draft.lake.limits
-	keep := make([]bool, min(int64(source.SliceRows()), source.Rows(), limits.fileRows))
-	for first := int64(0); first < source.Rows(); first += int64(len(keep)) {
-		keep = keep[:min(int64(len(keep)), source.Rows()-first)]
+	for batch.Rows() > 0 {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := choose(first, keep); err != nil {
+		if w.writer == nil {
+			if err := w.startFile(ctx); err != nil {
+				return err
+			}
+		}
+		var fitting column.Batch
+		fitting, batch = batch.Cut(int(limits.fileRows - w.writer.Rows()))
+		if err := w.writer.Append(fitting); err != nil {
 			return err
 		}
-		if err := w.append(ctx, source, cursors, keep); err != nil {
-			return err
+		for _, builder := range w.builders {
+			builder.add(fitting)
 		}
-		if w.writer != nil && (w.writer.Rows() >= limits.fileRows || w.writer.Size() >= limits.fileBytes) {
+		if w.rows += int64(fitting.Rows()); w.progress != nil {
+			w.progress(w.rows)
+		}
+		if w.writer.Rows() >= limits.fileRows || w.writer.Size() >= limits.fileBytes {
 			if err := w.finishFile(ctx); err != nil {
 				return err
 			}
@@ -66,51 +72,13 @@ func (w *dataWriter) copy(ctx context.Context, source *datafile.Reader, choose f
 	return nil
 }
 
-func (w *dataWriter) append(ctx context.Context, source *datafile.Reader, cursors []*datafile.Cursor, keep []bool) error {
-	var kept int64
-	for _, marked := range keep {
-		if marked {
-			kept++
-		}
-	}
-	if kept == 0 {
-		for _, cursor := range cursors {
-			cursor.Skip(len(keep))
-		}
-		return nil
-	}
-	if w.writer == nil {
-		if err := w.startFile(ctx, source); err != nil {
-			return err
-		}
-	}
-	if err := w.writer.Append(cursors, keep, w.digests); err != nil {
-		return err
-	}
-	for _, builder := range w.builders {
-		builder.add(w.digests)
-	}
-	if w.rows += kept; w.progress != nil {
-		w.progress(w.rows)
-	}
-	return nil
-}
-
-func (w *dataWriter) startFile(ctx context.Context, sample *datafile.Reader) (err error) {
+func (w *dataWriter) startFile(ctx context.Context) (err error) {
 	w.file = w.draft.newFile(catalog.DataFile, dataFolder, ".parquet")
-	w.builders, w.digests = nil, make([][]uint64, len(w.columns))
-	for _, spec := range w.draft.indexes {
-		builder := newIndexBuilder(spec, w.columns)
-		w.builders = append(w.builders, builder)
-		for _, column := range builder.columns {
-			w.digests[column] = []uint64{}
-		}
-	}
 	if w.out, err = w.draft.create(ctx, w.file.Path); err != nil {
 		return err
 	}
-	w.writer, err = datafile.NewWriter(w.out, w.columns, sample)
-	return err
+	w.writer = datafile.NewWriter(w.out, w.columns)
+	return nil
 }
 
 func (w *dataWriter) finishFile(ctx context.Context) (err error) {
@@ -125,7 +93,7 @@ func (w *dataWriter) finishFile(ctx context.Context) (err error) {
 		return err
 	}
 	for _, builder := range w.builders {
-		if err := w.draft.writeBytes(ctx, indexPath(w.file.Path, builder.spec), builder.Finish(w.file.Checksum)); err != nil {
+		if err := w.draft.writeBytes(ctx, indexPath(w.file.Path, builder.spec), builder.finish(w.file.Checksum)); err != nil {
 			return err
 		}
 	}

@@ -2,23 +2,17 @@ package lake
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/tarndata/tarn/internal/lake/catalog"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
-// The plans here yield the columns of a feed file: the new schema's fields, then the change type and,
+// The plans here yield changes: the new schema's fields, then the change type and,
 // for a row that leaves, its _file and _position.
 
-// changeColumns are named for their ids, since a field may have any name.
-func changeColumns(next *catalog.Snapshot) (columns []*plan.Column, ids []int) {
-	for i, field := range next.Schema.Fields {
-		columns = append(columns, plan.NewColumn("field_"+strconv.Itoa(next.FieldIDs[i]), field.Type))
-	}
-	columns = append(append(columns, plan.NewColumn("_change_type", schema.Text)), locationColumns()...)
-	return columns, append(slices.Clone(next.FieldIDs), changeTypeID, fileID, positionID)
+func changeColumns(next *catalog.Snapshot) []*plan.Column {
+	return append(planColumns(feedColumns(next)), locationColumns()...)
 }
 
 // inNewSchema yields stored rows under the new schema's fields, with null for those they lack, and their location.

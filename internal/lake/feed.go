@@ -20,12 +20,8 @@ const (
 	Delete          = "delete"
 )
 
-// A feed file has these columns beside the table's fields.
-const (
-	changeTypeID = 1_000_000_001 + iota
-	fileID
-	positionID
-)
+// changeTypeID is the id of a feed file's column beside the table's fields.
+const changeTypeID = 1_000_000_001
 
 // Feed gives a plan that yields _version, _change_type and the fields for each change after a version, and how many
 // rows that is: an update is two. A field is null in the versions before it was added or changed its type.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tarndata/tarn/internal/column"
 	"github.com/tarndata/tarn/internal/engine/duck"
 	"github.com/tarndata/tarn/internal/lake/catalog"
 	"github.com/tarndata/tarn/internal/lake/datafile"
@@ -115,13 +116,15 @@ func (t *Table) buildNewIndexes(ctx context.Context, known, wanted []catalog.Ind
 	})
 }
 
-// indexBuilder makes one index from the digests of its fields.
+// indexBuilder makes one index of one file after another.
 type indexBuilder struct {
-	index.Builder
+	entries index.Builder
 	spec    catalog.Index
-	columns []int // where each of its fields is among the digests
+	columns []int // where each of its fields is in a batch
 	ofDays  bool
 	rows    uint32
+
+	digests, hashes []uint64
 }
 
 func newIndexBuilder(spec catalog.Index, columns []datafile.Column) *indexBuilder {
@@ -133,21 +136,39 @@ func newIndexBuilder(spec catalog.Index, columns []datafile.Column) *indexBuilde
 	return b
 }
 
-// add takes the next rows.
-func (b *indexBuilder) add(digests [][]uint64) {
-	for row, first := range digests[b.columns[0]] {
-		switch {
-		case !b.spec.Ordered:
-			var hash uint64
-			for _, column := range b.columns {
-				hash = index.Mix(hash, digests[column][row])
-			}
-			b.Add(index.HashCode(hash), b.rows)
-		case first != datafile.NullDigest:
-			b.Add(orderedCode(int64(first), b.ofDays), b.rows)
+// hash gives a hash of each row's fields, which lasts until the next call.
+func (b *indexBuilder) hash(batch column.Batch) []uint64 {
+	b.hashes = append(b.hashes[:0], make([]uint64, batch.Rows())...)
+	for _, i := range b.columns {
+		b.digests = datafile.AppendDigests(b.digests[:0], &batch[i])
+		for row, digest := range b.digests {
+			b.hashes[row] = index.Mix(b.hashes[row], digest)
 		}
-		b.rows++
 	}
+	return b.hashes
+}
+
+// add takes the next rows.
+func (b *indexBuilder) add(batch column.Batch) {
+	if b.spec.Ordered {
+		b.digests = datafile.AppendDigests(b.digests[:0], &batch[b.columns[0]])
+		for row, number := range b.digests {
+			if number != datafile.NullDigest {
+				b.entries.Add(orderedCode(int64(number), b.ofDays), b.rows+uint32(row))
+			}
+		}
+	} else {
+		for row, hash := range b.hash(batch) {
+			b.entries.Add(index.HashCode(hash), b.rows+uint32(row))
+		}
+	}
+	b.rows += uint32(batch.Rows())
+}
+
+// finish gives the index of the file with that checksum, and starts the next.
+func (b *indexBuilder) finish(checksum uint32) []byte {
+	b.rows = 0
+	return b.entries.Finish(checksum)
 }
 
 func orderedCode(number int64, ofDays bool) uint32 {
@@ -192,33 +213,14 @@ func (t *Table) buildIndex(ctx context.Context, file *dataFile, spec catalog.Ind
 	if err := t.verify(ctx, file.Path, file.Info); err != nil {
 		return nil, err
 	}
-	columns := columnsOf(t.snapshot)
-	builder := newIndexBuilder(spec, columns)
-	err := t.readData(ctx, file.File, func(reader *datafile.Reader) error {
-		cursors, digests := map[int]*datafile.Cursor{}, make([][]uint64, len(columns))
-		for _, i := range builder.columns {
-			cursors[i] = reader.FieldCursor(columns[i])
-			defer cursors[i].Close()
-		}
-		for left, step := int(file.Rows), reader.SliceRows(); left > 0 && ctx.Err() == nil; left -= step {
-			for i, cursor := range cursors {
-				digests[i] = digests[i][:0]
-				err := cursor.Read(min(left, step), func(values []datafile.Value) error {
-					for _, v := range values {
-						digests[i] = append(digests[i], datafile.Digest(v))
-					}
-					return nil
-				})
-				if err != nil {
-					return t.unreadable(file.Path, err)
-				}
-			}
-			builder.add(digests)
-		}
+	fields := slices.DeleteFunc(columnsOf(t.snapshot), func(field datafile.Column) bool { return !slices.Contains(spec.FieldIDs, field.ID) })
+	builder := newIndexBuilder(spec, fields)
+	err := t.eachBatch(ctx, file.File, fields, func(batch column.Batch) error {
+		builder.add(batch)
 		return ctx.Err()
 	})
 	if err != nil {
 		return nil, err
 	}
-	return builder.Finish(file.Checksum), nil
+	return builder.finish(file.Checksum), nil
 }

@@ -76,7 +76,7 @@ type limits struct {
 	purgeWait           time.Duration // how long a purge waits for readers
 }
 
-var defaultLimits = limits{fileRows: 4 << 20, fileBytes: 512 << 20, smallRows: 4096, fetchRows: 20_000, purgeWait: 15 * time.Second}
+var defaultLimits = limits{fileRows: 8 << 20, fileBytes: 1 << 30, smallRows: 4096, fetchRows: 20_000, purgeWait: 15 * time.Second}
 
 // Open opens the lake, or starts an empty one. If it has been moved or copied, its Iceberg metadata is rewritten.
 func Open(ctx context.Context, options Options) (*Lake, error) {

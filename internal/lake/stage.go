@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
+	"github.com/tarndata/tarn/internal/column"
 	"github.com/tarndata/tarn/internal/engine/duck"
 	"github.com/tarndata/tarn/internal/lake/catalog"
 	"github.com/tarndata/tarn/internal/lake/datafile"
@@ -25,7 +25,10 @@ type Write struct {
 	Old plan.Node
 	// New has a column per field of Schema, by position; nil for none. The caller checks that its keys are unique,
 	// and in no stored row outside Old.
-	New     plan.Node
+	New plan.Node
+	// Fill, if set, gives the first rows of a table that has none, in place of New, with a vector per field.
+	// Stage checks their keys itself, and fails with ErrRepeatedKey.
+	Fill    func(take func(column.Batch) error) error
 	Indexes []Index
 	// Progress, if set, is told how many rows have been written so far.
 	Progress func(rows int64)
@@ -64,12 +67,12 @@ func (l *Lake) Stage(ctx context.Context, s *duck.Session, w Write) (*Staged, er
 	if !slices.EqualFunc(indexes, known, sameIndex) {
 		staged.indexes = indexes
 	}
-	changes, ids, err := planChanges(ctx, s, w, &next)
+	changes, err := planChanges(ctx, s, w, &next)
 	if err != nil {
 		return nil, fmt.Errorf("write %s: %w", staged.Name, err)
 	}
 	reshaped := w.Base == nil || !sameSchema(w.Base.Schema, w.Schema)
-	if plan.IsEmpty(changes) && !reshaped {
+	if plan.IsEmpty(changes) && w.Fill == nil && !reshaped {
 		return staged, nil
 	}
 	d, err := l.newDraft(ctx, w.Base, next)
@@ -77,8 +80,10 @@ func (l *Lake) Stage(ctx context.Context, s *duck.Session, w Write) (*Staged, er
 		return nil, fmt.Errorf("write %s: %w", staged.Name, err)
 	}
 	staged.draft, d.indexes = d, indexes
-	if !plan.IsEmpty(changes) {
-		err = staged.write(ctx, s, changes, ids, w.Progress)
+	if w.Fill != nil {
+		err = staged.fill(ctx, w)
+	} else if !plan.IsEmpty(changes) {
+		err = staged.write(ctx, func(take func(column.Batch) error) error { return s.EachBatch(ctx, changes, take) }, w.Progress)
 	}
 	if err == nil && w.Base != nil && !sameKey(w.Base.snapshot, d.next) && staged.Deleted != w.Base.Rows {
 		err = fmt.Errorf("the key of %s changed, so all its rows must be replaced", staged.Name)
@@ -99,92 +104,62 @@ func (l *Lake) Stage(ctx context.Context, s *duck.Session, w Write) (*Staged, er
 	return staged, nil
 }
 
-// planChanges gives the rows of the feed file and their field ids; or, if nothing leaves, just the new rows.
-func planChanges(ctx context.Context, s *duck.Session, w Write, next *catalog.Snapshot) (plan.Node, []int, error) {
-	output, ids := changeColumns(next)
+// planChanges gives the changes; or, if nothing leaves, just the new rows.
+func planChanges(ctx context.Context, s *duck.Session, w Write, next *catalog.Snapshot) (plan.Node, error) {
+	output := changeColumns(next)
 	fields := len(next.FieldIDs)
 	fresh := plan.Empty(plan.Fresh(output[:fields]))
 	if w.New != nil {
 		if err := checkColumns(w.New, columnsOf(next)); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		fresh = typed(w.New, fresh.Columns())
 	}
 	if w.Old == nil || plan.IsEmpty(w.Old) {
-		return fresh, ids[:fields], nil
+		return fresh, nil
 	}
 	if w.Base == nil {
-		return nil, nil, errors.New("a new table has no rows to replace")
+		return nil, errors.New("a new table has no rows to replace")
 	}
 	located := datafile.Column{Name: "a row's location", Type: schema.Integer}
 	if err := checkColumns(w.Old, append(columnsOf(w.Base.snapshot), located, located)); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	old := inNewSchema(w.Old, w.Base.snapshot, next)
 	paired := !plan.IsEmpty(fresh) && sameKey(w.Base.snapshot, next)
 	if paired && len(w.Schema.Key) == 0 { // with no key, rows pair only if there is one of each
 		held, err := s.Materialize(ctx, fresh)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		fresh, paired = held, held.Rows == 1 && w.Base.Rows == 1
 	}
 	if paired {
-		return diff(old, fresh, w.Schema, output), ids, nil
+		return diff(old, fresh, w.Schema, output), nil
 	}
-	return replaceAll(old, fresh, output), ids, nil
+	return replaceAll(old, fresh, output), nil
 }
 
-// write has the engine write the changes to a temporary file, in one statement. That file is the feed;
-// the data files and the deleted positions are copied out of it by column.
-func (s *Staged) write(ctx context.Context, session *duck.Session, changes plan.Node, ids []int, progress func(int64)) error {
-	local, name := s.draft.lake.local, s.draft.marker+".parquet"
-	defer func() { _ = local.Remove(context.WithoutCancel(ctx), name) }()
-	rows, err := session.WriteParquet(ctx, changes, local.Location(name), ids)
-	if err != nil || rows == 0 {
-		return err
+// write stores the rows that produce gives: changes, in the columns of changeColumns, or else only new rows.
+func (s *Staged) write(ctx context.Context, produce func(take func(column.Batch) error) error, progress func(int64)) error {
+	c := &changeWriter{Staged: s, files: slices.Clone(s.draft.data), leaving: rowSet{}, feed: feedWriter{draft: s.draft}}
+	defer c.feed.abandon()
+	var sourceErr, takeErr error
+	parts, err := s.draft.writeData(ctx, progress, func(data *dataWriter) error {
+		sourceErr = produce(func(batch column.Batch) error {
+			takeErr = c.add(ctx, data, batch)
+			return takeErr
+		})
+		return sourceErr
+	})
+	if sourceErr != nil && takeErr == nil {
+		return sourceErr
 	}
-	file, err := local.Open(ctx, name)
 	if err == nil {
-		defer func() { _ = file.Close() }()
-		err = s.store(ctx, file, datafile.Info{Rows: rows, Size: file.Size()}, progress)
+		err = c.finish(ctx, parts)
 	}
 	if err != nil {
 		return fmt.Errorf("write %s: %w", s.Name, err)
 	}
 	return nil
-}
-
-func (s *Staged) store(ctx context.Context, file io.ReaderAt, info datafile.Info, progress func(int64)) error {
-	source, err := datafile.Open(file, info)
-	if err != nil {
-		return err
-	}
-	d := s.draft
-	sorter := &changeSorter{Staged: s, files: slices.Clone(d.data), leaving: rowSet{},
-		types: source.Cursor(changeTypeID), numbers: source.Cursor(fileID), positions: source.Cursor(positionID)}
-	defer sorter.close()
-	parts, err := d.writeData(ctx, progress, func(w *dataWriter) error { return w.copy(ctx, source, sorter.choose) })
-	if err != nil {
-		return err
-	}
-	if sorter.leaving.count() != s.Updated+s.Deleted {
-		return errors.New("a stored row was given twice, or two new rows have one key")
-	}
-	if err := d.deleteRows(ctx, sorter.leaving); err != nil || !d.public() {
-		return err
-	}
-	if s.Updated+s.Deleted > 0 {
-		feed := d.newFile(catalog.FeedFile, feedFolder, ".parquet")
-		err = d.write(ctx, feed.Path, func(out io.Writer) (err error) {
-			feed.Info, err = datafile.Copy(ctx, out, file, info.Size)
-			return err
-		})
-		feed.Rows = info.Rows
-		d.added, parts = append(d.added, feed), []catalog.File{feed}
-	}
-	for _, part := range parts {
-		s.feed = append(s.feed, catalog.FeedPart{Path: part.Path, Info: part.Info})
-	}
-	return err
 }

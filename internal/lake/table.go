@@ -2,6 +2,7 @@ package lake
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tarndata/tarn/internal/column"
 	"github.com/tarndata/tarn/internal/lake/catalog"
 	"github.com/tarndata/tarn/internal/lake/datafile"
 	"github.com/tarndata/tarn/internal/plan"
@@ -174,8 +176,8 @@ func (t *Table) verify(ctx context.Context, path string, info datafile.Info) err
 	return nil
 }
 
-// readData opens a data file for as long as use runs.
-func (t *Table) readData(ctx context.Context, data catalog.File, use func(*datafile.Reader) error) error {
+// eachBatch reads some fields of all a data file's rows, deleted ones too.
+func (t *Table) eachBatch(ctx context.Context, data catalog.File, fields []datafile.Column, take func(column.Batch) error) error {
 	file, err := t.openWhole(ctx, data.Path, data.Info)
 	if err != nil {
 		return err
@@ -185,7 +187,11 @@ func (t *Table) readData(ctx context.Context, data catalog.File, use func(*dataf
 	if err != nil {
 		return t.unreadable(data.Path, err)
 	}
-	return use(reader)
+	err = reader.EachBatch(fields, take)
+	if fault, isFault := errors.AsType[*datafile.ReadError](err); isFault {
+		return t.unreadable(data.Path, fault)
+	}
+	return err
 }
 
 // inParallel calls do for each item, on all cores, and stops at the first error.

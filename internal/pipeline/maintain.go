@@ -172,5 +172,5 @@ func (p *Pipeline) drop(ctx context.Context, object string, onUnreleased func(er
 }
 
 func (p *Pipeline) tidy(ctx context.Context) error {
-	return p.withSession(ctx, func(session *duck.Session) error { return p.lake.Tidy(ctx, session, p.Project.Lake.Retention) })
+	return p.lake.Tidy(ctx, nil, p.Project.Lake.Retention)
 }

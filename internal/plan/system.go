@@ -7,14 +7,22 @@ type Origin struct {
 	Qualifier, DataSource, DataSourceObject string
 }
 
+// Constant is the value of a system field in every row: a text, or nil.
+func (o Origin) Constant(table *schema.Table, field string) schema.Value {
+	text := map[string]string{
+		schema.QualifierOf(table.Identifier): o.Qualifier,
+		schema.DataSource:                    o.DataSource,
+		schema.DataSourceObject:              o.DataSourceObject,
+	}[field]
+	if text == "" {
+		return nil
+	}
+	return text
+}
+
 // WithSystemFields yields one column per field of the table, in order: the input's column of that name if it has
 // one, and otherwise the system field's value, or null.
 func WithSystemFields(input Node, table *schema.Table, origin Origin) Node {
-	constants := map[string]string{
-		schema.QualifierOf(table.Identifier): origin.Qualifier,
-		schema.DataSource:                    origin.DataSource,
-		schema.DataSourceObject:              origin.DataSourceObject,
-	}
 	project := &Project{Input: input, Cols: ColumnsFor(table.Fields)}
 	for _, field := range table.Fields {
 		var value Expr = Null(field.Type)
@@ -22,7 +30,7 @@ func WithSystemFields(input Node, table *schema.Table, origin Origin) Node {
 			value = Convert(column, field.Type)
 		} else if field.Name == schema.JoinedKey {
 			value = Key(Exprs(FindAll(input, table.Key))...)
-		} else if constant := constants[field.Name]; constant != "" {
+		} else if constant, isText := origin.Constant(table, field.Name).(string); isText {
 			value = Text(constant)
 		}
 		project.Exprs = append(project.Exprs, value)

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/goccy/go-yaml"
@@ -79,16 +80,16 @@ func nodeOfKind(value reflect.Value) (*node, error) {
 }
 
 var (
-	plainInBlock = regexp.MustCompile(`^[\pL_][\pL\pN_ ./*()<>=+',-]*$`)
-	plainInFlow  = regexp.MustCompile(`^[\pL_][\pL\pN_ ./*()-]*$`)
+	plainInBlock = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL_][\pL\pN_ ./*()<>=+',-]*$`) })
+	plainInFlow  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL_][\pL\pN_ ./*()-]*$`) })
 	yamlWords    = []string{"null", "true", "false", "yes", "no", "on", "off"}
 )
 
 // isPlain reports whether any YAML reader takes the text, unquoted, as that text.
 func isPlain(text string, inFlow bool) bool {
-	pattern := plainInBlock
+	pattern := plainInBlock()
 	if inFlow {
-		pattern = plainInFlow
+		pattern = plainInFlow()
 	}
 	return pattern.MatchString(text) && !strings.HasSuffix(text, " ") && !slices.Contains(yamlWords, strings.ToLower(text))
 }

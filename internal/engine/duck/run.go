@@ -17,10 +17,14 @@ type statement struct {
 	functions []*goFunction
 }
 
-// rowSink takes a statement's rows until visit returns false.
-type rowSink struct {
+// chunkSink takes a statement's rows until visit returns false.
+type chunkSink struct {
 	types []schema.Type
-	visit func(schema.Row) bool
+	visit func(bindings.DataChunk) bool
+}
+
+func rowSink(types []schema.Type, visit func(schema.Row) bool) *chunkSink {
+	return &chunkSink{types, func(chunk bindings.DataChunk) bool { return visitChunk(chunk, types, visit) }}
 }
 
 // engineError is a failure in DuckDB's words, which may quote SQL. Session.explain rewords it.
@@ -34,19 +38,19 @@ var errSessionClosed = errors.New("the engine's session is closed")
 
 // write runs a statement that reports how many rows it wrote.
 func (s *Session) write(ctx context.Context, st statement) (rows int64, err error) {
-	err = s.execute(ctx, st, false, &rowSink{[]schema.Type{schema.Integer}, func(row schema.Row) bool {
+	err = s.execute(ctx, st, false, rowSink([]schema.Type{schema.Integer}, func(row schema.Row) bool {
 		rows = row[0].(int64)
 		return true
-	}})
+	}))
 	return rows, err
 }
 
 // run streams a statement's rows to the sink, or drops them if that is nil.
-func (s *Session) run(ctx context.Context, st statement, sink *rowSink) error {
+func (s *Session) run(ctx context.Context, st statement, sink *chunkSink) error {
 	return s.execute(ctx, st, sink != nil, sink)
 }
 
-func (s *Session) execute(ctx context.Context, st statement, stream bool, sink *rowSink) error {
+func (s *Session) execute(ctx context.Context, st statement, stream bool, sink *chunkSink) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.conn.Ptr == nil {
@@ -111,7 +115,7 @@ func (s *Session) interruptOnCancel(ctx context.Context) (done func()) {
 	}
 }
 
-func (sink *rowSink) drain(ctx context.Context, result *bindings.Result) error {
+func (sink *chunkSink) drain(ctx context.Context, result *bindings.Result) error {
 	// Vectors are read as raw memory, so a type that is not the plan's must never get that far.
 	for i, t := range sink.types {
 		if !columnHasType(result, i, t) {
@@ -129,7 +133,7 @@ func (sink *rowSink) drain(ctx context.Context, result *bindings.Result) error {
 			}
 			return ctx.Err()
 		}
-		more := visitChunk(chunk, sink.types, sink.visit)
+		more := sink.visit(chunk)
 		bindings.DestroyDataChunk(&chunk)
 		if !more {
 			return nil

@@ -92,7 +92,7 @@ func (s *Session) each(ctx context.Context, n plan.Node, visit func(schema.Row) 
 	if err != nil {
 		return err
 	}
-	return s.keepingOrder(ctx, n, func() error { return s.run(ctx, query, &rowSink{typesOf(n.Columns()), visit}) })
+	return s.keepingOrder(ctx, n, func() error { return s.run(ctx, query, rowSink(typesOf(n.Columns()), visit)) })
 }
 
 // keepingOrder runs a plan whose rows leave the engine. Unless it is told to preserve insertion order, DuckDB streams

@@ -116,18 +116,24 @@ func (r *vectorReader) get(row int) schema.Value {
 
 func (r *vectorReader) text(row int) string {
 	const slabBytes = 2048 // small, since a kept text keeps its slab
-	text := cell[engineText](r.data, row)
+	text := r.textBytes(row)
+	if r.texts.Cap()-r.texts.Len() < len(text) {
+		r.texts.Reset()
+		r.texts.Grow(max(slabBytes, len(text)))
+	}
+	from := r.texts.Len()
+	r.texts.Write(text)
+	return r.texts.String()[from:]
+}
+
+// textBytes is in the engine's memory.
+func (v *vector) textBytes(row int) []byte {
+	text := cell[engineText](v.data, row)
 	start := &text.inline[0]
 	if text.length > inlineTextBytes {
 		start = *(**byte)(unsafe.Pointer(&text.inline[4]))
 	}
-	if r.texts.Cap()-r.texts.Len() < int(text.length) {
-		r.texts.Reset()
-		r.texts.Grow(max(slabBytes, int(text.length)))
-	}
-	from := r.texts.Len()
-	r.texts.Write(unsafe.Slice(start, text.length))
-	return r.texts.String()[from:]
+	return unsafe.Slice(start, text.length)
 }
 
 func (r *vectorReader) number(row int) schema.Decimal {

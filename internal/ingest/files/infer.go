@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
@@ -92,14 +93,14 @@ func (s *survey) add(row *source.Row) {
 	s.keys.thin(s.all)
 }
 
-// hashtags matches a cell of the Humanitarian Exchange Language, such as "#geo +lat".
-var hashtags = regexp.MustCompile(`^\s*#\pL\w*(\s*\+\pL\w*)*\s*$`)
+// hashtags() matches a cell of the Humanitarian Exchange Language, such as "#geo +lat".
+var hashtags = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*#\pL\w*(\s*\+\pL\w*)*\s*$`) })
 
 // isTagRow says whether a row only labels the columns, and so is no evidence of their types.
 func isTagRow(cells []source.Cell) bool {
 	tags := 0
 	for _, cell := range cells {
-		if hashtags.MatchString(cell.Text) {
+		if hashtags().MatchString(cell.Text) {
 			tags++
 		} else if cell.Text != "" {
 			return false

@@ -36,33 +36,24 @@ func (w *summingWriter) Write(content []byte) (int, error) {
 	return w.out.Write(content)
 }
 
-// Copy copies a whole file, and returns its size and checksum.
-func Copy(ctx context.Context, out io.Writer, file io.ReaderAt, size int64) (Info, error) {
-	const piece = 256 << 10
-	sum := summingWriter{out: out}
-	buffer := make([]byte, min(size, piece))
-	for sum.size < size {
-		part := buffer[:min(size-sum.size, piece)]
-		if n, err := file.ReadAt(part, sum.size); n < len(part) {
-			return Info{}, err
-		}
-		if _, err := sum.Write(part); err != nil {
-			return Info{}, err
-		}
-		if err := ctx.Err(); err != nil {
-			return Info{}, err
-		}
-	}
-	return Info{Size: size, Checksum: sum.checksum}, nil
-}
-
 // Verify reads a whole file and checks it.
 func Verify(ctx context.Context, file io.ReaderAt, info Info) error {
-	found, err := Copy(ctx, io.Discard, file, info.Size)
-	if err == nil && found.Checksum != info.Checksum {
+	const piece = 256 << 10
+	var checksum uint32
+	buffer := make([]byte, min(info.Size, piece))
+	for at := int64(0); at < info.Size; at += piece {
+		part := buffer[:min(info.Size-at, piece)]
+		if n, err := file.ReadAt(part, at); n < len(part) {
+			return err
+		}
+		if checksum = crc32.Update(checksum, castagnoli, part); ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+	if checksum != info.Checksum {
 		return errChecksum
 	}
-	return err
+	return nil
 }
 
 // survive turns a decoder's panic on damaged bytes into an error. Defer it.

@@ -7,56 +7,60 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/parquet-go/parquet-go"
-
+	"github.com/tarndata/tarn/internal/column"
 	"github.com/tarndata/tarn/internal/schema"
 )
-
-type sample struct {
-	ID     string   `parquet:"id,id(1)"`
-	Status *string  `parquet:"status,optional,id(2)"`
-	Count  *int64   `parquet:"count,optional,id(3)"`
-	Flag   *bool    `parquet:"flag,optional,id(4)"`
-	Ratio  *float64 `parquet:"ratio,optional,id(5)"`
-}
 
 var sampleColumns = []Column{{1, "id", schema.Text, true}, {2, "status", schema.Text, false}, {3, "count", schema.Integer, false},
 	{4, "flag", schema.Boolean, false}, {5, "ratio", schema.Float, false}, {6, "absent", schema.Date, false}}
 
-func maybe[T any](random *rand.Rand, value T) (*T, schema.Value) {
-	if random.IntN(5) == 0 {
-		return nil, nil
-	}
-	return &value, value
-}
-
 // writeSample gives a data file of many pages, and its rows.
 func writeSample(t *testing.T, count int) ([]byte, Info, []schema.Row) {
 	random := rand.New(rand.NewPCG(1, 2))
-	samples, rows := make([]sample, count), make([]schema.Row, count)
-	for i := range samples {
-		s, row := &samples[i], make(schema.Row, len(sampleColumns))
-		s.ID = fmt.Sprint("row", i)
-		row[0], rows[i] = s.ID, row
-		s.Status, row[1] = maybe(random, []string{"", "new", "paid"}[random.IntN(3)])
-		s.Count, row[2] = maybe(random, int64(i/3000*i+i%2))
-		s.Flag, row[3] = maybe(random, random.IntN(2) == 0)
-		s.Ratio, row[4] = maybe(random, float64(i%9))
+	maybe := func(value schema.Value) schema.Value { return []schema.Value{nil, value}[min(1, random.IntN(5))] }
+	var out bytes.Buffer
+	writer := NewWriter(&out, sampleColumns)
+	relay := column.NewRelay(TypesOf(sampleColumns), writer.Append)
+	rows := make([]schema.Row, count)
+	for i := range rows {
+		rows[i] = schema.Row{fmt.Sprint("row", i), maybe([]string{"", "new", "paid"}[random.IntN(3)]), maybe(int64(i/3000*i + i%2)),
+			maybe(random.IntN(2) == 0), maybe(float64(i % 9)), nil}
+		for c, value := range rows[i] {
+			check(t, relay.Batch[c].Append(value))
+		}
+		check(t, relay.PassIfFull())
 	}
-	var source, out bytes.Buffer
-	check(t, parquet.Write(&source, samples))
-	reader, err := Open(bytes.NewReader(source.Bytes()), Info{Rows: int64(count), Size: int64(source.Len())})
-	check(t, err)
-	writer, err := NewWriter(&out, sampleColumns, reader)
-	check(t, err)
-	var cursors []*Cursor
-	for _, column := range sampleColumns {
-		cursors = append(cursors, reader.Cursor(column.ID))
-	}
-	check(t, writer.Append(cursors, slices.Repeat([]bool{true}, count), make([][]uint64, len(cursors))))
+	check(t, relay.Finish(nil))
 	info, err := writer.Close()
 	check(t, err)
 	return out.Bytes(), info, rows
+}
+
+// The library is an independent reader of the pages that Writer lays out.
+func TestTheLibraryReadsWhatWasWritten(t *testing.T) {
+	content, info, rows := writeSample(t, groupRows+5000)
+	reader, err := Open(bytes.NewReader(content), info)
+	check(t, err)
+	read := 0
+	check(t, reader.EachBatch(sampleColumns, func(batch column.Batch) error {
+		for c, field := range sampleColumns {
+			want := column.Vector{Type: field.Type}
+			var digests []uint64
+			for _, row := range rows[read : read+batch.Rows()] {
+				check(t, want.Append(row[c]))
+				cell, _ := Encode(row[c], field.Type)
+				digests = append(digests, Digest(cell))
+			}
+			if !bytes.Equal(batch[c].Present, want.Present) || !bytes.Equal(batch[c].Plain, want.Plain) || !slices.Equal(AppendDigests(nil, &want), digests) {
+				t.Fatalf("%s differs after row %d", field.Name, read)
+			}
+		}
+		read += batch.Rows()
+		return nil
+	}))
+	if read != len(rows) {
+		t.Fatalf("read %d rows of %d", read, len(rows))
+	}
 }
 
 func check(t *testing.T, err error) {
@@ -73,14 +77,14 @@ func fetchAndCompare(t *testing.T, content []byte, info Info, rows []schema.Row,
 	if err != nil {
 		return err
 	}
-	for c, column := range sampleColumns {
-		cells, err := reader.Fetch(column.ID, positions)
+	for c, field := range sampleColumns {
+		cells, err := reader.Fetch(field.ID, positions)
 		if err != nil {
 			return err
 		}
 		for i, position := range positions {
-			if got := Decode(cells[i], column.Type); got != rows[position][c] {
-				t.Fatalf("%s of row %d is %v, want %v", column.Name, position, got, rows[position][c])
+			if got := Decode(cells[i], field.Type); got != rows[position][c] {
+				t.Fatalf("%s of row %d is %v, want %v", field.Name, position, got, rows[position][c])
 			}
 		}
 	}

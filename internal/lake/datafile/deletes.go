@@ -20,7 +20,8 @@ type positionDelete struct {
 func WriteDeletes(out io.Writer, deleted map[string]*roaring.Bitmap) (Info, error) {
 	buffer := bufio.NewWriter(out)
 	sum := summingWriter{out: buffer}
-	file := parquet.NewGenericWriter[positionDelete](&sum, append(commonOptions(), parquet.MaxRowsPerRowGroup(4*groupRows))...)
+	file := parquet.NewGenericWriter[positionDelete](&sum, parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1),
+		parquet.DataPageStatistics(false), parquet.WriteBufferSize(0), parquet.MaxRowsPerRowGroup(4*groupRows))
 	var count int64
 	positions, rows := make([]uint32, 1024), make([]positionDelete, 1024)
 	for _, location := range slices.Sorted(maps.Keys(deleted)) {

@@ -2,8 +2,6 @@ package datafile
 
 import (
 	"bytes"
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"sort"
 
@@ -23,7 +21,7 @@ func (r *Reader) Fetch(id int, positions []uint32) (cells []Value, err error) {
 	pages := pageReaders.Get().(*pageReader)
 	defer pageReaders.Put(pages)
 	column := r.file.Root().Columns()[leaf]
-	pages.column = pageColumn{r.file, column.Type().Kind(), column.Optional()}
+	pages.column = pageColumn{r.tail, column.Type().Kind(), column.Optional()}
 	defer func() { pages.column = pageColumn{} }()
 	for done := 0; done < len(positions); {
 		group := sort.Search(len(r.groupEnds), func(i int) bool { return r.groupEnds[i] > int64(positions[done]) })
@@ -53,19 +51,12 @@ func (p *pageReader) fetchChunk(chunk *format.ColumnChunk, base int64, positions
 		}
 		return nil
 	}
-	if err := p.readLocations(chunk); err != nil {
-		return err
-	}
+	pages := newOffsetIndex(p.column.tail.bytes(chunk.OffsetIndexOffset, int(chunk.OffsetIndexLength)), metadata)
 	p.dictionary = p.dictionary[:0]
 	for len(positions) > 0 {
-		row := int64(positions[0]) - base
-		next := sort.Search(len(p.locations), func(i int) bool { return p.locations[i].FirstRowIndex > row })
-		location, end := p.locations[next-1], metadata.NumValues
-		if next < len(p.locations) {
-			end = p.locations[next].FirstRowIndex
-		}
+		location, end := pages.find(int64(positions[0]) - base)
 		count := countBelow(positions, base+end)
-		page := pagePlace{location, base + location.FirstRowIndex, next <= dictionaryPages(metadata)}
+		page := pagePlace{location, base + location.FirstRowIndex, location.FirstRowIndex < pages.codedRows}
 		if err := p.fetchPage(metadata, page, positions[:count], cells); err != nil {
 			return err
 		}
@@ -74,50 +65,10 @@ func (p *pageReader) fetchChunk(chunk *format.ColumnChunk, base int64, positions
 	return nil
 }
 
-// dictionaryPages counts a chunk's pages of dictionary codes, which come before its plain ones.
-func dictionaryPages(metadata *format.ColumnMetaData) int {
-	for _, stats := range metadata.EncodingStats {
-		if stats.PageType == format.DataPage && stats.Encoding == format.RLEDictionary {
-			return int(stats.Count)
-		}
-	}
-	return 0
-}
-
 func constantOf(metadata *format.ColumnMetaData, kind parquet.Kind) (Value, bool) {
 	stats := &metadata.Statistics
 	if stats.NullCount == 0 && len(stats.MinValue) > 0 && bytes.Equal(stats.MinValue, stats.MaxValue) {
 		return kind.Value(stats.MinValue), true
 	}
 	return Value{}, stats.NullCount == metadata.NumValues
-}
-
-// readLocations decodes a chunk's offset index. A lookup in a large table passes over most of the table's, so this
-// reads Thrift's compact form directly: a list of structs of three integers, whose bytes Open has checked.
-func (p *pageReader) readLocations(chunk *format.ColumnChunk) error {
-	encoded, err := p.readBytes(chunk.OffsetIndexOffset, int(chunk.OffsetIndexLength))
-	if err != nil {
-		return err
-	}
-	const longList = 15 // the length follows the list's header
-	count, at := uint64(encoded[1]>>4), 2
-	if count == longList {
-		var size int
-		count, size = binary.Uvarint(encoded[at:])
-		at += size
-	}
-	field := func() int64 {
-		value, size := binary.Varint(encoded[at+1:])
-		at += 1 + size
-		return value
-	}
-	p.locations = p.locations[:0]
-	for range count {
-		p.locations = append(p.locations, format.PageLocation{Offset: field(), CompressedPageSize: int32(field()), FirstRowIndex: field()})
-		if encoded[at] != 0 {
-			return errors.New("its offset index has unknown fields")
-		}
-		at++
-	}
-	return nil
 }

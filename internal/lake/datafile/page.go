@@ -4,13 +4,11 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
-	"io"
 	"slices"
 	"sync"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/rle"
-	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 )
 
@@ -18,7 +16,6 @@ import (
 // a seek it does not check the dictionary's checksum.
 type pageReader struct {
 	column          pageColumn
-	locations       []format.PageLocation
 	raw, body       []byte
 	levels          []byte
 	codes           []int32
@@ -27,7 +24,7 @@ type pageReader struct {
 }
 
 type pageColumn struct {
-	file     io.ReaderAt
+	tail     tailReader
 	kind     parquet.Kind
 	optional bool
 }
@@ -40,7 +37,7 @@ var (
 // readBytes gives bytes that last until the next read.
 func (p *pageReader) readBytes(offset int64, size int) ([]byte, error) {
 	p.raw = slices.Grow(p.raw[:0], size)[:size]
-	if n, err := p.column.file.ReadAt(p.raw, offset); n < size {
+	if n, err := p.column.tail.file.ReadAt(p.raw, offset); n < size {
 		return nil, err
 	}
 	return p.raw, nil
@@ -52,12 +49,9 @@ func (p *pageReader) readPage(offset int64, size int, into *[]byte) error {
 	if err != nil {
 		return err
 	}
-	var header format.PageHeader
-	if err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReaderFromBytes(raw)).Decode(&header); err != nil {
-		return err
-	}
-	compressed := raw[size-int(header.CompressedPageSize):]
-	if crc32.ChecksumIEEE(compressed) != uint32(header.CRC) {
+	compressedSize, checksum := readPageHeader(raw)
+	compressed := raw[size-compressedSize:]
+	if crc32.ChecksumIEEE(compressed) != checksum {
 		return errChecksum
 	}
 	*into, err = parquet.Snappy.Decode((*into)[:cap(*into)], compressed)

@@ -8,37 +8,35 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/tarndata/tarn/internal/schema"
+	"github.com/tarndata/tarn/internal/column"
 )
 
 // Reader reads one Parquet file by field id. A field that the file lacks is null. It is safe for concurrent use.
 type Reader struct {
 	file      *parquet.File
+	tail      tailReader
 	leaves    map[int]int // field id to column number
 	groupEnds []int64     // the position after each row group
 }
 
-// Open reads a file's footer, and checks the tail if info describes one.
+// Open reads and checks a file's tail.
 func Open(file io.ReaderAt, info Info) (_ *Reader, err error) {
 	defer survive(&err)
-	if info.TailSize > 0 {
-		cached := tailReader{file, info.Size - info.TailSize, make([]byte, info.TailSize)}
-		if n, err := file.ReadAt(cached.tail, cached.start); n < len(cached.tail) {
-			return nil, err
-		}
-		if crc32.Checksum(cached.tail, castagnoli) != info.TailChecksum {
-			return nil, errChecksum
-		}
-		file = cached
+	tail := tailReader{file, info.Size - info.TailSize, make([]byte, info.TailSize)}
+	if n, err := file.ReadAt(tail.tail, tail.start); n < len(tail.tail) {
+		return nil, err
 	}
-	opened, err := parquet.OpenFile(file, info.Size, parquet.SkipMagicBytes(true), parquet.SkipPageIndex(true),
+	if crc32.Checksum(tail.tail, castagnoli) != info.TailChecksum {
+		return nil, errChecksum
+	}
+	opened, err := parquet.OpenFile(tail, info.Size, parquet.SkipMagicBytes(true), parquet.SkipPageIndex(true),
 		parquet.SkipBloomFilters(true), parquet.ReadBufferSize(64<<10))
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{file: opened, leaves: map[int]int{}}
-	for i, column := range opened.Root().Columns() {
-		r.leaves[column.ID()] = i
+	r := &Reader{file: opened, tail: tail, leaves: map[int]int{}}
+	for i, leaf := range opened.Root().Columns() {
+		r.leaves[leaf.ID()] = i
 	}
 	var end int64
 	for _, group := range opened.RowGroups() {
@@ -58,6 +56,8 @@ type tailReader struct {
 	tail  []byte
 }
 
+func (r tailReader) bytes(offset int64, size int) []byte { return r.tail[offset-r.start:][:size] }
+
 func (r tailReader) ReadAt(into []byte, offset int64) (int, error) {
 	if offset >= r.start && offset-r.start+int64(len(into)) <= int64(len(r.tail)) {
 		return copy(into, r.tail[offset-r.start:]), nil
@@ -68,8 +68,35 @@ func (r tailReader) ReadAt(into []byte, offset int64) (int, error) {
 // Rows is the number of rows in the file.
 func (r *Reader) Rows() int64 { return r.file.NumRows() }
 
-// SliceRows is how many rows to handle at a time, so that a slice of wide rows stays small.
-func (r *Reader) SliceRows() int {
+// EachBatch passes take all the rows of some fields, from the top. It may change a batch, and must not keep it.
+func (r *Reader) EachBatch(fields []Column, take func(column.Batch) error) error {
+	cursors := make([]*cursor, len(fields))
+	for i, field := range fields {
+		cursors[i] = r.cursor(field)
+		defer cursors[i].Close()
+	}
+	batch := column.NewBatch(TypesOf(fields))
+	for left, step := int(r.Rows()), r.sliceRows(); left > 0; left -= step {
+		batch.Reset()
+		for i, cursor := range cursors {
+			if err := cursor.Read(min(left, step), &batch[i]); err != nil {
+				return &ReadError{err}
+			}
+		}
+		if err := take(batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ReadError is a fault of the file being read, and not of what takes its rows.
+type ReadError struct{ error }
+
+func (e *ReadError) Unwrap() error { return e.error }
+
+// sliceRows is how many rows to handle at a time, so that a slice of wide rows stays small.
+func (r *Reader) sliceRows() int {
 	const sliceBytes, mostRows = 16 << 20, 32 << 10
 	var bytes int64
 	for _, group := range r.file.Metadata().RowGroups {
@@ -78,8 +105,8 @@ func (r *Reader) SliceRows() int {
 	return int(min(mostRows, 1+sliceBytes*r.Rows()/max(1, bytes)))
 }
 
-// Cursor reads one column from the top.
-type Cursor struct {
+// cursor reads one column from the top.
+type cursor struct {
 	reader *Reader
 	leaf   int // -1 when the file lacks the column
 	group  int // the next row group
@@ -87,55 +114,36 @@ type Cursor struct {
 	page   parquet.Page
 	values parquet.ValueReader
 	buffer []Value
-	skip   int         // rows to pass over before the next read
-	field  schema.Type // what cells are widened to, if set
 }
 
-// Cursor starts reading a column. Close it.
-func (r *Reader) Cursor(id int) *Cursor {
+// cursor starts reading a field, which may have gained digits since the file was written. Close it.
+func (r *Reader) cursor(field Column) *cursor {
 	const bufferValues = 512
-	leaf, ok := r.leaves[id]
+	leaf, ok := r.leaves[field.ID]
 	if !ok {
 		leaf = -1
 	}
-	return &Cursor{reader: r, leaf: leaf, buffer: make([]Value, min(bufferValues, r.Rows()))}
+	return &cursor{reader: r, leaf: leaf, buffer: make([]Value, min(bufferValues, r.Rows()))}
 }
 
-// FieldCursor is Cursor for a table's field, which may have gained digits since the file was written.
-func (r *Reader) FieldCursor(field Column) *Cursor {
-	cursor := r.Cursor(field.ID)
-	cursor.field = field.Type
-	return cursor
-}
-
-// Skip passes over rows. It costs nothing unless a read follows.
-func (c *Cursor) Skip(rows int) { c.skip += rows }
-
-// Read passes the next rows to visit, a few at a time. It may change the cells, and must not keep them.
-func (c *Cursor) Read(rows int, visit func([]Value) error) (err error) {
+// Read appends the next rows to a vector of the field's type.
+func (c *cursor) Read(rows int, to *column.Vector) (err error) {
 	defer survive(&err)
-	for c.skip > 0 {
-		values, err := c.next(c.buffer[:min(c.skip, len(c.buffer))])
-		if err != nil {
-			return err
-		}
-		c.skip -= len(values)
-	}
 	for rows > 0 {
 		values, err := c.next(c.buffer[:min(rows, len(c.buffer))])
 		if err != nil {
 			return err
 		}
-		Widen(values, c.field)
-		if err := visit(values); err != nil {
-			return err
+		Widen(values, to.Type)
+		for _, v := range values {
+			appendCell(to, v)
 		}
 		rows -= len(values)
 	}
 	return nil
 }
 
-func (c *Cursor) next(into []Value) ([]Value, error) {
+func (c *cursor) next(into []Value) ([]Value, error) {
 	if c.leaf < 0 {
 		clear(into)
 		return into, nil
@@ -156,7 +164,7 @@ func (c *Cursor) next(into []Value) ([]Value, error) {
 	}
 }
 
-func (c *Cursor) nextPage() (err error) {
+func (c *cursor) nextPage() (err error) {
 	parquet.Release(c.page)
 	c.page, c.values = nil, nil
 	if c.pages == nil {
@@ -179,7 +187,7 @@ func (c *Cursor) nextPage() (err error) {
 }
 
 // Close gives the cursor's buffers back.
-func (c *Cursor) Close() {
+func (c *cursor) Close() {
 	parquet.Release(c.page)
 	if c.pages != nil {
 		_ = c.pages.Close() // it only returns buffers to a pool

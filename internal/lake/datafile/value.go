@@ -12,6 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/zeebo/xxh3"
 
+	"github.com/tarndata/tarn/internal/column"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
@@ -23,10 +24,19 @@ type Column struct {
 	Required bool
 }
 
+// TypesOf lists the columns' types.
+func TypesOf(columns []Column) []schema.Type {
+	types := make([]schema.Type, len(columns))
+	for i, field := range columns {
+		types[i] = field.Type
+	}
+	return types
+}
+
 // Value is one cell as Parquet holds it.
 type Value = parquet.Value
 
-const wideDecimalBytes = 16
+const wideDecimalBytes = column.WideBytes
 
 var wideDecimalRange = new(big.Int).Lsh(big.NewInt(1), 8*wideDecimalBytes)
 
@@ -145,7 +155,7 @@ func Digest(v Value) uint64 {
 	}
 	switch v.Kind() {
 	case parquet.ByteArray, parquet.FixedLenByteArray:
-		return xxh3.Hash(v.ByteArray())
+		return hashBytes(v.ByteArray())
 	case parquet.Int32:
 		return uint64(v.Int32())
 	case parquet.Boolean:
@@ -163,6 +173,48 @@ func Digest(v Value) uint64 {
 	return v.Uint64()
 }
 
+func hashBytes(content []byte) uint64 { return xxh3.Hash(content) }
+
+// AppendDigests appends the Digest of each of a vector's cells.
+func AppendDigests(digests []uint64, v *column.Vector) []uint64 {
+	width := column.Width(v.Type)
+	v.Each(func(cell []byte) {
+		var digest uint64
+		switch {
+		case cell == nil:
+			digest = NullDigest
+		case width == 0 || width == wideDecimalBytes:
+			digest = hashBytes(cell)
+		case width == 1:
+			digest = uint64(cell[0])
+		case width == 4:
+			digest = uint64(int32(binary.LittleEndian.Uint32(cell)))
+		case v.Type.Kind == schema.KindFloat:
+			digest = Digest(parquet.DoubleValue(math.Float64frombits(binary.LittleEndian.Uint64(cell))))
+		default:
+			digest = binary.LittleEndian.Uint64(cell)
+		}
+		digests = append(digests, digest)
+	})
+	return digests
+}
+
+// appendCell adds a cell to a vector of its field's type.
+func appendCell(to *column.Vector, v Value) {
+	switch {
+	case v.IsNull():
+		to.AppendNull()
+	case v.Kind() == parquet.ByteArray:
+		column.AppendText(to, v.ByteArray())
+	case v.Kind() == parquet.FixedLenByteArray:
+		to.AppendWide(binary.BigEndian.Uint64(v.ByteArray()), binary.BigEndian.Uint64(v.ByteArray()[8:]))
+	case v.Kind() == parquet.Double:
+		to.AppendInt(int64(v.Uint64()))
+	default:
+		to.AppendInt(int64(Digest(v)))
+	}
+}
+
 // AppendIdentity appends bytes that are the same exactly when two cells of one column are, with nulls equal.
 func AppendIdentity(identity []byte, v Value) []byte {
 	switch {
@@ -173,15 +225,4 @@ func AppendIdentity(identity []byte, v Value) []byte {
 		return append(identity, v.ByteArray()...)
 	}
 	return binary.LittleEndian.AppendUint64(append(identity, 1), Digest(v))
-}
-
-// plainSize is about what a cell adds to a page.
-func plainSize(v Value) int {
-	switch {
-	case v.IsNull():
-		return 0
-	case v.Kind() == parquet.ByteArray || v.Kind() == parquet.FixedLenByteArray:
-		return 4 + len(v.ByteArray())
-	}
-	return 8
 }

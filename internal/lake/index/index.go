@@ -48,7 +48,7 @@ func (b *Builder) Add(code, position uint32) {
 // Finish returns the index and empties the builder. The stamp ties the index to its data file.
 func (b *Builder) Finish(stamp uint32) []byte {
 	entries := sortByCode(b.entries)
-	b.entries = nil
+	b.entries = b.entries[:0]
 	blocks := blockCount(len(entries))
 	out := make([]byte, 0, headerSize+4*blocks+sumSize+blocks*blockSize)
 	out = append(out, magic...)

@@ -16,6 +16,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tarndata/tarn/internal/project"
@@ -87,7 +88,7 @@ type record struct {
 
 var (
 	secretForm = regexp.MustCompile(`^tarn_([0-9a-f]{12})_[A-Z2-7]{26,}$`)
-	nameForm   = regexp.MustCompile(`^[\pL\pN][\pL\pN_.@-]{0,63}$`)
+	nameForm   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN][\pL\pN_.@-]{0,63}$`) })
 )
 
 func hash(secret string) string {
@@ -101,7 +102,7 @@ func (s *Store) path(id string) string { return filepath.Join(s.dir, id+".json")
 
 // Create makes a bearer token, which lasts for ever if the lifetime is 0. The secret cannot be had again.
 func (s *Store) Create(name string, scopes []Scope, lifetime time.Duration) (token Token, secret string, err error) {
-	if !nameForm.MatchString(name) || strings.HasPrefix(name, "tarn_") {
+	if !nameForm().MatchString(name) || strings.HasPrefix(name, "tarn_") {
 		return token, "", errors.New("a token's name is up to 64 letters, digits, _ . @ and -, and does not start with tarn_; choose another")
 	}
 	if len(scopes) == 0 || slices.ContainsFunc(scopes, func(scope Scope) bool { return !slices.Contains(Scopes, scope) }) {

@@ -68,7 +68,7 @@ func (t *Table) openParquet(in *input) (err error) {
 	}
 	t.setNames(names)
 	p.row.Cells, p.ends = make([]Cell, len(names)), make([]int, len(names))
-	t.next, t.closers = p.next, append([]io.Closer{p}, t.closers...)
+	t.parquet, t.next, t.closers = p, p.next, append([]io.Closer{p}, t.closers...)
 	return nil
 }
 

@@ -104,6 +104,7 @@ type Table struct {
 	Warnings []string      // complete at the end
 
 	next    func() (*Row, error)
+	parquet *parquetRows
 	closers []io.Closer
 }
 
