@@ -99,30 +99,27 @@ func (t *Table) keySearch(ctx context.Context, s *duck.Session, by []string, tes
 	}
 	hashed := newIndexBuilder(spec, tested).columns
 	limit := t.fetchLimit()
-	if temp, held := keys.(*plan.Temp); !held || temp.Rows > limit {
-		keys = plan.Take(plan.Distinct(keys, keys.Columns()...), limit+1)
-	}
 	var (
 		codes    []uint32
 		identity []byte
-		seen     int64
 	)
 	wanted, cells := map[string]bool{}, make([]datafile.Value, len(by))
 	err = s.Each(ctx, keys, func(row schema.Row) error {
-		if seen++; seen > limit {
-			return errTooMany
-		}
 		for i, field := range tested {
 			var storable bool
 			if cells[i], storable = datafile.Encode(row[i], field.Type); !storable {
 				return nil
 			}
 		}
+		if identity = identityOf(identity[:0], cells); wanted[string(identity)] {
+			return nil
+		} else if int64(len(wanted)) == limit {
+			return errTooMany
+		}
 		var hash uint64
 		for _, i := range hashed {
 			hash = index.Mix(hash, datafile.Digest(cells[i]))
 		}
-		identity = identityOf(identity[:0], cells)
 		wanted[string(identity)], codes = true, append(codes, index.HashCode(hash))
 		return nil
 	})
