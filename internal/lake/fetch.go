@@ -41,7 +41,7 @@ func (t *Table) fetch(ctx context.Context, s *duck.Session, r Read, question sea
 	rows, err := s.Load(ctx, none.Cols, func(add func(schema.Row) error) error {
 		var adding sync.Mutex
 		defer closeBatches(batches)
-		return inParallel(ctx, batches, func(ctx context.Context, _ int, b batch) error {
+		return atOnce(ctx, scatteredReads, batches, func(ctx context.Context, _ int, b batch) error {
 			rows, err := t.fetchBatch(ctx, b, question, fields, r.Located)
 			adding.Lock()
 			defer adding.Unlock()
@@ -77,7 +77,7 @@ type sharedFile struct {
 }
 
 func splitIntoBatches(files []*dataFile, positions [][]uint32) []batch {
-	const fewest, most, perFile = 128, 4096, 16
+	const fewest, most, perFile = 64, 1024, 16
 	var batches []batch
 	for i, file := range files {
 		shared := &sharedFile{dataFile: file, number: int64(i)}

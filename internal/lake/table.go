@@ -196,8 +196,15 @@ func (t *Table) eachBatch(ctx context.Context, data catalog.File, fields []dataf
 
 // inParallel calls do for each item, on all cores, and stops at the first error.
 func inParallel[T any](ctx context.Context, items []T, do func(ctx context.Context, i int, item T) error) error {
+	return atOnce(ctx, runtime.GOMAXPROCS(0), items, do)
+}
+
+// scatteredReads is how many small reads to have under way, since a disk answers many in the time of one.
+const scatteredReads = 16
+
+func atOnce[T any](ctx context.Context, limit int, items []T, do func(ctx context.Context, i int, item T) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.SetLimit(limit)
 	for i, item := range slices.All(items) {
 		group.Go(func() error {
 			if err := ctx.Err(); err != nil {
