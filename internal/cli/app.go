@@ -77,6 +77,7 @@ func (a *app) withProject(ctx context.Context, dir string, readOnly bool, use fu
 		return err
 	}
 	debug.SetMemoryLimit(p.Memory() / 3) // the engine has half, and the rest is slack
+	debug.SetGCPercent(400)              // a command ends soon, and the limit still holds
 	return errors.Join(use(p), p.Close())
 }
 

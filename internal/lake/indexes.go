@@ -209,7 +209,12 @@ func (t *Table) search(ctx context.Context, file *dataFile, spec catalog.Index, 
 	return positions, nil
 }
 
+// indexBuilds bounds how many indexes are being built, since each is held in memory.
+var indexBuilds = make(chan struct{}, 2)
+
 func (t *Table) buildIndex(ctx context.Context, file *dataFile, spec catalog.Index) ([]byte, error) {
+	indexBuilds <- struct{}{}
+	defer func() { <-indexBuilds }()
 	if err := t.verify(ctx, file.Path, file.Info); err != nil {
 		return nil, err
 	}

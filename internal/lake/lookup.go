@@ -208,7 +208,7 @@ func (t *Table) probe(ctx context.Context, files []*dataFile, question search) (
 	}
 	var total atomic.Int64
 	limit, found := t.fetchLimit(), make([][]uint32, len(files))
-	return found, inParallel(ctx, files, func(ctx context.Context, i int, file *dataFile) (err error) {
+	return found, atOnce(ctx, scatteredReads, files, func(ctx context.Context, i int, file *dataFile) (err error) {
 		found[i], err = t.search(ctx, file, question.index, question.ranges, limit)
 		if err == nil && total.Add(int64(len(found[i]))) > limit {
 			return errTooMany

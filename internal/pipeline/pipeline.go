@@ -143,6 +143,7 @@ func unsupported(loaded *project.Project) (problems []project.Problem) {
 
 // Close frees the engine and the lake.
 func (p *Pipeline) Close() (err error) {
+	p.engineOnce.Do(func() { p.engineErr = errors.New("the project is closed") }) // or waits for a start under way
 	if p.engine != nil {
 		err = p.engine.Close()
 	}
@@ -168,12 +169,15 @@ func (p *Pipeline) Memory() int64 {
 	return DefaultMemory
 }
 
-// withSession starts the engine on first use.
-func (p *Pipeline) withSession(ctx context.Context, use func(*duck.Session) error) error {
+func (p *Pipeline) startEngine() {
 	p.engineOnce.Do(func() {
 		p.engine, p.engineErr = duck.Open(duck.Options{SpillDir: lake.SpillDir(p.root), MemoryLimit: p.Memory() / 2})
 	})
-	if p.engineErr != nil {
+}
+
+// withSession starts the engine on first use.
+func (p *Pipeline) withSession(ctx context.Context, use func(*duck.Session) error) error {
+	if p.startEngine(); p.engineErr != nil {
 		return p.engineErr
 	}
 	session, err := p.engine.Session(ctx)

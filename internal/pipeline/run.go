@@ -68,6 +68,7 @@ func (p *Pipeline) newRunner(options RunOptions) *runner {
 // Run brings objects up to date. A failed step is in the report, not the error: it advances nothing, and blocks
 // only what depends on it.
 func (p *Pipeline) Run(ctx context.Context, options RunOptions) (*RunReport, error) {
+	go p.startEngine() // while the definitions compile
 	report := &RunReport{Steps: []StepReport{}}
 	err := p.exclusively(ctx, func() error {
 		r, nodes, err := p.prepareToRun(ctx, options)
