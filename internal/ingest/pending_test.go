@@ -39,7 +39,7 @@ func TestPatterns(t *testing.T) {
 		"absent/*.csv":       "",
 	} {
 		var names []string
-		for _, file := range must(must(newPattern(p, text)).list()) {
+		for _, file := range must(must(newPattern(p, text)).list(t.Context())) {
 			names = append(names, strings.TrimPrefix(file.path, "in/"))
 		}
 		if got := strings.Join(names, " "); got != want {
