@@ -22,6 +22,7 @@ var benchmarks = []benchmark{
 	{"crossover", "refresh: auto beside --full, from a few changed orders to all of them", crossover},
 	{"operators", "rows read for one changed row through a window, a distinct count, a lookup and an anti join", operators},
 	{"history", "a round after many runs beside a round on a fresh lake, and the size after maintain", history},
+	{"catalog", "a round with the PostgreSQL catalog beside one with SQLite, and the catalog's growth", onPostgres},
 	{"bigfile", "a large CSV's first load beside that of one a tenth its size", bigFile},
 	{"s3", "requests and bytes of a headline round on SeaweedFS, with a cold cache and a warm one", onS3},
 	{"audience", "changed orders reaching an activation file, beside run --full", audience},

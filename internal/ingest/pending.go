@@ -32,6 +32,8 @@ type Work struct {
 	// link and revision are the state of a connector's stream.
 	link     *link
 	revision int64
+	// foreignJobs go on into the next receipt.
+	foreignJobs []appliedJob
 }
 
 // Empty reports whether the object is up to date.

@@ -3,8 +3,10 @@ package ingest
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tarndata/tarn/internal/ingest/api"
@@ -22,9 +24,25 @@ const receiptKey = "inbox"
 // receipt says how much of the inbox is applied. It is committed with the rows, so each entry applies exactly once.
 type receipt struct {
 	Applied api.Position `json:"applied"`
-	// Job is the job that the commit applied, if any.
-	Job    string     `json:"job,omitempty"`
-	Result api.Result `json:"result,omitzero"`
+	// The job that the commit applied, if any.
+	appliedJob
+	// Elsewhere holds jobs that other servers of a shared lake applied, and may have died before they ended them.
+	Elsewhere []appliedJob `json:"elsewhere,omitempty"`
+}
+
+type appliedJob struct {
+	Job     string     `json:"job,omitempty"`
+	Result  api.Result `json:"result,omitzero"`
+	Segment string     `json:"segment,omitempty"`
+}
+
+func (r receipt) jobs() []appliedJob {
+	return slices.DeleteFunc(append([]appliedJob{r.appliedJob}, r.Elsewhere...), func(j appliedJob) bool { return j.Job == "" })
+}
+
+// foreignJobs lists the jobs that settling this inbox does not end.
+func (r receipt) foreignJobs(inbox api.Inbox) []appliedJob {
+	return slices.DeleteFunc(r.jobs(), func(j appliedJob) bool { return j.Segment == "" || inbox.Owns(j.Segment) })
 }
 
 func readReceipt(values map[string]string) (r receipt, err error) {
@@ -75,7 +93,7 @@ func (s *Stream) pendingRequests(past *ledger, state lake.StepState, full bool) 
 		return nil, err
 	}
 	past.Sealed = max(past.Sealed, 1) // no request can be applied again
-	w := &Work{past: past}
+	w := &Work{past: past, foreignJobs: applied.foreignJobs(*s.inbox)}
 	if w.batch, err = s.inbox.Read(applied.Applied); err != nil {
 		return nil, err
 	}
@@ -116,7 +134,7 @@ func (w *Work) More() bool { return w.batch != nil && w.batch.More }
 
 // stageRequests fails only for the stream's own trouble. A job whose files are bad fails alone, and holds nothing back.
 func (s *Stream) stageRequests(ctx context.Context, env Env, work *Work) (outcome *Outcome, err error) {
-	next, warnings := receipt{Applied: work.batch.Next}, work.batch.Warnings
+	next, warnings := receipt{Applied: work.batch.Next, Elsewhere: work.foreignJobs}, work.batch.Warnings
 	if work.job != "" {
 		if work.pending, err = s.claimJob(work.job); err != nil {
 			return nil, err
@@ -138,6 +156,7 @@ func (s *Stream) stageRequests(ctx context.Context, env Env, work *Work) (outcom
 		return nil, err
 	}
 	if next.Job = work.job; next.Job != "" {
+		next.Segment = work.batch.Segment
 		for _, file := range r.files {
 			next.Result.Rows, next.Result.Rejected = next.Result.Rows+file.Rows, next.Result.Rejected+file.Rejected
 		}
@@ -177,8 +196,8 @@ func Scrub(inbox api.Inbox, committed map[string]string) error {
 
 func settle(inbox api.Inbox, committed map[string]string, forget func(api.Inbox, api.Position) error) error {
 	r, err := readReceipt(committed)
-	if err == nil && r.Job != "" {
-		err = inbox.EndJob(r.Job, r.Result)
+	for _, job := range r.jobs() {
+		err = errors.Join(err, inbox.EndJob(job.Job, job.Result))
 	}
 	if err != nil {
 		return err

@@ -29,6 +29,9 @@ func (l *Lake) collect(ctx context.Context, report *MaintainReport) error {
 	if err != nil || len(garbage) == 0 {
 		return err
 	}
+	if err := l.catalog.ConfirmWriter(); err != nil {
+		return err
+	}
 	for _, file := range garbage {
 		names := []string{file.Path}
 		for _, index := range file.Indexes {
@@ -77,6 +80,11 @@ func (l *Lake) sweep(ctx context.Context, report *MaintainReport) error {
 	known, err := reader.Paths(ctx)
 	reader.Close()
 	if err != nil {
+		return err
+	}
+	// If the lock has been held since before the listing, whoever wrote an unknown file in it can never commit.
+	// Names are not used twice, so that stays true however long this process stalls before it removes them.
+	if err := l.catalog.ConfirmWriter(); err != nil {
 		return err
 	}
 	slices.Sort(known)

@@ -24,6 +24,7 @@ type Commit struct {
 	Note     string // kept with each new version, such as the files that were loaded
 	Run      int64
 	Report   json.RawMessage // if set, recorded under Run
+	Lease    *Lease          // for a commit that writes no table, and is made under this and not under the Lock
 }
 
 // Commit makes all of a step's changes at once and durably, or none. It gives ErrConflict if the step's revision or
@@ -32,6 +33,9 @@ func (l *Lake) Commit(ctx context.Context, c Commit) error {
 	writes := slices.DeleteFunc(slices.Clone(c.Writes), func(staged *Staged) bool { return staged == nil })
 	commit := catalog.Commit{Step: c.Step, Revision: c.Revision, Drops: c.Drops, Cursors: c.Cursors,
 		Set: c.Set, Unset: c.Unset, Note: c.Note, Run: c.Run, Report: c.Report}
+	if c.Lease != nil {
+		commit.Lease = c.Lease.shared
+	}
 	var drafts []*draft
 	for _, staged := range writes {
 		if staged.spent {

@@ -45,6 +45,9 @@ func (t *Table) unreadable(path string, err error) error {
 	case err == nil, errors.Is(err, ErrDamaged), errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return err
 	case errors.Is(err, fs.ErrNotExist):
+		if err := t.reader.Lapsed(); err != nil { // nothing kept the file
+			return fmt.Errorf("read %s: %w", t.Schema.Name, err)
+		}
 		return fmt.Errorf("%s is %w: the file %s is missing; %s", t.Schema.Name, ErrDamaged, location, advice)
 	case errors.As(err, &system):
 		return fmt.Errorf("read %s: %w", t.Schema.Name, err)

@@ -55,6 +55,8 @@ type Options struct {
 	CacheBytes int64
 	// Catalog is a postgres:// address; empty is SQLite in Root.
 	Catalog string
+	// Lease is how long a silent process of a shared lake keeps what it holds; 0 is the default.
+	Lease time.Duration
 }
 
 // Lake is an open lake. It is safe for concurrent use.
@@ -63,9 +65,11 @@ type Lake struct {
 	files    storage.FS
 	remote   *remote.FS // what files is, if that is on S3
 	catalog  *catalog.Catalog
+	place    place // as the root had it when the lake was opened
 	limits   limits
 	locked   atomic.Bool
-	verified sync.Map // path to the time of modification at which its checksum was right
+	turn     chan struct{} // of a shared lake: full while a writer of this process has or awaits the lease
+	verified sync.Map      // path to the time of modification at which its checksum was right
 }
 
 // limits are the sizes at which the lake changes its ways. Tests shrink them.
@@ -80,23 +84,50 @@ var defaultLimits = limits{fileRows: 8 << 20, fileBytes: 1 << 30, smallRows: 409
 
 // Open opens the lake, or starts an empty one. If it has been moved or copied, its Iceberg metadata is rewritten.
 func Open(ctx context.Context, options Options) (*Lake, error) {
+	l, err := prepare(options)
+	if err != nil {
+		return nil, err
+	}
+	if err = l.checkCatalogChoice(ctx); err == nil {
+		err = l.openCatalog(ctx, options)
+	}
+	if err == nil {
+		err = l.checkPlace(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	// Tarn's own reads do not need this, so a lake that is busy or read-only still opens. Tidy tries again and reports.
+	_ = l.settle(ctx)
+	return l, nil
+}
+
+// prepare gives a lake that has no catalog yet. Close it.
+func prepare(options Options) (*Lake, error) {
 	local, err := storage.NewLocal(options.Root)
 	if err != nil {
 		return nil, fmt.Errorf("open the lake: %w", err)
 	}
 	l := &Lake{local: local, limits: defaultLimits}
+	if options.Catalog != "" {
+		l.turn = make(chan struct{}, 1)
+	}
+	if l.place, err = l.readPlace(); err != nil {
+		return nil, err
+	}
 	if err := l.openFiles(options); err != nil {
 		return nil, err
 	}
-	if err := l.checkCatalogPresent(); err != nil {
-		return nil, err
-	}
-	if l.catalog, err = catalog.Open(ctx, local.Location(catalogFile)); err != nil {
-		return nil, err
-	}
-	// Tarn's own reads do not need this, so a lake that is busy or read-only still opens. Tidy tries again and reports.
-	_ = l.settle(ctx)
 	return l, nil
+}
+
+func (l *Lake) openCatalog(ctx context.Context, options Options) (err error) {
+	if l.Shared() {
+		l.catalog, err = catalog.Connect(ctx, options.Catalog, options.Lease)
+	} else {
+		l.catalog, err = catalog.Open(ctx, l.local.Location(catalogFile))
+	}
+	return err
 }
 
 // checkCatalogPresent refuses to start an empty catalog over tables, whose files it would collect as orphans.
@@ -113,7 +144,12 @@ func (l *Lake) checkCatalogPresent() error {
 }
 
 // Close closes the lake. Close its views first.
-func (l *Lake) Close() error { return errors.Join(l.files.Close(), l.catalog.Close()) }
+func (l *Lake) Close() error {
+	if l.catalog == nil {
+		return l.files.Close()
+	}
+	return errors.Join(l.files.Close(), l.catalog.Close())
+}
 
 // BeginRun adds a run to the history.
 func (l *Lake) BeginRun(ctx context.Context, command string) (int64, error) {

@@ -20,10 +20,25 @@ import (
 const lockRetry = 20 * time.Millisecond
 
 // Lock waits for this lake's turn to write, and calls waiting, if set, once if another writer has it.
-// The lock ends with its process, so a crash never leaves it held.
+// The lock ends with its process, so a crash never leaves it held. In a shared lake it is a lease, and from the
+// moment that it is lost until unlock is called, every change of the lake fails with ErrLeaseLost.
 func (l *Lake) Lock(ctx context.Context, waiting func(holder string)) (unlock func(), err error) {
+	if unlock, err = l.lock(ctx, waiting); err != nil {
+		return nil, err
+	}
+	if err := l.checkUnmoved(ctx); err != nil {
+		unlock()
+		return nil, err
+	}
+	return unlock, nil
+}
+
+func (l *Lake) lock(ctx context.Context, waiting func(holder string)) (unlock func(), err error) {
+	if l.Shared() {
+		return l.lockShared(ctx, waiting)
+	}
 	for attempt := 0; ; attempt++ {
-		if unlock, err := l.tryLock(); unlock != nil || err != nil {
+		if unlock, err := l.tryLock(ctx); unlock != nil || err != nil {
 			return unlock, err
 		}
 		if attempt == 1 && waiting != nil { // by now a holder that had only just begun has said who it is
@@ -38,7 +53,10 @@ func (l *Lake) Lock(ctx context.Context, waiting func(holder string)) (unlock fu
 }
 
 // tryLock returns no function if another writer has the lock.
-func (l *Lake) tryLock() (unlock func(), err error) {
+func (l *Lake) tryLock(ctx context.Context) (unlock func(), err error) {
+	if l.Shared() {
+		return l.tryLockShared(ctx)
+	}
 	lock := flock.New(l.local.Location(lockFile), flock.SetPermissions(0o666))
 	taken, err := lock.TryLock()
 	if err != nil {
@@ -70,6 +88,18 @@ func (l *Lake) ensureLock(ctx context.Context) (unlock func(), err error) {
 	return l.Lock(ctx, nil)
 }
 
+// pinPresent comes before a reader, so whatever was collected without seeing the pin has expired for the reader too.
+func (l *Lake) pinPresent(ctx context.Context) (release func(), err error) {
+	if l.Shared() {
+		return func() {}, nil // the reader's session holds it
+	}
+	head, err := l.catalog.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return sync.OnceFunc(l.pin(head)), nil
+}
+
 // pin keeps every file that is not yet garbage at a position, until it is released or its process ends.
 // It is a locked file named for the position. Where none can be made, as on a read-only disk, reading goes on without.
 func (l *Lake) pin(position int64) (release func()) {
@@ -91,6 +121,9 @@ func (l *Lake) pin(position int64) (release func()) {
 
 // oldestPin is the least position that a living reader has pinned. It removes the pins of dead ones.
 func (l *Lake) oldestPin(ctx context.Context) (int64, error) {
+	if l.Shared() {
+		return l.catalog.OldestPin(ctx)
+	}
 	pins, err := l.local.List(ctx, readersFolder)
 	oldest := int64(math.MaxInt64)
 	for _, pin := range pins {

@@ -140,7 +140,7 @@ func (t *Table) contents(ctx context.Context) (*contents, error) {
 
 func (t *Table) catalogDamaged(cause error) error {
 	return fmt.Errorf("the record of %s in %s is %w (%w); restore the lake from a backup",
-		t.Schema.Name, t.lake.local.Location(catalogFile), ErrDamaged, cause)
+		t.Schema.Name, t.lake.catalog, ErrDamaged, cause)
 }
 
 // open opens a stored file and checks its size.

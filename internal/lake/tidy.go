@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"time"
 
@@ -70,7 +71,7 @@ func (l *Lake) Maintain(ctx context.Context, _ *duck.Session, options MaintainOp
 	err = errors.Join(l.sweep(ctx, &report), l.expire(ctx, options.Retention, false, &report), l.collect(ctx, &report),
 		l.compactAll(ctx, level, unhurried, &report), l.expire(ctx, options.Retention, options.Purge, &report))
 	if err == nil && options.Purge {
-		err = errors.Join(l.catalog.Redact(ctx), l.removeLocalFiles(ctx, spillFolder))
+		err = errors.Join(l.catalog.Redact(ctx), l.removeLocalFiles(ctx, spillFolder), os.RemoveAll(l.local.Location(retiredFolder)))
 	}
 	if err == nil {
 		err = l.scrub(ctx, options.Purge, &report)
@@ -99,7 +100,7 @@ func (l *Lake) scrub(ctx context.Context, must bool, report *MaintainReport) err
 			if err := errors.Join(l.collect(ctx, report), l.sweep(ctx, report)); err != nil {
 				return err
 			}
-			if emptied, err := l.catalog.Vacuum(ctx); err != nil || emptied || !must {
+			if emptied, err := l.catalog.Vacuum(ctx, must); err != nil || emptied || !must {
 				return err
 			}
 		}
@@ -149,11 +150,14 @@ func (l *Lake) settle(ctx context.Context) error {
 	if !slices.ContainsFunc(view.Tables(), (*Table).moved) {
 		return nil
 	}
-	unlock, err := l.tryLock()
+	unlock, err := l.tryLock(ctx)
 	if unlock == nil {
 		return err
 	}
 	defer unlock()
+	if err := l.checkUnmoved(ctx); err != nil {
+		return err
+	}
 	return l.compactAll(ctx, relocating, unhurried, &MaintainReport{})
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/tarndata/tarn/internal/lake/catalog"
@@ -44,12 +43,11 @@ func (l *Lake) ViewAt(ctx context.Context, at time.Time) (*View, error) {
 }
 
 func (l *Lake) openView(ctx context.Context, choose func(*catalog.Reader) (int64, error)) (*View, error) {
-	// The pin comes before the reader, so whatever was collected without seeing the pin has expired for the reader too.
-	head, err := l.catalog.Head(ctx)
+	unpin, err := l.pinPresent(ctx)
 	if err != nil {
 		return nil, err
 	}
-	v := &View{lake: l, release: sync.OnceFunc(l.pin(head)), tables: map[string]*Table{}}
+	v := &View{lake: l, release: unpin, tables: map[string]*Table{}}
 	if v.reader, err = l.catalog.Read(ctx); err != nil {
 		v.release()
 		return nil, err

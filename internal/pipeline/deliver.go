@@ -2,14 +2,7 @@ package pipeline
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/url"
-	"os"
-	"path/filepath"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/tarndata/tarn/internal/engine/duck"
 	"github.com/tarndata/tarn/internal/lake"
@@ -80,21 +73,19 @@ func (a *attempt) deliverOrOwe(ctx context.Context) error {
 	return a.deliverInTurn(ctx)
 }
 
-// deliverInTurn keeps a server and a command from sending the same changes at once.
+// deliverInTurn keeps servers and commands from sending the same changes at once.
 func (a *attempt) deliverInTurn(ctx context.Context) error {
-	const retry = 20 * time.Millisecond
-	lock := flock.New(filepath.Join(a.root, "deliveries", url.QueryEscape(a.ID())), flock.SetPermissions(0o666))
-	if err := os.MkdirAll(filepath.Dir(lock.Path()), 0o777); err != nil {
+	lease, err := a.lake.Lease(ctx, deliveryID(a.ID()))
+	if err != nil {
 		return err
 	}
-	if _, err := lock.TryLockContext(ctx, retry); err != nil {
-		return err
-	}
-	return errors.Join(a.withView(ctx, func(view *lake.View) error { return a.deliver(ctx, view) }), lock.Close())
+	defer lease.Release()
+	ctx = lease.Context()
+	return blameLease(ctx, a.withView(ctx, func(view *lake.View) error { return a.deliver(ctx, view, lease) }))
 }
 
 // deliver sends what the object's feed holds past the delivery's cursor.
-func (a *attempt) deliver(ctx context.Context, view *lake.View) error {
+func (a *attempt) deliver(ctx context.Context, view *lake.View, lease *lake.Lease) error {
 	object := a.Delivery.Object()
 	table := view.Table(object)
 	if table == nil {
@@ -108,7 +99,7 @@ func (a *attempt) deliver(ctx context.Context, view *lake.View) error {
 	env.Now, env.Forced = a.now, a.forced()
 	env.Save = func(ctx context.Context, sent int64, values map[string]string) error {
 		commit := lake.Commit{
-			Step: deliveryID(a.ID()), Revision: revision,
+			Step: deliveryID(a.ID()), Revision: revision, Lease: lease,
 			Cursors: map[string]int64{object.ID(): sent}, Set: map[string]string{deliveredTableKey: table.UUID},
 		}
 		for key, value := range values {

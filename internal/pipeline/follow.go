@@ -116,8 +116,12 @@ func (h *followHost) Claim(ctx context.Context) (context.Context, func(), error)
 	case <-ctx.Done():
 		return nil, nil, ctx.Err()
 	case <-time.After(h.wait):
-		return ctx, func() {}, nil
 	}
+	lease, err := h.lake.Lease(ctx, "follow:"+h.id)
+	if err != nil {
+		return nil, nil, err
+	}
+	return lease.Context(), lease.Release, nil
 }
 
 // Subscribed holds a lock for other commands to see, which no crash can leave behind. Without it only the status is wrong.

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -105,12 +106,14 @@ func (g *Graph) Round(ctx context.Context, agenda Agenda) error {
 		return err
 	}
 	defer unlock()
+	ctx, done := p.lake.WhileLocked(ctx)
+	defer done()
 	r := g.newRunner()
 	err = r.followAgenda(ctx, g.Steps, agenda)
 	if recorded, finishErr := r.finishAutomatic(ctx); recorded {
-		return errors.Join(err, finishErr, p.lake.TidyWithin(ctx, p.Project.Lake.Retention, tidyBudget))
+		err = errors.Join(err, finishErr, p.lake.TidyWithin(ctx, p.Project.Lake.Retention, tidyBudget))
 	}
-	return err
+	return blameLease(ctx, cmp.Or(err, ctx.Err()))
 }
 
 func (g *Graph) newRunner() *runner {
@@ -199,11 +202,15 @@ func (r *runner) finishAutomatic(ctx context.Context) (recorded bool, err error)
 	return true, r.finish(ctx, nodes)
 }
 
-// superseded blocks a step that another command has since run under an edit which the scheduler refused.
+// superseded blocks a step that another process has since run under an edit which this scheduler refused or lacks.
 // Running it would undo that edit, and for a stream lose the new fields' values.
 func (a *attempt) superseded(edited bool) bool {
 	if edited && a.automatic && a.proven {
-		a.block("was last run with an edit that has a fault elsewhere; `tarn check` shows it")
+		reason := "was last run with an edit that has a fault elsewhere; `tarn check` shows it"
+		if a.lake.Shared() {
+			reason = "was last run with another definition; give every server the same files, with no fault that `tarn check` shows"
+		}
+		a.block("%s", reason)
 	}
 	return a.report.Blocked
 }

@@ -5,19 +5,23 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
-// The files in SignalDir, by which any process reaches the project's scheduler.
+// The files in SignalDir, by which any process reaches the project's scheduler. A shared lake has its catalog instead.
 const (
 	// BellFile is written when a command begins its turn to write.
 	BellFile = "bell"
+	// ServerFile is locked by the scheduler of this folder.
+	ServerFile = "server"
 	// PausePrefix starts the name of a file for each pause. Alone, it pauses everything.
 	PausePrefix = "paused-"
 )
@@ -26,7 +30,11 @@ const (
 func (p *Pipeline) SignalDir() string { return filepath.Join(p.root, "scheduler") }
 
 // ring comes before the work, so that a command which is killed half way is noticed too.
-func (p *Pipeline) ring() {
+func (p *Pipeline) ring(ctx context.Context) {
+	if p.lake.Shared() {
+		_ = p.lake.Announce(ctx, lake.CommandBegan) // the work will meet the error too
+		return
+	}
 	_ = os.WriteFile(filepath.Join(p.SignalDir(), BellFile), []byte{'\n'}, 0o666) // no folder, no scheduler
 }
 
@@ -41,27 +49,46 @@ type Pauses struct {
 func (p Pauses) Holds(id string) bool { return p.All || slices.Contains(p.Steps, id) }
 
 // Paused reads the pauses.
-func (p *Pipeline) Paused(context.Context) (Pauses, error) {
-	pauses := Pauses{Steps: []string{}}
-	entries, err := os.ReadDir(p.SignalDir())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+func (p *Pipeline) Paused(ctx context.Context) (Pauses, error) {
+	ids, err := p.pausedIDs(ctx)
+	pauses := Pauses{All: slices.Contains(ids, ""), Steps: []string{}}
+	if err != nil {
 		return pauses, fmt.Errorf("read what is paused: %w", err)
 	}
-	for _, entry := range entries {
-		if escaped, isPause := strings.CutPrefix(entry.Name(), PausePrefix); isPause && escaped == "" {
-			pauses.All = true
-		} else if id, err := url.QueryUnescape(escaped); isPause && err == nil {
-			pauses.Steps = append(pauses.Steps, id)
-		}
-	}
+	pauses.Steps = append(pauses.Steps, slices.DeleteFunc(ids, func(id string) bool { return id == "" })...)
 	return pauses, nil
 }
 
+func (p *Pipeline) pausedIDs(ctx context.Context) ([]string, error) {
+	if !p.lake.Shared() {
+		return p.pauseFiles()
+	}
+	notes, err := p.lake.Notes(ctx, pausedNote)
+	return slices.Sorted(maps.Keys(notes)), err
+}
+
+func (p *Pipeline) pauseFiles() (ids []string, err error) {
+	entries, err := os.ReadDir(p.SignalDir())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, entry := range entries {
+		escaped, isPause := strings.CutPrefix(entry.Name(), PausePrefix)
+		if id, err := url.QueryUnescape(escaped); isPause && err == nil {
+			ids = append(ids, id)
+		}
+	}
+	return ids, nil
+}
+
 // Pause holds the automatic runs of the definitions with that name, or of everything for none. It outlasts the server.
-func (p *Pipeline) Pause(_ context.Context, name string) error {
+func (p *Pipeline) Pause(ctx context.Context, name string) error {
 	ids, err := p.stepsNamed(name)
 	if err != nil {
 		return err
+	}
+	if p.lake.Shared() {
+		return p.setSharedPauses(ctx, ids, true)
 	}
 	err = os.MkdirAll(p.SignalDir(), 0o777)
 	for _, id := range ids {
@@ -85,6 +112,13 @@ func (p *Pipeline) Resume(ctx context.Context, name string) error {
 			return fmt.Errorf("everything is paused, so %s cannot resume alone; `tarn resume` ends every pause", name)
 		}
 	}
+	if p.lake.Shared() {
+		return p.setSharedPauses(ctx, ids, false)
+	}
+	return p.removePauseFiles(ids)
+}
+
+func (p *Pipeline) removePauseFiles(ids []string) error {
 	for _, id := range ids {
 		if err := os.Remove(p.pausePath(id)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err

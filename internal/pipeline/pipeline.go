@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -119,10 +118,8 @@ func (p *Pipeline) Reloaded() *Pipeline {
 
 // unsupported refuses settings that this release would otherwise ignore.
 func unsupported(loaded *project.Project) (problems []project.Problem) {
-	for _, setting := range []project.Text{loaded.Lake.Catalog, loaded.Lake.Spark} {
-		if setting.IsSet() && filepath.Clean(setting.Value) != project.StateDir {
-			problems = append(problems, project.Faultf(setting.At, "this release keeps the lake and its catalog in %s/ and runs on DuckDB; remove this setting", project.StateDir))
-		}
+	if setting := loaded.Lake.Spark; setting.IsSet() {
+		problems = append(problems, project.Faultf(setting.At, "this release runs on DuckDB only; remove this setting"))
 	}
 	var computed []project.Position
 	for _, t := range loaded.Transforms {
@@ -211,7 +208,7 @@ func (p *Pipeline) exclusively(ctx context.Context, write func() error) error {
 		return err
 	}
 	defer unlock()
-	p.ring()
+	p.ring(ctx)
 	return write()
 }
 

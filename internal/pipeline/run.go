@@ -71,6 +71,8 @@ func (p *Pipeline) Run(ctx context.Context, options RunOptions) (*RunReport, err
 	go p.startEngine() // while the definitions compile
 	report := &RunReport{Steps: []StepReport{}}
 	err := p.exclusively(ctx, func() error {
+		ctx, done := p.lake.WhileLocked(ctx)
+		defer done()
 		r, nodes, err := p.prepareToRun(ctx, options)
 		if err != nil {
 			return err
@@ -83,12 +85,12 @@ func (p *Pipeline) Run(ctx context.Context, options RunOptions) (*RunReport, err
 		}
 		for _, n := range nodes {
 			if ctx.Err() != nil {
-				return ctx.Err()
+				return context.Cause(ctx)
 			}
 			report.Steps = append(report.Steps, r.runStep(ctx, n))
 		}
 		if ctx.Err() != nil {
-			return ctx.Err()
+			return context.Cause(ctx)
 		}
 		// The steps' work is safe by now, so trouble with the bookkeeping only warns.
 		if err := errors.Join(r.audit(ctx, nodes, report.Steps), r.finish(ctx, nodes), r.tidy(ctx)); err != nil {
@@ -136,13 +138,21 @@ func (a *attempt) run(ctx context.Context, work func(context.Context) error) {
 	if a.mayRun() {
 		a.options.Observer.Started(a.Name)
 		if err := work(ctx); err != nil {
-			a.report.Mode, a.report.Reason = Failed, err.Error()
+			a.report.Mode, a.report.Reason = Failed, blameLease(ctx, err).Error()
 			a.recorded[a.node] = false
 		}
 	}
 	a.stopWatch()
 	a.reports[a.node] = a.report
 	a.options.Observer.Finished(a.report)
+}
+
+// blameLease puts the loss of a lease in place of whatever error the interrupted work gave.
+func blameLease(ctx context.Context, err error) error {
+	if err != nil && errors.Is(context.Cause(ctx), lake.ErrLeaseLost) {
+		return lake.ErrLeaseLost
+	}
+	return err
 }
 
 func (a *attempt) stopWatch() {

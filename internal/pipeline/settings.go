@@ -13,7 +13,7 @@ import (
 
 // lakeOptions says where a project's settings put its lake. The error is a DefinitionError.
 func lakeOptions(p *project.Project) (options lake.Options, err error) {
-	options = lake.Options{Root: filepath.Join(p.Dir, project.StateDir), CacheBytes: int64(p.Lake.Cache)}
+	options = lake.Options{Root: filepath.Join(p.Dir, project.StateDir), CacheBytes: int64(p.Lake.Cache), Lease: p.Lake.Lease}
 	if options.Warehouse, err = warehouseOf(p, options.Root); err != nil {
 		return options, DefinitionError{project.Faultf(p.Lake.Warehouse.At, "warehouse: %v", err)}
 	}

@@ -2,7 +2,10 @@ package project
 
 import (
 	"fmt"
+	"net/url"
+	"path/filepath"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/tarndata/tarn/internal/schema"
@@ -89,11 +92,29 @@ func (s *PostgresSource) check(d *decoder) { d.checkReferences(s.Source, "url", 
 
 func (l *Lake) check(d *decoder) {
 	d.checkReferences(l.Source, "warehouse", l.Warehouse.Value)
-	d.checkReferences(l.Source, "catalog", l.Catalog.Value)
+	d.checkCatalog(l)
 	d.checkReferences(l.Source, "spark", l.Spark.Value)
 	const leastMemory = 256 << 20
 	if l.Memory != 0 && l.Memory < leastMemory {
 		d.faultf(l.Place("memory"), "memory: is too small to run in; give at least 256MiB")
+	}
+}
+
+// checkCatalog never quotes the setting, which may hold a password.
+func (d *decoder) checkCatalog(l *Lake) {
+	if l.Has("lease") && (l.Lease < time.Second || l.Lease > time.Hour) {
+		d.faultf(l.Place("lease"), "lease: is from 1s to 1h; leave it out for the default")
+	}
+	setting := l.Catalog.Value
+	if !d.checkReferences(l.Source, "catalog", setting) || setting == "" || strings.Contains(setting, "${") || filepath.Clean(setting) == StateDir {
+		return
+	}
+	if !strings.HasPrefix(setting, "postgres://") && !strings.HasPrefix(setting, "postgresql://") {
+		d.faultf(l.Place("catalog"), "catalog: is a URL that starts with postgres://; leave it out for SQLite in %s/", StateDir)
+	} else if address, err := url.Parse(setting); err == nil {
+		if _, has := address.User.Password(); has || address.Query().Has("password") {
+			d.checkSecret(l.Source, "catalog", setting)
+		}
 	}
 }
 

@@ -68,6 +68,8 @@ type Lake struct {
 	Spark     Text `yaml:"spark"`
 	// Retention is how long old versions are kept: DefaultRetention unless set.
 	Retention time.Duration `yaml:"retention"`
+	// Lease is how long a silent process keeps its work from the others of a shared lake; 0 is the default.
+	Lease time.Duration `yaml:"lease"`
 	// Memory bounds the whole process; 0 leaves it to the engine's default.
 	Memory Bytes `yaml:"memory"`
 	// Cache bounds the local copies of a warehouse on S3; 0 leaves it to the lake's default.

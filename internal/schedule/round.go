@@ -103,10 +103,11 @@ func (a *agenda) Saw(tables []*lake.Table) {
 }
 
 func (a *agenda) Wants(step *pipeline.Step) bool {
+	served := a.lastServed(step)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	e, now := a.entries[step.ID], a.clock.Now()
-	if a.graph != a.Scheduler.graph || !a.mayRun() || !hasCome(a.due(e), now) {
+	if a.graph != a.Scheduler.graph || !a.mayRun() || !hasCome(a.due(e), now) || a.yields(e, served) {
 		return false
 	}
 	e.beginTurn(now)
@@ -115,14 +116,21 @@ func (a *agenda) Wants(step *pipeline.Step) bool {
 }
 
 func (a *agenda) Done(step *pipeline.Step, turn pipeline.Turn) {
+	if served := a.endTurn(step, turn); !served.IsZero() {
+		a.noteServed(step, served)
+	}
+}
+
+// endTurn gives the turn's time if it has served a cron line.
+func (a *agenda) endTurn(step *pipeline.Step, turn pipeline.Turn) (served time.Time) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.graph != a.Scheduler.graph {
-		return
+		return served
 	}
 	e := a.entries[step.ID]
 	if e.endTurn(turn, a.began, a.clock.Now()) && e.Schedule.IsCron() {
-		e.cronAt = e.Schedule.Next(e.lastTurn)
+		served, e.cronAt = e.lastTurn, e.Schedule.Next(e.lastTurn)
 		a.cron.ran(step, e.lastTurn, turn.Owes)
 	}
 	for _, other := range a.entries {
@@ -133,6 +141,7 @@ func (a *agenda) Done(step *pipeline.Step, turn pipeline.Turn) {
 	if turn.Owes {
 		a.startDelivery(a.ctx, e) // without waiting for the rest of the round
 	}
+	return served
 }
 
 // otherWriterBegan has the next round, which waits for that writer, see what it did.

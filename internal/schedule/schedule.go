@@ -59,7 +59,7 @@ type Scheduler struct {
 	stopped bool
 }
 
-// New opens a project, which can have one scheduler at a time. Faults in the definitions are not an error: see Problems.
+// New opens a project, whose folder can have one scheduler at a time. Faults in the definitions are not an error: see Problems.
 // The options' Observer is replaced by the events. Close the scheduler after Run has returned.
 func New(ctx context.Context, dir string, options pipeline.Options, log *slog.Logger) (*Scheduler, error) {
 	return open(ctx, dir, options, log, realClock{})
@@ -86,7 +86,7 @@ func (s *Scheduler) start(ctx context.Context, p *pipeline.Pipeline) (err error)
 	if err := os.MkdirAll(p.SignalDir(), 0o777); err != nil {
 		return err
 	}
-	s.lock = flock.New(filepath.Join(p.SignalDir(), "server"), flock.SetPermissions(0o666))
+	s.lock = flock.New(filepath.Join(p.SignalDir(), pipeline.ServerFile), flock.SetPermissions(0o666))
 	if taken, err := s.lock.TryLock(); err != nil {
 		return err
 	} else if !taken {
@@ -154,6 +154,7 @@ func (s *Scheduler) Run(ctx context.Context) error {
 	var helpers sync.WaitGroup
 	helpers.Go(func() { s.watcher.run(ctx) })
 	helpers.Go(func() { (&poller{Scheduler: s}).run(ctx) })
+	helpers.Go(func() { s.hearOthers(ctx) })
 	context.AfterFunc(ctx, func() {
 		s.stop()
 		select {

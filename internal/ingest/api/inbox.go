@@ -17,7 +17,11 @@ import (
 	"github.com/gofrs/flock"
 )
 
-const segmentSuffix = ".log"
+const (
+	segmentSuffix = ".log"
+	// trimmedSuffix ends the name of an empty file that stands for a trimmed segment until the position has forgotten it.
+	trimmedSuffix = ".trimmed"
+)
 
 // Inbox is one stream's folder. It need not exist.
 type Inbox struct{ dir string }
@@ -28,6 +32,7 @@ func InboxOf(stateDir, stream string) Inbox {
 }
 
 // Position holds the applied bytes of each segment. No name is ever used twice, so one that it lacks is unread.
+// The servers of a shared lake have an inbox each and one position, in which each leaves the others' segments alone.
 type Position map[string]int64
 
 type segment struct {
@@ -65,6 +70,14 @@ func (i Inbox) segments() (list []segment, err error) {
 	return list, err
 }
 
+func (i Inbox) has(name string) bool {
+	_, err := os.Lstat(i.path(name))
+	return err == nil
+}
+
+// Owns reports whether a segment of a position is this inbox's, and not another server's.
+func (i Inbox) Owns(segment string) bool { return i.has(segment) || i.has(segment+trimmedSuffix) }
+
 // Batch is the next entries to apply together: some requests, or one bulk job.
 type Batch struct {
 	Entries []Entry
@@ -72,6 +85,8 @@ type Batch struct {
 	Next        Position
 	Moved, More bool
 	Warnings    []string
+	// Segment holds the last entry.
+	Segment string
 }
 
 // A batch ends past either, so that catching up takes no more memory than keeping up.
@@ -87,6 +102,11 @@ func (i Inbox) Read(from Position) (*Batch, error) {
 		return nil, err
 	}
 	b := &Batch{Next: Position{}}
+	for name, applied := range from {
+		if !i.has(name + trimmedSuffix) {
+			b.Next[name] = applied
+		}
+	}
 	bytes := 0
 	for _, s := range list {
 		b.Next[s.name] = from[s.name]
@@ -107,7 +127,7 @@ func (i Inbox) Read(from Position) (*Batch, error) {
 			} else if b.More = b.endsBefore(entry, bytes); b.More {
 				break
 			} else {
-				b.Entries, bytes = append(b.Entries, entry), bytes+size
+				b.Entries, b.Segment, bytes = append(b.Entries, entry), s.name, bytes+size
 			}
 			rest, b.Moved = rest[size:], true
 			b.Next[s.name] += int64(size)
@@ -147,14 +167,27 @@ func (i Inbox) Trim(applied Position) error {
 		removed := false
 		for _, s := range list {
 			if applied[s.name] >= s.size {
+				_ = os.WriteFile(i.path(s.name+trimmedSuffix), nil, 0o666) // without it, the position keeps one name too many
 				err, removed = errors.Join(err, os.Remove(i.path(s.name))), true
 			}
 		}
 		if removed {
+			i.forgetTrimmed(applied)
 			err = errors.Join(err, syncFolder(i.dir))
 		}
 		return err
 	})
+}
+
+// forgetTrimmed removes the marks of segments that a committed position no longer has. Any that stay go next time.
+func (i Inbox) forgetTrimmed(applied Position) {
+	entries, _ := os.ReadDir(i.dir)
+	for _, entry := range entries {
+		name, trimmed := strings.CutSuffix(entry.Name(), trimmedSuffix)
+		if _, remembered := applied[name]; trimmed && !remembered {
+			_ = os.Remove(i.path(entry.Name()))
+		}
+	}
 }
 
 // Scrub leaves no byte of what a committed position has passed, and no message that may quote a job's rows.

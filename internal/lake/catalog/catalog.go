@@ -1,5 +1,5 @@
-// Package catalog is the lake's SQLite database: which files make up each table, what each step has read,
-// and the standard Iceberg catalog tables.
+// Package catalog is the lake's database, in SQLite or PostgreSQL: which files make up each table, what each step has
+// read, and the standard Iceberg catalog tables. Both run the same statements; a dialect holds what differs.
 //
 // Every transaction that changes a table takes the next position. A snapshot or file is part of the lake from the
 // position at which it was born until the one at which it died, so reading the present never touches history.
@@ -10,82 +10,66 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
-	"fmt"
-	"net/url"
+	"sync/atomic"
 	"time"
-
-	"modernc.org/sqlite"
-	sqlitelib "modernc.org/sqlite/lib"
 )
 
 // Name is the catalog's name in iceberg_tables.
 const Name = "tarn"
-
-const (
-	busyTimeout = 30 * time.Second
-	busyPragma  = "busy_timeout(30000)"
-)
 
 // ErrConflict means that a commit was prepared from a state that is no longer current.
 var ErrConflict = errors.New("another command changed it first; run again")
 
 // Catalog is an open catalog. It is safe for concurrent use, by several processes too.
 type Catalog struct {
-	db   *sql.DB
-	path string
+	db *sql.DB
+	dialect
+	// writer is this process's lease on writing, while it has one.
+	writer atomic.Pointer[Lease]
 }
 
-// Open opens the database, making it or bringing its format up to date if need be.
-func Open(ctx context.Context, path string) (*Catalog, error) {
-	settings := url.Values{"_pragma": {busyPragma, "secure_delete(fast)"}}
-	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: settings.Encode()}).String())
-	if err != nil {
-		return nil, err
-	}
-	db.SetMaxIdleConns(4)
-	c := &Catalog{db, path}
-	if err := c.migrate(ctx); err != nil {
-		return nil, errors.Join(c.named(err), db.Close())
-	}
-	return c, nil
+// dialect is what differs between databases.
+type dialect interface {
+	// String names the catalog in a message.
+	String() string
+	// adapt takes a statement as SQLite reads it. The context is not the caller's to cancel; end it after the last row.
+	adapt(ctx context.Context, statement string, args []any) (context.Context, context.CancelFunc, string, []any)
+	// begin starts a transaction, and waits until it is the only one that writes.
+	begin(level durability) string
+	beginRead(ctx context.Context, c *Catalog) (readTransaction, error)
+	// format is 0 for a database that holds no catalog.
+	format(t *transaction) int
+	upgrade(t *transaction, from int)
+	// announce tells other processes, when the transaction commits.
+	announce(t *transaction, event Event)
+	vacuum(ctx context.Context, c *Catalog, purge bool) (done bool, err error)
+	// named says which catalog a database error is about, and leaves other errors alone.
+	named(err error) error
 }
 
 // Close closes the database.
 func (c *Catalog) Close() error { return c.db.Close() }
 
-// named says which file a database error is about.
-func (c *Catalog) named(err error) error {
-	var cause *sqlite.Error
-	switch {
-	case !errors.As(err, &cause):
-		return err
-	case cause.Code()&0xff == sqlitelib.SQLITE_CORRUPT || cause.Code()&0xff == sqlitelib.SQLITE_NOTADB:
-		return fmt.Errorf("the catalog %s is damaged (%w); restore the lake from a backup", c.path, err)
-	}
-	return fmt.Errorf("catalog %s: %w", c.path, err)
-}
-
-func isBusy(err error) bool {
-	var cause *sqlite.Error
-	return errors.As(err, &cause) && cause.Code()&0xff == sqlitelib.SQLITE_BUSY
-}
-
 // durability says whether a power cut may undo a transaction. It never undoes part of one.
-type durability string
+type durability bool
 
 const (
-	synced   durability = "FULL"
-	unsynced durability = "NORMAL"
+	synced   durability = true
+	unsynced durability = false
 )
+
+// rawText is a text that need not be UTF-8, such as a file's name.
+type rawText string
 
 type querier interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
 // each runs a query and calls visit after scanning each row into the given places.
-func each(ctx context.Context, q querier, query string, args, into []any, visit func() error) error {
-	// Queries are short, and the driver would start a goroutine to watch a context that can end.
-	rows, err := q.QueryContext(context.WithoutCancel(ctx), query, args...)
+func (c *Catalog) each(ctx context.Context, q querier, query string, args, into []any, visit func() error) error {
+	ctx, done, query, args := c.adapt(ctx, query, args)
+	defer done()
+	rows, err := q.QueryContext(ctx, query, args...)
 	if err != nil {
 		return err
 	}
@@ -103,25 +87,35 @@ func each(ctx context.Context, q querier, query string, args, into []any, visit 
 	return rows.Err()
 }
 
+func (c *Catalog) exec(ctx context.Context, conn *sql.Conn, statement string, args ...any) error {
+	ctx, done, statement, args := c.adapt(ctx, statement, args)
+	defer done()
+	_, err := conn.ExecContext(ctx, statement, args...)
+	return err
+}
+
 func list(values ...any) []any { return values }
 
 // transaction keeps its first error and then does nothing, so that a run of statements reads plainly.
 type transaction struct {
-	ctx  context.Context
-	conn *sql.Conn
-	err  error
+	ctx     context.Context
+	catalog *Catalog
+	conn    *sql.Conn
+	err     error
 }
 
 func (t *transaction) exec(statement string, args ...any) {
 	if t.err == nil {
-		_, t.err = t.conn.ExecContext(t.ctx, statement, args...)
+		t.err = t.catalog.exec(t.ctx, t.conn, statement, args...)
 	}
 }
 
 // scan leaves the places as they are if there is no row.
-func (t *transaction) scan(query string, args []any, into ...any) {
+func (t *transaction) scan(query string, args []any, into ...any) { t.each(query, args, into, nil) }
+
+func (t *transaction) each(query string, args, into []any, visit func() error) {
 	if t.err == nil {
-		t.err = each(t.ctx, t.conn, query, args, into, nil)
+		t.fail(t.catalog.each(t.ctx, t.conn, query, args, into, visit))
 	}
 }
 
@@ -131,24 +125,50 @@ func (t *transaction) fail(err error) {
 	}
 }
 
-// write runs one transaction. Once begun it is not cancelled, so its outcome is always known.
-func (c *Catalog) write(ctx context.Context, level durability, body func(*transaction)) error {
+// connected lends a connection of the pool.
+func (c *Catalog) connected(ctx context.Context, use func(*sql.Conn) error) error {
 	conn, err := c.db.Conn(ctx)
 	if err != nil {
 		return c.named(err)
 	}
 	defer func() { _ = conn.Close() }()
-	t := &transaction{ctx: context.WithoutCancel(ctx), conn: conn}
-	t.exec("PRAGMA synchronous = " + string(level) + "; BEGIN IMMEDIATE")
-	body(t)
-	t.exec("COMMIT")
-	if t.err != nil {
-		if _, err := conn.ExecContext(t.ctx, "ROLLBACK"); err != nil {
-			_ = conn.Raw(func(any) error { return driver.ErrBadConn }) // its state is unknown: never reuse it
-		}
-	}
-	return c.named(t.err)
+	return c.named(use(conn))
 }
+
+// write runs one transaction that any process may make at any time.
+func (c *Catalog) write(ctx context.Context, level durability, body func(*transaction)) error {
+	return c.writeUnder(ctx, nil, level, body)
+}
+
+// change runs one transaction of the lake's writer.
+func (c *Catalog) change(ctx context.Context, level durability, body func(*transaction)) error {
+	return c.writeUnder(ctx, c.writer.Load(), level, body)
+}
+
+// writeUnder runs one transaction, which cannot commit once the lease, if there is one, has ended.
+// Once begun it is not cancelled, so only a broken connection leaves its outcome unknown.
+func (c *Catalog) writeUnder(ctx context.Context, lease *Lease, level durability, body func(*transaction)) error {
+	transact := func(conn *sql.Conn) error {
+		t := &transaction{ctx: ctx, catalog: c, conn: conn}
+		t.exec(c.begin(level))
+		body(t)
+		t.exec("COMMIT")
+		if t.err != nil && c.exec(ctx, conn, "ROLLBACK") != nil {
+			discard(conn)
+		}
+		return t.err
+	}
+	if lease == nil {
+		return c.connected(ctx, transact)
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return lease.use(transact)
+}
+
+// discard closes a connection whose state is unknown, so that it is never used again.
+func discard(conn *sql.Conn) { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }
 
 // advance takes the next position. Times never go back, even if the clock does.
 func (t *transaction) advance() (position, microseconds int64) {

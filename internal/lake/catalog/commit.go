@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -33,11 +34,12 @@ type Commit struct {
 	Note     string
 	Run      int64
 	Report   json.RawMessage
+	Lease    *Lease // must still be held; nil means the writer's
 }
 
 // Commit applies all of it durably, or none.
 func (c *Catalog) Commit(ctx context.Context, commit Commit) error {
-	return c.write(ctx, synced, func(t *transaction) {
+	return c.writeUnder(ctx, cmp.Or(commit.Lease, c.writer.Load()), synced, func(t *transaction) {
 		position, now := t.advance()
 		for _, name := range commit.Drops {
 			t.drop(name, position)
@@ -46,7 +48,7 @@ func (c *Catalog) Commit(ctx context.Context, commit Commit) error {
 			t.update(update, position)
 			if update.Inserted+update.Updated+update.Deleted > 0 {
 				t.exec("INSERT INTO tarn_commits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", update.Next.UUID, update.Next.Version, position, now,
-					commit.Step, commit.Note, update.Inserted, update.Updated, update.Deleted, t.json(update.Feed))
+					commit.Step, rawText(commit.Note), update.Inserted, update.Updated, update.Deleted, t.json(update.Feed))
 			}
 		}
 		if commit.Step != "" {
@@ -54,6 +56,9 @@ func (c *Catalog) Commit(ctx context.Context, commit Commit) error {
 		}
 		if len(commit.Report) > 0 {
 			t.record(commit.Run, commit.Report)
+		}
+		if len(commit.Drops)+len(commit.Updates) > 0 {
+			c.announce(t, Committed)
 		}
 	})
 }
@@ -66,7 +71,7 @@ func (t *transaction) json(value any) string {
 
 // current finds the living table of that name.
 func (t *transaction) current(name schema.Name) (uuid, object string, born int64) {
-	t.scan(`SELECT t.uuid, s.content ->> '$.schema.name.object', s.born FROM tarn_tables t
+	t.scan(`SELECT t.uuid, s.content -> 'schema' -> 'name' ->> 'object', s.born FROM tarn_tables t
 		CROSS JOIN tarn_snapshots s ON s.uuid = t.uuid AND s.died = ? WHERE t.name = ?`, list(alive, name.ID()), &uuid, &object, &born)
 	return uuid, object, born
 }
@@ -146,28 +151,22 @@ func (t *transaction) saveStep(commit Commit) {
 		t.exec("INSERT INTO tarn_cursors VALUES (?, ?, ?)", commit.Step, name, version)
 	}
 	for _, name := range commit.Unset {
-		t.exec("DELETE FROM tarn_values WHERE step = ? AND name = ?", commit.Step, name)
+		t.exec("DELETE FROM tarn_values WHERE step = ? AND name = ?", commit.Step, rawText(name))
 	}
 	for name, value := range commit.Set {
-		t.exec("INSERT INTO tarn_values VALUES (?, ?, ?) ON CONFLICT (step, name) DO UPDATE SET value = excluded.value", commit.Step, name, value)
+		t.exec("INSERT INTO tarn_values VALUES (?, ?, ?) ON CONFLICT (step, name) DO UPDATE SET value = excluded.value",
+			commit.Step, rawText(name), rawText(value))
 	}
 }
 
 // SetIndexes replaces the indexes that a table's new data files get.
 func (c *Catalog) SetIndexes(ctx context.Context, uuid string, indexes []Index) error {
-	return c.write(ctx, unsynced, func(t *transaction) { t.setIndexes(uuid, indexes) })
-}
-
-// SetSetting stores a value that a power cut may forget.
-func (c *Catalog) SetSetting(ctx context.Context, name, value string) error {
-	return c.write(ctx, unsynced, func(t *transaction) {
-		t.exec("INSERT INTO tarn_settings VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value", name, value)
-	})
+	return c.change(ctx, unsynced, func(t *transaction) { t.setIndexes(uuid, indexes) })
 }
 
 // ForgetStep removes a step's state, which frees what its cursors kept.
 func (c *Catalog) ForgetStep(ctx context.Context, step string) error {
-	return c.write(ctx, synced, func(t *transaction) {
+	return c.change(ctx, synced, func(t *transaction) {
 		t.exec("DELETE FROM tarn_steps WHERE step = ?", step)
 		t.exec("DELETE FROM tarn_cursors WHERE step = ?", step)
 		t.exec("DELETE FROM tarn_values WHERE step = ?", step)

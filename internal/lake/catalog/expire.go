@@ -2,11 +2,10 @@ package catalog
 
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
-	"errors"
 	"maps"
 	"slices"
+	"strconv"
 )
 
 // Horizons gives, for each table with something to expire, the last position whose past can go: the given one,
@@ -22,7 +21,7 @@ func (r *Reader) Horizons(ctx context.Context, position int64) (map[string]int64
 			SELECT t.uuid, min(m.position) - 1 AS horizon FROM tarn_cursors c JOIN tarn_tables t ON t.name = c.name
 			CROSS JOIN tarn_commits m ON m.uuid = t.uuid AND m.version = c.version + 1
 			WHERE EXISTS (SELECT 1 FROM tarn_snapshots WHERE uuid = t.uuid AND died = ?2) GROUP BY t.uuid)
-		SELECT uuid, horizon FROM (SELECT uuid, min(?1, coalesce(horizon, ?1)) AS horizon FROM tarn_tables LEFT JOIN needed USING (uuid)) t
+		SELECT uuid, horizon FROM (SELECT uuid, CASE WHEN horizon < ?1 THEN horizon ELSE ?1 END AS horizon FROM tarn_tables LEFT JOIN needed USING (uuid)) t
 		WHERE horizon >= (SELECT min(died) FROM tarn_snapshots WHERE uuid = t.uuid)
 		   OR horizon >= (SELECT position FROM tarn_commits WHERE uuid = t.uuid ORDER BY version LIMIT 1)`,
 		list(position, alive), list(&uuid, &horizon), func() error {
@@ -40,7 +39,7 @@ func (r *Reader) Dropped(ctx context.Context) ([]string, error) {
 // Expire forgets each table's snapshots and feed up to its horizon, and returns how many snapshots that was.
 // Their files become garbage, which readers that began earlier may still use.
 func (c *Catalog) Expire(ctx context.Context, horizons map[string]int64) (snapshots int64, err error) {
-	err = c.write(ctx, synced, func(t *transaction) {
+	err = c.change(ctx, synced, func(t *transaction) {
 		position, _ := t.advance()
 		var oldest int64
 		t.scan("SELECT value FROM tarn_settings WHERE name = 'oldest'", nil, &oldest)
@@ -48,7 +47,7 @@ func (c *Catalog) Expire(ctx context.Context, horizons map[string]int64) (snapsh
 			var count, died int64
 			t.scan("SELECT count(*), coalesce(max(died), 0) FROM tarn_snapshots WHERE uuid = ? AND died <= ?", list(uuid, horizon), &count, &died)
 			snapshots, oldest = snapshots+count, max(oldest, died)
-			t.exec(`INSERT INTO tarn_garbage SELECT ?3, path, iif(content ->> 'kind' = ?4, indexes, '[]')
+			t.exec(`INSERT INTO tarn_garbage SELECT CAST(?3 AS BIGINT), path, CASE WHEN content ->> 'kind' = ?4 THEN indexes ELSE '[]' END
 				FROM tarn_tables JOIN tarn_files USING (uuid) WHERE uuid = ?1 AND died <= ?2`, uuid, horizon, position, string(DataFile))
 			t.exec("DELETE FROM tarn_files WHERE uuid = ? AND died <= ?", uuid, horizon)
 			t.exec("DELETE FROM tarn_snapshots WHERE uuid = ? AND died <= ?", uuid, horizon)
@@ -56,7 +55,7 @@ func (c *Catalog) Expire(ctx context.Context, horizons map[string]int64) (snapsh
 				coalesce((SELECT version FROM tarn_commits WHERE uuid = ?1 AND position > ?2 ORDER BY version LIMIT 1), ?3)`, uuid, horizon, alive)
 			t.exec("DELETE FROM tarn_tables WHERE uuid = ?1 AND NOT EXISTS (SELECT 1 FROM tarn_snapshots WHERE uuid = ?1)", uuid)
 		}
-		t.exec("INSERT INTO tarn_settings VALUES ('oldest', ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value", oldest)
+		t.set("oldest", strconv.FormatInt(oldest, 10))
 		t.exec("DELETE FROM tarn_log WHERE position < ?", oldest)
 	})
 	return snapshots, err
@@ -74,7 +73,7 @@ func (c *Catalog) Garbage(ctx context.Context, position int64) (garbage []Garbag
 		path    string
 		indexes []byte
 	)
-	err = each(ctx, c.db, "SELECT path, indexes FROM tarn_garbage WHERE position <= ?", list(position), list(&path, &indexes), func() error {
+	err = c.each(ctx, c.db, "SELECT path, indexes FROM tarn_garbage WHERE position <= ?", list(position), list(&path, &indexes), func() error {
 		garbage = append(garbage, Garbage{Path: path})
 		return json.Unmarshal(indexes, &garbage[len(garbage)-1].Indexes)
 	})
@@ -83,7 +82,7 @@ func (c *Catalog) Garbage(ctx context.Context, position int64) (garbage []Garbag
 
 // ForgetGarbage notes that those files are gone.
 func (c *Catalog) ForgetGarbage(ctx context.Context, position int64) error {
-	return c.write(ctx, unsynced, func(t *transaction) { t.exec("DELETE FROM tarn_garbage WHERE position <= ?", position) })
+	return c.change(ctx, unsynced, func(t *transaction) { t.exec("DELETE FROM tarn_garbage WHERE position <= ?", position) })
 }
 
 // labels are the texts of a report that come from definitions or from Tarn, never from rows.
@@ -91,14 +90,14 @@ var labels = []string{"name", "kind", "mode", "engine"}
 
 // Redact removes the free text that may quote rows: commits' notes, and all of reports but their numbers and labels.
 func (c *Catalog) Redact(ctx context.Context) error {
-	return c.write(ctx, synced, func(t *transaction) {
+	return c.change(ctx, synced, func(t *transaction) {
 		t.exec("UPDATE tarn_commits SET note = '' WHERE note <> ''")
 		var (
 			id     int64
 			report []byte
 		)
 		changed := map[int64]string{}
-		t.fail(each(t.ctx, t.conn, "SELECT id, report FROM tarn_reports", nil, list(&id, &report), func() error {
+		t.each("SELECT id, report FROM tarn_reports", nil, list(&id, &report), func() error {
 			var fields map[string]json.RawMessage
 			_ = json.Unmarshal(report, &fields) // nothing is kept of a report that is not an object
 			maps.DeleteFunc(fields, func(name string, value json.RawMessage) bool {
@@ -108,32 +107,15 @@ func (c *Catalog) Redact(ctx context.Context) error {
 				changed[id] = redacted
 			}
 			return nil
-		}))
+		})
 		for id, report := range changed {
 			t.exec("UPDATE tarn_reports SET report = ? WHERE id = ?", report, id)
 		}
 	})
 }
 
-// Vacuum rewrites the database and empties its write-ahead log, so that neither holds anything that was deleted.
-// It reports false, at once, if an open reader still needs the old pages.
-func (c *Catalog) Vacuum(ctx context.Context) (done bool, err error) {
-	conn, err := c.db.Conn(ctx)
-	if err != nil {
-		return false, c.named(err)
-	}
-	defer func() { err = c.named(errors.Join(err, conn.Close())) }()
-	if _, err := conn.ExecContext(ctx, "PRAGMA synchronous = FULL; VACUUM"); err != nil {
-		return false, err
-	}
-	return checkpoint(ctx, conn)
-}
-
-func checkpoint(ctx context.Context, conn *sql.Conn) (done bool, err error) {
-	t := &transaction{ctx: context.WithoutCancel(ctx), conn: conn}
-	var busy, pages, moved int
-	t.exec("PRAGMA busy_timeout = 0")
-	t.scan("PRAGMA wal_checkpoint(TRUNCATE)", nil, &busy, &pages, &moved)
-	_, err = conn.ExecContext(t.ctx, "PRAGMA "+busyPragma)
-	return busy == 0, errors.Join(t.err, err)
+// Vacuum frees the space of what was deleted. For a purge it rewrites the database's files, so that they hold none of it.
+// It reports false, without a long wait, if an open reader is in the way.
+func (c *Catalog) Vacuum(ctx context.Context, purge bool) (done bool, err error) {
+	return c.vacuum(ctx, c, purge)
 }

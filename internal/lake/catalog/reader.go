@@ -2,8 +2,8 @@ package catalog
 
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
+	"errors"
 	"sync"
 	"time"
 )
@@ -12,7 +12,7 @@ import (
 type Reader struct {
 	catalog *Catalog
 	mutex   sync.Mutex
-	tx      *sql.Tx
+	held    readTransaction
 	// Position is the last that the reader sees.
 	Position int64
 }
@@ -21,17 +21,23 @@ const headQuery = "SELECT coalesce(max(position), 0) FROM tarn_log"
 
 // Head is the latest position.
 func (c *Catalog) Head(ctx context.Context) (position int64, err error) {
-	err = each(ctx, c.db, headQuery, nil, list(&position), nil)
+	err = c.each(ctx, c.db, headQuery, nil, list(&position), nil)
 	return position, c.named(err)
+}
+
+// readTransaction holds one state of the database until it ends.
+type readTransaction interface {
+	query(use func(querier) error) error
+	end()
 }
 
 // Read starts a reader, which never blocks a writer. Close it.
 func (c *Catalog) Read(ctx context.Context) (*Reader, error) {
-	tx, err := c.db.BeginTx(context.WithoutCancel(ctx), &sql.TxOptions{ReadOnly: true})
+	held, err := c.beginRead(ctx, c)
 	if err != nil {
 		return nil, c.named(err)
 	}
-	r := &Reader{catalog: c, tx: tx}
+	r := &Reader{catalog: c, held: held}
 	if err := r.each(ctx, headQuery, nil, list(&r.Position), nil); err != nil {
 		r.Close()
 		return nil, err
@@ -43,19 +49,28 @@ func (c *Catalog) Read(ctx context.Context) (*Reader, error) {
 func (r *Reader) Close() {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.tx != nil {
-		_ = r.tx.Rollback() // nothing was written
-		r.tx = nil
+	if r.held != nil {
+		r.held.end()
+		r.held = nil
 	}
+}
+
+// Lapsed gives ErrLeaseLost if the database has ended the reader's transaction, and with it the reader's pin.
+func (r *Reader) Lapsed() error {
+	if err := r.each(context.Background(), "SELECT 1", nil, list(new(int)), nil); errors.Is(err, ErrLeaseLost) {
+		return err
+	}
+	return nil
 }
 
 func (r *Reader) each(ctx context.Context, query string, args, into []any, visit func() error) error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.tx == nil {
-		return r.catalog.named(each(ctx, r.catalog.db, query, args, into, visit))
+	run := func(q querier) error { return r.catalog.each(ctx, q, query, args, into, visit) }
+	if r.held == nil {
+		return r.catalog.named(run(r.catalog.db))
 	}
-	return r.catalog.named(each(ctx, r.tx, query, args, into, visit))
+	return r.catalog.named(r.held.query(run))
 }
 
 // PositionAt is the last position taken at or before a time, or 0.
@@ -68,7 +83,7 @@ func (r *Reader) PositionAt(ctx context.Context, at time.Time) (position int64, 
 // Oldest is the first position at which every table can still be read, and its time. It is 0 until a snapshot expires.
 func (r *Reader) Oldest(ctx context.Context) (position int64, at time.Time, err error) {
 	var microseconds int64
-	err = r.each(ctx, "SELECT position, time FROM tarn_log WHERE position = (SELECT CAST(value AS INTEGER) FROM tarn_settings WHERE name = 'oldest')",
+	err = r.each(ctx, "SELECT position, time FROM tarn_log WHERE position = (SELECT CAST(value AS BIGINT) FROM tarn_settings WHERE name = 'oldest')",
 		nil, list(&position, &microseconds), nil)
 	return position, time.UnixMicro(microseconds).UTC(), err
 }
@@ -174,6 +189,20 @@ func (r *Reader) Steps(ctx context.Context) ([]string, error) {
 // Paths lists every file that the catalog knows, dead or alive.
 func (r *Reader) Paths(ctx context.Context) ([]string, error) {
 	return r.texts(ctx, "SELECT path FROM tarn_files UNION ALL SELECT path FROM tarn_garbage")
+}
+
+// RowFiles lists every data and feed file that some version still needs.
+func (r *Reader) RowFiles(ctx context.Context) (files []File, err error) {
+	var (
+		path    string
+		content []byte
+	)
+	err = r.each(ctx, "SELECT path, content FROM tarn_files WHERE content ->> 'kind' IN (?, ?)", list(string(DataFile), string(FeedFile)),
+		list(&path, &content), func() error {
+			files = append(files, File{Path: path})
+			return json.Unmarshal(content, &files[len(files)-1])
+		})
+	return files, err
 }
 
 // Setting is a value that the lake keeps about itself, or empty.

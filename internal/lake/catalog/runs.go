@@ -59,7 +59,7 @@ func (c *Catalog) Runs(ctx context.Context, limit int) ([]Run, error) {
 		finished sql.NullInt64
 		report   []byte
 	)
-	err := each(ctx, c.db, `SELECT r.id, command, started, finished, report FROM (SELECT * FROM tarn_runs ORDER BY id DESC LIMIT ?) r
+	err := c.each(ctx, c.db, `SELECT r.id, command, started, finished, report FROM (SELECT * FROM tarn_runs ORDER BY id DESC LIMIT ?) r
 		LEFT JOIN tarn_reports p ON p.run = r.id ORDER BY r.id DESC, p.id`, list(limit),
 		list(&row.ID, &row.Command, &started, &finished, &report), func() error {
 			if len(runs) == 0 || runs[len(runs)-1].ID != row.ID {
