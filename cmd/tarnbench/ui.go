@@ -49,10 +49,11 @@ func webPages(flags *flag.FlagSet) func(*bench) error {
 			{"explorer: sorted", rows + "&order=-amount", nil},
 			{"explorer: filtered", rows + "&where=qty>8", nil},
 		}
-		draft := map[string]any{"settings": map[string]string{"graph": "graphs/spend.json"}, "text": previewedGraph}
+		draft := map[string]any{"settings": struct{}{}, "document": previewedGraph}
 		for _, node := range []string{"orders", "join", "formula", "filter", "aggregate"} {
-			requests = append(requests, request{"preview: " + node, "/definitions/transforms/spend/preview?node=" + node, draft})
+			requests = append(requests, request{"preview: " + node, "/graphs/spend/preview?node=" + node, draft})
 		}
+		requests = append(requests, request{"aggregate, with no sample", "/graphs/spend/preview?node=aggregate&whole=true", draft})
 		fmt.Printf("%d orders%22s %9s %9s\n", *orders, "first", "median", "of a scan")
 		var scan float64
 		for i, r := range requests {

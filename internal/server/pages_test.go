@@ -77,3 +77,15 @@ transforms:
 	}
 	s.call("GET /tarn/v1/status").has(fresh, want)
 }
+
+func TestOnlyDataFilesCanBeRemoved(t *testing.T) {
+	s := newShop(t).serve(server.Options{})
+	s.call("PUT /tarn/v1/files?path=inbox/people/2.csv", "first\nAda\n").is(200)
+	s.call("POST /tarn/v1/runs?wait=true", `{}`).has("state", `"failed"`)
+	s.call("DELETE /tarn/v1/files?path=inbox/people/2.csv").is(204)
+	s.run()
+	s.call("DELETE /tarn/v1/files?path=inbox/people/2.csv").is(404)
+	for _, path := range []string{"tarn.yaml", "../other.csv", ".tarn/tokens/a.json", "inbox"} {
+		s.call("DELETE /tarn/v1/files?path=" + path).is(403)
+	}
+}

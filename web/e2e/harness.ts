@@ -26,19 +26,19 @@ export const test = base.extend<Fixtures>({
     }
   },
   baseURL: async ({ tarn }, use) => use(tarn.url),
-  page: async ({ page, tarn, refusals }, use) => {
+  page: async ({ page, context, tarn, refusals }, use) => {
     const faults: string[] = [];
-    page.on("pageerror", (error) => faults.push(error.stack ?? error.message));
-    page.on("dialog", (dialog) => {
+    context.on("weberror", (thrown) => faults.push(thrown.error().stack ?? thrown.error().message));
+    context.on("dialog", (dialog) => {
       if (dialog.type() !== "beforeunload") faults.push(`a script opened a dialog: ${dialog.message()}`);
       void dialog.accept();
     });
-    page.on("console", (message) => {
+    context.on("console", (message) => {
       const status = Number(/^Failed to load resource: .* status of (\d+)/.exec(message.text())?.[1]);
       if (message.type() === "error" && !refusals.includes(status))
         faults.push(`${message.text()} at ${message.location().url}`);
     });
-    page.on("request", (request) => {
+    context.on("request", (request) => {
       if (new URL(request.url()).origin !== tarn.url) faults.push(`a request left the server: ${request.url()}`);
     });
     await page.request.post("/signin", { headers: { Authorization: `Bearer ${tarn.token}` }, failOnStatusCode: true });

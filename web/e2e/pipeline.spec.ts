@@ -31,6 +31,7 @@ test("the map, the explorer, runs and usage follow the demo as it changes", asyn
 
   await page.getByRole("link", { name: "Show its runs" }).click();
   await expect(page.getByRole("table").first()).toContainText("broken.csv");
+  await tarn.api("POST /pause", {});
   await page.getByLabel("Step", { exact: true }).selectOption("");
   await page.getByRole("button", { name: /^#2 / }).click();
   await expect(page.getByRole("table", { name: "Steps of run 2" })).toContainText("25 rows changed in orders");

@@ -83,6 +83,12 @@ func (a *API) addDefinitions() {
 		size, err := a.Editor.Upload(in.Path, in.content)
 		return &body[uploaded]{uploaded{in.Path, size}}, err
 	})
+	register(a, operation(auth.Admin, "DELETE /files", "removeFile", "Remove a data file from the project"),
+		func(_ context.Context, in *struct {
+			Path string `query:"path" required:"true"`
+		}) (*none, error) {
+			return &none{}, a.Editor.RemoveFile(in.Path)
+		})
 	add(a, auth.Admin, "POST /add", "add", "Write a stream for a data file, with types inferred from all of it",
 		func(ctx context.Context, in *body[addRequest]) (*scaffold.Added, error) {
 			r := in.Body

@@ -19,12 +19,9 @@ var dataExtensions = []string{".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjso
 
 // Upload makes or replaces a data file, all at once, and gives its size.
 func (e *Editor) Upload(file string, content io.Reader) (int64, error) {
-	location, err := Locate(e.dir, file, dataExtensions...)
+	location, err := e.locateData(file)
 	if err != nil {
 		return 0, err
-	}
-	if e.isDefinitionFile(location) {
-		return 0, route.Errorf(http.StatusForbidden, "%s belongs to a definition; edit that definition instead", file)
 	}
 	if err := os.MkdirAll(filepath.Dir(location), 0o755); err != nil {
 		return 0, err
@@ -39,6 +36,26 @@ func (e *Editor) Upload(file string, content io.Reader) (int64, error) {
 		return 0, err
 	}
 	return size, os.Rename(temp.Name(), location)
+}
+
+// RemoveFile deletes a data file, such as one that a stream cannot read.
+func (e *Editor) RemoveFile(file string) error {
+	location, err := e.locateData(file)
+	if err != nil {
+		return err
+	}
+	if info, err := os.Stat(location); err != nil || info.IsDir() {
+		return route.Errorf(http.StatusNotFound, "the project has no file %s", file)
+	}
+	return os.Remove(filepath.Join(e.dir, file)) // a link itself, and not what it leads to
+}
+
+func (e *Editor) locateData(file string) (string, error) {
+	location, err := Locate(e.dir, file, dataExtensions...)
+	if err == nil && e.isDefinitionFile(location) {
+		err = route.Errorf(http.StatusForbidden, "%s belongs to a definition; edit that definition instead", file)
+	}
+	return location, err
 }
 
 func (e *Editor) isDefinitionFile(location string) bool {

@@ -133,7 +133,8 @@ export interface paths {
         /** Put a data file in the project */
         put: operations["upload"];
         post?: never;
-        delete?: never;
+        /** Remove a data file from the project */
+        delete: operations["removeFile"];
         options?: never;
         head?: never;
         patch?: never;
@@ -1055,6 +1056,8 @@ export interface components {
             name: string;
             object?: string;
             paused?: boolean;
+            processing?: string;
+            reason?: string;
             /** Format: int64 */
             rejected?: number;
             /** Format: int64 */
@@ -1723,6 +1726,35 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Uploaded"];
                 };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    removeFile: {
+        parameters: {
+            query: {
+                path: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description Error */
             default: {

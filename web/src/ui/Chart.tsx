@@ -45,7 +45,7 @@ export function Chart({ label, kind = "bar", labels, series, height = 220 }: Cha
   const lanes = kind === "bar" ? series.length : 1;
   const barWidth = Math.min(44, (slot * 0.72) / lanes);
   const labelEvery = Math.ceil(
-    Math.min(72, 12 + 6.5 * labels.reduce((most, text) => Math.max(most, text.length), 0)) / slot,
+    Math.min(52, 12 + 6.5 * labels.reduce((most, text) => Math.max(most, text.length), 0)) / slot,
   );
   const letters = Math.floor((slot * labelEvery - 6) / 6.2);
   const color = (s: number) => series[s]?.color ?? `var(--c${(s % 6) + 1})`;

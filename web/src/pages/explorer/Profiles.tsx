@@ -11,6 +11,14 @@ function Distribution({ field, profile: { histogram, values, range, filled } }: 
   if (filled === 0) return <p className="muted">No row has a value.</p>;
   if (histogram && range) {
     const tallest = Math.max(...histogram);
+    const [low, high] = range.map((value) => formatValue(value, field));
+    const [lowDay, highDay] = [low?.slice(0, 10), high?.slice(0, 10)];
+    const ends =
+      field.type !== "datetime"
+        ? [low, high]
+        : lowDay === highDay
+          ? [low?.slice(11, 19), high?.slice(11, 19)]
+          : [lowDay, highDay];
     return (
       <div className="stack tight">
         <div className="profile-histogram" role="img" aria-label={`How ${field.name} is spread`}>
@@ -22,9 +30,13 @@ function Distribution({ field, profile: { histogram, values, range, filled } }: 
             />
           ))}
         </div>
-        <div className="row muted small num">
-          <span className="grow truncate">{formatValue(range[0], field)}</span>
-          <span className="truncate">{formatValue(range[1], field)}</span>
+        <div className="row muted small">
+          <span className="grow truncate" title={low}>
+            {ends[0]}
+          </span>
+          <span className="truncate" title={high}>
+            {ends[1]}
+          </span>
         </div>
       </div>
     );

@@ -3,7 +3,7 @@ import { Network, Table2 } from "lucide-react";
 import { useState } from "react";
 import { Link, Navigate, useParams, useSearchParams } from "react-router";
 import { useApi, useStatus, type ObjectStatus } from "@/api";
-import { capitalize, formatCompact, plural } from "@/format";
+import { formatCompact, plural } from "@/format";
 import { stepID } from "@/kinds";
 import { exploreLink } from "@/links";
 import { Empty, Input, KindIcon, LinkButton, Loaded, Page, RunButton, StateBadge, Tabs } from "@/ui";
@@ -83,7 +83,7 @@ function Chosen({ status }: { status: Stored | undefined }) {
       title="This object has not been built"
       action={<RunButton variant="primary" names={[status.name]} />}
     >
-      {capitalize(status.detail ?? "run it to see its rows.")}
+      {status.detail ?? "Run it to see its rows."}
     </Empty>
   );
 }

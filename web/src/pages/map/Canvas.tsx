@@ -29,7 +29,7 @@ function Summary({ step: { status, statuses, state } }: { step: Step }) {
   const facts = [
     status.object && status.version > 0 && size,
     status.backlog && `${formatCompact(status.backlog)} waiting`,
-    status.mode,
+    status.processing ?? status.mode,
   ];
   return <span className="truncate num">{facts.filter(Boolean).join(" · ")}</span>;
 }

@@ -59,15 +59,16 @@ export function StepPanel({ step, allPaused, onClose }: { step: Step; allPaused:
         {defined.problems?.length ? (
           <Problems problems={defined.problems} />
         ) : (
-          status?.detail && <Notice tone={tone}>{capitalize(status.detail)}</Notice>
+          status?.detail && <Notice tone={tone}>{status.detail}</Notice>
         )}
         <Facts
           facts={{
             Kind: capitalize(defined.kind),
             State: <StateBadge state={step.state} />,
-            "Last run": status?.mode && <ModeBadge mode={status.mode} />,
+            "Last mode": status?.mode && <ModeBadge mode={status.mode} />,
+            Processing: status?.processing && `${capitalize(status.processing)}: ${status.reason}`,
             Changed: status?.updated_at && <Ago time={status.updated_at} />,
-            Schedule: status?.schedule === "on_change" ? "When an input changes" : capitalize(status?.schedule ?? ""),
+            Schedule: status?.schedule === "on_change" ? "When an input changes" : status?.schedule,
             "Next run": lag?.next && formatTime(lag.next),
             Behind: lag?.seconds ? formatSeconds(lag.seconds) : undefined,
             Failures: lag?.failures ? `${lag.failures} in a row` : undefined,

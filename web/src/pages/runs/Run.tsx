@@ -4,15 +4,17 @@ import type { Schemas, StepReport } from "@/api";
 import { describeChanges, formatCount, formatSeconds, formatTime, plural } from "@/format";
 import { Badge, Checkbox, ModeBadge, StepName, Table, type Column } from "@/ui";
 
-const count = (header: string, of: (step: StepReport) => number): Column<StepReport> => ({
-  header,
-  right: true,
-  width: 84,
-  cell: (step) => (of(step) ? formatCount(of(step)) : <span className="muted">–</span>),
-});
+const outcomeOf = (step: StepReport) =>
+  [
+    step.inserted + step.updated + step.deleted > 0 && describeChanges([step]),
+    step.rejected && `${formatCount(step.rejected)} rejected`,
+    step.delivered && `${formatCount(step.delivered)} delivered`,
+  ]
+    .filter(Boolean)
+    .join(", ");
 
 const columns: Column<StepReport>[] = [
-  { header: "Step", width: 200, cell: (step) => <StepName {...step} /> },
+  { header: "Step", width: 180, cell: (step) => <StepName {...step} /> },
   {
     header: "Mode",
     width: 110,
@@ -32,11 +34,13 @@ const columns: Column<StepReport>[] = [
       </>
     ),
   },
-  count("Read", (step) => step.rows_read),
-  count("Inserted", (step) => step.inserted),
-  count("Updated", (step) => step.updated),
-  count("Deleted", (step) => step.deleted),
-  count("Rejected", (step) => step.rejected),
+  { header: "Rows read", right: true, width: 100, cell: (step) => formatCount(step.rows_read) },
+  {
+    header: "Changes",
+    wrap: true,
+    width: "25%",
+    cell: (step) => outcomeOf(step) || <span className="muted">none</span>,
+  },
   { header: "Time", right: true, width: 80, cell: (step) => formatSeconds(step.seconds) },
 ];
 
@@ -58,6 +62,8 @@ export function Run({ run, startsOpen }: { run: Schemas["PastRun"]; startsOpen: 
   const steps = run.steps ?? [];
   const worked = steps.filter((step) => !isIdle(step));
   const idle = steps.length - worked.length;
+  const elapsed = run.finished ? (Date.parse(run.finished) - Date.parse(run.started)) / 1000 : 0;
+  const seconds = Math.max(elapsed, ...steps.map((step) => step.seconds));
   const cause = worked.find((step) => step.mode === "failed") ?? worked[0];
   return (
     <div className="run">
@@ -70,9 +76,7 @@ export function Run({ run, startsOpen }: { run: Schemas["PastRun"]; startsOpen: 
         <span className="truncate">{cause ? `${cause.name}: ${cause.reason}` : "Nothing to do"}</span>
         <span className="muted truncate">{describeChanges(steps)}</span>
         <span className="muted num truncate">{formatTime(run.started)}</span>
-        <span className="muted num">
-          {run.finished && formatSeconds((Date.parse(run.finished) - Date.parse(run.started)) / 1000)}
-        </span>
+        <span className="muted num">{formatSeconds(seconds)}</span>
       </button>
       {open && (
         <div className="run-steps">

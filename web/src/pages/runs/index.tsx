@@ -11,7 +11,11 @@ const pageSize = 50;
 const mostRuns = 5000;
 
 function RowsChart({ runs }: { runs: Schemas["PastRun"][] }) {
-  const shown = runs.slice(0, pageSize).toReversed();
+  const shown = runs
+    .filter((run) => run.steps?.some((step) => step.rows_read > 0))
+    .slice(0, pageSize)
+    .toReversed();
+  if (shown.length === 0) return null;
   const read = (mode: string) =>
     shown.map((run) => (run.steps ?? []).reduce((sum, s) => sum + (s.mode === mode ? s.rows_read : 0), 0));
   const series = [
@@ -45,6 +49,9 @@ export default function RunsPage() {
   const runs = all
     .map((run) => ({ ...run, steps: (run.steps ?? []).filter(isWanted) }))
     .filter((run) => !isFiltered || run.steps.length > 0);
+  // Only the latest run on arrival is open, so that new ones do not push what is being read off the screen.
+  const [opened, setOpened] = useState<number>();
+  if (opened === undefined && runs[0]) setOpened(runs[0].id);
   const filters = (
     <>
       <Checkbox label="Failures only" checked={onlyFailed} onChange={setOnlyFailed} />
@@ -81,10 +88,10 @@ export default function RunsPage() {
             </Empty>
           ) : (
             <>
-              {runs.length > 0 && <RowsChart runs={runs} />}
+              <RowsChart runs={runs} />
               <Card title="History" actions={filters} flush>
-                {runs.map((run, index) => (
-                  <Run key={run.id} run={run} startsOpen={index === 0} />
+                {runs.map((run) => (
+                  <Run key={run.id} run={run} startsOpen={run.id === opened} />
                 ))}
                 {runs.length === 0 && <p className="state muted">None of the last {all.length} runs matches.</p>}
               </Card>

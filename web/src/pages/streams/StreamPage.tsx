@@ -35,7 +35,7 @@ import { settingsOf, sourceOf, takesUploads, uploadPath, type StreamSettings } f
 const back = { to: "/streams", label: "Streams" };
 const limit = 25;
 
-function Rejects({ name, total }: { name: string; total: number }) {
+function Rejects({ name, total, hasFiles }: { name: string; total: number; hasFiles: boolean }) {
   const [wanted, setOffset] = useState(0);
   const offset = wanted < total ? wanted : 0;
   const rejects = useApi(
@@ -47,7 +47,7 @@ function Rejects({ name, total }: { name: string; total: number }) {
     <Card
       title="Rejected rows"
       flush
-      actions={<span className="muted">Correct them and upload the file again under the same name.</span>}
+      actions={hasFiles && <span className="muted">Correct them and upload the file again under the same name.</span>}
     >
       <Loaded query={rejects}>
         {({ fields, rows, more }) => (
@@ -129,6 +129,49 @@ function Uploader({ name, pattern, settings }: { name: string; pattern: string; 
   );
 }
 
+/** A file that cannot be read holds back those after it, until it is replaced or removed. */
+function Failure({ name, detail, canRemove }: { name: string; detail: string; canRemove: boolean }) {
+  const file = canRemove ? /^([^:]+\.(?:csv|tsv|txt|jsonl?|ndjson|parquet|xlsx|gz)):/i.exec(detail)?.[1] : undefined;
+  const [asked, setAsked] = useState<string>();
+  const remove = useMutation({
+    mutationFn: async (path: string) => {
+      await api("DELETE /files", { query: { path } });
+      await load(name);
+    },
+    onSuccess: () => setAsked(undefined),
+  });
+  return (
+    <>
+      <Notice
+        tone="danger"
+        action={
+          file && (
+            <Button small onClick={() => setAsked(file)}>
+              Remove the file
+            </Button>
+          )
+        }
+      >
+        {detail}
+      </Notice>
+      {asked && (
+        <Confirm
+          title="Remove this file?"
+          action="Remove"
+          busy={remove.isPending}
+          onConfirm={() => remove.mutate(asked)}
+          onClose={() => setAsked(undefined)}
+        >
+          <p>
+            <code>{asked}</code> is deleted from the project's folder, and any files after it load.
+          </p>
+          <ErrorNotice error={remove.error} />
+        </Confirm>
+      )}
+    </>
+  );
+}
+
 function Remove({ definition: { name, revision } }: { definition: Definition }) {
   const [asking, setAsking] = useState(false);
   const remove = useRemoveDefinition();
@@ -162,7 +205,7 @@ function Stream({ definition }: { definition: Definition }) {
   const settings = settingsOf(definition);
   const status = useStatus().data?.objects?.find((s) => s.kind === "stream" && s.name === name);
   const object = useObjects().objects.find(({ writer }) => writer.kind === "stream" && writer.name === name);
-  const key = [settings.key].flat();
+  const key = [settings.key ?? object?.key ?? []].flat();
   const actions = (
     <>
       <Remove definition={definition} />
@@ -179,7 +222,9 @@ function Stream({ definition }: { definition: Definition }) {
       about={status && <StateBadge state={status.state} title={status.detail} />}
       actions={actions}
     >
-      {status?.state === "failed" && <Notice tone="danger">{status.detail}</Notice>}
+      {status?.state === "failed" && (
+        <Failure name={name} detail={status.detail ?? ""} canRemove={takesUploads(settings.files)} />
+      )}
       <div className="columns stats">
         <Stat label="Rows" value={formatCount(status?.rows ?? 0)} />
         <Stat label="Rejected" value={formatCount(status?.rejected ?? 0)} />
@@ -187,7 +232,7 @@ function Stream({ definition }: { definition: Definition }) {
         <Stat label="Changed" value={status?.updated_at ? <Ago time={status.updated_at} /> : "never"} />
       </div>
       {takesUploads(settings.files) && <Uploader name={name} pattern={settings.files} settings={settings} />}
-      {!!status?.rejected && <Rejects name={name} total={status.rejected} />}
+      {!!status?.rejected && <Rejects name={name} total={status.rejected} hasFiles={!!settings.files} />}
       <div className="columns stream-details">
         <Card title="Fields" flush>
           <Table
@@ -216,7 +261,8 @@ function Stream({ definition }: { definition: Definition }) {
             facts={{
               Source: <span className="mono">{sourceOf(settings)}</span>,
               Key: key.join(", "),
-              Write: settings.write ?? "upsert",
+              Write: settings.files && (settings.write ?? "upsert"),
+              Processing: status?.processing && `${capitalize(status.processing)}: ${status.reason}`,
               Schedule: status?.schedule === "on_change" ? "When the source changes" : status?.schedule,
               "Defined in": (
                 <span className="mono">

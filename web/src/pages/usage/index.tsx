@@ -2,7 +2,8 @@ import { ChartColumn } from "lucide-react";
 import { useState } from "react";
 import { useApi, type Schemas } from "@/api";
 import { capitalize, formatCount, formatPercent } from "@/format";
-import { Card, Chart, Empty, Loaded, Notice, Page, Select, Stat, StepName, Table } from "@/ui";
+import { Card, Empty, Loaded, Notice, Page, Select, Stat, StepName, Table } from "@/ui";
+import { Bars } from "./Bars";
 
 const periods = [
   { value: "1", label: "Last 24 hours" },
@@ -16,7 +17,7 @@ const largest = (lines: Line[], size: (line: Line) => number) =>
   lines
     .filter(size)
     .toSorted((a, b) => size(b) - size(a))
-    .slice(0, 6);
+    .slice(0, 7);
 const credits = (n: number) => n.toLocaleString("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 
 function Report({ report, lines }: { report: Schemas["UsageReport"]; lines: Line[] }) {
@@ -32,7 +33,7 @@ function Report({ report, lines }: { report: Schemas["UsageReport"]; lines: Line
           value={credits(report.credits)}
           note={`About ${report.dollars.toLocaleString("en-US", { style: "currency", currency: "USD" })} at list price`}
         />
-        <Stat label="If every run were full" value={credits(report.credits_if_full)} note="credits" />
+        <Stat label="Credits if every run were full" value={credits(report.credits_if_full)} />
         <Stat label="Saved by incremental runs" value={formatPercent(saved)} />
       </div>
       {report.waste?.map((waste) => (
@@ -42,24 +43,20 @@ function Report({ report, lines }: { report: Schemas["UsageReport"]; lines: Line
       ))}
       <div className="columns">
         <Card title="Steps that processed the most rows">
-          <Chart
-            label="Rows processed by step"
-            labels={busiest.map((line) => line.name)}
-            series={[{ name: "Rows", values: busiest.map((line) => line.rows_processed) }]}
+          <Bars
+            lines={busiest}
+            series={[{ name: "Rows", of: (line) => line.rows_processed, color: "var(--c1)" }]}
+            format={formatCount}
           />
         </Card>
         <Card title="Credits: as run, against full runs">
-          <Chart
-            label="Credits by step, as run and if every run were full"
-            labels={dearest.map((line) => line.name)}
+          <Bars
+            lines={dearest}
             series={[
-              { name: "As run", values: dearest.map((line) => line.credits) },
-              {
-                name: "If every run were full",
-                values: dearest.map((line) => line.credits_if_full),
-                color: "var(--c3)",
-              },
+              { name: "As run", of: (line) => line.credits, color: "var(--c1)" },
+              { name: "If every run were full", of: (line) => line.credits_if_full, color: "var(--c3)" },
             ]}
+            format={credits}
           />
         </Card>
       </div>
