@@ -40,7 +40,7 @@ func leastScope(pattern string) auth.Scope {
 		return route.AnyToken
 	case matches(`/api/v1/ingest/`):
 		return auth.Ingest
-	case matches(`/(data-transforms|tarn/v1/(definitions|tokens|runs|check))`):
+	case matches(`/(data-transforms|tarn/v1/(definitions|graphs|tokens|runs|check))`):
 		return auth.Admin
 	case matches(`^GET |/query|/iceberg/`):
 		return auth.Query
