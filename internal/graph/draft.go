@@ -10,6 +10,7 @@ import (
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
 	"github.com/tarndata/tarn/internal/step"
+	"github.com/tarndata/tarn/internal/view"
 )
 
 // Draft is a graph that is being built: every node is compiled as far as it can be, whether or not it leads to an output.
@@ -33,6 +34,7 @@ type DraftNode struct {
 	Tables     []string       `json:"tables,omitempty" doc:"Those of a flattenJson node"`
 	Object     string         `json:"object,omitempty" doc:"What it loads or writes"`
 	Key        []string       `json:"key,omitempty" doc:"An output's key, if the definition or the export names one"`
+	Narrowed   []string       `json:"narrowed,omitempty" doc:"A shorter key for an output: its grain, less the fields that the others fix"`
 	Unbuilt    string         `json:"unbuilt,omitempty" doc:"An object behind it that must be run before it can be previewed"`
 	// Rows yields Fields. It is nil if they are not known.
 	Rows plan.Node `json:"-"`
@@ -129,6 +131,11 @@ func (c *compiler) describeOutput(described *DraftNode, writer *node, shape proj
 	s.applyWriteMode()
 	if written := s.output(t); !s.failed {
 		described.describe(c.facts, written)
+		if keys := c.facts.Keys(described.Rows); len(keys) > 0 {
+			if key := view.Narrowed(described.Rows, keys[0], c.facts); len(key) < len(keys[0]) {
+				described.Narrowed = frame{fields: key}.names()
+			}
+		}
 	}
 	described.Key = t.shape.Key.Values()
 }

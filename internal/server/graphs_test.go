@@ -37,6 +37,10 @@ func TestAnIncompleteGraphIsInspectedNodeByNode(t *testing.T) {
 		"K":{"action":"outputD360","sources":["L"],"parameters":{"name":"keyless","fields":["person","amount"]}},
 		"F":{"action":"formula","sources":["L"],"parameters":{"fields":[{"name":"x","formulaExpression":"1 + amont"}]}},
 		"W":{"action":"schema","sources":["F"]},
+		"P":` + loadNode("people") + `,
+		"M":{"action":"join","sources":["L","P"],"parameters":{"joinType":"LOOKUP","leftKeys":["person"],"rightKeys":["id"],"rightQualifier":"p"}},
+		"G":{"action":"aggregate","sources":["M"],"parameters":{"groupings":["p.first","person","amount"],"aggregations":[{"action":"COUNT","name":"n"}]}},
+		"N":{"action":"outputD360","sources":["G"],"parameters":{"name":"named"}},
 		"J":{"action":"join","sources":["L"]}}}`
 	body := graphBody(t, `{}`, document, "")
 	before := s.mainFile()
@@ -44,6 +48,7 @@ func TestAnIncompleteGraphIsInspectedNodeByNode(t *testing.T) {
 		has(`nodes.#(id=="A").fields.#.name`, `["person","total"]`).
 		has(`nodes.#(id=="O").grain`, `[["who"]]`).
 		has(`nodes.#(id=="O").faults`, `[]`).
+		has(`nodes.#(id=="N").narrowed`, `["person","amount"]`).
 		has(`nodes.#(id=="K").fields.#.name`, `["person","amount"]`).
 		has(`nodes.#(id=="K").faults.#`, `1`).
 		has(`nodes.#(id=="F").unused`, `true`).

@@ -173,6 +173,17 @@ func (a *keyAudit) grouping(n *plan.Aggregate, facts *plan.Facts) {
 	}
 }
 
+// Narrowed is a key without the columns that its others fix, as a customer's id fixes the name beside it. Outer joins
+// can make that untrue, so it is for proposing a key, and not for deriving one.
+func Narrowed(rows plan.Node, key []*plan.Column, facts *plan.Facts) []*plan.Column {
+	for i := len(key) - 1; i >= 0 && len(key) > 1; i-- {
+		if others := slices.Delete(slices.Clone(key), i, i+1); slices.Contains(determined(rows, others, facts), key[i]) {
+			key = others
+		}
+	}
+	return key
+}
+
 // determined adds to some columns those that they fix: through sources' keys, join equalities and formulas.
 func determined(root plan.Node, fixed []*plan.Column, facts *plan.Facts) []*plan.Column {
 	fixed = slices.Clone(fixed)

@@ -26,7 +26,7 @@ export function builder(page: Page) {
     },
 
     /** Waits until the preview has those rows, each as its cells joined by spaces. */
-    async expectRows(rows: string[]) {
+    async expectRows(rows: unknown[]) {
       const shown = () =>
         preview.locator("tbody tr").evaluateAll((all) =>
           all.map((row) =>
@@ -87,7 +87,8 @@ export async function buildSpendTransform(page: Page) {
   await b.text("Object name").fill("customer_spend");
   await expect(b.preview.getByRole("columnheader", { name: "order_count" })).toBeVisible();
   await b.click("Take the prefixes off the names");
-  await expect(b.settings.getByText(/^customer_id follows from the graph/)).toBeVisible();
+  await b.click("Use just customer_id, which decides the rest");
+  await expect(b.settings.getByText("No two rows of the preview share this key")).toBeVisible();
   await expect(b.preview).toHaveAttribute("aria-busy", "false");
 
   await page.getByRole("button", { name: "Save and run" }).click();
@@ -95,4 +96,28 @@ export async function buildSpendTransform(page: Page) {
   await page.getByRole("dialog").getByRole("button", { name: "Save and run" }).click();
   await expect(page.getByText("The run finished")).toBeVisible();
   await expect(page.getByRole("heading", { name: "customer_spend", level: 1 })).toBeVisible();
+}
+
+/** Drags a card down and to the right, in some steps of the pointer. */
+export async function dragAround(page: Page, card: Locator, steps: number) {
+  const { x, y, width, height } = (await card.boundingBox())!;
+  await page.mouse.move(x + width / 2, y + height / 2);
+  await page.mouse.down();
+  await page.mouse.move(x + width / 2 + 40, y + height / 2 + 30, { steps });
+  await page.mouse.up();
+}
+
+/** A graph with no layout, of chains of ten nodes that read orders(amount). */
+export function wideGraph(size: number): string {
+  const nodeAt = (n: number) => {
+    if (n % 10 === 0) return { action: "load", parameters: { dataset: { name: "orders" } } };
+    const sources = [`N${n - 1}`];
+    if (n % 10 === 9) return { action: "outputD360", sources, parameters: { name: `wide_${(n - 9) / 10}` } };
+    return {
+      action: "formula",
+      sources,
+      parameters: { fields: [{ name: `f${n}`, formulaExpression: `amount + ${n}` }] },
+    };
+  };
+  return JSON.stringify({ nodes: Object.fromEntries(Array.from({ length: size }, (_, n) => [`N${n}`, nodeAt(n)])) });
 }

@@ -896,6 +896,8 @@ export interface components {
             id: string;
             /** @description An output's key, if the definition or the export names one */
             key?: string[] | null;
+            /** @description A shorter key for an output: its grain, less the fields that the others fix */
+            narrowed?: string[] | null;
             /** @description What it loads or writes */
             object?: string;
             /** @description Those of a flattenJson node */

@@ -3,7 +3,7 @@ import { useState } from "react";
 import { useNavigate } from "react-router";
 import { useRun, useStatus } from "@/api";
 import { describeChanges, plural } from "@/format";
-import { Ago, Badge, Button, ErrorNotice, Notice, Page, StateBadge, toast, UnsavedGuard } from "@/ui";
+import { Ago, Badge, Button, Confirm, ErrorNotice, Notice, Page, StateBadge, toast, UnsavedGuard } from "@/ui";
 import { ConflictDialog } from "./dialogs/ConflictDialog";
 import { JsonDialog } from "./dialogs/JsonDialog";
 import { NameDialog } from "./dialogs/NameDialog";
@@ -19,7 +19,7 @@ import { Workspace } from "./Workspace";
 /** What the server calls a transform that has no name yet. */
 const unnamed = "this new transform";
 
-type Open = "name" | "name and run" | "schedule" | "json" | "conflict";
+type Open = "duplicates" | "duplicates and run" | "name" | "name and run" | "schedule" | "json" | "conflict";
 
 export function Builder({ onDisk }: { onDisk: Stored | undefined }) {
   const editor = useDraft(onDisk);
@@ -34,7 +34,8 @@ export function Builder({ onDisk }: { onDisk: Stored | undefined }) {
   const run = useRun();
   const close = () => setOpen(undefined);
 
-  const faulty = inspection.all.filter((node) => node.faults.length > 0);
+  const faulty = inspection.all.filter((node) => node.faults.length > 0 || node.duplicates);
+  const duplicates = faulty.find((node) => node.duplicates)?.duplicates;
   const showFault = () => {
     setDefinition(faulty[0]?.definition ?? definition);
     setSelected(faulty[0]?.id);
@@ -54,17 +55,20 @@ export function Builder({ onDisk }: { onDisk: Stored | undefined }) {
     toast(`The run finished: ${describeChanges(report?.steps?.filter((step) => step.name === wanted) ?? [])}.`);
   }
 
-  function attempt(wanted: string | undefined, thenRun: boolean) {
+  function attempt(wanted: string | undefined, thenRun: boolean, despiteDuplicates = false) {
     if (save.isPending || run.isPending) return;
     save.reset();
     const blocker =
       inspection.isCurrent && isDirty ? inspection.problems.find((problem) => !problem.warning) : undefined;
-    if (inspection.isCurrent && isDirty && faulty.some((node) => !node.unused)) {
+    if (inspection.isCurrent && isDirty && faulty.some((node) => !node.unused && node.faults.length > 0)) {
       showFault();
       toast("Mend the marked nodes first. Nothing was saved.", "warn");
     } else if (blocker) {
       setSelected(undefined);
       toast("The transform is not complete. Nothing was saved.", "warn");
+    } else if (isDirty && duplicates && !despiteDuplicates) {
+      showFault();
+      setOpen(thenRun ? "duplicates and run" : "duplicates");
     } else if (wanted === undefined) {
       setOpen(thenRun ? "name and run" : "name");
     } else {
@@ -146,9 +150,22 @@ export function Builder({ onDisk }: { onDisk: Stored | undefined }) {
           action={open === "name" ? "Save" : "Save and run"}
           busy={save.isPending}
           error={save.error}
-          onSave={(wanted) => attempt(wanted, open === "name and run")}
+          onSave={(wanted) => attempt(wanted, open === "name and run", true)}
           onClose={close}
         />
+      )}
+      {(open === "duplicates" || open === "duplicates and run") && (
+        <Confirm
+          title="Save with duplicates?"
+          action="Save anyway"
+          onClose={close}
+          onConfirm={() => {
+            close();
+            attempt(name, open === "duplicates and run", true);
+          }}
+        >
+          <p>{duplicates}. Runs will fail until the key or the data changes.</p>
+        </Confirm>
       )}
       {open === "schedule" && (
         <ScheduleDialog

@@ -1,14 +1,21 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { keepPreviousData, queryOptions, useQueries, useQuery } from "@tanstack/react-query";
 import { useMemo } from "react";
 import { api, type Problem, type Schemas, useApi } from "@/api";
+import { plural } from "@/format";
 import { useDebounced } from "@/ui";
 import { bodyToCheck, type Draft } from "./model/draft";
+import { sameField } from "./model/names";
 import type { NodeReport } from "./model/reports";
+
+interface Request {
+  path: { name: string };
+  body: Schemas["GraphDraft"];
+}
 
 /** The server's view of the draft, a moment behind the typing. */
 export interface Inspection {
   /** The draft that it is about. Previews use this one, so that they are only asked of nodes known to be sound. */
-  request: { path: { name: string }; body: Schemas["GraphDraft"] } | undefined;
+  request: Request;
   definition: number;
   all: NodeReport[];
   /** Those of the definition that is on show. */
@@ -18,55 +25,71 @@ export interface Inspection {
   error: Error | null;
 }
 
+/** Stands in until the first inspection arrives, and is never sent. */
+const noRequest: Request = { path: { name: "" }, body: { settings: {}, document: "" } };
+
 export function useInspection(name: string, draft: Draft, definition: number): Inspection {
   const wanted = useMemo(() => JSON.stringify(bodyToCheck(draft)), [draft]);
-  const settled = useDebounced(wanted, 150);
+  const settled = useDebounced(wanted, 120);
   const { data, error, isPlaceholderData } = useQuery({
     queryKey: ["inspection", name, settled],
     queryFn: async ({ signal }) => {
-      const request = { path: { name }, body: JSON.parse(settled) as Schemas["GraphDraft"] };
+      const request = { path: { name }, body: JSON.parse(settled) as Request["body"] };
       return { request, report: await api("POST /graphs/{name}/inspect", request, signal) };
     },
     meta: { live: true },
     placeholderData: keepPreviousData,
     gcTime: 30_000,
   });
-  const all = data?.report.nodes;
+  const request = data?.request ?? noRequest;
+  const keyed = useMemo(() => data?.report.nodes?.filter(keyToCheck) ?? [], [data]);
+  const duplicates = useQueries({
+    queries: keyed.map((node) => duplicatesQuery(request, node, false)),
+    combine: (results) => results.map((result) => result.data && describeDuplicates(result.data)),
+  });
+  const all = useMemo(
+    () =>
+      data?.report.nodes?.map((node): NodeReport => ({ ...node, duplicates: duplicates[keyed.indexOf(node)] })) ?? [],
+    [data, keyed, duplicates],
+  );
   const nodes = useMemo(
-    () => new Map(all?.filter((node) => node.definition === definition).map((node) => [node.id, node])),
+    () => new Map(all.filter((node) => node.definition === definition).map((node) => [node.id, node])),
     [all, definition],
   );
   const isCurrent = data !== undefined && !isPlaceholderData && wanted === settled;
-  return {
-    request: data?.request,
-    definition,
-    all: all ?? [],
-    nodes,
-    problems: data?.report.problems ?? [],
-    isCurrent,
-    error,
-  };
+  return { request, definition, all, nodes, problems: data?.report.problems ?? [], isCurrent, error };
 }
 
-export function canPreview(report: NodeReport | undefined): report is NodeReport {
+export function canPreview(report: NodeReport | undefined): boolean {
   return report !== undefined && report.fields.length > 0 && !report.unbuilt;
 }
 
-/** The request for some of a node's rows. It is a stand-in, never sent, until the first inspection arrives. */
-export function nodeRequest({ request, definition }: Inspection, node: string, whole: boolean) {
-  return { path: { name: "" }, body: { settings: {}, document: "" }, ...request, query: { definition, node, whole } };
+export function useNodePreview({ request, definition, nodes, all }: Inspection, node: string, whole = false) {
+  const options = { enabled: canPreview(nodes.get(node)), keep: true, live: all.flatMap(({ object }) => object ?? []) };
+  return useApi("POST /graphs/{name}/preview", { ...request, query: { definition, node, whole } }, options);
 }
 
-/** The objects that the graph loads, whose commits change its previews. */
-export function objectsOf(inspection: Inspection): string[] {
-  return inspection.all.flatMap((node) => node.object ?? []);
+/** The key that was named, if all its fields are there to check. One that follows from the grain needs no check. */
+export function keyToCheck(report: NodeReport | undefined): string[] | undefined {
+  const isThere = (name: string) => report?.fields.some((field) => sameField(field.name, name));
+  return canPreview(report) && report?.key?.every(isThere) ? report.key : undefined;
 }
 
-export function useNodePreview(inspection: Inspection, node: string, whole = false) {
-  const enabled = canPreview(inspection.nodes.get(node));
-  return useApi("POST /graphs/{name}/preview", nodeRequest(inspection, node, whole), {
-    enabled,
-    keep: true,
-    live: objectsOf(inspection),
+export function duplicatesQuery(request: Request, report: NodeReport | undefined, whole: boolean) {
+  const query = { definition: report?.definition, node: report?.id ?? "", key: keyToCheck(report) ?? [], whole };
+  return queryOptions({
+    queryKey: ["duplicates", request, query],
+    queryFn: ({ signal }) => api("POST /graphs/{name}/duplicates", { ...request, query }, signal),
+    meta: { live: !whole },
+    gcTime: 30_000,
   });
+}
+
+/** What is wrong with a key, or nothing. */
+export function describeDuplicates({ repeated, missing }: Schemas["DuplicatesReport"]): string {
+  const faults = [
+    repeated > 0 && `${plural(repeated, "key is", "keys are")} on more than one row`,
+    missing > 0 && `${plural(missing, "row has", "rows have")} no key`,
+  ];
+  return faults.filter(Boolean).join(", and ");
 }

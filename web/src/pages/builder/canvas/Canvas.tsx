@@ -71,6 +71,20 @@ export function Canvas(props: CanvasProps) {
   // The canvas reports the moves that it was told to make with no event.
   const onMove = useCallback((event: unknown) => (event ? hold() : undefined), [hold]);
 
+  // The panel follows the selection once the pointer is let go, so that a drag never waits for it to be drawn.
+  const pressed = useRef<{ selection?: () => void }>(undefined);
+  function holdSelection() {
+    const press: typeof pressed.current = (pressed.current = {});
+    const released = new AbortController();
+    const release = () => {
+      released.abort();
+      pressed.current = undefined;
+      press.selection?.();
+    };
+    for (const type of ["pointerup", "pointercancel"])
+      addEventListener(type, release, { capture: true, signal: released.signal });
+  }
+
   const isDragging = useRef(false);
   const onNodesChange = useCallback(
     (changes: NodeChangeset<CardNode>) => {
@@ -90,8 +104,10 @@ export function Canvas(props: CanvasProps) {
       const current = graph.cardOf.get(selected ?? "");
       const selections = all.flatMap((change) => (change.type === "select" ? [change] : []));
       const card = graph.cards.find(({ id }) => id === selections.findLast((change) => change.selected)?.id);
-      if (card && card !== current) onSelect(lastOf(card).id);
-      else if (!card && selections.some((change) => change.id === current?.id)) onSelect(undefined);
+      if (!card && !selections.some((change) => change.id === current?.id)) return;
+      const selection = () => onSelect(card && (card === current ? selected : lastOf(card).id));
+      if (pressed.current) pressed.current.selection = selection;
+      else selection();
     },
     [hold],
   );
@@ -179,6 +195,7 @@ export function Canvas(props: CanvasProps) {
       aria-label="Canvas"
       tabIndex={-1}
       onKeyDownCapture={press}
+      onPointerDownCapture={holdSelection}
       onDrop={drop}
       onDragOver={(event) => event.dataTransfer.types.includes(dragType) && event.preventDefault()}
     >
@@ -194,7 +211,7 @@ export function Canvas(props: CanvasProps) {
           onConnectEnd={onConnectEnd}
           isValidConnection={isValidConnection}
           onMove={onMove}
-          selectNodesOnDrag={false}
+
           deleteKeyCode={null}
           zoomOnDoubleClick={false}
           connectionRadius={16}

@@ -156,15 +156,13 @@ export function Afterwards({ schema, fields }: { schema: Place; fields: readonly
     ...fields.filter(({ name }) => !newNames.includes(name) || changes.names.includes(name)),
     ...mentioned.map((name) => ({ name })),
   ];
-  const names = slice
-    .at("fields")
-    .writing((list) =>
-      slice.assign({
-        mode: slice.at("mode").text || "DROP",
-        ignoreMissingFields: slice.at("ignoreMissingFields").value ?? true,
-        fields: list,
-      }),
-    );
+  const names = slice.at("fields").writing((list) =>
+    slice.assign({
+      mode: slice.at("mode").text || "DROP",
+      ignoreMissingFields: slice.at("ignoreMissingFields").value ?? true,
+      fields: list,
+    }),
+  );
   return (
     <More label="Then drop or rename fields" inUse={slice.at("fields").list.length + changes.list.length > 0}>
       <div className="builder-group">

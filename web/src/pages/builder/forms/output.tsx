@@ -4,7 +4,7 @@ import { isModelOutput, outputSettings } from "../model/draft";
 import { Place } from "../model/json";
 import { objectName } from "../model/kinds";
 import { datasetOf, familyOf, findField, freeName, sameField, unqualified } from "../model/names";
-import { describeDuplicates, keyToCheck, useDuplicates } from "../panels/Duplicates";
+import { inWords } from "../model/reports";
 import { Checklist, Choice, FieldPick, FieldsPick, type FormProps, Group, More, Ordering, Text } from "./controls";
 import type { Pickable } from "./Picker";
 import { Suggestion } from "./Suggestion";
@@ -95,13 +95,12 @@ export function OutputForm(props: FormProps) {
 
 /** Proposes the fields that are certain to tell the rows apart, and checks any other choice against the data. */
 function Key({ node, p, settings, fields, report, inspection, shape }: FormProps & { shape: Place }) {
-  const found = useDuplicates(inspection, node.id).data;
   const [own, order] = [shape.at("key"), p.at("dedupOrder")];
   const named = own.exists ? own.names : (report?.key ?? undefined);
   const grain = order.list.length > 0 ? undefined : (report?.grain[0] ?? undefined);
   const holdsByGrain =
     named && report?.grain.some((key) => key?.every((part) => named.some((name) => sameField(name, part))));
-  const faults = keyToCheck(report) && found ? describeDuplicates(found) : "";
+  const faults = report?.duplicates;
   const inputGrain = inspection.nodes.get(node.sources[0] ?? "")?.grain[0];
   const key = new Place(named ?? [], (names) =>
     own.set(Array.isArray(names) && names.length > 0 ? (names.length === 1 ? names[0] : names) : undefined),
@@ -127,9 +126,14 @@ function Key({ node, p, settings, fields, report, inspection, shape }: FormProps
       {!named && !grain && isKnown && (
         <p className="muted small">
           {inputGrain?.length && order.list.length === 0
-            ? `The rows are told apart by ${inputGrain.join(" and ")}. Write that too, or choose a key.`
+            ? `The rows are told apart by ${inWords(inputGrain)}. Write that too, or choose a key.`
             : "No field is certain to tell these rows apart. Choose a key, and it is checked against the data."}
         </p>
+      )}
+      {!named && grain && report?.narrowed && (
+        <Suggestion onClick={() => key.set(report.narrowed ?? [])}>
+          Use just {inWords(report.narrowed)}, which decides the rest
+        </Suggestion>
       )}
       <FieldsPick
         label="Key"
@@ -137,10 +141,16 @@ function Key({ node, p, settings, fields, report, inspection, shape }: FormProps
         fields={report?.fields ?? []}
         placeholder={!named && grain ? "Or choose another key" : undefined}
       />
-      {named && grain && !holdsByGrain && (
+      {named && grain && faults && !holdsByGrain && (
         <Suggestion onClick={() => own.set(settings.at("key").exists || !own.exists ? grain : undefined)}>
           Use {grain.join(", ")}, which cannot repeat
         </Suggestion>
+      )}
+      {named && faults === "" && (
+        <p className="builder-proposal row top">
+          <CircleCheck aria-hidden />
+          No two rows of the preview share this key.
+        </p>
       )}
       {faults && <Notice tone="danger">{faults}.</Notice>}
       {(faults || order.list.length > 0) && (

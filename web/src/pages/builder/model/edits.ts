@@ -174,7 +174,9 @@ export function addNode(definition: Json, addition: Addition): { definition: Jso
   if (within && beside && !addition.place) result = makeRoom(result, graph, within.target, beside.left + pitch);
 
   const id = freeId(result, kind.idPrefix);
-  const place = addition.place ?? freePlace([...placesOf(readGraph(result)).values()], beside);
+  const taken = [...placesOf(readGraph(result)).values()];
+  const last = kind.inputs.length > 0 ? taken.toSorted((a, b) => b.left - a.left)[0] : undefined;
+  const place = addition.place ?? freePlace(taken, beside ?? (last && { ...last, left: last.left + pitch }));
   const body = addition.body ?? { action: kind.action, parameters: kind.parameters, sources: [] };
   const isList = Array.isArray(new Place(result).at("nodes").value);
   result = editNode(result, id, (node) => node.set(isList ? { ...body, id } : body));

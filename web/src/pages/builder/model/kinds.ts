@@ -97,9 +97,20 @@ export function objectName(parameters: Place): string {
 
 const listed = (names: string[]) => names.filter(Boolean).join(", ");
 const addedFields = (p: Place) => listed(p.at("fields").names);
+const formulas = (p: Place) =>
+  listed(
+    p
+      .at("fields")
+      .items.map(
+        (item) =>
+          item.at("formulaExpression").text &&
+          item.named.text &&
+          `${item.named.text} = ${item.at("formulaExpression").text}`,
+      ),
+  );
 const sourceField = (p: Place) => p.at("sourceField").named.text;
 const keyPairs = (p: Place) =>
-  listed(p.at("leftKeys").names.map((key, i) => key && `${key} = ${p.at("rightKeys").names[i] ?? ""}`));
+  listed(p.at("leftKeys").names.map((key, i) => key && `${key}\u00A0=\u00A0${p.at("rightKeys").names[i] ?? ""}`));
 
 function filterSummary(p: Place): string {
   const terms = p.at("filterExpressions").items.filter((term) => term.at("field", "expression").text);
@@ -264,7 +275,7 @@ export const kinds: Kind[] = [
     inputs: one,
     idPrefix: "FORMULA",
     parameters: newFormula,
-    summary: addedFields,
+    summary: formulas,
   },
   {
     action: "computeRelative",
@@ -275,7 +286,7 @@ export const kinds: Kind[] = [
     inputs: one,
     idPrefix: "FORMULA",
     parameters: { ...newFormula, partitionBy: [], orderBy: [] },
-    summary: addedFields,
+    summary: formulas,
   },
   {
     action: "schema",

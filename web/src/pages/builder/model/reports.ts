@@ -3,7 +3,10 @@ import { capitalize } from "@/format";
 import { type GraphNode, isUnconnected, parametersOf } from "./graph";
 
 /** What the server says about a node. */
-export type NodeReport = Schemas["GraphDraftNode"];
+export type NodeReport = Schemas["GraphDraftNode"] & {
+  /** How the data breaks an output's key, if it does. */
+  duplicates?: string;
+};
 
 export interface Standing {
   state: "ready" | "incomplete" | "fault" | "warning" | "waiting";
@@ -33,6 +36,8 @@ export function inPlainWords(message: string): string {
   if (message.endsWith('needs a value in "operands"')) return "Give each condition a value";
   if (message === 'unknown field ""' || message.startsWith('unknown field "";')) return "Choose a field";
   if (message.includes("leftKeys and")) return "Choose a field on each side of every match";
+  const inFormula = /^the (?:formula for .*?|condition), at line \d+, column \d+: (.*)$/s.exec(message)?.[1];
+  if (inFormula) return capitalize(inFormula);
   return (
     missing[/^"(\w+)" is missing$/.exec(message)?.[1] ?? ""] ?? capitalize(message.replace("rightQualifier", "prefix"))
   );
@@ -50,6 +55,7 @@ export function standingOf(node: GraphNode, report: NodeReport | undefined): Sta
   if (node.kind.idPrefix !== "NODE" && node.kind.summary(parametersOf(node)) === "" && (!report || fault))
     return { state: "incomplete", message: "Needs setting up" };
   if (fault) return { state: "fault", message: inPlainWords(fault) };
+  if (report?.duplicates) return { state: "fault", message: report.duplicates };
   if (report?.waiting) return { state: "waiting", message: "Waits for an earlier node" };
   return warning ? { state: "warning", message: inPlainWords(warning) } : { state: "ready", message: "" };
 }
@@ -68,4 +74,9 @@ export function faultWithin(what: string, message: string) {
     line: line ? Number(line) : undefined,
     column: column ? Number(column) : undefined,
   };
+}
+
+/** Names as a sentence lists them: a, b and c. */
+export function inWords(names: readonly string[]): string {
+  return new Intl.ListFormat("en-GB").format(names);
 }

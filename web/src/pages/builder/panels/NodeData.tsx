@@ -5,9 +5,9 @@ import { formatCount, formatValue, plural } from "@/format";
 import { Badge, DataTable, Empty, Loaded, Loading, RunButton, Table, Tabs, Value } from "@/ui";
 import type { GraphNode } from "../model/graph";
 import { findField } from "../model/names";
-import { keyOf, type NodeReport, standingOf } from "../model/reports";
-import { canPreview, type Inspection, useNodePreview } from "../useInspection";
-import { Duplicates, keyToCheck, useDuplicates } from "./Duplicates";
+import { inWords, keyOf, type NodeReport, standingOf } from "../model/reports";
+import { canPreview, type Inspection, keyToCheck, useNodePreview } from "../useInspection";
+import { Duplicates } from "./Duplicates";
 import { SampleNote } from "./SampleNote";
 
 type Tab = "rows" | "fields" | "duplicates";
@@ -19,12 +19,11 @@ export function NodeData({ node, inspection }: { node: GraphNode; inspection: In
   const [chosen, setTab] = useState<Tab>();
   /** The draft for which all rows were asked. An edit goes back to the sample, which is quick. */
   const [wholeFor, setWholeFor] = useState<string>();
-  const whole = wholeFor !== undefined && wholeFor === inspection.request?.body.document;
+  const whole = wholeFor !== undefined && wholeFor === inspection.request.body.document;
   const preview = useNodePreview(inspection, node.id, whole);
-  const found = useDuplicates(inspection, node.id).data;
-  const duplicates = keyToCheck(report) && found ? found.repeated + found.missing : 0;
+  const duplicates = report?.duplicates;
   const tab =
-    chosen === "duplicates" && !keyToCheck(report) ? "rows" : (chosen ?? (duplicates > 0 ? "duplicates" : "rows"));
+    chosen === "duplicates" && !keyToCheck(report) ? "rows" : (chosen ?? (duplicates ? "duplicates" : "rows"));
 
   const before = inspection.nodes.get(node.sources[0] ?? "")?.fields;
   const isNew = (field: Field) =>
@@ -52,7 +51,12 @@ export function NodeData({ node, inspection }: { node: GraphNode; inspection: In
           {
             id: "duplicates" as const,
             label: (
-              <>Duplicates {found && <Badge tone={duplicates ? "danger" : "ok"}>{formatCount(duplicates)}</Badge>}</>
+              <>
+                Duplicates{" "}
+                {duplicates !== undefined && (
+                  <Badge tone={duplicates ? "danger" : "ok"}>{duplicates ? "Found" : "None"}</Badge>
+                )}
+              </>
             ),
           },
         ]
@@ -66,9 +70,9 @@ export function NodeData({ node, inspection }: { node: GraphNode; inspection: In
         <Tabs label="Preview" tabs={tabs} value={tab} onChange={setTab} />
         <span className="grow" />
         {isBusy && <LoaderCircle className="spin muted" aria-hidden />}
-        {key && (
+        {key && !duplicates && (
           <span className="muted small truncate">
-            {key.length > 0 ? `One row per ${key.join(" and ")}` : "A single row"}
+            {key.length > 0 ? `One row per ${inWords(key)}` : "A single row"}
           </span>
         )}
       </div>
@@ -77,7 +81,7 @@ export function NodeData({ node, inspection }: { node: GraphNode; inspection: In
       ) : tab === "fields" && report.fields.length > 0 ? (
         <Fields report={report} preview={shown} isNew={isNew} />
       ) : !canPreview(report) ? (
-        <Unavailable node={node} report={report} />
+        <Unavailable node={node} report={report} inspection={inspection} />
       ) : tab === "duplicates" ? (
         <Duplicates inspection={inspection} node={node.id} />
       ) : (
@@ -88,7 +92,7 @@ export function NodeData({ node, inspection }: { node: GraphNode; inspection: In
                 sampled={page.sampled}
                 action="Use all rows"
                 busy={whole}
-                onWhole={() => setWholeFor(inspection.request?.body.document)}
+                onWhole={() => setWholeFor(inspection.request.body.document)}
               />
               <Rows page={page} keyFields={key} isNew={isNew} />
             </>
@@ -99,7 +103,10 @@ export function NodeData({ node, inspection }: { node: GraphNode; inspection: In
   );
 }
 
-function Unavailable({ node, report }: { node: GraphNode; report: NodeReport }) {
+/** While a node yields nothing, the rows that go into it help to set it up. */
+function Unavailable({ node, report, inspection }: { node: GraphNode; report: NodeReport; inspection: Inspection }) {
+  const source = node.sources[0] ?? "";
+  const input = useNodePreview(inspection, source).data;
   if (report.unbuilt) {
     return (
       <Empty
@@ -112,6 +119,19 @@ function Unavailable({ node, report }: { node: GraphNode; report: NodeReport }) 
     );
   }
   const { state, message } = standingOf(node, report);
+  if (input && canPreview(inspection.nodes.get(source))) {
+    return (
+      <>
+        <div className="builder-sample row">
+          <Badge>Input</Badge>
+          <span className="grow small">
+            These rows go into the node. Its own appear as soon as its settings are complete.
+          </span>
+        </div>
+        <DataTable label="Rows of the input" page={input} />
+      </>
+    );
+  }
   return (
     <Empty
       icon={CircleDashed}

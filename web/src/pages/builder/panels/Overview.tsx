@@ -5,11 +5,11 @@ import { exploreLink } from "@/links";
 import { Badge, Notice } from "@/ui";
 import { KindIcon } from "../KindIcon";
 import type { Graph } from "../model/graph";
-import { inPlainWords, keyOf, standingOf } from "../model/reports";
+import { inPlainWords, inWords, keyOf, standingOf } from "../model/reports";
 import type { Inspection } from "../useInspection";
 
 const keys: [string[], string][] = [
-  [["A"], "Add a node after the selected one, or within the selected line"],
+  [["A"], "Add a node after the selected node, or into a line"],
   [["Tab", "Enter"], "Go to a node and select it; Enter again opens its settings"],
   [["Esc"], "Go back from the settings to the canvas"],
   [["Arrows"], "Move the selected nodes"],
@@ -67,7 +67,7 @@ export function Overview({
                   {message ||
                     (report?.unused
                       ? "It leads to no output, so it is not run"
-                      : report && `Writes ${report.object}${key?.length ? `, one row per ${key.join(" and ")}` : ""}`)}
+                      : report && `Writes ${report.object}${key?.length ? `, one row per ${inWords(key)}` : ""}`)}
                 </p>
               </div>
               {built?.object && <Link to={exploreLink(built.object)}>Explore {plural(built.rows, "row")}</Link>}
