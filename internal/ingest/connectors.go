@@ -84,12 +84,36 @@ func (l link) String() string {
 	return string(text)
 }
 
-// Release removes what a source keeps for a stream that is no longer defined, unless that belongs to the project
+// HoldsSlot reports whether a stream's committed values say that its source keeps a replication slot for it.
+func HoldsSlot(committed map[string]string) bool {
+	l, _ := readLink(committed) // Release reports damage
+	return l.Postgres != ""
+}
+
+// LeaveSource releases the source that a stream of files or requests once had, and has the outcome forget it.
+func (s *Stream) LeaveSource(ctx context.Context, p *project.Project, committed map[string]string, outcome *Outcome) {
+	if committed[linkKey] == "" {
+		return
+	}
+	if err := Release(ctx, p, s.source.Name, committed); err != nil {
+		outcome.Warnings = append(outcome.Warnings, err.Error())
+	}
+	outcome.Unset = append(outcome.Unset, linkKey)
+}
+
+// Release removes what a source keeps for a stream that no longer reads it, unless that belongs to the project
 // from which this one was copied.
 func Release(ctx context.Context, p *project.Project, stream string, committed map[string]string) error {
 	l, err := readLink(committed)
-	if err != nil || l.Postgres == "" {
+	if err != nil {
 		return err
+	}
+	return l.release(ctx, p, stream)
+}
+
+func (l link) release(ctx context.Context, p *project.Project, stream string) error {
+	if l.Postgres == "" {
+		return nil
 	}
 	owner, err := ownerOf(p, stream, l)
 	if err != nil || owner != l.Owner {

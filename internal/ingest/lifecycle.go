@@ -81,6 +81,17 @@ func (s *Stream) Read(ctx context.Context, env Env, work *Work) (_ *Reading, err
 		request.From = last.Position
 	}
 	var warnings []string
+	var address string
+	if s.source.Postgres != nil {
+		address = postgres.WithoutPassword(s.source.Postgres.URL)
+	}
+	if last.Postgres != address && last.Postgres != "" && last.Owner == next.Owner {
+		if err := last.release(ctx, w.project, s.source.Name); err != nil {
+			warnings = append(warnings, "at the stream's earlier address "+err.Error())
+		} else {
+			request.From = ""
+		}
+	}
 	attempt := func(full bool, read func(context.Context, connector.Request, connector.Sink) (connector.Position, error)) (*Reading, error) {
 		return s.stageSource(ctx, env, work, full, &warnings, func(sink connector.Sink) (err error) {
 			next.Position, err = read(ctx, request, sink)
@@ -109,8 +120,8 @@ func (s *Stream) Read(ctx context.Context, env Env, work *Work) (_ *Reading, err
 	if err != nil {
 		return nil, err
 	}
-	if s.source.Postgres != nil && next.Position != "" {
-		next.Postgres = postgres.WithoutPassword(s.source.Postgres.URL)
+	if next.Position != "" {
+		next.Postgres = address
 	}
 	if r.Warnings, r.Follows, r.link = warnings, request.Eligible, next; full {
 		r.Reason, r.Note = reason, "snapshot: "+reason

@@ -113,7 +113,7 @@ func (in *intake) checkRejects(r *reading, full bool) error {
 	}
 	shown := fmt.Sprintf("the row %.120q has %s %.60q: %s", first.Record, first.Field, first.Value, first.Reason)
 	if tooMany {
-		return fmt.Errorf("%d of %d rows are bad, so none were loaded; %s; give the field a type that fits under fields:", in.file.Rejected, in.file.Rows, shown)
+		return fmt.Errorf("%d of %d rows are bad, so none were loaded; %s; under fields:, give the field a type that fits", in.file.Rejected, in.file.Rows, shown)
 	}
 	return fmt.Errorf("%s; correct it and `tarn run %s --full`, or set `on_error: reject` to load the others", shown, in.source.Name)
 }

@@ -88,6 +88,8 @@ type Turn struct {
 	More, Owes bool
 	// ClockWake, if positive, is how long after the round began the time alone calls for another turn.
 	ClockWake time.Duration
+	// Polled is set when the step has read a source that it does not follow.
+	Polled bool
 }
 
 // ErrNewColumns ends a round in which a stream's files or source changed its fields. Compile again.
@@ -140,7 +142,7 @@ func (r *runner) followAgenda(ctx context.Context, steps []*Step, agenda Agenda)
 			err = look()
 		}
 		s.node.proven = s.node.proven || a.report.Mode != Failed && !a.report.Blocked
-		agenda.Done(s, Turn{a.report, a.more, a.owes, a.clockWake})
+		agenda.Done(s, Turn{a.report, a.more, a.owes, a.clockWake, a.polled()})
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"reflect"
 	"time"
 
 	"github.com/tarndata/tarn/internal/engine/duck"
@@ -122,6 +123,15 @@ func (a *attempt) commitReading(ctx context.Context, read *ingest.Reading, state
 		return nil
 	}
 	return a.commit(ctx, lake.Commit{Revision: state.Revision, Writes: read.Writes, Set: read.Set, Unset: read.Unset, Note: read.Note}, true)
+}
+
+func (a *attempt) polled() bool {
+	return a.connects() && a.follow.follower == nil && a.follow.settled && !a.more && !a.report.Blocked
+}
+
+// ReadsLike reports whether two steps are one stream, written in the same way and place.
+func (s *Step) ReadsLike(other *Step) bool {
+	return s.node.source != nil && reflect.DeepEqual(s.node.source, other.node.source)
 }
 
 const noChanges = "no changes at the source"

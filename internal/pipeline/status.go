@@ -121,6 +121,9 @@ func (p *Pipeline) Status(ctx context.Context) ([]ObjectStatus, error) {
 			name := table.Schema.Name
 			if name.Layer != schema.State && writerOf(declared, name) == nil {
 				orphan := ObjectStatus{Name: name.Object, State: Undefined, Detail: "no definition writes it; `tarn drop` removes it"}
+				if state, err := view.Step(ctx, table.Writer); err == nil && ingest.HoldsSlot(state.Values) {
+					orphan.Detail = "PostgreSQL keeps its log for this stream's slot until `tarn drop`"
+				}
 				statuses = append(statuses, orphan.of(name, table))
 			}
 		}

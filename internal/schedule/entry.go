@@ -30,6 +30,8 @@ type entry struct {
 	// blocked steps wait for something that they read to run, and held ones for it to stop failing.
 	blocked, held bool
 	clockAt       time.Time
+	// polled is set while a source rests between polls, which an edit of something else does not cut short.
+	polled bool
 	// cronAt stays in the past until the run that it calls for has succeeded.
 	cronAt time.Time
 
@@ -82,14 +84,14 @@ func (e *entry) due() time.Time {
 }
 
 func (e *entry) beginTurn(now time.Time) {
-	e.taken, e.lastTurn = earliest(e.waiting, now), now
+	e.taken, e.lastTurn, e.polled = earliest(e.waiting, now), now, false
 	e.waiting, e.settlingSince, e.clockAt = time.Time{}, time.Time{}, time.Time{}
 }
 
 // endTurn reports whether the step has now done all that it was woken for.
 func (e *entry) endTurn(turn pipeline.Turn, began, now time.Time) (complete bool) {
 	arose := e.taken
-	e.taken, e.blocked = time.Time{}, turn.Blocked
+	e.taken, e.blocked, e.polled = time.Time{}, turn.Blocked, turn.Polled
 	if turn.Mode == pipeline.Failed {
 		e.retry.fail(now, now.Sub(e.lastTurn))
 	} else {

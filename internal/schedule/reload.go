@@ -115,6 +115,9 @@ func (s *Scheduler) adopt(graph *pipeline.Graph) {
 			}
 			if old := s.entries[step.ID]; old != nil {
 				e.waiting, e.notBefore = earliest(e.waiting, old.waiting, old.taken), old.notBefore
+				if old.polled && step.ReadsLike(old.Step) {
+					e.waiting, e.clockAt, e.polled = old.waiting, old.clockAt, true
+				}
 			}
 			for _, above := range step.Upstream {
 				e.upstream = append(e.upstream, entries[above.ID])

@@ -79,8 +79,10 @@ func (s *Source) connect(ctx context.Context, replication bool) (*pgconn.PgConn,
 		config.RuntimeParams["replication"] = "database"
 	}
 	conn, err := pgconn.ConnectConfig(ctx, config)
-	if refusal, refused := errors.AsType[*pgconn.PgError](err); refused {
-		return nil, fmt.Errorf("PostgreSQL refused the connection: %w; check the user, password and database in url:", refusal)
+	if refusal, refused := errors.AsType[*pgconn.PgError](err); refused && refusal.Code == unavailable {
+		return nil, fmt.Errorf("PostgreSQL takes no connections now: %w; try again later", refusal)
+	} else if refused {
+		return nil, fmt.Errorf("PostgreSQL refused the connection: %w; check the user, password and database in the url", refusal)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot reach PostgreSQL: %s; check url: and that the server runs", strings.Join(strings.Fields(err.Error()), " "))
 	}
@@ -156,6 +158,7 @@ const (
 	overLimit    = "53400"
 	inUse        = "55006"
 	readOnly     = "25006"
+	unavailable  = "57P03"
 )
 
 func codeOf(err error) string {

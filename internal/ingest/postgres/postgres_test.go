@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tarndata/tarn/internal/ingest/postgres"
 	"github.com/tarndata/tarn/internal/pipeline"
@@ -23,7 +24,7 @@ func TestPostgres(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *pgtest.Server){
 		"values": values, "changes": changes, "formulas": formulas, "new and removed columns": columns, "bad rows": badRows,
 		"errors": failures, "the slot": slot, "a copy": copies, "serve": serving, "a large transaction": largeTransaction,
-		"batch reasons": batchReasons, "a publication": publication, "partitions": partitions, "removals": removals, "add": add,
+		"batch reasons": batchReasons, "a publication": publication, "partitions": partitions, "removals": removals, "add": add, "polling": polling,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -225,12 +226,29 @@ func slot(t *testing.T, server *pgtest.Server) {
 		t.Fatalf("after the drop (%v), the slots are %v", err, w.slots())
 	}
 
+	w.define("", "")
+	w.Run()
+	first = w.slots()
+	elsewhere := newWorld(t, server, people)
+	elsewhere.Project = w.Project
+	elsewhere.passwordFile()
+	if w.Run(); len(first) != 1 || len(w.slots()) != 0 || len(elsewhere.slots()) != 1 {
+		t.Fatalf("a new address left the slots %v and %v", w.slots(), elsewhere.slots())
+	}
+	w.Write("tarn.yaml", "streams:\n  t: {files: t.csv, key: id, fields: {id: integer, name: text}}")
+	if w.Run(); len(elsewhere.slots()) != 0 {
+		t.Fatal("a stream that now reads files kept its slot")
+	}
+	w.Expect("SELECT * FROM t ORDER BY id", "1,Ada", "2,Bo")
+
 	w = newWorld(t, server, people)
 	w.Run()
 	if err := w.drop(false); err == nil || !strings.Contains(err.Error(), "pg_drop_replication_slot('"+w.slots()[0][0]) {
 		t.Fatalf("a drop that cannot reach the slot gave %v", err)
 	}
-	w.Expect("SELECT COUNT(*) FROM t", "2")
+	if status := w.status(); status.Rows != 2 || !strings.Contains(status.Detail, "slot") {
+		t.Errorf("the status is %+v", status)
+	}
 	if err := w.drop(true); err != nil {
 		t.Fatal(err)
 	}
@@ -317,6 +335,22 @@ func largeTransaction(t *testing.T, server *pgtest.Server) {
 	}
 }
 
+func polling(t *testing.T, server *pgtest.Server) {
+	w := newWorld(t, server, people)
+	w.define(", streaming: off", "")
+	started := time.Now()
+	w.serve()
+	w.await("a time for the next poll", func() bool { return w.scheduler.Lag()[0].Next.After(time.Now().Add(time.Minute)) })
+	next := w.scheduler.Lag()[0].Next
+	if last := next.Add(-10 * time.Minute); last.Before(started) || last.After(time.Now()) {
+		t.Errorf("a server that started at %v next polls at %v", started, next)
+	}
+	w.define(", streaming: off", "transforms:\n  copy: {sql: SELECT * FROM t}")
+	if w.scheduler.Reload(t.Context()); !w.scheduler.Lag()[0].Next.Equal(next) {
+		t.Error("an edit of something else moved the next poll")
+	}
+}
+
 func (w *world) expectBatch(reasons ...string) {
 	w.t.Helper()
 	w.Run()
@@ -394,6 +428,9 @@ func TestServerSettings(t *testing.T) {
 	w.exec("INSERT INTO t VALUES (3, 'Cy')")
 	w.awaitRows("SELECT name FROM t ORDER BY id", "Ada", "Cy")
 	w.awaitStreaming()
+	if history, _ := w.scheduler.Pipeline().History(t.Context(), 0); !strings.Contains(fmt.Sprint(history), "interrupted: PostgreSQL is shutting down") {
+		t.Errorf("the history is %v", history)
+	}
 }
 
 func publication(t *testing.T, server *pgtest.Server) {
@@ -427,15 +464,13 @@ activations:
 	for settings, processing := range map[string]pipeline.Processing{"": pipeline.Streaming, ", streaming: off": pipeline.Batch} {
 		w := newWorld(t, server, people)
 		if w.define(settings, audience); processing == pipeline.Batch {
-			w.Run()
-		} else {
-			w.serve()
+			w.define(settings, "    schedule: '@every 1s'\n"+audience)
+		}
+		if w.serve(); processing == pipeline.Streaming {
 			w.awaitStreaming()
 		}
 		w.await("the first file", func() bool { return len(w.filesWith("out", "2,,Bo,A")) == 1 })
-		if w.exec("DELETE FROM t WHERE id = 2"); processing == pipeline.Batch {
-			w.Run()
-		}
+		w.exec("DELETE FROM t WHERE id = 2")
 		w.await("the removal", func() bool { return len(w.filesWith("out", "2,,Bo,D")) == 1 })
 		if status := w.status(); status.Processing != processing || len(w.filesWith("out", "Ada,D")) > 0 {
 			t.Errorf("the status is %+v", status)

@@ -38,7 +38,7 @@ func (s *Source) CatchUp(ctx context.Context, request connector.Request, sink co
 		r, err = s.startReader(ctx, request, sink, from, true)
 	}
 	if err != nil {
-		return "", err
+		return "", asRefusal(err)
 	}
 	defer hangUp(r.conn)
 	const askTime = 100 * time.Millisecond
@@ -80,6 +80,7 @@ func (s *Source) Follow(ctx context.Context, request connector.Request, feed con
 	describedAt := time.Now()
 	for err = feed.Checkpoint(request.From); err == nil; {
 		var moved bool
+		demands := r.demands
 		if moved, err = r.receive(ctx, reportTime); moved && err == nil {
 			err = feed.Checkpoint(r.at.position())
 		}
@@ -95,8 +96,10 @@ func (s *Source) Follow(ctx context.Context, request connector.Request, feed con
 		if r.demands >= insistence {
 			return errors.New("PostgreSQL is shutting down")
 		}
-		if err == nil && (r.demands > 0 || time.Since(r.reportedAt) >= reportTime) {
-			err = r.report(ctx, placeOf(feed.Committed()).LSN)
+		if due := time.Since(r.reportedAt) >= reportTime; err == nil && (due || r.demands > demands) {
+			if err = r.report(ctx, placeOf(feed.Committed()).LSN); due {
+				r.demands = 0
+			}
 		}
 	}
 	return err
@@ -110,7 +113,7 @@ type reader struct {
 	at                  place
 	inTransaction       bool
 	heardAt, reportedAt time.Time
-	demands             int // for a reply, in a row
+	demands             int // for a reply, since the last report that was not asked for
 }
 
 func (s *Source) startReader(ctx context.Context, request connector.Request, sink connector.Sink, from place, copied bool) (*reader, error) {
@@ -169,15 +172,15 @@ func (r *reader) receive(ctx context.Context, wait time.Duration) (between bool,
 func (r *reader) handle(ctx context.Context, data []byte) (between bool, err error) {
 	if len(data) > 0 && data[0] == pglogrepl.PrimaryKeepaliveMessageByteID {
 		keepalive, err := pglogrepl.ParsePrimaryKeepaliveMessage(data[1:])
-		if r.demands++; !keepalive.ReplyRequested {
-			r.demands = 0
+		if keepalive.ReplyRequested {
+			r.demands++
 		}
 		if !r.inTransaction {
 			r.at.LSN = max(r.at.LSN, keepalive.ServerWALEnd)
 		}
 		return !r.inTransaction, err
 	}
-	if r.demands = 0; len(data) == 0 || data[0] != pglogrepl.XLogDataByteID {
+	if len(data) == 0 || data[0] != pglogrepl.XLogDataByteID {
 		return false, nil
 	}
 	logged, err := pglogrepl.ParseXLogData(data[1:])

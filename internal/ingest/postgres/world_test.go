@@ -23,6 +23,7 @@ type world struct {
 	t             *testing.T
 	server        *pgtest.Server
 	database, url string
+	scheduler     *schedule.Scheduler
 }
 
 var databases atomic.Int64
@@ -85,6 +86,7 @@ func (w *world) serve() (stop func()) {
 	if err != nil {
 		w.t.Fatal(err)
 	}
+	w.scheduler = s
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { _ = s.Run(ctx) })
