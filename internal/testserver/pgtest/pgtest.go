@@ -98,7 +98,7 @@ func (s *Server) URLOf(role, password, database string) string {
 // Database makes one, and gives its URL.
 func (s *Server) Database(t testing.TB, name string) string {
 	t.Helper()
-	Exec(t, s.URL("postgres"), "CREATE DATABASE "+name)
+	Exec(t, s.URL("postgres"), "CREATE DATABASE "+name+" STRATEGY FILE_COPY") // which spares every slot a long log
 	return s.URL(name)
 }
 
