@@ -20,11 +20,13 @@ const (
 	Failed      Mode = "failed"
 )
 
-// Below leastRowsToRebuild changed rows, or a share of 1 in rebuildShare of all input rows, following the change
-// is taken to be cheaper than rebuilding.
+// leastRowsToRebuild is the least change for which a rebuild is chosen for its cost.
+const leastRowsToRebuild = 1000
+
+// The cost of a row, where scanning one of an input costs 1, as measured by `tarnbench crossover`.
 const (
-	leastRowsToRebuild = 1000
-	rebuildShare       = 4
+	storedRowCost  = 8  // a rebuild computes it again, and compares it with what is stored
+	changedRowCost = 40 // following a change finds, pairs and nets its old and new rows at each operator
 )
 
 const clockMoved = "the clock moved"
@@ -37,6 +39,8 @@ type situation struct {
 	outdated string
 	inputs   []inputChange
 	clock    step.ClockEffect
+	// stored counts the rows of the step's outputs and state.
+	stored int64
 }
 
 type inputChange struct {
@@ -89,7 +93,7 @@ func decide(s situation) decision {
 		return decision{Full, obstacle}
 	case s.refresh == project.Full:
 		return decision{Full, cause + ", and it has refresh: full"}
-	case s.refresh != project.Incremental && changed >= leastRowsToRebuild && changed*rebuildShare > rows:
+	case s.refresh != project.Incremental && changed >= leastRowsToRebuild && changed*changedRowCost > rows+s.stored*storedRowCost:
 		return decision{Full, cause + ", so a rebuild is cheaper"}
 	}
 	return decision{Incremental, cause}

@@ -24,6 +24,8 @@ func TestDecide(t *testing.T) {
 		{"small change", situation{inputs: changed(12, 1e6)}, Incremental, "12 rows changed in orders"},
 		{"all of a small table", situation{inputs: changed(999, 999)}, Incremental, "999 rows"},
 		{"most of a large table", situation{inputs: changed(5000, 6000)}, Full, "cheaper"},
+		{"a tenth, with a small result", situation{inputs: changed(1e5, 1e6), stored: 1e4}, Full, "cheaper"},
+		{"a tenth, with a large result", situation{inputs: changed(1e5, 1e6), stored: 1e6}, Incremental, "100,000"},
 		{"cost is no reason to fail", situation{refresh: project.Incremental, inputs: changed(5000, 6000)}, Incremental, "5,000"},
 		{"refresh: full", situation{refresh: project.Full, inputs: changed(1, 9)}, Full, "refresh: full"},
 		{"edited", situation{refresh: project.Incremental, outdated: "edited"}, Full, "edited"},

@@ -89,6 +89,11 @@ func (a *attempt) survey(ctx context.Context, env *step.Env) (situation, error) 
 	if s.outdated == "" {
 		s.clock = a.Operator.Clock(env.Before, env.Now)
 	}
+	for _, table := range env.View.Tables() {
+		if table.Writer == a.ID() {
+			s.stored += table.Rows
+		}
+	}
 	for _, input := range a.Operator.Inputs() {
 		name := input.Table.Name
 		change := inputChange{name: name.Object}
