@@ -1,5 +1,6 @@
 FUZZTIME ?= 2m
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || echo "v0.0.0-$$(git describe --always --dirty)")
+DIST ?= dist
 ARCHIVE = tarn-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 
 .PHONY: help build web demo test lint fuzz bench release ci
@@ -33,12 +34,12 @@ bench: ## run the headline benchmark at 1, 10 and 100 million orders, or at ORDE
 	go run ./cmd/tarnbench headline $(if $(ORDERS),-orders $(ORDERS))
 
 release: ## build dist/tarn-VERSION-OS-ARCH.tar.gz, with the manual, completions and a checksum
-	rm -rf dist/$(ARCHIVE)
-	mkdir -p dist/$(ARCHIVE)/completions
-	go build -trimpath -ldflags '-s -w -X github.com/tarndata/tarn/internal/cli.release=$(VERSION)' -o dist/$(ARCHIVE)/tarn ./cmd/tarn
-	for shell in bash zsh fish; do dist/$(ARCHIVE)/tarn completion $$shell >dist/$(ARCHIVE)/completions/tarn.$$shell || exit 1; done
-	cp -R README.md docs dist/$(ARCHIVE)/
-	cd dist && tar --owner=0 --group=0 -czf $(ARCHIVE).tar.gz $(ARCHIVE) && rm -r $(ARCHIVE) && sha256sum *.tar.gz >SHA256SUMS
+	rm -rf $(DIST)/$(ARCHIVE)
+	mkdir -p $(DIST)/$(ARCHIVE)/completions
+	go build -trimpath -ldflags '-s -w -X github.com/tarndata/tarn/internal/cli.release=$(VERSION)' -o $(DIST)/$(ARCHIVE)/tarn ./cmd/tarn
+	for shell in bash zsh fish; do $(DIST)/$(ARCHIVE)/tarn completion $$shell >$(DIST)/$(ARCHIVE)/completions/tarn.$$shell || exit 1; done
+	cp -R README.md docs $(DIST)/$(ARCHIVE)/
+	cd $(DIST) && tar --owner=0 --group=0 -czf $(ARCHIVE).tar.gz $(ARCHIVE) && rm -r $(ARCHIVE) && sha256sum *.tar.gz >SHA256SUMS
 
 ci: ## install what every test needs, then lint and test
 	.ci/run
