@@ -118,10 +118,12 @@ type Drained struct {
 	Subscribed, Ended bool
 	// Refused is set when it ended since the stream is not eligible after all.
 	Refused bool
+	// Overtaken is set when another process has moved the stream on. There is nothing to commit: follow again from here.
+	Overtaken bool
 }
 
 // Drain stages the changes up to the last checkpoint. Call Committed after their commit, or else Stop. It gives nil
-// if another command has moved the stream on, so that they no longer apply.
+// if a snapshot is due instead.
 func (f *Follower) Drain(ctx context.Context, env Env, work *Work) (*Drained, error) {
 	s, last := f.stream, *work.link
 	f.mu.Lock()
@@ -132,8 +134,10 @@ func (f *Follower) Drain(ctx context.Context, env Env, work *Work) (*Drained, er
 	case f.taken <- struct{}{}:
 	default:
 	}
-	if work.Full || last.Position != from {
+	if work.Full {
 		return nil, nil
+	} else if last.Position != from {
+		return &Drained{Reading: &Reading{link: last}, Overtaken: true}, nil
 	}
 	r := &Reading{Outcome: &Outcome{Set: map[string]string{}}}
 	if len(taken.changes) > 0 {

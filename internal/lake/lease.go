@@ -47,6 +47,14 @@ func (l *Lake) Lease(ctx context.Context, name string) (*Lease, error) {
 	return &Lease{ctx: ctx, release: func() { _ = lock.Close() }}, nil // closing releases it, whatever else fails
 }
 
+// SharedLeaseHeld reports whether any process has the lease of that name. It is false unless the lake is shared.
+func (l *Lake) SharedLeaseHeld(ctx context.Context, name string) (bool, error) {
+	if !l.Shared() {
+		return false, nil
+	}
+	return l.catalog.LeaseHeld(ctx, name)
+}
+
 // Context is the one that the lease was asked for with. It also ends, with the cause ErrLeaseLost, if the lease is lost.
 func (l *Lease) Context() context.Context { return l.ctx }
 

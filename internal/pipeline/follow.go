@@ -82,6 +82,11 @@ func (a *attempt) drain(ctx context.Context, env ingest.Env, work *ingest.Work, 
 		a.more = true
 		return err
 	}
+	if drained.Overtaken { // a catch-up would overtake the next follower in turn, if that is another server's
+		f.stop()
+		a.startFollowing(drained.Reading)
+		return nil
+	}
 	a.report.Streaming = true
 	if err := a.commitReading(ctx, drained.Reading, state); err != nil {
 		return err
@@ -102,6 +107,9 @@ func (a *attempt) drain(ctx context.Context, env ingest.Env, work *ingest.Work, 
 	return nil
 }
 
+// followLease starts the name of the lease that a stream's one follower holds.
+const followLease = "follow:"
+
 type followHost struct {
 	*Pipeline
 	id   string
@@ -117,7 +125,7 @@ func (h *followHost) Claim(ctx context.Context) (context.Context, func(), error)
 		return nil, nil, ctx.Err()
 	case <-time.After(h.wait):
 	}
-	lease, err := h.lake.Lease(ctx, "follow:"+h.id)
+	lease, err := h.lake.Lease(ctx, followLease+h.id)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -152,8 +160,8 @@ const (
 )
 
 func (p *Pipeline) processingOf(ctx context.Context, view *lake.View, n *node) (Processing, string, error) {
-	if p.isFollowed(n.ID()) {
-		return Streaming, "`tarn serve` is following the source's changes", nil
+	if elsewhere, err := p.lake.SharedLeaseHeld(ctx, followLease+n.ID()); err != nil || elsewhere || p.isFollowed(n.ID()) {
+		return Streaming, "`tarn serve` is following the source's changes", err
 	}
 	if n.stream == nil {
 		return Batch, "its definition has a fault; `tarn check` shows it", nil

@@ -25,6 +25,7 @@ func TestPostgres(t *testing.T) {
 		"values": values, "changes": changes, "formulas": formulas, "new and removed columns": columns, "bad rows": badRows,
 		"errors": failures, "the slot": slot, "a copy": copies, "serve": serving, "a large transaction": largeTransaction,
 		"batch reasons": batchReasons, "a publication": publication, "partitions": partitions, "removals": removals, "add": add, "polling": polling,
+		"two servers": twoServers,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -321,6 +322,30 @@ func serving(t *testing.T, server *pgtest.Server) {
 		t.Errorf("without the server the status is %+v", status)
 	}
 	w.ExpectFeedReplays("t")
+}
+
+// twoServers share a lake, and so one slot, which one of them follows at a time.
+func twoServers(t *testing.T, server *pgtest.Server) {
+	first := newWorld(t, server, people)
+	second := *first
+	second.Project = pipelinetest.New(t, "")
+	shared := fmt.Sprintf("lake: {catalog: %q, warehouse: %q, lease: 1m}", server.Database(t, first.database+"_lake"), t.TempDir())
+	first.define("", shared)
+	second.define("", shared)
+	stop := first.serve()
+	first.awaitStreaming()
+	second.awaitStreaming()
+	second.serve()
+	second.await("the second server's catch-up", func() bool { return second.scheduler.Lag()[0].Next.After(time.Now().Add(time.Minute)) })
+	for _, name := range []string{"both", "second"} {
+		first.exec("UPDATE t SET name = '" + name + "'")
+		second.awaitRows("SELECT DISTINCT name FROM t", name)
+		stop()
+	}
+	history, _ := second.scheduler.Pipeline().History(t.Context(), 0)
+	if slots := first.slots(); len(slots) != 1 || strings.Count(fmt.Sprint(history), " full ") != 1 {
+		t.Errorf("the slots are %v, after %v", slots, history)
+	}
 }
 
 // largeTransaction is more than a follower holds, and still commits as one.

@@ -35,9 +35,20 @@ func (c *Catalog) LeaseWriting(ctx context.Context, wait Wait) (*Lease, error) {
 
 // Lease waits for the lease of that name.
 func (c *Catalog) Lease(ctx context.Context, name string) (*Lease, error) {
+	return c.takeLease(ctx, lockOf(name), func(string) bool { return true })
+}
+
+func lockOf(name string) int32 {
 	hash := fnv.New64a()
 	hash.Write([]byte(name))
-	return c.takeLease(ctx, firstNamedLock+int32(hash.Sum64()%(1<<31-uint64(firstNamedLock))), func(string) bool { return true })
+	return firstNamedLock + int32(hash.Sum64()%(1<<31-uint64(firstNamedLock)))
+}
+
+// LeaseHeld reports whether any process has the lease of that name.
+func (c *Catalog) LeaseHeld(ctx context.Context, name string) (held bool, err error) {
+	err = c.each(ctx, c.db, `SELECT EXISTS (SELECT FROM `+advisoryLocks+`
+		AND objsubid = 2 AND classid::bigint = ? AND objid::bigint = ?)`, list(c.dialect.(*postgres).key, lockOf(name)), list(&held), nil)
+	return held, err
 }
 
 func (c *Catalog) takeLease(ctx context.Context, lock int32, wait Wait) (*Lease, error) {
