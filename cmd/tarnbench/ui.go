@@ -22,7 +22,34 @@ const previewedGraph = `{"nodes": {
     "parameters": {"groupings": ["customer_id"], "aggregations": [{"action": "SUM", "name": "spend", "source": "total"}]}}
 }}`
 
-// webPages times the requests that the web UI makes, each first on a server that has just started.
+// uiView is the requests that a page makes, one after another, before it shows rows. The last gives the rows.
+type uiView struct {
+	name  string
+	body  any
+	paths []string
+}
+
+func uiViews(orders int) []uiView {
+	const (
+		scan = "SELECT MAX(id), MAX(customer_id), MAX(amount), MAX(status), MAX(ts), MAX(sku), MAX(qty), MAX(ref) FROM orders"
+		rows = "/objects/orders/rows?limit=100"
+		node = "/graphs/spend/preview?node="
+	)
+	views := []uiView{
+		{"a scan of every column", map[string]string{"sql": scan}, []string{"/query"}},
+		{"explorer: first page", nil, []string{"/status", "/objects/orders", rows + "&stored=true"}},
+		{"explorer: a middle page", nil, []string{fmt.Sprint(rows, "&stored=true&offset=", orders/2)}},
+		{"explorer: sorted", nil, []string{rows + "&order=-amount"}},
+		{"explorer: filtered", nil, []string{rows + "&where=qty>8"}},
+	}
+	draft := map[string]any{"settings": struct{}{}, "document": previewedGraph}
+	for _, id := range []string{"orders", "join", "formula", "filter", "aggregate"} {
+		views = append(views, uiView{"preview: " + id, draft, []string{"/graphs/spend/inspect", node + id}})
+	}
+	return append(views, uiView{"aggregate, with no sample", draft, []string{node + "aggregate&whole=true"}})
+}
+
+// webPages times each view, first on a server that has just started. The browser's own time is not in it.
 func webPages(flags *flag.FlagSet) func(*bench) error {
 	orders := flags.Int("orders", 10_000_000, "rows in the explored object")
 	repeats := flags.Int("repeats", 5, "further requests of each kind")
@@ -37,56 +64,45 @@ func webPages(flags *flag.FlagSet) func(*bench) error {
 		if _, err := store.round(b); err != nil { // so that there are deleted rows to leave out
 			return err
 		}
-		type request struct {
-			name, path string
-			body       any
-		}
-		const rows = "/objects/orders/rows?limit=100"
-		requests := []request{
-			{"a scan of every column", "/query", map[string]string{"sql": "SELECT MAX(id), MAX(customer_id), MAX(amount), MAX(status), MAX(ts), MAX(sku), MAX(qty), MAX(ref) FROM orders"}},
-			{"explorer: first page", rows + "&stored=true", nil},
-			{"explorer: a middle page", fmt.Sprint(rows, "&stored=true&offset=", *orders/2), nil},
-			{"explorer: sorted", rows + "&order=-amount", nil},
-			{"explorer: filtered", rows + "&where=qty>8", nil},
-		}
-		draft := map[string]any{"settings": struct{}{}, "document": previewedGraph}
-		for _, node := range []string{"orders", "join", "formula", "filter", "aggregate"} {
-			requests = append(requests, request{"preview: " + node, "/graphs/spend/preview?node=" + node, draft})
-		}
-		requests = append(requests, request{"aggregate, with no sample", "/graphs/spend/preview?node=aggregate&whole=true", draft})
+		views := uiViews(*orders)
 		fmt.Printf("%d orders%22s %9s %9s\n", *orders, "first", "median", "of a scan")
 		var scan float64
-		for i, r := range requests {
-			seconds, err := b.timePage(r.path, r.body, 1+max(*repeats, 1))
+		for i, view := range views {
+			seconds, err := b.timeView(view, 1+max(*repeats, 1))
 			if err != nil {
 				return err
 			}
 			if i == 0 {
 				scan = median(seconds[1:])
 			}
-			fmt.Printf("%-28s %7.3f s %7.3f s %8.2fx\n", r.name, seconds[0], median(seconds[1:]), median(seconds[1:])/scan)
+			fmt.Printf("%-28s %7.3f s %7.3f s %8.2fx\n", view.name, seconds[0], median(seconds[1:]), median(seconds[1:])/scan)
 		}
 		return nil
 	}
 }
 
-// timePage starts a server, and asks it several times for some rows.
-func (b *bench) timePage(path string, body any, times int) (seconds []float64, err error) {
+func (b *bench) timeView(view uiView, times int) (seconds []float64, err error) {
 	s, err := b.serve()
 	if err != nil {
 		return nil, err
 	}
 	defer s.kill()
-	for ; times > 0 && err == nil; times-- {
-		started := time.Now()
-		err = s.page(path, body)
+	for range times {
+		started, answer := time.Now(), []byte(nil)
+		for _, path := range view.paths {
+			if answer, err = s.askUI(path, view.body); err != nil {
+				return nil, err
+			}
+		}
+		if !bytes.Contains(answer, []byte(`"rows":[[`)) {
+			return nil, fmt.Errorf("%s has no rows: %s", view.name, answer)
+		}
 		seconds = append(seconds, time.Since(started).Seconds())
 	}
-	return seconds, err
+	return seconds, nil
 }
 
-// page demands that the answer has rows.
-func (s *served) page(path string, body any) error {
+func (s *served) askUI(path string, body any) ([]byte, error) {
 	method, content := http.MethodGet, []byte(nil)
 	if body != nil {
 		method = http.MethodPost
@@ -94,17 +110,18 @@ func (s *served) page(path string, body any) error {
 	}
 	request, err := http.NewRequest(method, s.url+"/tarn/v1"+path, bytes.NewReader(content))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	request.Header.Set("Authorization", "Bearer "+s.token)
 	request.Header.Set("Content-Type", "application/json")
 	reply, err := (&http.Client{Timeout: patience}).Do(request)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer reply.Body.Close()
-	if text, _ := io.ReadAll(reply.Body); !bytes.Contains(text, []byte(`"rows":[[`)) {
-		return fmt.Errorf("%s %s gave %s: %s", method, path, reply.Status, text)
+	answer, err := io.ReadAll(reply.Body)
+	if reply.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s %s gave %s: %s", method, path, reply.Status, answer)
 	}
-	return nil
+	return answer, err
 }

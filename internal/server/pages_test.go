@@ -2,6 +2,9 @@ package server_test
 
 import (
 	"net/http"
+	"net/http/cookiejar"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -88,4 +91,25 @@ func TestOnlyDataFilesCanBeRemoved(t *testing.T) {
 	for _, path := range []string{"tarn.yaml", "../other.csv", ".tarn/tokens/a.json", "inbox"} {
 		s.call("DELETE /tarn/v1/files?path=" + path).is(403)
 	}
+}
+
+func TestOpenHandsTheBrowserALinkThatSignsIn(t *testing.T) {
+	s := newSite(t).anonymous()
+	browser := filepath.Join(s.dir, "browser")
+	must(t, os.WriteFile(browser, []byte("#!/bin/sh\necho \"$1\" >\"$0.link\"\n"), 0o755))
+	command := s.tarn("serve", "--open", "--listen", "127.0.0.1:0")
+	command.Env = append(command.Env, "BROWSER="+browser, "TARN_TOKEN="+adminToken)
+	must(t, command.Start())
+	t.Cleanup(func() { _, _ = command.Process.Kill(), command.Wait() })
+	var link []byte
+	for deadline := time.Now().Add(time.Minute); len(link) == 0; time.Sleep(20 * time.Millisecond) {
+		if link, _ = os.ReadFile(browser + ".link"); time.Now().After(deadline) {
+			t.Fatalf("no browser was started:\n%s", s.log)
+		}
+	}
+	var code string
+	s.url, code, _ = strings.Cut(strings.TrimSpace(string(link)), "/signin")
+	s.client.Jar, _ = cookiejar.New(nil)
+	s.call("GET /signin"+code).is(200, `<div id="root">`)
+	s.call("GET /session").has("signed_in", "true")
 }

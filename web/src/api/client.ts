@@ -97,7 +97,7 @@ function request(route: Route, { path, query, body }: AnyInput = {}, signal?: Ab
 
 /** Calls a route, and gives its answer or throws an ApiError. */
 export async function api<R extends Route>(route: R, ...[input, signal]: Arguments<R>): Promise<Answer<R>> {
-  const text = await (await request(route, input as AnyInput, signal)).text();
+  const text = await (await request(route, input, signal)).text();
   return (text ? parseJSON(text) : undefined) as Answer<R>;
 }
 

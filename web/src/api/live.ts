@@ -21,14 +21,17 @@ export const queryClient = new QueryClient({
   },
 });
 
-const gatherMilliseconds = 200;
+// A burst of events is gathered for a moment, and a steady flow asks for each answer only so often.
+const gatherMilliseconds = 150;
+const restMilliseconds = 750;
 const waiting = new Set<Query>();
 
 /** Lets an answer on its way arrive first, so that a slow query neither starves nor misses the last event. */
 async function refresh(query: Query) {
   if (waiting.has(query)) return;
   waiting.add(query);
-  await new Promise((resolve) => setTimeout(resolve, gatherMilliseconds));
+  const rest = Math.min(restMilliseconds, query.state.dataUpdatedAt + restMilliseconds - Date.now());
+  await new Promise((resolve) => setTimeout(resolve, Math.max(gatherMilliseconds, rest)));
   if (query.state.fetchStatus === "fetching") await query.promise?.catch(() => undefined);
   waiting.delete(query);
   await queryClient.invalidateQueries({ predicate: (other) => other === query });
@@ -39,7 +42,8 @@ const bare = (object: string) => object.toLowerCase().replace(/^lake\./, "");
 function isAffected(live: Live, event?: Schemas["Event"]): boolean {
   if (live === false) return false;
   if (live === true || !event || event.missed || event.kind === "reloaded") return true;
-  return live !== "definitions" && event.kind === "committed" && live.map(bare).includes(bare(event.object ?? ""));
+  if (live === "definitions") return event.version === 1; // a stream may learn its fields from its first load
+  return event.kind === "committed" && live.map(bare).includes(bare(event.object ?? ""));
 }
 
 function refreshAffected(event?: Schemas["Event"]) {
