@@ -171,18 +171,22 @@ func sourceName(catalog step.Catalog, mapping *project.Mapping) schema.Name {
 // checkType allows the conversions that keep a value's meaning, and warns of those that round.
 func (c *compiler) checkType(pair *project.Pair, source schema.Name, column *plan.Column, field schema.Field) {
 	from, to := column.T, field.Type
-	whole := from.IsExact() && from.Scale == 0
 	switch {
 	case from.Kind == schema.KindDatetime && to.Kind == schema.KindDate:
 		c.warnf(pair.Value.At, "%s is a datetime and %s is a date, so only its UTC day is kept", column.Name, field.Name)
 	case to.Kind == schema.KindNumber && (from.Kind == schema.KindFloat || from.Scale > to.Scale):
 		c.warnf(pair.Value.At, "%s is %s and %s is %s, so it is rounded to %d decimals", column.Name, from, field.Name, to, to.Scale)
-	case from.Kind == to.Kind, from.IsTime() && to.IsTime():
-	case whole && (to.Kind == schema.KindText || to.IsNumeric()), from.IsNumeric() && to.Kind == schema.KindFloat:
-	default:
+	case !converts(from, to):
 		c.faultf(pair.Value.At, "%s.%s is %s, but %s.%s is %s; give it that type where %s is defined, or cast it in a transform",
 			source, column.Name, from, c.object.Name, field.Name, to, source.Object)
 	}
+}
+
+// converts reports whether a mapping can fill a field of one type from a field of another.
+func converts(from, to schema.Type) bool {
+	whole := from.IsExact() && from.Scale == 0
+	return from.Kind == to.Kind || from.IsTime() && to.IsTime() || whole && (to.Kind == schema.KindText || to.IsNumeric()) ||
+		from.IsNumeric() && (to.Kind == schema.KindFloat || to.Kind == schema.KindNumber)
 }
 
 // rows yields a mapping's rows, with one column per field of the table.

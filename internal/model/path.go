@@ -114,12 +114,18 @@ func (m Mapped) findPath(from, to *schema.Table, via []string) (path, error) {
 	case len(paths) == 1:
 		return paths[0], nil
 	case len(paths) > 1:
-		return nil, fmt.Errorf("%d paths lead from %s to %s; pick one with via: %s", len(paths), source, target, listPaths(paths))
+		return nil, tie{fmt.Errorf("%d paths lead from %s to %s; pick one with via: %s", len(paths), source, target, listPaths(paths)), paths}
 	}
 	if others := shortestPaths(references, from.Name, to.Name, nil); len(others) > 0 {
 		return nil, fmt.Errorf("no path from %s to %s goes through %s; use via: %s", source, target, strings.Join(via, " and "), listPaths(others))
 	}
 	return nil, fmt.Errorf("no reference leads from %s to %s; %s", source, target, m.pathAdvice(from.Name, to.Name))
+}
+
+// tie is the error for several paths that are equally short.
+type tie struct {
+	error
+	paths []path
 }
 
 func listPaths(paths []path) string {

@@ -65,6 +65,8 @@ type PreviewOptions struct {
 	Limit        int64
 	// Count gives one row, with the number of rows.
 	Count bool
+	// Members gives, for a segment, the rows of the object that it is of.
+	Members bool
 }
 
 // Preview computes some rows of a definition from its inputs as they are stored, and writes nothing.
@@ -142,6 +144,9 @@ func (p *Pipeline) previewPlan(g *graph, options PreviewOptions) (plan.Node, []p
 		}
 	}
 	table, rows := program.Plan(name)
+	if options.Members && n.Kind == step.Segment {
+		return p.mapped(g).MembersOf(table, rows), n.problems
+	}
 	var shown []*plan.Column
 	for i, field := range table.Fields {
 		if !field.System {

@@ -72,6 +72,7 @@ func (a *API) Routes() []route.Route {
 	a.addProposals()
 	a.addGraphs()
 	a.addFunctions()
+	a.addModel()
 	a.addTokens()
 	a.addEvents()
 	description, err := a.huma.OpenAPI().MarshalJSON()

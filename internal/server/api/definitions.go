@@ -51,7 +51,8 @@ type savedDefinition struct {
 }
 
 type draftReport struct {
-	Problems []project.Problem `json:"problems" doc:"Those that saving would add"`
+	Problems []project.Problem    `json:"problems" doc:"Those that saving would add"`
+	Own      []edit.PlacedProblem `json:"own" doc:"All of this definition's, each with its place among the settings"`
 }
 
 func (a *API) addDefinitions() {
@@ -70,7 +71,7 @@ func (a *API) addDefinitions() {
 		func(ctx context.Context, in *draftRequest) (r draftReport, err error) {
 			draft := a.Editor.Draft()
 			if err = draft.Put(in.Section, in.Name, in.Body.Settings, in.Body.Text); err == nil {
-				r.Problems, err = a.Editor.Check(ctx, draft)
+				r.Problems, r.Own, err = a.Editor.Review(ctx, draft, in.Section, in.Name)
 			}
 			return r, err
 		})
@@ -136,11 +137,12 @@ var previewed = map[string]step.Kind{
 
 func (a *API) preview(ctx context.Context, in *struct {
 	DefinitionPath
-	Object string `query:"object" doc:"One of several outputs"`
-	Node   string `query:"node" doc:"One node of a graph"`
-	Count  bool   `query:"count" doc:"Give one row, with the number of rows"`
-	Limit  int64  `query:"limit" default:"100" minimum:"1" maximum:"50000"`
-	Body   DraftDefinition
+	Object  string `query:"object" doc:"One of several outputs"`
+	Node    string `query:"node" doc:"One node of a graph"`
+	Count   bool   `query:"count" doc:"Give one row, with the number of rows"`
+	Members bool   `query:"members" doc:"For a segment, give its members' own fields"`
+	Limit   int64  `query:"limit" default:"100" minimum:"1" maximum:"50000"`
+	Body    DraftDefinition
 }) (page Page, err error) {
 	kind, known := previewed[in.Section]
 	if !known {
@@ -150,7 +152,7 @@ func (a *API) preview(ctx context.Context, in *struct {
 	if err := draft.Put(in.Section, in.Name, in.Body.Settings, in.Body.Text); err != nil {
 		return page, err
 	}
-	options := pipeline.PreviewOptions{Kind: kind, Name: in.Name, Object: in.Object, Node: in.Node, Count: in.Count, Limit: in.Limit + 1}
+	options := pipeline.PreviewOptions{Kind: kind, Name: in.Name, Object: in.Object, Node: in.Node, Count: in.Count, Members: in.Members, Limit: in.Limit + 1}
 	err = a.Queries.Run(ctx, func(ctx context.Context, p *pipeline.Pipeline) error {
 		return draft.Over(p).Preview(ctx, options, page.filler(ctx, 0, in.Limit))
 	})

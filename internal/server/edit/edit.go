@@ -45,12 +45,19 @@ func (d *Draft) Over(p *pipeline.Pipeline) *pipeline.Pipeline { return p.Drafted
 
 // Check lists the faults and warnings that a draft would add.
 func (e *Editor) Check(ctx context.Context, draft *Draft) ([]project.Problem, error) {
-	p := e.scheduler.Pipeline()
-	after, _, err := draft.Over(p).Check(ctx, false)
-	if err != nil || len(after) == 0 {
+	after, _, err := draft.Over(e.scheduler.Pipeline()).Check(ctx, false)
+	if err != nil {
 		return []project.Problem{}, err
 	}
-	before, _, err := p.Reloaded().Check(ctx, false)
+	return e.unsaved(ctx, after)
+}
+
+// unsaved keeps the problems that the files do not have as they are saved.
+func (e *Editor) unsaved(ctx context.Context, after []project.Problem) ([]project.Problem, error) {
+	if len(after) == 0 {
+		return []project.Problem{}, nil
+	}
+	before, _, err := e.scheduler.Pipeline().Reloaded().Check(ctx, false)
 	return slices.DeleteFunc(after, func(problem project.Problem) bool {
 		return slices.ContainsFunc(before, func(old project.Problem) bool { return old.Message == problem.Message })
 	}), err
