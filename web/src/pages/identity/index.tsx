@@ -1,9 +1,18 @@
-import { Empty, Page } from "@/ui";
+import { Route, Routes } from "react-router";
+import { Editing } from "@/authoring/EditorPage";
+import "./identity.css";
+import { ProfilePage } from "./ProfilePage";
+import { back, RulesetPage } from "./RulesetPage";
+import { RulesetList } from "./RulesetList";
 
-export default function IdentityPage() {
+export default function Identity() {
+  const editor = <Editing section="identity" back={back}>{(saved) => <RulesetPage saved={saved} />}</Editing>;
   return (
-    <Page title="Identity" fill>
-      <Empty title="This page is not built yet" />
-    </Page>
+    <Routes>
+      <Route path="new/ruleset" element={editor} />
+      <Route path=":name" element={editor} />
+      <Route path=":name/profiles/:id" element={<ProfilePage />} />
+      <Route path="*" element={<RulesetList />} />
+    </Routes>
   );
 }

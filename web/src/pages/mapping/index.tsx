@@ -1,9 +1,16 @@
-import { Empty, Page } from "@/ui";
+import { Route, Routes } from "react-router";
+import { Editing } from "@/authoring/EditorPage";
+import "./mapping.css";
+import { back, MappingEditor } from "./MappingEditor";
+import { MappingList } from "./MappingList";
 
-export default function MappingPage() {
+export default function Mapping() {
+  const editor = <Editing section="mappings" back={back}>{(saved) => <MappingEditor saved={saved} />}</Editing>;
   return (
-    <Page title="Mapping" fill>
-      <Empty title="This page is not built yet" />
-    </Page>
+    <Routes>
+      <Route path="new" element={editor} />
+      <Route path="edit/:name" element={editor} />
+      <Route path="*" element={<MappingList />} />
+    </Routes>
   );
 }

@@ -1,9 +1,60 @@
-import { Empty, Page } from "@/ui";
+import { Plus, Send } from "lucide-react";
+import { Link, Route, Routes } from "react-router";
+import { useDefinitions, type Definition } from "@/api";
+import { Editing } from "@/authoring/EditorPage";
+import { useStatusOf } from "@/authoring/model";
+import { asSettings, asText } from "@/authoring/settings";
+import { formatCount } from "@/format";
+import { editLink } from "@/links";
+import { Ago, Card, Empty, LinkButton, Loaded, Page, StateBadge, Table } from "@/ui";
+import { ActivationEditor, back } from "./ActivationEditor";
+import "./segments.css";
 
-export default function ActivationsPage() {
+export default function Activations() {
+  const editor = <Editing section="activations" back={back}>{(saved) => <ActivationEditor saved={saved} />}</Editing>;
   return (
-    <Page title="Activations" fill>
-      <Empty title="This page is not built yet" />
+    <Routes>
+      <Route path="new" element={editor} />
+      <Route path="edit/:name" element={editor} />
+      <Route path="*" element={<ActivationList />} />
+    </Routes>
+  );
+}
+
+/** A webhook's path may hold a token, so a list shows only its host. */
+function destinationOf({ settings }: Definition): string {
+  const to = asSettings(asSettings(settings).to);
+  if (to.files) return `${(asText(to.format) || "csv").toUpperCase()} files in ${asText(to.files)}`;
+  return `Webhook at ${URL.parse(asText(to.webhook))?.host ?? asText(to.webhook)}`;
+}
+
+function ActivationList() {
+  const { query, definitions } = useDefinitions("activations");
+  const hasSegments = useDefinitions("segments").definitions.length > 0;
+  const statusOf = useStatusOf();
+  const status = ({ name }: Definition) => statusOf("activation", name);
+  const segment = ({ settings }: Definition) => asText(asSettings(settings).segment);
+  const list = () =>
+    definitions.length === 0 ? (
+      <Empty icon={Send} title="No activations yet" action={hasSegments ? <LinkButton to="/activations/new">Activate a segment</LinkButton> : <LinkButton to="/segments/new">Build a segment first</LinkButton>}>
+        An activation sends a segment’s members to files or a webhook, and then who joins and who leaves.
+      </Empty>
+    ) : (
+      <Card flush>
+        <Table label="Activations" items={definitions} itemKey={({ name }) => name} columns={[
+          { header: "Activation", cell: (item) => <Link to={editLink(item) ?? ""}>{item.name}</Link> },
+          { header: "Segment", cell: (item) => <Link to={`/segments/edit/${encodeURIComponent(segment(item))}`}>{segment(item)}</Link> },
+          { header: "Destination", cell: destinationOf },
+          { header: "Audience", right: true, cell: (item) => formatCount(status(item)?.rows ?? 0) },
+          { header: "Waiting", right: true, cell: (item) => formatCount(status(item)?.backlog ?? 0) },
+          { header: "State", cell: (item) => <StateBadge state={status(item)?.state ?? "not built"} title={status(item)?.detail} /> },
+          { header: "Changed", cell: (item) => <Ago time={status(item)?.updated_at} /> },
+        ]} />
+      </Card>
+    );
+  return (
+    <Page title="Activations" actions={hasSegments && <LinkButton variant="primary" icon={Plus} to="/activations/new">New activation</LinkButton>}>
+      <Loaded query={query}>{list}</Loaded>
     </Page>
   );
 }

@@ -1,6 +1,7 @@
 // Conditions as a person picks them, and as the SQL that a definition holds. SQL that says anything more than the
 // pickers can is kept as text, and a clause that nobody touched is written back exactly as it was read.
-import { type Family, quoteText } from '../authoring/sqlText'
+import type { Family } from '@/authoring/names'
+import { quoteText } from '@/format'
 
 export const units = ['MINUTE', 'HOUR', 'DAY', 'WEEK', 'MONTH', 'YEAR'] as const
 

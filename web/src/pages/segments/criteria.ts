@@ -1,5 +1,5 @@
 // A segment's tree of criteria, as the builder holds it and as a definition has it.
-import { isSettings, type Settings } from '../authoring/settings'
+import { isSettings, type Settings } from '@/authoring/settings'
 import { blankClause, type Condition, conditionOf, isFinished, nextId, printCondition, readCondition } from './conditions'
 
 interface Common {

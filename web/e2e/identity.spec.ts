@@ -1,0 +1,51 @@
+import { expect, markup, review, test } from "./harness.ts";
+import { openShop, people, settingsOf } from "./shop.ts";
+import { save, saveAndAwaitRun } from "./steps/audience.ts";
+
+test("rules are written, and a profile shows how they linked its records", async ({ page, tarn, refusals }) => {
+  refusals.push(400); // an edited ruleset has no figures until it has run
+  await openShop(tarn, people);
+  await page.goto("/ui/identity");
+  await page.getByRole("link", { name: "Write match rules" }).click();
+  await saveAndAwaitRun(page);
+  await expect(page.getByRole("group", { name: "Unified profiles" })).toContainText("6");
+
+  await page.getByRole("tab", { name: "Rules" }).click();
+  await page.getByRole("button", { name: "Add rule" }).click();
+  const rule = page.getByRole("group", { name: "Rule 2" });
+  await rule.getByLabel("Rule name").fill(markup);
+  for (const field of ["FirstName", "LastName"]) {
+    await rule.getByLabel("Add a field").selectOption(field);
+    await rule.getByLabel(`How ${field} is compared`).selectOption("fuzzy");
+  }
+  await page.getByLabel("Value of FirstName").selectOption("source_priority");
+  await page.getByRole("button", { name: "Move web earlier" }).click();
+  await review(page, "identity-rules");
+  await save(page);
+  expect(await settingsOf(tarn, "identity/people")).toEqual({
+    match: [
+      { name: "email", all: { "ContactPointEmail.EmailAddress": "normalized" } },
+      { name: markup, all: { FirstName: "fuzzy", LastName: "fuzzy" } },
+    ],
+    reconcile: { FirstName: { source_priority: ["web", "crm"] } },
+  });
+
+  await page.getByRole("tab", { name: "Consolidation" }).click();
+  await expect(page.getByRole("group", { name: "Consolidation rate" })).toContainText("37.5%");
+  await expect(page.getByRole("table", { name: "Records by source" }).getByRole("cell")).toHaveText(["crm", "5", "2", "40%", "web", "3", "3", "100%"]);
+  await review(page, "identity-consolidation");
+
+  await page.getByRole("tab", { name: "Profiles" }).click();
+  const profiles = page.getByRole("table", { name: "Profiles" }).getByRole("link");
+  await page.getByLabel("Search profiles").fill("o'neil");
+  await expect(profiles).toHaveCount(1);
+  await page.getByLabel("Search profiles").fill("RS@example");
+  await expect(page.getByRole("cell", { name: "Bob" })).toBeVisible();
+  await profiles.click();
+  const graph = page.getByRole("figure", { name: "Match graph" });
+  await expect(graph.locator("strong")).toHaveCount(3);
+  await expect(graph.getByText("Rob Smyth")).toBeVisible();
+  await expect(graph.getByText(markup)).toBeVisible();
+  await expect(page.getByRole("table", { name: "Links" })).toContainText("both have bob@example.com");
+  await review(page, "identity-profile");
+});
