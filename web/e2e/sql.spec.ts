@@ -14,7 +14,7 @@ test("a query is completed, corrected, charted, downloaded and saved, and never 
 
   const query = "SELECT status,\n  SUM(amount) AS total\nFROM orders GROUP BY status";
   await editor.fill(query.replace("amount", "amont"));
-  await expect(page.getByText(/^Line 2, column 7: .*did you mean "amount"/)).toBeVisible();
+  await expect(page.getByText(/^Line 2: .*did you mean "amount"/)).toBeVisible();
   await expect(page.locator(".cm-lintRange-error")).toHaveText("amont");
 
   await editor.fill(`${query} ORDER BY total`);

@@ -88,6 +88,13 @@ interface CriterionProps {
 
 const focusFirst = (element: HTMLElement | null) => element?.querySelector<HTMLElement>("[data-first], .criteria-add button")?.focus();
 
+/** A formula's editor shows its own faults. */
+function isInFormula(criterion: Criterion, { setting }: PlacedProblem) {
+  const key = setting?.at(-1);
+  if (key === "having" && "having" in criterion) return criterion.having.kind === "sql";
+  return key === "where" && "where" in criterion && criterion.where.kind === "sql";
+}
+
 function CriterionEditor({ criterion, isNew, onChange, onRemove }: CriterionProps) {
   const { of, fields, problemsOf } = use(Scope);
   const { label, icon: Icon } = kinds[criterion.kind];
@@ -102,7 +109,7 @@ function CriterionEditor({ criterion, isNew, onChange, onRemove }: CriterionProp
     switch (criterion.kind) {
       case "attribute":
         return (
-          <ConditionEditor object={`model.${of}`} fields={fields} subjects={subjectsOf(fields)} condition={criterion.where} problems={problems} required onChange={(where) => onChange({ ...criterion, where })}
+          <ConditionEditor object={`model.${of}`} fields={fields} subjects={subjectsOf(fields)} condition={criterion.where} problems={problems.filter((problem) => isInFormula(criterion, problem))} required onChange={(where) => onChange({ ...criterion, where })}
             lead={<Polarity criterion={criterion} words={["Where", "Unless"]} onChange={onChange} />} />
         );
       case "segment":
@@ -123,7 +130,7 @@ function CriterionEditor({ criterion, isNew, onChange, onRemove }: CriterionProp
       <span className="criterion-icon" title={label}><Icon aria-hidden /></span>
       <div className="criterion-body stack grow">
         {body()}
-        <Faults problems={problems} />
+        <Faults problems={problems.filter((problem) => !isInFormula(criterion, problem))} />
       </div>
       {remove}
     </div>

@@ -102,7 +102,7 @@ function Builder({ saved, candidates, usual }: { saved: Definition | undefined; 
                 </FormField>
                 <ScheduleField settings={settings} change={change} />
               </div>
-              <Faults problems={problemsOutside(check.own, "include", "exclude", "rank")} />
+              <Faults problems={problemsOutside(check.own, "include", "exclude", "rank", "sql", "sql_file")} />
             </Card>
             <Card title="Include">{include()}</Card>
             <Card title="Exclude">
