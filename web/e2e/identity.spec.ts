@@ -32,7 +32,16 @@ test("rules are written, and a profile shows how they linked its records", async
 
   await page.getByRole("tab", { name: "Consolidation" }).click();
   await expect(page.getByRole("group", { name: "Consolidation rate" })).toContainText("37.5%");
-  await expect(page.getByRole("table", { name: "Records by source" }).getByRole("cell")).toHaveText(["crm", "5", "2", "40%", "web", "3", "3", "100%"]);
+  await expect(page.getByRole("table", { name: "Records by source" }).getByRole("cell")).toHaveText([
+    "crm",
+    "5",
+    "2",
+    "40%",
+    "web",
+    "3",
+    "3",
+    "100%",
+  ]);
   await review(page, "identity-consolidation");
 
   await page.getByRole("tab", { name: "Profiles" }).click();

@@ -17,11 +17,17 @@ test("fields are mapped by suggestion, as custom fields and with qualifiers", as
   await review(page, "mapping-list");
   await page.getByRole("link", { name: "Map orders" }).click();
   await page.getByRole("button", { name: "SalesOrder", exact: true }).click();
-  await expect(page.getByRole("row", { name: /^SoldToCustomerId/ })).toContainText("whose ids does SoldToCustomerId hold?");
+  await expect(page.getByRole("row", { name: /^SoldToCustomerId/ })).toContainText(
+    "whose ids does SoldToCustomerId hold?",
+  );
   await review(page, "mapping-editor");
   await page.getByLabel("Qualifier of SoldToCustomerId").fill("CRM");
   await saveAndAwaitRun(page);
-  expect(await tarn.api("POST /query", { sql: "SELECT KQ_SoldToCustomerId, GrandTotalAmount FROM SalesOrder WHERE Id = 'a'" })).toMatchObject({ rows: [["CRM", 120.5]] });
+  expect(
+    await tarn.api("POST /query", {
+      sql: "SELECT KQ_SoldToCustomerId, GrandTotalAmount FROM SalesOrder WHERE Id = 'a'",
+    }),
+  ).toMatchObject({ rows: [["CRM", 120.5]] });
 
   await page.goto("/ui/mapping/new?from=web");
   await page.getByRole("button", { name: "New custom object" }).click();

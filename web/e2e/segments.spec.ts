@@ -68,7 +68,11 @@ test("a nested segment is built without SQL, follows the data, and is activated"
   expect(tarn.read("out/best/send_best-00000001-full.csv")).toContain("2,CRM,O'Neil,ada@example.com,20");
 });
 
-test("what was written by hand outlasts the builder, also when it changes meanwhile", async ({ page, tarn, refusals }) => {
+test("what was written by hand outlasts the builder, also when it changes meanwhile", async ({
+  page,
+  tarn,
+  refusals,
+}) => {
   const written = `segments:
   gold: {of: Individual, include: {where: "Tier = 'gold'"}}
   odd:

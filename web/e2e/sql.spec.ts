@@ -3,7 +3,10 @@ import { expect, markup, review, test } from "./harness.ts";
 import { openShop, settingsOf } from "./shop.ts";
 import { save, saveAndAwaitRun } from "./steps/audience.ts";
 
-test("a query is completed, corrected, charted, downloaded and saved, and never over a change on disk", async ({ page, tarn }) => {
+test("a query is completed, corrected, charted, downloaded and saved, and never over a change on disk", async ({
+  page,
+  tarn,
+}) => {
   tarn.write("sql/by_status.sql", "SELECT status, COUNT(*) AS n\nFROM orders GROUP BY status\n");
   await openShop(tarn, "insights:\n  by_status: {sql_file: sql/by_status.sql}\n");
   await page.goto("/ui/sql");
@@ -19,7 +22,14 @@ test("a query is completed, corrected, charted, downloaded and saved, and never 
 
   await editor.fill(`${query} ORDER BY total`);
   await editor.press("Control+Enter");
-  await expect(page.getByRole("table", { name: "Results" }).getByRole("cell")).toHaveText(["returned", "15.00", "paid", "150.50", markup, "400.00"]);
+  await expect(page.getByRole("table", { name: "Results" }).getByRole("cell")).toHaveText([
+    "returned",
+    "15.00",
+    "paid",
+    "150.50",
+    markup,
+    "400.00",
+  ]);
   await review(page, "sql-query");
   await page.getByRole("tab", { name: "Chart" }).click();
   await expect(page.getByRole("img", { name: "total by status" })).toBeVisible();
@@ -33,7 +43,10 @@ test("a query is completed, corrected, charted, downloaded and saved, and never 
   await page.getByLabel("Type").selectOption("streaming");
   await page.getByLabel("Name", { exact: true }).fill("states");
   await saveAndAwaitRun(page);
-  expect(await settingsOf(tarn, "transforms/states")).toEqual({ sql: 'SELECT id, "open" AS state, amount FROM orders', type: "streaming" });
+  expect(await settingsOf(tarn, "transforms/states")).toEqual({
+    sql: 'SELECT id, "open" AS state, amount FROM orders',
+    type: "streaming",
+  });
   await page.getByRole("button", { name: "Preview" }).click();
   await expect(page.getByRole("cell", { name: "open" })).toHaveCount(4);
   await page.getByRole("tab", { name: "Chart" }).click();

@@ -53,7 +53,9 @@ export async function buildSegment(page: Page, { name, of, field, operator, valu
   await page.getByLabel("Name", { exact: true }).fill(name);
   await page.getByLabel("Members are").selectOption(of);
   await page.getByRole("button", { name: "Add field" }).first().click();
-  await page.getByRole("combobox", { name: "Field" }).selectOption(field.replace(/(?:^|_)(.)/g, (_, first: string) => first.toUpperCase()));
+  await page
+    .getByRole("combobox", { name: "Field" })
+    .selectOption(field.replace(/(?:^|_)(.)/g, (_, first: string) => first.toUpperCase()));
   await page.getByLabel("Comparison").selectOption({ label: operator });
   await page.getByLabel("Value", { exact: true }).fill(value);
   await saveAndAwaitRun(page);

@@ -260,6 +260,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/tarn/v1/identity/{name}/profiles/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Show a unified profile's records, their links, and where its values come from */
+        get: operations["profile"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/tarn/v1/import": {
         parameters: {
             query?: never;
@@ -305,6 +322,57 @@ export interface paths {
         put?: never;
         /** Compact, expire and clean up now */
         post: operations["maintain"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tarn/v1/model": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the standard, custom and unified objects with their fields */
+        get: operations["model"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tarn/v1/model/suggestions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Suggest how an object maps to each model object, the likeliest first */
+        get: operations["suggestMappings"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tarn/v1/model/{object}/related": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the objects, insights and segments that a segment of this object can use */
+        get: operations["related"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -476,6 +544,23 @@ export interface paths {
         put?: never;
         /** Read a page of a query's result */
         post: operations["query"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tarn/v1/query/check": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Find a query's faults without running it */
+        post: operations["checkQuery"];
         delete?: never;
         options?: never;
         head?: never;
@@ -716,6 +801,9 @@ export interface components {
             rows: unknown[][] | null;
             warnings?: string[] | null;
         };
+        CheckQueryRequest: {
+            sql: string;
+        };
         CheckReport: {
             /** Format: int64 */
             definitions: number;
@@ -769,6 +857,8 @@ export interface components {
             text?: string;
         };
         DraftReport: {
+            /** @description All of this definition's, each with its place among the settings */
+            own: components["schemas"]["PlacedProblem"][] | null;
             /** @description Those that saving would add */
             problems: components["schemas"]["Problem"][] | null;
         };
@@ -928,6 +1018,15 @@ export interface components {
             rule: string;
             value: string;
         };
+        IdentityExplanation: {
+            capped: components["schemas"]["IdentityCappedValue"][] | null;
+            held: components["schemas"]["IdentityProfileLink"][] | null;
+            id: string;
+            links: components["schemas"]["IdentityProfileLink"][] | null;
+            records: components["schemas"]["IdentityProfileRecord"][] | null;
+            ruleset: string;
+            values: components["schemas"]["IdentityProfileValue"][] | null;
+        };
         IdentityHeldRecord: {
             reason: string;
             record: string;
@@ -947,10 +1046,27 @@ export interface components {
             /** Format: double */
             threshold: number;
         };
+        IdentityProfileLink: {
+            from: string;
+            reason: string;
+            rule: string;
+            to: string;
+        };
+        IdentityProfileRecord: {
+            record: string;
+            source: string;
+        };
         IdentityProfileSize: {
             id: string;
             /** Format: int64 */
             records: number;
+        };
+        IdentityProfileValue: {
+            field: string;
+            record: string;
+            rule: string;
+            source: string;
+            value: string;
         };
         IdentityReport: {
             rulesets: components["schemas"]["IdentitySummary"][] | null;
@@ -1027,6 +1143,44 @@ export interface components {
         MaintainRequest: {
             /** @description Remove every trace of deleted and replaced rows */
             purge?: boolean;
+        };
+        ModelOutline: {
+            category: string;
+            contact_point: boolean;
+            fields: components["schemas"]["ModelOutlineField"][] | null;
+            filled: boolean;
+            key: string[] | null;
+            mappable: boolean;
+            mappings: string[] | null;
+            name: string;
+            qualifiers: string[] | null;
+            standard: boolean;
+        };
+        ModelOutlineField: {
+            filled: boolean;
+            name: string;
+            references?: string[] | null;
+            type: string;
+        };
+        ModelRelative: {
+            fields: components["schemas"]["Field"][] | null;
+            layer: string;
+            name: string;
+            paths?: (string[] | null)[] | null;
+            single: boolean;
+        };
+        ModelReport: {
+            objects: components["schemas"]["ModelOutline"][] | null;
+        };
+        ModelSuggestedField: {
+            field: string;
+            reason: string;
+            source: string;
+        };
+        ModelSuggestion: {
+            fields: components["schemas"]["ModelSuggestedField"][] | null;
+            likely: boolean;
+            to: string;
         };
         Name: {
             layer: string;
@@ -1110,6 +1264,16 @@ export interface components {
             all: boolean;
             steps: string[] | null;
         };
+        PlacedProblem: {
+            at: components["schemas"]["Position"];
+            /** Format: int64 */
+            column?: number;
+            /** Format: int64 */
+            line?: number;
+            message: string;
+            setting: string[] | null;
+            warning?: boolean;
+        };
         Plan: {
             /** Format: double */
             credits: number;
@@ -1138,6 +1302,10 @@ export interface components {
             message: string;
             warning?: boolean;
         };
+        QueryReport: {
+            /** @description Lines and columns are those of the query */
+            problems: components["schemas"]["Problem"][] | null;
+        };
         QueryRequest: {
             /**
              * Format: date-time
@@ -1145,6 +1313,9 @@ export interface components {
              */
             at?: string;
             sql: string;
+        };
+        RelatedReport: {
+            related: components["schemas"]["ModelRelative"][] | null;
         };
         RunReport: {
             steps: components["schemas"]["StepReport"][] | null;
@@ -1251,6 +1422,9 @@ export interface components {
             settings: unknown;
             /** @description Those that saving added */
             warnings?: components["schemas"]["Problem"][] | null;
+        };
+        SuggestionsReport: {
+            suggestions: components["schemas"]["ModelSuggestion"][] | null;
         };
         Table: {
             category?: string;
@@ -1640,6 +1814,8 @@ export interface operations {
                 node?: string;
                 /** @description Give one row, with the number of rows */
                 count?: boolean;
+                /** @description For a segment, give its members' own fields */
+                members?: boolean;
                 limit?: number;
             };
             header?: never;
@@ -2048,6 +2224,38 @@ export interface operations {
             };
         };
     };
+    profile: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IdentityExplanation"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
     import: {
         parameters: {
             query?: never;
@@ -2130,6 +2338,98 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["MaintainReport"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    model: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ModelReport"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    suggestMappings: {
+        parameters: {
+            query: {
+                from: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SuggestionsReport"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    related: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Such as orders, model.Individual or segment.recent */
+                object: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RelatedReport"];
                 };
             };
             /** @description Error */
@@ -2517,6 +2817,39 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    checkQuery: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["CheckQueryRequest"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["QueryReport"];
                 };
             };
             /** @description Error */

@@ -2,7 +2,24 @@ import { Check, FileQuestion, Save, Trash2 } from "lucide-react";
 import { Fragment, useEffect, useEffectEvent, useState, type ReactNode } from "react";
 import { useNavigate, useParams } from "react-router";
 import { toJSON, useDefinition, useRemoveDefinition, type Definition, type ObjectStatus, type Section } from "@/api";
-import { Badge, Button, Confirm, Dialog, Empty, ErrorNotice, IconButton, LinkButton, Loaded, Notice, Page, Problems, RunButton, StateBadge, toast, UnsavedGuard } from "@/ui";
+import {
+  Badge,
+  Button,
+  Confirm,
+  Dialog,
+  Empty,
+  ErrorNotice,
+  IconButton,
+  LinkButton,
+  Loaded,
+  Notice,
+  Page,
+  Problems,
+  RunButton,
+  StateBadge,
+  toast,
+  UnsavedGuard,
+} from "@/ui";
 import "./authoring.css";
 import { contentOf, type Content, type Draft } from "./useDraft";
 
@@ -23,12 +40,17 @@ export function Editing({ section, back, children }: EditingProps) {
   const { query, definition } = useDefinition(section, name);
   const [opened, setOpened] = useState<string>();
   if (definition && opened !== name) setOpened(name);
-  if (query.data && (name === undefined || definition || opened === name)) return <Fragment key={name}>{children(definition)}</Fragment>;
+  if (query.data && (name === undefined || definition || opened === name))
+    return <Fragment key={name}>{children(definition)}</Fragment>;
   return (
     <Page title={name ?? back.label} back={back} fill>
       <Loaded query={query}>
         {() => (
-          <Empty icon={FileQuestion} title={`There is no ${name}`} action={<LinkButton to={back.to}>Back to {back.label}</LinkButton>}>
+          <Empty
+            icon={FileQuestion}
+            title={`There is no ${name}`}
+            action={<LinkButton to={back.to}>Back to {back.label}</LinkButton>}
+          >
             It may have been renamed or removed, or its file may have a fault that the pipeline map shows.
           </Empty>
         )}
@@ -63,12 +85,19 @@ export function EditorPage<State>({ draft, noun, back, status, actions, fill, ch
     return () => removeEventListener("keydown", listener);
   }, []);
   return (
-    <Page title={base?.name ?? `New ${noun}`} back={back} fill={fill}
+    <Page
+      title={base?.name ?? `New ${noun}`}
+      back={back}
+      fill={fill}
       about={
         <>
           {base && status && <StateBadge state={status.state} title={status.detail} />}
           {base && dirty && <Badge tone="warn">Unsaved changes</Badge>}
-          {base && <span className="mono truncate">{base.at.file}:{base.at.line}</span>}
+          {base && (
+            <span className="mono truncate">
+              {base.at.file}:{base.at.line}
+            </span>
+          )}
         </>
       }
       actions={
@@ -76,19 +105,31 @@ export function EditorPage<State>({ draft, noun, back, status, actions, fill, ch
           {base && <IconButton label={`Delete ${noun}`} icon={Trash2} onClick={() => setDeleting(true)} />}
           {actions}
           {base && <RunButton names={[base.name]} disabled={dirty} />}
-          <Button variant="primary" icon={unsaved ? Save : Check} title="Ctrl+S" busy={draft.saving} disabled={!unsaved || draft.conflict} onClick={() => void draft.save()}>
+          <Button
+            variant="primary"
+            icon={unsaved ? Save : Check}
+            title="Ctrl+S"
+            busy={draft.saving}
+            disabled={!unsaved || draft.conflict}
+            onClick={() => void draft.save()}
+          >
             {unsaved ? "Save" : "Saved"}
           </Button>
         </>
-      }>
+      }
+    >
       <div className="editor-notices stack">
         {draft.conflict ? <Conflict draft={draft} /> : <ErrorNotice error={draft.refusal ?? check.error} />}
         {!draft.refusal && <Problems problems={check.elsewhere} />}
-        {base && !dirty && status?.state === "failed" && <Notice tone="danger">The last run failed: {status.detail}</Notice>}
+        {base && !dirty && status?.state === "failed" && (
+          <Notice tone="danger">The last run failed: {status.detail}</Notice>
+        )}
       </div>
       {children}
       <UnsavedGuard when={dirty} />
-      {deleting && base && <Delete section={draft.section} definition={base} back={back} onClose={() => setDeleting(false)} />}
+      {deleting && base && (
+        <Delete section={draft.section} definition={base} back={back} onClose={() => setDeleting(false)} />
+      )}
     </Page>
   );
 }
@@ -100,7 +141,14 @@ function Conflict<State>({ draft }: { draft: Draft<State> }) {
   const { saved, name } = draft;
   if (!saved) {
     return (
-      <Notice tone="warn" action={<Button small onClick={() => draft.rebase(true)}>Keep as a new definition</Button>}>
+      <Notice
+        tone="warn"
+        action={
+          <Button small onClick={() => draft.rebase(true)}>
+            Keep as a new definition
+          </Button>
+        }
+      >
         {name} is no longer in the project’s files, or its file cannot be read. Your version is still here.
       </Notice>
     );
@@ -108,13 +156,23 @@ function Conflict<State>({ draft }: { draft: Draft<State> }) {
   const footer = (
     <>
       <Button onClick={() => draft.rebase(true)}>Keep mine, to replace the file’s</Button>
-      <Button variant="primary" onClick={() => draft.rebase(false)}>Discard mine, and load the file’s</Button>
+      <Button variant="primary" onClick={() => draft.rebase(false)}>
+        Discard mine, and load the file’s
+      </Button>
     </>
   );
   return (
     <>
-      <Notice tone="danger" action={<Button small onClick={() => setComparing(true)}>Compare</Button>}>
-        {name} was changed in {saved.at.file} while you were editing. Nothing was overwritten. Compare the two versions to go on.
+      <Notice
+        tone="danger"
+        action={
+          <Button small onClick={() => setComparing(true)}>
+            Compare
+          </Button>
+        }
+      >
+        {name} was changed in {saved.at.file} while you were editing. Nothing was overwritten. Compare the two versions
+        to go on.
       </Notice>
       {comparing && (
         <Dialog wide title={`Two versions of ${name}`} onClose={() => setComparing(false)} footer={footer}>
@@ -140,7 +198,17 @@ function Version({ title, text, other }: { title: string; text: string; other: s
   );
 }
 
-function Delete({ section, definition, back, onClose }: { section: Section; definition: Definition; back: Back; onClose: () => void }) {
+function Delete({
+  section,
+  definition,
+  back,
+  onClose,
+}: {
+  section: Section;
+  definition: Definition;
+  back: Back;
+  onClose: () => void;
+}) {
   const remove = useRemoveDefinition();
   const navigate = useNavigate();
   const { name, revision } = definition;
@@ -149,7 +217,13 @@ function Delete({ section, definition, back, onClose }: { section: Section; defi
     void navigate(back.to, { state: { saved: true } });
   };
   return (
-    <Confirm title={`Delete ${name}?`} action="Delete" busy={remove.isPending} onClose={onClose} onConfirm={() => remove.mutate({ section, name, revision }, { onSuccess })}>
+    <Confirm
+      title={`Delete ${name}?`}
+      action="Delete"
+      busy={remove.isPending}
+      onClose={onClose}
+      onConfirm={() => remove.mutate({ section, name, revision }, { onSuccess })}
+    >
       <p>Its definition is taken out of {definition.at.file}. Its data is kept until you drop it.</p>
       <ErrorNotice error={remove.error} />
     </Confirm>

@@ -29,7 +29,8 @@ export function ScheduleField({ settings, change }: { settings: Settings; change
   const custom = typing || !schedules.some(({ value }) => value === schedule);
   const pick = (value: string) => {
     setTyping(value === "custom");
-    if (value === "on_change" || value === "manual") change({ schedule: value === "manual" ? value : "", timezone: "" });
+    if (value === "on_change" || value === "manual")
+      change({ schedule: value === "manual" ? value : "", timezone: "" });
     else change({ schedule: value === "custom" ? "0 6 * * 1" : value });
   };
   return (
@@ -39,12 +40,22 @@ export function ScheduleField({ settings, change }: { settings: Settings; change
       </FormField>
       {custom && (
         <FormField label="Cron line">
-          <Input className="mono" value={asText(settings.schedule)} onFocus={() => setTyping(true)} onChange={(schedule) => change({ schedule })} />
+          <Input
+            className="mono"
+            value={asText(settings.schedule)}
+            onFocus={() => setTyping(true)}
+            onChange={(schedule) => change({ schedule })}
+          />
         </FormField>
       )}
       {(custom || schedule.includes(" ")) && (
         <FormField label="Time zone">
-          <Suggesting placeholder="UTC" suggestions={Intl.supportedValuesOf("timeZone")} value={asText(settings.timezone)} onChange={(timezone) => change({ timezone })} />
+          <Suggesting
+            placeholder="UTC"
+            suggestions={Intl.supportedValuesOf("timeZone")}
+            value={asText(settings.timezone)}
+            onChange={(timezone) => change({ timezone })}
+          />
         </FormField>
       )}
     </>
@@ -52,12 +63,19 @@ export function ScheduleField({ settings, change }: { settings: Settings; change
 }
 
 /** A text box that offers some values, and takes any. */
-export function Suggesting({ suggestions, ...rest }: ComponentProps<typeof Input> & { suggestions: readonly string[] }) {
+export function Suggesting({
+  suggestions,
+  ...rest
+}: ComponentProps<typeof Input> & { suggestions: readonly string[] }) {
   const id = useId();
   return (
     <>
       <Input list={id} {...rest} />
-      <datalist id={id}>{suggestions.map((value) => <option key={value} value={value} />)}</datalist>
+      <datalist id={id}>
+        {suggestions.map((value) => (
+          <option key={value} value={value} />
+        ))}
+      </datalist>
     </>
   );
 }
@@ -75,7 +93,15 @@ interface ChipsProps {
 }
 
 /** A list of values. A typed one is added by Enter, or by leaving the box. */
-export function Chips({ label, values, onChange, options, suggestions = [], placeholder = "Add…", ordered }: ChipsProps) {
+export function Chips({
+  label,
+  values,
+  onChange,
+  options,
+  suggestions = [],
+  placeholder = "Add…",
+  ordered,
+}: ChipsProps) {
   const [typed, setTyped] = useState("");
   const add = (value: string) => {
     if (value !== "" && !values.includes(value)) onChange([...values, value]);
@@ -86,7 +112,14 @@ export function Chips({ label, values, onChange, options, suggestions = [], plac
     <div className="chips row wrap">
       {values.map((value, i) => (
         <span key={i} className="chip row">
-          {ordered && i > 0 && <IconButton small label={`Move ${value} earlier`} icon={ArrowLeft} onClick={() => onChange(values.toSpliced(i, 1).toSpliced(i - 1, 0, value))} />}
+          {ordered && i > 0 && (
+            <IconButton
+              small
+              label={`Move ${value} earlier`}
+              icon={ArrowLeft}
+              onClick={() => onChange(values.toSpliced(i, 1).toSpliced(i - 1, 0, value))}
+            />
+          )}
           <span className="truncate">{value}</span>
           <IconButton small label={`Remove ${value}`} icon={X} onClick={() => onChange(values.toSpliced(i, 1))} />
         </span>
@@ -94,8 +127,15 @@ export function Chips({ label, values, onChange, options, suggestions = [], plac
       {left ? (
         <Select aria-label={label} value="" placeholder={placeholder} options={left} onChange={add} />
       ) : (
-        <Suggesting aria-label={label} placeholder={placeholder} suggestions={suggestions} value={typed} onChange={setTyped} onBlur={() => add(typed)}
-          onKeyDown={(event) => event.key === "Enter" && add(typed)} />
+        <Suggesting
+          aria-label={label}
+          placeholder={placeholder}
+          suggestions={suggestions}
+          value={typed}
+          onChange={setTyped}
+          onBlur={() => add(typed)}
+          onKeyDown={(event) => event.key === "Enter" && add(typed)}
+        />
       )}
     </div>
   );
@@ -106,7 +146,11 @@ export function Faults({ problems }: { problems: PlacedProblem[] }) {
   return problems.map(({ message, warning }) => {
     const Icon = toneIcons[warning ? "warn" : "danger"];
     return (
-      <p key={message} className={`fault row top tone-${warning ? "warn" : "danger"}`} role={warning ? undefined : "alert"}>
+      <p
+        key={message}
+        className={`fault row top tone-${warning ? "warn" : "danger"}`}
+        role={warning ? undefined : "alert"}
+      >
         <Icon aria-hidden />
         <span>{message}</span>
       </p>

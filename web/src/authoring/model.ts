@@ -1,5 +1,5 @@
 import { useMemo } from "react";
-import { useApi, useObjects, useStatus, type Schemas } from "@/api";
+import { useApi, useObjects, useStatus, type Field, type Schemas } from "@/api";
 import { named, sameName } from "./names";
 
 export type ModelObject = Schemas["ModelOutline"];
@@ -11,12 +11,15 @@ export function useModel() {
   return { query, objects: query.data?.objects ?? [] };
 }
 
-export const filledFields = (object: ModelObject | undefined) => (object?.fields ?? []).filter((field) => field.filled);
+export const filledFields = (object: ModelObject | undefined): Field[] =>
+  (object?.fields ?? []).filter(({ filled }) => filled).map(({ name, type }) => ({ name, type }));
 
 /** What the members of an object lead to. */
 export function useRelatives(object: string): Relative[] {
   const enabled = named(useModel().objects, object)?.filled === true;
-  return useApi("GET /model/{object}/related", { path: { object } }, { enabled, live: "definitions" }).data?.related ?? [];
+  return (
+    useApi("GET /model/{object}/related", { path: { object } }, { enabled, live: "definitions" }).data?.related ?? []
+  );
 }
 
 /** Finds the status of an object by its layer and name. */

@@ -15,10 +15,17 @@ const reserved =
 export const sqlName = (name: string) => (/^[A-Za-z_]\w*$/.test(name) && !reserved.test(name) ? name : quoteName(name));
 
 /** An object's name in SQL, from its name with or without a layer. */
-export const sqlObject = (name: string) => name.replace(/^((?:lake|model|insight|segment|activation)\.)?(.*)$/s, (_, layer: string | undefined, object: string) => (layer ?? "") + sqlName(object));
+export const sqlObject = (name: string) =>
+  name.replace(
+    /^((?:lake|model|insight|segment|activation)\.)?(.*)$/s,
+    (_, layer: string | undefined, object: string) => (layer ?? "") + sqlName(object),
+  );
 
 const plain = (name: string) =>
-  name.toLowerCase().replace(/^(lake|model|insight|segment|activation)\./, "").replace(/^ssot__|__(c|dll|dlm|cio)$/g, "");
+  name
+    .toLowerCase()
+    .replace(/^(lake|model|insight|segment|activation)\./, "")
+    .replace(/^ssot__|__(c|dll|dlm|cio)$/g, "");
 
 /** Whether two spellings name one field, or one object of a layer that is known. */
 export const sameName = (a: string, b: string) => plain(a) === plain(b);
@@ -35,6 +42,7 @@ export function freeName(wanted: string, taken: readonly { name: string }[]): st
 
 export function nameFault(name: string, taken: readonly { name: string }[]): string | undefined {
   if (name === "") return "Give it a name.";
-  if (!/^(?! )[\p{L}\p{N}_ -]{1,120}(?<! )$/u.test(name)) return "Use letters, digits, _ and -, and spaces only between them.";
+  if (!/^(?! )[\p{L}\p{N}_ -]{1,120}(?<! )$/u.test(name))
+    return "Use letters, digits, _ and -, and spaces only between them.";
   return named(taken, name) && `The name ${name} is taken.`;
 }

@@ -17,12 +17,16 @@ export const asList = (value: unknown): unknown[] => (value == null ? [] : Array
 export const asTexts = (value: unknown): string[] => asList(value).map(asText);
 
 const saysNothing = (value: unknown) =>
-  value === undefined || value === "" || ((Array.isArray(value) || isSettings(value)) && Object.keys(value).length === 0);
+  value === undefined ||
+  value === "" ||
+  ((Array.isArray(value) || isSettings(value)) && Object.keys(value).length === 0);
 
 /** Changes some keys where they stand, and takes out those that are given nothing. */
 export function patch(settings: Settings, changes: Settings): Settings {
   return Object.fromEntries(
-    Object.entries({ ...settings, ...changes }).filter(([key, value]) => !(Object.hasOwn(changes, key) && saysNothing(value))),
+    Object.entries({ ...settings, ...changes }).filter(
+      ([key, value]) => !(Object.hasOwn(changes, key) && saysNothing(value)),
+    ),
   );
 }
 

@@ -1,6 +1,17 @@
 import { useMemo, useState } from "react";
 import { useNavigate } from "react-router";
-import { ApiError, parseJSON, reloadDefinitions, toJSON, useApi, useDefinitions, useSaveDefinition, type Definition, type Schemas, type Section } from "@/api";
+import {
+  ApiError,
+  parseJSON,
+  reloadDefinitions,
+  toJSON,
+  useApi,
+  useDefinitions,
+  useSaveDefinition,
+  type Definition,
+  type Schemas,
+  type Section,
+} from "@/api";
 import { editLink } from "@/links";
 import { toast, useDebounced } from "@/ui";
 import { freeName, nameFault } from "./names";
@@ -36,10 +47,18 @@ function useCheck(section: Section, name: string, content: Content | undefined) 
   const typed = content ? toJSON({ path: { section, name }, body: content }) : "";
   const settled = useDebounced(typed);
   const input = useMemo(
-    () => (settled ? parseJSON(settled) : { path: {}, body: {} }) as { path: { section: Section; name: string }; body: Content },
+    () =>
+      (settled ? parseJSON(settled) : { path: {}, body: {} }) as {
+        path: { section: Section; name: string };
+        body: Content;
+      },
     [settled],
   );
-  const query = useApi("POST /definitions/{section}/{name}/check", input, { enabled: settled !== "", keep: true, live: "definitions" });
+  const query = useApi("POST /definitions/{section}/{name}/check", input, {
+    enabled: settled !== "",
+    keep: true,
+    live: "definitions",
+  });
   const report = typed === "" ? undefined : query.data;
   const label = /^(transform|mapping|identity|insight|segment|activation) \S+: /;
   const own = (report?.own ?? []).map((problem) => ({ ...problem, message: problem.message.replace(label, "") }));
@@ -48,7 +67,9 @@ function useCheck(section: Section, name: string, content: Content | undefined) 
     own,
     faulty,
     /** What saving would break in other definitions. */
-    elsewhere: faulty ? [] : (report?.problems ?? []).filter(({ message }) => !report?.own?.some((problem) => problem.message === message)),
+    elsewhere: faulty
+      ? []
+      : (report?.problems ?? []).filter(({ message }) => !report?.own?.some((problem) => problem.message === message)),
     error: typed === "" ? null : query.error,
     /** The answer is still that for an earlier edit. */
     behind: typed !== settled || query.isPlaceholderData,
@@ -82,7 +103,11 @@ export function useDraft<State>(form: Form<State>, saved: Definition | undefined
   const suggestedName = freeName(form.suggestName(state), definitions);
   const name = base?.name ?? typedName ?? suggestedName;
   const badName = base || saving ? undefined : nameFault(name, definitions);
-  const check = useCheck(section, badName ? suggestedName : name, (form.checkable?.(state) ?? !missing) ? content : undefined);
+  const check = useCheck(
+    section,
+    badName ? suggestedName : name,
+    (form.checkable?.(state) ?? !missing) ? content : undefined,
+  );
 
   /** Takes the file's version as the one that a save replaces, and also as the edit unless that is to be kept. */
   const rebase = (keepEdit: boolean) => {
@@ -121,7 +146,24 @@ export function useDraft<State>(form: Form<State>, saved: Definition | undefined
     setRefusal(undefined);
   };
 
-  return { section, base, saved, state, edit, content, dirty, name, setName, badName, check, conflict: moved, rebase, save, saving, refusal };
+  return {
+    section,
+    base,
+    saved,
+    state,
+    edit,
+    content,
+    dirty,
+    name,
+    setName,
+    badName,
+    check,
+    conflict: moved,
+    rebase,
+    save,
+    saving,
+    refusal,
+  };
 }
 
 /** The problems under some keys of the definition. */

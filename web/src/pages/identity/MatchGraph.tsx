@@ -47,7 +47,10 @@ export function MatchGraph({ records, links, nameOf }: MatchGraphProps) {
   const sourceOf = new Map(records.map(({ record, source }) => [record, source]));
   const sources = [...new Set(sourceOf.values())].sort();
   const nodes = place(records[0]?.record ?? "", links.slice(0, mostLinks), (record) => sourceOf.has(record));
-  const size = { width: Math.max(...nodes.map(({ x }) => x)) + box.width, height: Math.max(...nodes.map(({ y }) => y)) + box.height };
+  const size = {
+    width: Math.max(...nodes.map(({ x }) => x)) + box.width,
+    height: Math.max(...nodes.map(({ y }) => y)) + box.height,
+  };
   const curve = (from: Placed, to: Placed) => {
     const [x, y, endY] = [from.x + box.width, from.y + box.height / 2, to.y + box.height / 2];
     return `M${x} ${y}C${x + 24} ${y} ${x + 8} ${endY} ${x + 36} ${endY}H${to.x}`;
@@ -56,21 +59,42 @@ export function MatchGraph({ records, links, nameOf }: MatchGraphProps) {
     <figure className="match-graph" tabIndex={0} aria-label="Match graph">
       <div style={size}>
         <svg {...size} aria-hidden>
-          {nodes.flatMap((node, i) => node.children.map((child, j) => <path key={`${i} ${j}`} d={curve(node, child)} className={classes(child.link?.held && "held")} />))}
+          {nodes.flatMap((node, i) =>
+            node.children.map((child, j) => (
+              <path key={`${i} ${j}`} d={curve(node, child)} className={classes(child.link?.held && "held")} />
+            )),
+          )}
         </svg>
         {nodes.toReversed().map(({ record, x, y, link }, i) => {
           const source = sourceOf.get(record);
           const color = source === undefined ? undefined : `var(--c${(sources.indexOf(source) % 6) + 1})`;
           return (
-            <div key={i} className={classes("match-record", link?.held && "held")} style={{ left: x, top: y, ...box, borderLeftColor: color }}>
-              {link && <span className={`match-rule truncate tone-${link.held ? "warn" : "accent"}`} title={`${link.rule}: ${link.reason}`}>{link.rule}</span>}
-              <strong className="truncate" title={nameOf(record)}>{nameOf(record) || record}</strong>
-              <span className="muted small truncate" title={record}>{source === undefined ? "In another profile" : `${source} · ${record}`}</span>
+            <div
+              key={i}
+              className={classes("match-record", link?.held && "held")}
+              style={{ left: x, top: y, ...box, borderLeftColor: color }}
+            >
+              {link && (
+                <span
+                  className={`match-rule truncate tone-${link.held ? "warn" : "accent"}`}
+                  title={`${link.rule}: ${link.reason}`}
+                >
+                  {link.rule}
+                </span>
+              )}
+              <strong className="truncate" title={nameOf(record)}>
+                {nameOf(record) || record}
+              </strong>
+              <span className="muted small truncate" title={record}>
+                {source === undefined ? "In another profile" : `${source} · ${record}`}
+              </span>
             </div>
           );
         })}
       </div>
-      {links.length > mostLinks && <figcaption className="muted">And {plural(links.length - mostLinks, "more link")}.</figcaption>}
+      {links.length > mostLinks && (
+        <figcaption className="muted">And {plural(links.length - mostLinks, "more link")}.</figcaption>
+      )}
     </figure>
   );
 }

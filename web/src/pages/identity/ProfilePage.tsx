@@ -13,7 +13,8 @@ type Profile = Schemas["IdentityExplanation"];
 
 const mostRows = 100;
 
-const displayName = (valueOf: (field: string) => string | undefined) => ["FirstName", "LastName", "Name"].map(valueOf).filter(Boolean).join(" ");
+const displayName = (valueOf: (field: string) => string | undefined) =>
+  ["FirstName", "LastName", "Name"].map(valueOf).filter(Boolean).join(" ");
 
 export function ProfilePage() {
   const { name = "", id = "" } = useParams();
@@ -21,7 +22,11 @@ export function ProfilePage() {
   const query = useApi("GET /identity/{name}/profiles/{id}", { path: { name, id } }, { live: outputs?.live });
   const title = displayName((field) => query.data?.values?.find((value) => value.field === field)?.value);
   return (
-    <Page title={title || "Profile"} back={{ to: `/identity/${encodeURIComponent(name)}?tab=profiles`, label: name }} about={<span className="mono truncate">{id}</span>}>
+    <Page
+      title={title || "Profile"}
+      back={{ to: `/identity/${encodeURIComponent(name)}?tab=profiles`, label: name }}
+      about={<span className="mono truncate">{id}</span>}
+    >
       <Loaded query={query}>{(profile) => outputs && <Details profile={profile} outputs={outputs} />}</Loaded>
     </Page>
   );
@@ -41,39 +46,94 @@ function Details({ profile, outputs }: { profile: Profile; outputs: Outputs }) {
     });
   };
   const chosen = (field: string) => profile.values?.find((value) => value.field === field);
-  const links = [...(profile.links ?? []).map((link) => ({ ...link, held: false })), ...(profile.held ?? []).map((link) => ({ ...link, held: true }))];
+  const links = [
+    ...(profile.links ?? []).map((link) => ({ ...link, held: false })),
+    ...(profile.held ?? []).map((link) => ({ ...link, held: true })),
+  ];
   const count = profile.records?.length ?? 0;
   return (
     <>
       <div className="editor-split">
         <Card title="Match graph" flush actions={<span className="muted">{plural(count, "record")}</span>}>
           <MatchGraph records={profile.records ?? []} links={links} nameOf={nameOf} />
-          {links.length === 0 ? <p className="pad muted">No other record matches this one.</p> : (
-            <Table label="Links" items={links.slice(0, mostRows)} columns={[
-              { header: "Record", cell: ({ to }) => to },
-              { header: "Linked to", cell: ({ from }) => from },
-              { header: "Rule", cell: ({ rule, held }) => <span className="row">{rule}{held && <Badge tone="warn">Held back</Badge>}</span> },
-              { header: "Because", wrap: true, cell: ({ reason }) => reason },
-            ]} />
+          {links.length === 0 ? (
+            <p className="pad muted">No other record matches this one.</p>
+          ) : (
+            <Table
+              label="Links"
+              items={links.slice(0, mostRows)}
+              columns={[
+                { header: "Record", cell: ({ to }) => to },
+                { header: "Linked to", cell: ({ from }) => from },
+                {
+                  header: "Rule",
+                  cell: ({ rule, held }) => (
+                    <span className="row">
+                      {rule}
+                      {held && <Badge tone="warn">Held back</Badge>}
+                    </span>
+                  ),
+                },
+                { header: "Because", wrap: true, cell: ({ reason }) => reason },
+              ]}
+            />
           )}
         </Card>
         <div className="stack">
           <Card title="Unified profile">
-            <Facts facts={Object.fromEntries((profile.values ?? []).map(({ field, value, source, rule }) => [field, <>{value}<br /><span className="muted small">from {source}, by {rule.replace("_", " ")}</span></>]))} />
-            {outputs.contacts.map((contact) => <Addresses key={contact.sql} id={profile.id} contact={contact} live={live} />)}
+            <Facts
+              facts={Object.fromEntries(
+                (profile.values ?? []).map(({ field, value, source, rule }) => [
+                  field,
+                  <>
+                    {value}
+                    <br />
+                    <span className="muted small">
+                      from {source}, by {rule.replace("_", " ")}
+                    </span>
+                  </>,
+                ]),
+              )}
+            />
+            {outputs.contacts.map((contact) => (
+              <Addresses key={contact.sql} id={profile.id} contact={contact} live={live} />
+            ))}
           </Card>
           <Memberships id={profile.id} object={outputs.object} />
         </div>
       </div>
-      {profile.capped?.map(({ value, records, rule }) => <Notice key={rule + value} tone="warn">{value} links nobody in the rule “{rule}”, because {formatCount(records)} records have it.</Notice>)}
-      <Card title="Source records" flush actions={<span className="muted">{count > mostRows && `The first ${mostRows}. `}The profile has the marked values.</span>}>
+      {profile.capped?.map(({ value, records, rule }) => (
+        <Notice key={rule + value} tone="warn">
+          {value} links nobody in the rule “{rule}”, because {formatCount(records)} records have it.
+        </Notice>
+      ))}
+      <Card
+        title="Source records"
+        flush
+        actions={
+          <span className="muted">
+            {count > mostRows && `The first ${mostRows}. `}The profile has the marked values.
+          </span>
+        }
+      >
         <Loaded query={records}>
           {({ rows }) => (
-            <Table label="Source records" items={rows ?? []} columns={[
-              { header: "Record", cell: (row) => asText(row[0]) },
-              { header: "Source", cell: (row) => asText(row[1]) },
-              ...fields.map((field, i) => ({ header: field.name, cell: (row: unknown[]) => <span className={classes(chosen(field.name)?.record === row[0] && "identity-chosen")}><Value value={row[i + 2]} field={field} /></span> })),
-            ]} />
+            <Table
+              label="Source records"
+              items={rows ?? []}
+              columns={[
+                { header: "Record", cell: (row) => asText(row[0]) },
+                { header: "Source", cell: (row) => asText(row[1]) },
+                ...fields.map((field, i) => ({
+                  header: field.name,
+                  cell: (row: unknown[]) => (
+                    <span className={classes(chosen(field.name)?.record === row[0] && "identity-chosen")}>
+                      <Value value={row[i + 2]} field={field} />
+                    </span>
+                  ),
+                })),
+              ]}
+            />
           )}
         </Loaded>
       </Card>
@@ -83,29 +143,57 @@ function Details({ profile, outputs }: { profile: Profile; outputs: Outputs }) {
 
 function Addresses({ id, contact, live }: { id: string; contact: Outputs["contacts"][number]; live: string[] }) {
   const sql = `SELECT DISTINCT CONCAT_WS(', ', ${contact.fields.map((name) => `c.${sqlName(name)}`).join(", ")}) FROM ${contact.sql} c WHERE c.PartyId = ${quoteText(id)} ORDER BY 1`;
-  const addresses = useApi("POST /query", { query: { limit: 10 }, body: { sql } }, { live }).data?.rows?.map((row) => asText(row[0])).filter(Boolean);
-  return !!addresses?.length && (
-    <div className="identity-addresses">
-      <h3 className="muted">{contact.label}</h3>
-      {addresses.map((address) => <p key={address}>{address}</p>)}
-    </div>
+  const addresses = useApi("POST /query", { query: { limit: 10 }, body: { sql } }, { live })
+    .data?.rows?.map((row) => asText(row[0]))
+    .filter(Boolean);
+  return (
+    !!addresses?.length && (
+      <div className="identity-addresses">
+        <h3 className="muted">{contact.label}</h3>
+        {addresses.map((address) => (
+          <p key={address}>{address}</p>
+        ))}
+      </div>
+    )
   );
 }
 
 function Memberships({ id, object }: { id: string; object: string }) {
   const statusOf = useStatusOf();
-  const segments = useObjects().objects.filter(({ layer, name, fields }) => layer === "segment" && fields[0]?.references === object && statusOf(layer, name)?.version);
-  const sql = segments.map(({ name, object }) => `SELECT ${quoteText(object)} FROM ${sqlObject(name)} WHERE Id = ${quoteText(id)}`).join(" UNION ALL ");
-  const query = useApi("POST /query", { body: { sql } }, { enabled: sql !== "", live: segments.map(({ name }) => name) });
-  return sql !== "" && (
-    <Card title="Segments">
-      <Loaded query={query}>
-        {({ rows }) => (
-          <div className="row wrap">
-            {rows?.length ? rows.map((row) => asText(row[0])).sort().map((name) => <Link key={name} to={`/segments/edit/${encodeURIComponent(name)}`}>{name}</Link>) : <span className="muted">In none of {plural(segments.length, "segment")}.</span>}
-          </div>
-        )}
-      </Loaded>
-    </Card>
+  const segments = useObjects().objects.filter(
+    ({ layer, name, fields }) =>
+      layer === "segment" && fields[0]?.references === object && statusOf(layer, name)?.version,
+  );
+  const sql = segments
+    .map(({ name, object }) => `SELECT ${quoteText(object)} FROM ${sqlObject(name)} WHERE Id = ${quoteText(id)}`)
+    .join(" UNION ALL ");
+  const query = useApi(
+    "POST /query",
+    { body: { sql } },
+    { enabled: sql !== "", live: segments.map(({ name }) => name) },
+  );
+  return (
+    sql !== "" && (
+      <Card title="Segments">
+        <Loaded query={query}>
+          {({ rows }) => (
+            <div className="row wrap">
+              {rows?.length ? (
+                rows
+                  .map((row) => asText(row[0]))
+                  .sort()
+                  .map((name) => (
+                    <Link key={name} to={`/segments/edit/${encodeURIComponent(name)}`}>
+                      {name}
+                    </Link>
+                  ))
+              ) : (
+                <span className="muted">In none of {plural(segments.length, "segment")}.</span>
+              )}
+            </div>
+          )}
+        </Loaded>
+      </Card>
+    )
   );
 }

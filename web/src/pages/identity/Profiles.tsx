@@ -14,14 +14,27 @@ const mostFields = 6;
 function searchSQL({ sql: { unified, link }, fields, contacts }: Outputs, search: string): string {
   const holds = (table: string, names: string[], word: string) =>
     `CONTAINS(LOWER(CONCAT_WS(' ', ${names.map((name) => `${table}.${sqlName(name)}`).join(", ")})), LOWER(${quoteText(word)}))`;
-  const conditions = search.split(/\s+/).filter(Boolean).map((word) =>
-    [
-      `u.Id = ${quoteText(word)}`,
-      `u.Id IN (SELECT UnifiedRecordId FROM ${link} WHERE SourceRecordId = ${quoteText(word)})`,
-      ...(fields.length > 0 ? [holds("u", fields.map(({ name }) => name), word)] : []),
-      ...contacts.map((contact) => `u.Id IN (SELECT c.PartyId FROM ${contact.sql} c WHERE ${holds("c", contact.fields, word)})`),
-    ].join(" OR "),
-  );
+  const conditions = search
+    .split(/\s+/)
+    .filter(Boolean)
+    .map((word) =>
+      [
+        `u.Id = ${quoteText(word)}`,
+        `u.Id IN (SELECT UnifiedRecordId FROM ${link} WHERE SourceRecordId = ${quoteText(word)})`,
+        ...(fields.length > 0
+          ? [
+              holds(
+                "u",
+                fields.map(({ name }) => name),
+                word,
+              ),
+            ]
+          : []),
+        ...contacts.map(
+          (contact) => `u.Id IN (SELECT c.PartyId FROM ${contact.sql} c WHERE ${holds("c", contact.fields, word)})`,
+        ),
+      ].join(" OR "),
+    );
   return `SELECT ${["u.Id", "n.size", ...fields.slice(0, mostFields).map(({ name }) => `u.${sqlName(name)}`)].join(", ")}
     FROM ${unified} u JOIN (SELECT UnifiedRecordId AS id, COUNT(*) AS size FROM ${link} GROUP BY 1) n ON n.id = u.Id
     WHERE (${conditions.join(") AND (") || "TRUE"}) ORDER BY 2 DESC, 1`;
@@ -35,18 +48,57 @@ export function Profiles({ ruleset, outputs }: { ruleset: string; outputs: Outpu
   const sql = `${searchSQL(outputs, search)} LIMIT ${limit + 1} OFFSET ${offset}`;
   const query = useApi("POST /query", { query: { limit }, body: { sql } }, { keep: true, live: outputs.live });
   return (
-    <Card title="Profiles" flush className="identity-profiles" actions={<Input type="search" aria-label="Search profiles" placeholder="Search by name, address or record id" value={typed} onChange={setTyped} />}>
+    <Card
+      title="Profiles"
+      flush
+      className="identity-profiles"
+      actions={
+        <Input
+          type="search"
+          aria-label="Search profiles"
+          placeholder="Search by name, address or record id"
+          value={typed}
+          onChange={setTyped}
+        />
+      }
+    >
       <Loaded query={query}>
-        {({ fields, rows, more }) => !rows?.length && offset === 0 ? <p className="state muted">{search ? "No profile has all of those words." : "There are no records yet."}</p> : (
-          <>
-            <Table label="Profiles" items={rows ?? []} columns={[
-              { header: "Profile", cell: ([id]) => <Link className="mono" to={profileLink(ruleset, asText(id))}>{asText(id)}</Link> },
-              ...(fields ?? []).slice(2).map((field, i) => ({ header: field.name, cell: (row: unknown[]) => <Value value={row[i + 2]} field={field} /> })),
-              { header: "Records", right: true, cell: (row) => formatCount(Number(row[1])) },
-            ]} />
-            <Pager offset={offset} limit={limit} shown={rows?.length ?? 0} more={more} onChange={(offset) => setPlace({ search, offset })} />
-          </>
-        )}
+        {({ fields, rows, more }) =>
+          !rows?.length && offset === 0 ? (
+            <p className="state muted">{search ? "No profile has all of those words." : "There are no records yet."}</p>
+          ) : (
+            <>
+              <Table
+                label="Profiles"
+                items={rows ?? []}
+                columns={[
+                  {
+                    header: "Profile",
+                    cell: ([id]) => (
+                      <Link className="mono" to={profileLink(ruleset, asText(id))}>
+                        {asText(id)}
+                      </Link>
+                    ),
+                  },
+                  ...(fields ?? [])
+                    .slice(2)
+                    .map((field, i) => ({
+                      header: field.name,
+                      cell: (row: unknown[]) => <Value value={row[i + 2]} field={field} />,
+                    })),
+                  { header: "Records", right: true, cell: (row) => formatCount(Number(row[1])) },
+                ]}
+              />
+              <Pager
+                offset={offset}
+                limit={limit}
+                shown={rows?.length ?? 0}
+                more={more}
+                onChange={(offset) => setPlace({ search, offset })}
+              />
+            </>
+          )
+        }
       </Loaded>
     </Card>
   );

@@ -16,14 +16,42 @@ export function RulesetList() {
   const model = useModel();
   const hasRecords = ["Individual", "Account"].some((name) => named(model.objects, name)?.filled);
   const none = () => (
-    <Empty icon={Fingerprint} title="No ruleset yet" action={hasRecords ? <LinkButton to="/identity/new/ruleset">Write match rules</LinkButton> : <LinkButton to="/mapping/new">Map people or accounts first</LinkButton>}>
-      A ruleset finds the records of Individual or Account that are one person or company, and gives them one unified profile.
+    <Empty
+      icon={Fingerprint}
+      title="No ruleset yet"
+      action={
+        hasRecords ? (
+          <LinkButton to="/identity/new/ruleset">Write match rules</LinkButton>
+        ) : (
+          <LinkButton to="/mapping/new">Map people or accounts first</LinkButton>
+        )
+      }
+    >
+      A ruleset finds the records of Individual or Account that are one person or company, and gives them one unified
+      profile.
     </Empty>
   );
   return (
-    <Page title="Identity" actions={hasRecords && <LinkButton variant="primary" icon={Plus} to="/identity/new/ruleset">New ruleset</LinkButton>}>
+    <Page
+      title="Identity"
+      actions={
+        hasRecords && (
+          <LinkButton variant="primary" icon={Plus} to="/identity/new/ruleset">
+            New ruleset
+          </LinkButton>
+        )
+      }
+    >
       <Loaded query={query}>
-        {() => definitions.length === 0 ? <Loaded query={model.query}>{none}</Loaded> : definitions.map((definition) => <Ruleset key={definition.name} definition={definition} alone={definitions.length === 1} />)}
+        {() =>
+          definitions.length === 0 ? (
+            <Loaded query={model.query}>{none}</Loaded>
+          ) : (
+            definitions.map((definition) => (
+              <Ruleset key={definition.name} definition={definition} alone={definitions.length === 1} />
+            ))
+          )
+        }
       </Loaded>
     </Page>
   );
@@ -36,8 +64,13 @@ function Ruleset({ definition, alone }: { definition: Definition; alone: boolean
   return (
     <section className="stack">
       <div className="row">
-        <h2><Link to={link}>{definition.name}</Link></h2>
-        <span className="grow muted">{plural(asList(asSettings(definition.settings).match).length, "match rule")}{outputs ? `, written to ${outputs.object}` : ", not run yet"}</span>
+        <h2>
+          <Link to={link}>{definition.name}</Link>
+        </h2>
+        <span className="grow muted">
+          {plural(asList(asSettings(definition.settings).match).length, "match rule")}
+          {outputs ? `, written to ${outputs.object}` : ", not run yet"}
+        </span>
         <LinkButton to={link}>Consolidation</LinkButton>
         <LinkButton to={`${link}?tab=rules`}>Edit rules</LinkButton>
       </div>

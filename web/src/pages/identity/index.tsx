@@ -6,7 +6,11 @@ import { back, RulesetPage } from "./RulesetPage";
 import { RulesetList } from "./RulesetList";
 
 export default function Identity() {
-  const editor = <Editing section="identity" back={back}>{(saved) => <RulesetPage saved={saved} />}</Editing>;
+  const editor = (
+    <Editing section="identity" back={back}>
+      {(saved) => <RulesetPage saved={saved} />}
+    </Editing>
+  );
   return (
     <Routes>
       <Route path="new/ruleset" element={editor} />

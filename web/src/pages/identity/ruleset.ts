@@ -3,13 +3,16 @@ import { useApi, useLineage, useStatus } from "@/api";
 import { filledFields, useModel, useStatusOf } from "@/authoring/model";
 import { named, sqlObject } from "@/authoring/names";
 
-export const profileLink = (ruleset: string, id: string) => `/identity/${encodeURIComponent(ruleset)}/profiles/${encodeURIComponent(id)}`;
+export const profileLink = (ruleset: string, id: string) =>
+  `/identity/${encodeURIComponent(ruleset)}/profiles/${encodeURIComponent(id)}`;
 
 export type Outputs = NonNullable<ReturnType<typeof useOutputs>>;
 
 /** What a ruleset reads and writes, once it has been built. */
 export function useOutputs(ruleset: string) {
-  const step = useLineage().data?.steps?.find(({ kind, name }) => kind === "identity" && name.toLowerCase() === ruleset.toLowerCase());
+  const step = useLineage().data?.steps?.find(
+    ({ kind, name }) => kind === "identity" && name.toLowerCase() === ruleset.toLowerCase(),
+  );
   const model = useModel().objects;
   const statusOf = useStatusOf();
   const [unified, link, ...contacts] = (step?.writes ?? []).map(({ name }) => name.object);
@@ -24,11 +27,22 @@ export function useOutputs(ruleset: string) {
     key: records.key?.[0] ?? "Id",
     fields: filledFields(records).filter(({ name }) => !records.key?.includes(name)),
     /** The unified contact points, each with the mapped fields that say where to reach someone. */
-    contacts: contacts.filter(isBuilt).map((object) => {
-      const source = model.find(({ name, standard }) => standard && /^(ContactPoint|PartyIdentification)/.test(name) && object.includes(name));
-      const fields = filledFields(source).filter(({ name, type }) => !["Id", "PartyId"].includes(name) && !/^(boolean|date)/.test(type));
-      return { label: source?.name.replace(/^(ContactPoint|Party)/, "") ?? object, sql: sql(object), fields: fields.map(({ name }) => name) };
-    }).filter(({ fields }) => fields.length > 0),
+    contacts: contacts
+      .filter(isBuilt)
+      .map((object) => {
+        const source = model.find(
+          ({ name, standard }) => standard && /^(ContactPoint|PartyIdentification)/.test(name) && object.includes(name),
+        );
+        const fields = filledFields(source).filter(
+          ({ name, type }) => !["Id", "PartyId"].includes(name) && !/^(boolean|date)/.test(type),
+        );
+        return {
+          label: source?.name.replace(/^(ContactPoint|Party)/, "") ?? object,
+          sql: sql(object),
+          fields: fields.map(({ name }) => name),
+        };
+      })
+      .filter(({ fields }) => fields.length > 0),
   };
 }
 

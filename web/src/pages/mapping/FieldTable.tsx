@@ -9,7 +9,8 @@ import { formatValue } from "@/format";
 import { Button, Select, Table } from "@/ui";
 
 /** The spelling under which a mapping has a field. */
-export const keyFor = (pairs: Settings, field: string) => Object.keys(pairs).find((key) => sameName(key, field)) ?? field;
+export const keyFor = (pairs: Settings, field: string) =>
+  Object.keys(pairs).find((key) => sameName(key, field)) ?? field;
 
 interface FieldTableProps {
   source: LakeObject | undefined;
@@ -23,57 +24,114 @@ interface FieldTableProps {
 export function FieldTable({ source, target, settings, change, suggested, problems }: FieldTableProps) {
   const model = useModel().objects;
   const built = (useStatusOf()(source?.layer ?? "", source?.name ?? "")?.version ?? 0) > 0;
-  const sample = useApi("GET /objects/{object}/rows", { path: { object: source?.name ?? "" }, query: { limit: 20 } }, { enabled: built, live: [source?.name ?? ""] }).data;
+  const sample = useApi(
+    "GET /objects/{object}/rows",
+    { path: { object: source?.name ?? "" }, query: { limit: 20 } },
+    { enabled: built, live: [source?.name ?? ""] },
+  ).data;
   const [fields, qualifiers] = [asSettings(settings.fields), asSettings(settings.qualifiers)];
   const valueIn = (pairs: Settings, { name }: ModelField) => asText(pairs[keyFor(pairs, name)]);
   const set = (pairs: Settings, { name }: ModelField, value: string) => patch(pairs, { [keyFor(pairs, name)]: value });
-  const map = (field: ModelField, column: string) => change({ fields: set(fields, field, column), ...(column === "" && { qualifiers: set(qualifiers, field, "") }) });
+  const map = (field: ModelField, column: string) =>
+    change({ fields: set(fields, field, column), ...(column === "" && { qualifiers: set(qualifiers, field, "") }) });
   const isKey = ({ name }: ModelField) => target.key?.includes(name);
   // A mapping may also fill a qualifier such as KQ_Id, or name a field that is gone.
-  const others = [...new Set(Object.keys({ ...fields, ...qualifiers }))].filter((name) => !named(target.fields, name)).map((name) => ({ name, type: "", filled: true }));
+  const others = [...new Set(Object.keys({ ...fields, ...qualifiers }))]
+    .filter((name) => !named(target.fields, name))
+    .map((name) => ({ name, type: "", filled: true }));
   const columns = (source?.fields ?? []).filter(({ system }) => !system).map(({ name }) => name);
 
   const examples = (field: ModelField) => {
     const suggestion = suggested.find((pair) => pair.field === field.name);
     const column = valueIn(fields, field);
-    if (column === "") return suggestion && <Button small icon={Sparkles} title={`Suggested by ${suggestion.reason}`} onClick={() => map(field, suggestion.source)}>Use {suggestion.source}</Button>;
+    if (column === "")
+      return (
+        suggestion && (
+          <Button
+            small
+            icon={Sparkles}
+            title={`Suggested by ${suggestion.reason}`}
+            onClick={() => map(field, suggestion.source)}
+          >
+            Use {suggestion.source}
+          </Button>
+        )
+      );
     const index = sample?.fields?.findIndex(({ name }) => sameName(name, column)) ?? -1;
     const values = new Set(sample?.rows?.map((row) => formatValue(row[index], sample.fields?.[index])).filter(Boolean));
     return <span className="mapping-examples muted truncate">{[...values].slice(0, 3).join(", ")}</span>;
   };
   const qualifier = (field: ModelField) => {
-    if (!(valueIn(qualifiers, field) || (valueIn(fields, field) && (field.references || target.key?.[0] === field.name)))) return null;
+    if (!(
+      valueIn(qualifiers, field) ||
+      (valueIn(fields, field) && (field.references || target.key?.[0] === field.name))
+    ))
+      return null;
     const known = (field.references ?? [target.name]).flatMap((name) => named(model, name)?.qualifiers ?? []);
     return (
-      <Suggesting aria-label={`Qualifier of ${field.name}`} title="Whose ids these are, when several systems use the same ids" placeholder="Automatic" suggestions={[...new Set(known)].filter(Boolean)}
-        value={valueIn(qualifiers, field)} onChange={(value) => change({ qualifiers: set(qualifiers, field, value) })} />
+      <Suggesting
+        aria-label={`Qualifier of ${field.name}`}
+        title="Whose ids these are, when several systems use the same ids"
+        placeholder="Automatic"
+        suggestions={[...new Set(known)].filter(Boolean)}
+        value={valueIn(qualifiers, field)}
+        onChange={(value) => change({ qualifiers: set(qualifiers, field, value) })}
+      />
     );
   };
   return (
     <div className="mapping-fields">
-      <Table<ModelField> label={`Fields of ${target.name}`} items={[...(target.fields ?? []), ...others]} itemKey={({ name }) => name} columns={[
-        { header: "Model field", width: "28%", cell: (field) => (
-          <>
-            <span className="row">
-              <span className="truncate" title={field.name}>{field.name}</span>
-              {isKey(field) && <KeyRound role="img" aria-label="Key" />}
-            </span>
-            <span className="muted small">{field.references ? `refers to ${field.references.join(" or ")}` : field.type}</span>
-          </>
-        ) },
-        { header: "Source field", width: "30%", wrap: true, cell: (field) => {
-          const own = problems.filter(({ setting }) => setting?.length === 2 && sameName(setting[1] ?? "", field.name));
-          const column = valueIn(fields, field);
-          return (
-            <div className="stack tight">
-              <Select className={column ? undefined : "muted"} aria-label={`Source of ${field.name}`} aria-invalid={own.some(({ warning }) => !warning)} value={named(source?.fields, column)?.name ?? column} placeholder={isKey(field) ? "Required" : "Not mapped"} options={columns} onChange={(column) => map(field, column)} />
-              <Faults problems={own} />
-            </div>
-          );
-        } },
-        { header: "Examples", cell: examples },
-        { header: "Qualifier", width: 136, cell: qualifier },
-      ]} />
+      <Table<ModelField>
+        label={`Fields of ${target.name}`}
+        items={[...(target.fields ?? []), ...others]}
+        itemKey={({ name }) => name}
+        columns={[
+          {
+            header: "Model field",
+            width: "28%",
+            cell: (field) => (
+              <>
+                <span className="row">
+                  <span className="truncate" title={field.name}>
+                    {field.name}
+                  </span>
+                  {isKey(field) && <KeyRound role="img" aria-label="Key" />}
+                </span>
+                <span className="muted small">
+                  {field.references ? `refers to ${field.references.join(" or ")}` : field.type}
+                </span>
+              </>
+            ),
+          },
+          {
+            header: "Source field",
+            width: "30%",
+            wrap: true,
+            cell: (field) => {
+              const own = problems.filter(
+                ({ setting }) => setting?.length === 2 && sameName(setting[1] ?? "", field.name),
+              );
+              const column = valueIn(fields, field);
+              return (
+                <div className="stack tight">
+                  <Select
+                    className={column ? undefined : "muted"}
+                    aria-label={`Source of ${field.name}`}
+                    aria-invalid={own.some(({ warning }) => !warning)}
+                    value={named(source?.fields, column)?.name ?? column}
+                    placeholder={isKey(field) ? "Required" : "Not mapped"}
+                    options={columns}
+                    onChange={(column) => map(field, column)}
+                  />
+                  <Faults problems={own} />
+                </div>
+              );
+            },
+          },
+          { header: "Examples", cell: examples },
+          { header: "Qualifier", width: 136, cell: qualifier },
+        ]}
+      />
     </div>
   );
 }

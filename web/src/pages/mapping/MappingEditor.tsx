@@ -18,11 +18,21 @@ export const back = { to: "/mapping", label: "Mapping" };
 const form: Form<Settings> = {
   section: "mappings",
   ...plainForm,
-  missing: ({ from, to, fields }) => (!from || !to ? "Pick a source and a model object first." : fields ? undefined : "Map at least the key."),
-  suggestName: ({ from, to }) => [from, to].map((name) => asText(name).replace(/[^\p{L}\p{N}]+/gu, "_").toLowerCase()).filter(Boolean).join("_to_") || "new_mapping",
+  missing: ({ from, to, fields }) =>
+    !from || !to ? "Pick a source and a model object first." : fields ? undefined : "Map at least the key.",
+  suggestName: ({ from, to }) =>
+    [from, to]
+      .map((name) =>
+        asText(name)
+          .replace(/[^\p{L}\p{N}]+/gu, "_")
+          .toLowerCase(),
+      )
+      .filter(Boolean)
+      .join("_to_") || "new_mapping",
 };
 
-const pairsOf = (suggested: Schemas["ModelSuggestedField"][]) => Object.fromEntries(suggested.map(({ field, source }) => [field, source]));
+const pairsOf = (suggested: Schemas["ModelSuggestedField"][]) =>
+  Object.fromEntries(suggested.map(({ field, source }) => [field, source]));
 
 export function MappingEditor({ saved }: { saved: Definition | undefined }) {
   const draft = useDraft(form, saved, { settings: { from: useSearchParams()[0].get("from") ?? "" } });
@@ -37,7 +47,11 @@ export function MappingEditor({ saved }: { saved: Definition | undefined }) {
   const sources = objects.filter(({ layer }) => layer === "lake");
   const source = objects.find(({ name }) => name === from) ?? named(sources, from);
   const target = named(model.objects, to);
-  const suggesting = useApi("GET /model/suggestions", { query: { from } }, { enabled: source !== undefined, live: "definitions" });
+  const suggesting = useApi(
+    "GET /model/suggestions",
+    { query: { from } },
+    { enabled: source !== undefined, live: "definitions" },
+  );
   const suggestions = suggesting.data?.suggestions ?? [];
   const suggestedFor = (object: string) => suggestions.find(({ to }) => sameName(to, object))?.fields ?? [];
   const suggested = suggestedFor(to);
@@ -47,14 +61,35 @@ export function MappingEditor({ saved }: { saved: Definition | undefined }) {
 
   const choose = (
     <Card>
-      <Empty icon={ArrowRightLeft} title={source ? `What are the rows of ${source.name}?` : "Pick a source"}
-        action={source && (
-          <>
-            {suggestions.filter(({ likely }) => likely).slice(0, 3).map(({ to, fields }) => <Button key={to} icon={Sparkles} title={`${plural(fields?.length ?? 0, "field")} recognized`} onClick={() => pickTarget(to)}>{to}</Button>)}
-            <Button icon={Plus} onClick={() => setAdding("object")}>New custom object</Button>
-          </>
-        )}>
-        {source ? "Pick a model object, and Tarn suggests how the fields fit. One source can be mapped to several objects, such as Individual and ContactPointEmail." : "A source is a stream or a transform."}
+      <Empty
+        icon={ArrowRightLeft}
+        title={source ? `What are the rows of ${source.name}?` : "Pick a source"}
+        action={
+          source && (
+            <>
+              {suggestions
+                .filter(({ likely }) => likely)
+                .slice(0, 3)
+                .map(({ to, fields }) => (
+                  <Button
+                    key={to}
+                    icon={Sparkles}
+                    title={`${plural(fields?.length ?? 0, "field")} recognized`}
+                    onClick={() => pickTarget(to)}
+                  >
+                    {to}
+                  </Button>
+                ))}
+              <Button icon={Plus} onClick={() => setAdding("object")}>
+                New custom object
+              </Button>
+            </>
+          )
+        }
+      >
+        {source
+          ? "Pick a model object, and Tarn suggests how the fields fit. One source can be mapped to several objects, such as Individual and ContactPointEmail."
+          : "A source is a stream or a transform."}
       </Empty>
     </Card>
   );
@@ -64,10 +99,24 @@ export function MappingEditor({ saved }: { saved: Definition | undefined }) {
       <Card>
         <div className="editor-form">
           <FormField label="Source">
-            <Select value={source?.name ?? from} placeholder={from ? undefined : "Pick a source…"} options={sources.map(({ name }) => name)} onChange={(from) => change({ from })} />
+            <Select
+              value={source?.name ?? from}
+              placeholder={from ? undefined : "Pick a source…"}
+              options={sources.map(({ name }) => name)}
+              onChange={(from) => change({ from })}
+            />
           </FormField>
           <FormField label="Model object">
-            <Select value={target?.name ?? to} placeholder={to ? undefined : "Pick an object…"} disabled={suggestions.length === 0} options={suggestions.map(({ to, likely }) => ({ value: to, label: likely && to !== target?.name ? `${to} (suggested)` : to }))} onChange={pickTarget} />
+            <Select
+              value={target?.name ?? to}
+              placeholder={to ? undefined : "Pick an object…"}
+              disabled={suggestions.length === 0}
+              options={suggestions.map(({ to, likely }) => ({
+                value: to,
+                label: likely && to !== target?.name ? `${to} (suggested)` : to,
+              }))}
+              onChange={pickTarget}
+            />
           </FormField>
           <NameField draft={draft} />
           <ScheduleField settings={settings} change={change} />
@@ -76,29 +125,78 @@ export function MappingEditor({ saved }: { saved: Definition | undefined }) {
         <Faults problems={check.own.filter(({ setting }) => (setting?.length ?? 0) < 2 || !target)} />
       </Card>
       <Loaded query={model.query}>
-        {() => !target ? choose : (
-          <div className="editor-split mapping-split">
-            <Card title={`Fields of ${target.name}`} flush
-              actions={unused.length > 0 && <Button small icon={Sparkles} onClick={() => change({ fields: { ...fields, ...pairsOf(unused) } })}>Use {plural(unused.length, "suggestion")}</Button>}>
-              <FieldTable source={source} target={target} settings={settings} change={change} suggested={suggested} problems={check.own} />
-            </Card>
-            {source && (
-              <Card title={`Fields of ${source.name}`} flush>
-                <ul className="mapping-sources">
-                  {source.fields.filter(({ system }) => !system).map((field) => (
-                    <li key={field.name} className="row">
-                      <span className="grow truncate" title={field.name}>{field.name} <span className="muted small">{field.type}</span></span>
-                      {isMapped(field) ? <Check role="img" aria-label="Mapped" /> : <Button small icon={Plus} aria-label={`Add field for ${field.name}`} title={`Give ${target.name} a new field for it`} onClick={() => setAdding(field)}>Add field</Button>}
-                    </li>
-                  ))}
-                </ul>
+        {() =>
+          !target ? (
+            choose
+          ) : (
+            <div className="editor-split mapping-split">
+              <Card
+                title={`Fields of ${target.name}`}
+                flush
+                actions={
+                  unused.length > 0 && (
+                    <Button small icon={Sparkles} onClick={() => change({ fields: { ...fields, ...pairsOf(unused) } })}>
+                      Use {plural(unused.length, "suggestion")}
+                    </Button>
+                  )
+                }
+              >
+                <FieldTable
+                  source={source}
+                  target={target}
+                  settings={settings}
+                  change={change}
+                  suggested={suggested}
+                  problems={check.own}
+                />
               </Card>
-            )}
-          </div>
-        )}
+              {source && (
+                <Card title={`Fields of ${source.name}`} flush>
+                  <ul className="mapping-sources">
+                    {source.fields
+                      .filter(({ system }) => !system)
+                      .map((field) => (
+                        <li key={field.name} className="row">
+                          <span className="grow truncate" title={field.name}>
+                            {field.name} <span className="muted small">{field.type}</span>
+                          </span>
+                          {isMapped(field) ? (
+                            <Check role="img" aria-label="Mapped" />
+                          ) : (
+                            <Button
+                              small
+                              icon={Plus}
+                              aria-label={`Add field for ${field.name}`}
+                              title={`Give ${target.name} a new field for it`}
+                              onClick={() => setAdding(field)}
+                            >
+                              Add field
+                            </Button>
+                          )}
+                        </li>
+                      ))}
+                  </ul>
+                </Card>
+              )}
+            </div>
+          )
+        }
       </Loaded>
-      {adding === "object" && source && <NewObjectDialog source={source} onClose={() => setAdding(undefined)} onAdded={(to, fields) => change({ to, fields, qualifiers: undefined })} />}
-      {typeof adding === "object" && target && <NewFieldDialog target={target} source={adding} onClose={() => setAdding(undefined)} onAdded={(name) => change({ fields: { ...fields, [name]: adding.name } })} />}
+      {adding === "object" && source && (
+        <NewObjectDialog
+          source={source}
+          onClose={() => setAdding(undefined)}
+          onAdded={(to, fields) => change({ to, fields, qualifiers: undefined })}
+        />
+      )}
+      {typeof adding === "object" && target && (
+        <NewFieldDialog
+          target={target}
+          source={adding}
+          onClose={() => setAdding(undefined)}
+          onAdded={(name) => change({ fields: { ...fields, [name]: adding.name } })}
+        />
+      )}
     </EditorPage>
   );
 }

@@ -5,7 +5,11 @@ import { back, MappingEditor } from "./MappingEditor";
 import { MappingList } from "./MappingList";
 
 export default function Mapping() {
-  const editor = <Editing section="mappings" back={back}>{(saved) => <MappingEditor saved={saved} />}</Editing>;
+  const editor = (
+    <Editing section="mappings" back={back}>
+      {(saved) => <MappingEditor saved={saved} />}
+    </Editing>
+  );
   return (
     <Routes>
       <Route path="new" element={editor} />

@@ -7,7 +7,21 @@ import { sqlName, sqlObject } from "@/authoring/names";
 import { asText } from "@/authoring/settings";
 import type { PlacedProblem } from "@/authoring/useDraft";
 import { IconButton, Input, Select } from "@/ui";
-import { blankClause, conditionOf, isDate, isNumber, operatorOf, operatorsFor, printCondition, readCondition, units, usualOperator, type Clause, type Condition, type OperatorName } from "./conditions";
+import {
+  blankClause,
+  conditionOf,
+  isDate,
+  isNumber,
+  operatorOf,
+  operatorsFor,
+  printCondition,
+  readCondition,
+  units,
+  usualOperator,
+  type Clause,
+  type Condition,
+  type OperatorName,
+} from "./conditions";
 import { Formula } from "./Formula";
 import { findSubject, type Subject } from "./subjects";
 
@@ -25,14 +39,31 @@ interface ConditionProps {
   required?: boolean;
 }
 
-export function ConditionEditor({ object, fields, subjects, condition, onChange, problems, lead, required }: ConditionProps) {
+export function ConditionEditor({
+  object,
+  fields,
+  subjects,
+  condition,
+  onChange,
+  problems,
+  lead,
+  required,
+}: ConditionProps) {
   if (condition.kind === "sql") {
     const picked = condition.text.trim() === "" ? conditionOf(blankClause()) : readCondition(condition.text);
     return (
       <div className="criterion-line row top">
         {lead}
-        <Formula label="Condition in SQL" value={condition.text} onChange={(text) => onChange({ kind: "sql", text })} fields={fields} problems={problems} />
-        {picked.kind === "clauses" && <IconButton label="Edit with pickers" icon={SlidersHorizontal} onClick={() => onChange(picked)} />}
+        <Formula
+          label="Condition in SQL"
+          value={condition.text}
+          onChange={(text) => onChange({ kind: "sql", text })}
+          fields={fields}
+          problems={problems}
+        />
+        {picked.kind === "clauses" && (
+          <IconButton label="Edit with pickers" icon={SlidersHorizontal} onClick={() => onChange(picked)} />
+        )}
       </div>
     );
   }
@@ -40,14 +71,46 @@ export function ConditionEditor({ object, fields, subjects, condition, onChange,
   const setClauses = (clauses: Clause[]) => onChange({ kind: "clauses", join, clauses });
   return clauses.map((clause, index) => (
     <div key={clause.id} className="criterion-line row top">
-      {index === 0 ? lead : (
-        <Select className="criterion-lead" aria-label="And or or" value={join} options={[{ value: "AND", label: "and" }, { value: "OR", label: "or" }]} onChange={(join) => onChange({ kind: "clauses", join, clauses })} />
+      {index === 0 ? (
+        lead
+      ) : (
+        <Select
+          className="criterion-lead"
+          aria-label="And or or"
+          value={join}
+          options={[
+            { value: "AND", label: "and" },
+            { value: "OR", label: "or" },
+          ]}
+          onChange={(join) => onChange({ kind: "clauses", join, clauses })}
+        />
       )}
-      <ClauseEditor object={object} subjects={subjects} clause={clause} onChange={(changed) => setClauses(clauses.with(index, changed))} />
+      <ClauseEditor
+        object={object}
+        subjects={subjects}
+        clause={clause}
+        onChange={(changed) => setClauses(clauses.with(index, changed))}
+      />
       <div className="clause-tools row">
-        {index === clauses.length - 1 && <IconButton small label="Add a condition" icon={ListPlus} onClick={() => setClauses([...clauses, blankClause()])} />}
-        {index === 0 && <IconButton small label="Edit as SQL" icon={Code} onClick={() => onChange({ kind: "sql", text: printCondition(condition) })} />}
-        {(!required || clauses.length > 1) && <IconButton small label="Remove condition" icon={X} onClick={() => setClauses(clauses.toSpliced(index, 1))} />}
+        {index === clauses.length - 1 && (
+          <IconButton
+            small
+            label="Add a condition"
+            icon={ListPlus}
+            onClick={() => setClauses([...clauses, blankClause()])}
+          />
+        )}
+        {index === 0 && (
+          <IconButton
+            small
+            label="Edit as SQL"
+            icon={Code}
+            onClick={() => onChange({ kind: "sql", text: printCondition(condition) })}
+          />
+        )}
+        {(!required || clauses.length > 1) && (
+          <IconButton small label="Remove condition" icon={X} onClick={() => setClauses(clauses.toSpliced(index, 1))} />
+        )}
       </div>
     </div>
   ));
@@ -69,11 +132,23 @@ function ClauseEditor({ object, subjects, clause, onChange }: ClauseProps) {
   const pickSubject = (sql: string) => {
     const next = findSubject(subjects, sql)?.family ?? family;
     const operator = usualOperator[next];
-    change(clause.subject && next === family ? { subject: sql } : { subject: sql, family: next, operator, values: firstValues(operator) });
+    change(
+      clause.subject && next === family
+        ? { subject: sql }
+        : { subject: sql, family: next, operator, values: firstValues(operator) },
+    );
   };
   const pickOperator = (operator: OperatorName) => {
     const [from, to] = [operatorOf(clause.operator).operand, operatorOf(operator).operand];
-    change({ operator, values: from === to ? clause.values : from === "span" || to === "span" ? firstValues(operator) : clause.values.slice(0, 1).filter(Boolean) });
+    change({
+      operator,
+      values:
+        from === to
+          ? clause.values
+          : from === "span" || to === "span"
+            ? firstValues(operator)
+            : clause.values.slice(0, 1).filter(Boolean),
+    });
   };
   const operators = [...new Set([...operatorsFor(family), clause.operator])].map((value) => {
     const { labels } = operatorOf(value);
@@ -81,11 +156,30 @@ function ClauseEditor({ object, subjects, clause, onChange }: ClauseProps) {
   });
   return (
     <div className="clause row wrap grow">
-      <Select data-first className="clause-subject" aria-label="Field" value={subject?.sql ?? clause.subject} placeholder={clause.subject ? undefined : "Field…"} options={subjects.map(({ sql, label }) => ({ value: sql, label }))} onChange={pickSubject} />
+      <Select
+        data-first
+        className="clause-subject"
+        aria-label="Field"
+        value={subject?.sql ?? clause.subject}
+        placeholder={clause.subject ? undefined : "Field…"}
+        options={subjects.map(({ sql, label }) => ({ value: sql, label }))}
+        onChange={pickSubject}
+      />
       {clause.subject && (
         <>
-          <Select className="clause-operator" aria-label="Comparison" value={clause.operator} options={operators} onChange={pickOperator} />
-          <Operand object={object} field={subject?.field} clause={{ ...clause, family }} onChange={(values) => change({ values })} />
+          <Select
+            className="clause-operator"
+            aria-label="Comparison"
+            value={clause.operator}
+            options={operators}
+            onChange={pickOperator}
+          />
+          <Operand
+            object={object}
+            field={subject?.field}
+            clause={{ ...clause, family }}
+            onChange={(values) => change({ values })}
+          />
         </>
       )}
     </div>
@@ -98,18 +192,36 @@ function useCommonValues(object: string, field: string | undefined) {
   const built = (useStatusOf()(object.split(".")[0] ?? "", object)?.version ?? 0) > 0;
   const name = sqlName(field ?? "");
   const sql = `SELECT o.${name} FROM ${sqlObject(object)} o WHERE o.${name} <> '' GROUP BY 1 ORDER BY COUNT(*) DESC, 1 LIMIT 50`;
-  const { data } = useApi("POST /query", { body: { sql } }, { enabled: wanted && built && field !== undefined, live: false });
+  const { data } = useApi(
+    "POST /query",
+    { body: { sql } },
+    { enabled: wanted && built && field !== undefined, live: false },
+  );
   return { suggestions: (data?.rows ?? []).map((row) => asText(row[0])), onFocus: () => setWanted(true) };
 }
 
-function Operand({ object, field, clause, onChange }: { object: string; field?: string; clause: Clause; onChange: (values: string[]) => void }) {
+function Operand({
+  object,
+  field,
+  clause,
+  onChange,
+}: {
+  object: string;
+  field?: string;
+  clause: Clause;
+  onChange: (values: string[]) => void;
+}) {
   const { family, values } = clause;
   const { suggestions, onFocus } = useCommonValues(object, family === "text" ? field : undefined);
-  const set = (index: number) => (value: string) => onChange(index === 0 ? [value, ...values.slice(1)] : [values[0] ?? "", value]);
+  const set = (index: number) => (value: string) =>
+    onChange(index === 0 ? [value, ...values.slice(1)] : [values[0] ?? "", value]);
   const box = (index: number, label: string) => {
     const value = values[index] ?? "";
     const common = { className: "clause-value", "aria-label": label, value, onChange: set(index) };
-    if (family === "number") return <Input {...common} inputMode="decimal" placeholder="Number" aria-invalid={value !== "" && !isNumber(value)} />;
+    if (family === "number")
+      return (
+        <Input {...common} inputMode="decimal" placeholder="Number" aria-invalid={value !== "" && !isNumber(value)} />
+      );
     if (family === "time") return <Input {...common} type={value === "" || isDate(value) ? "date" : "text"} />;
     return <Suggesting {...common} placeholder="Value" suggestions={suggestions} onFocus={onFocus} />;
   };
@@ -117,14 +229,41 @@ function Operand({ object, field, clause, onChange }: { object: string; field?: 
     case "none":
       return null;
     case "two":
-      return <>{box(0, "From")} and {box(1, "To")}</>;
+      return (
+        <>
+          {box(0, "From")} and {box(1, "To")}
+        </>
+      );
     case "list":
-      return <div onFocus={onFocus}><Chips label="Add a value" placeholder="Add a value…" values={values} suggestions={suggestions} onChange={onChange} /></div>;
+      return (
+        <div onFocus={onFocus}>
+          <Chips
+            label="Add a value"
+            placeholder="Add a value…"
+            values={values}
+            suggestions={suggestions}
+            onChange={onChange}
+          />
+        </div>
+      );
     case "span":
       return (
         <div className="clause row">
-          <Input className="clause-short" aria-label="How long" inputMode="numeric" value={values[0] ?? ""} aria-invalid={!/^\d*$/.test(values[0] ?? "")} onChange={set(0)} />
-          <Select className="auto" aria-label="Unit" value={values[1]} options={units.map((value) => ({ value, label: `${value.toLowerCase()}s` }))} onChange={set(1)} />
+          <Input
+            className="clause-short"
+            aria-label="How long"
+            inputMode="numeric"
+            value={values[0] ?? ""}
+            aria-invalid={!/^\d*$/.test(values[0] ?? "")}
+            onChange={set(0)}
+          />
+          <Select
+            className="auto"
+            aria-label="Unit"
+            value={values[1]}
+            options={units.map((value) => ({ value, label: `${value.toLowerCase()}s` }))}
+            onChange={set(1)}
+          />
         </div>
       );
     default:

@@ -18,7 +18,18 @@ export function Formula({ label, value, onChange, fields, problems, query }: For
   const functions = useFunctions();
   return (
     <div className="grow">
-      <CodeEditor language="sql" label={label} value={value} onChange={onChange} fields={fields} objects={objects} functions={functions} errors={problems} minLines={query ? 5 : 1} placeholder={query ? undefined : "A condition in SQL"} />
+      <CodeEditor
+        language="sql"
+        label={label}
+        value={value}
+        onChange={onChange}
+        fields={fields}
+        objects={objects}
+        functions={functions}
+        errors={problems}
+        minLines={query ? 5 : 1}
+        placeholder={query ? undefined : "A condition in SQL"}
+      />
     </div>
   );
 }

@@ -41,29 +41,58 @@ export function LiveCount({ check, of, unfinished, saved, dirty }: LiveCountProp
   const idLast = <T,>(items: T[]) => [...items.slice(1), ...items.slice(0, 1)];
   return (
     <div className="count-panel stack">
-      <Card title="Members" actions={busy ? <LoaderCircle className="spin muted" aria-hidden data-loading /> : count !== undefined && <Badge tone="ok" title="Counted again whenever data arrives">Live</Badge>}>
+      <Card
+        title="Members"
+        actions={
+          busy ? (
+            <LoaderCircle className="spin muted" aria-hidden data-loading />
+          ) : (
+            count !== undefined && (
+              <Badge tone="ok" title="Counted again whenever data arrives">
+                Live
+              </Badge>
+            )
+          )
+        }
+      >
         <div className="stack tight">
-          <output className={classes("count-value num", busy && "muted")} aria-label="Members now">{count === undefined ? "–" : formatCount(count)}</output>
+          <output className={classes("count-value num", busy && "muted")} aria-label="Members now">
+            {count === undefined ? "–" : formatCount(count)}
+          </output>
           {share !== undefined && (
             <>
-              <div className="count-bar"><span style={{ width: `${share * 100}%` }} /></div>
-              <p className="muted">{formatPercent(share)} of {formatCount(everyone?.rows ?? 0)} in {of}</p>
+              <div className="count-bar">
+                <span style={{ width: `${share * 100}%` }} />
+              </div>
+              <p className="muted">
+                {formatPercent(share)} of {formatCount(everyone?.rows ?? 0)} in {of}
+              </p>
             </>
           )}
         </div>
         {everyone && !built && <Notice action={<RunButton small names={[of]} />}>{of} has not been built yet.</Notice>}
         {check.faulty && <p className="muted">Fix what is marked in red to see the count.</p>}
-        {unfinished > 0 && <p className="muted">{plural(unfinished, "unfinished criterion is", "unfinished criteria are")} not counted.</p>}
+        {unfinished > 0 && (
+          <p className="muted">
+            {plural(unfinished, "unfinished criterion is", "unfinished criteria are")} not counted.
+          </p>
+        )}
         <ErrorNotice error={error} />
         {saved?.object && saved.version > 0 && (
           <p className="muted small">
-            {dirty ? "As saved, it has" : "Stored:"} <Link to={exploreLink(saved.object)}>{plural(saved.rows, "member")}</Link>, changed <Ago time={saved.updated_at} />.
+            {dirty ? "As saved, it has" : "Stored:"}{" "}
+            <Link to={exploreLink(saved.object)}>{plural(saved.rows, "member")}</Link>, changed{" "}
+            <Ago time={saved.updated_at} />.
           </p>
         )}
       </Card>
       {sample && (
         <Card title="Some of them" flush>
-          <DataTable label="Some members" page={{ fields: idLast(sample.fields ?? []), rows: (sample.rows ?? []).map(idLast) }} empty="Nobody meets these criteria now." />
+          <DataTable
+            label="Some members"
+            page={{ fields: idLast(sample.fields ?? []), rows: (sample.rows ?? []).map(idLast) }}
+            empty="Nobody meets these criteria now."
+          />
         </Card>
       )}
     </div>

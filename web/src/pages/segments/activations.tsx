@@ -11,7 +11,11 @@ import { ActivationEditor, back } from "./ActivationEditor";
 import "./segments.css";
 
 export default function Activations() {
-  const editor = <Editing section="activations" back={back}>{(saved) => <ActivationEditor saved={saved} />}</Editing>;
+  const editor = (
+    <Editing section="activations" back={back}>
+      {(saved) => <ActivationEditor saved={saved} />}
+    </Editing>
+  );
   return (
     <Routes>
       <Route path="new" element={editor} />
@@ -36,24 +40,54 @@ function ActivationList() {
   const segment = ({ settings }: Definition) => asText(asSettings(settings).segment);
   const list = () =>
     definitions.length === 0 ? (
-      <Empty icon={Send} title="No activations yet" action={hasSegments ? <LinkButton to="/activations/new">Activate a segment</LinkButton> : <LinkButton to="/segments/new">Build a segment first</LinkButton>}>
+      <Empty
+        icon={Send}
+        title="No activations yet"
+        action={
+          hasSegments ? (
+            <LinkButton to="/activations/new">Activate a segment</LinkButton>
+          ) : (
+            <LinkButton to="/segments/new">Build a segment first</LinkButton>
+          )
+        }
+      >
         An activation sends a segment’s members to files or a webhook, and then who joins and who leaves.
       </Empty>
     ) : (
       <Card flush>
-        <Table label="Activations" items={definitions} itemKey={({ name }) => name} columns={[
-          { header: "Activation", cell: (item) => <Link to={editLink(item) ?? ""}>{item.name}</Link> },
-          { header: "Segment", cell: (item) => <Link to={`/segments/edit/${encodeURIComponent(segment(item))}`}>{segment(item)}</Link> },
-          { header: "Destination", cell: destinationOf },
-          { header: "Audience", right: true, cell: (item) => formatCount(status(item)?.rows ?? 0) },
-          { header: "Waiting", right: true, cell: (item) => formatCount(status(item)?.backlog ?? 0) },
-          { header: "State", cell: (item) => <StateBadge state={status(item)?.state ?? "not built"} title={status(item)?.detail} /> },
-          { header: "Changed", cell: (item) => <Ago time={status(item)?.updated_at} /> },
-        ]} />
+        <Table
+          label="Activations"
+          items={definitions}
+          itemKey={({ name }) => name}
+          columns={[
+            { header: "Activation", cell: (item) => <Link to={editLink(item) ?? ""}>{item.name}</Link> },
+            {
+              header: "Segment",
+              cell: (item) => <Link to={`/segments/edit/${encodeURIComponent(segment(item))}`}>{segment(item)}</Link>,
+            },
+            { header: "Destination", cell: destinationOf },
+            { header: "Audience", right: true, cell: (item) => formatCount(status(item)?.rows ?? 0) },
+            { header: "Waiting", right: true, cell: (item) => formatCount(status(item)?.backlog ?? 0) },
+            {
+              header: "State",
+              cell: (item) => <StateBadge state={status(item)?.state ?? "not built"} title={status(item)?.detail} />,
+            },
+            { header: "Changed", cell: (item) => <Ago time={status(item)?.updated_at} /> },
+          ]}
+        />
       </Card>
     );
   return (
-    <Page title="Activations" actions={hasSegments && <LinkButton variant="primary" icon={Plus} to="/activations/new">New activation</LinkButton>}>
+    <Page
+      title="Activations"
+      actions={
+        hasSegments && (
+          <LinkButton variant="primary" icon={Plus} to="/activations/new">
+            New activation
+          </LinkButton>
+        )
+      }
+    >
       <Loaded query={query}>{list}</Loaded>
     </Page>
   );

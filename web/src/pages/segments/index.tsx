@@ -5,7 +5,11 @@ import { SegmentList } from "./SegmentList";
 import "./segments.css";
 
 export default function Segments() {
-  const editor = <Editing section="segments" back={back}>{(saved) => <SegmentEditor saved={saved} />}</Editing>;
+  const editor = (
+    <Editing section="segments" back={back}>
+      {(saved) => <SegmentEditor saved={saved} />}
+    </Editing>
+  );
   return (
     <Routes>
       <Route path="new" element={editor} />

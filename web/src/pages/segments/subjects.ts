@@ -21,7 +21,11 @@ const aggregates: Partial<Record<Family, Record<string, string>>> = {
 export const aggregatesOf = (fields: Field[]): Subject[] => [
   { sql: "COUNT(*)", label: "number", family: "number" },
   ...subjectsOf(fields).flatMap(({ sql, label, family }) =>
-    Object.entries(aggregates[family] ?? {}).map(([name, word]) => ({ sql: `${name}(${sql})`, label: `${word} ${label}`, family })),
+    Object.entries(aggregates[family] ?? {}).map(([name, word]) => ({
+      sql: `${name}(${sql})`,
+      label: `${word} ${label}`,
+      family,
+    })),
   ),
 ];
 

@@ -7,7 +7,10 @@ import { asSettings } from "@/authoring/settings";
 import { editLink } from "@/links";
 import { IconButton, Input, LinkButton, Loaded, Tabs } from "@/ui";
 
-const tabs = [{ id: "objects", label: "Objects" }, { id: "saved", label: "Saved SQL" }] as const;
+const tabs = [
+  { id: "objects", label: "Objects" },
+  { id: "saved", label: "Saved SQL" },
+] as const;
 const layers = { lake: "Lake", model: "Model", insight: "Insights", segment: "Segments", activation: "Activations" };
 
 /** What a query can read, and the SQL that the project has. */
@@ -18,8 +21,12 @@ export function Library({ onInsert }: { onInsert: (text: string) => void }) {
   return (
     <aside className="sql-library" aria-label="Library">
       <Tabs label="Library" tabs={tabs} value={tab} onChange={setTab} />
-      <div className="sql-search"><Input type="search" aria-label="Search the library" placeholder="Search" value={search} onChange={setSearch} /></div>
-      <div className="sql-list grow scroll">{tab === "objects" ? <Objects matches={matches} onInsert={onInsert} /> : <Saved matches={matches} />}</div>
+      <div className="sql-search">
+        <Input type="search" aria-label="Search the library" placeholder="Search" value={search} onChange={setSearch} />
+      </div>
+      <div className="sql-list grow scroll">
+        {tab === "objects" ? <Objects matches={matches} onInsert={onInsert} /> : <Saved matches={matches} />}
+      </div>
     </aside>
   );
 }
@@ -35,14 +42,24 @@ function Objects({ matches, onInsert }: ListProps & { onInsert: (text: string) =
     <Loaded query={query}>
       {() => (
         <>
-          {found.length === 0 && <p className="pad muted">{objects.length === 0 ? "There is no data yet. Add a file under Streams." : "No object or field has that name."}</p>}
+          {found.length === 0 && (
+            <p className="pad muted">
+              {objects.length === 0
+                ? "There is no data yet. Add a file under Streams."
+                : "No object or field has that name."}
+            </p>
+          )}
           {Object.entries(layers).map(([layer, title]) => {
             const inLayer = found.filter((object) => object.layer === layer);
-            return inLayer.length > 0 && (
-              <section key={layer}>
-                <h2>{title}</h2>
-                {inLayer.map((object) => <ObjectItem key={object.name} object={object} onInsert={onInsert} />)}
-              </section>
+            return (
+              inLayer.length > 0 && (
+                <section key={layer}>
+                  <h2>{title}</h2>
+                  {inLayer.map((object) => (
+                    <ObjectItem key={object.name} object={object} onInsert={onInsert} />
+                  ))}
+                </section>
+              )
             );
           })}
         </>
@@ -53,19 +70,41 @@ function Objects({ matches, onInsert }: ListProps & { onInsert: (text: string) =
 
 function ObjectItem({ object, onInsert }: { object: LakeObject; onInsert: (text: string) => void }) {
   const [open, setOpen] = useState(false);
-  const fields = object.fields.filter(({ name, system }) => !system || (name.startsWith("KQ_") && object.layer !== "lake"));
+  const fields = object.fields.filter(
+    ({ name, system }) => !system || (name.startsWith("KQ_") && object.layer !== "lake"),
+  );
   return (
     <>
       <div className="sql-object row">
-        <IconButton small label={`Fields of ${object.name}`} aria-expanded={open} icon={open ? ChevronDown : ChevronRight} onClick={() => setOpen(!open)} />
-        <button type="button" className="sql-item grow truncate" title={`Insert ${object.name}`} onClick={() => onInsert(sqlObject(object.name))}>{object.object}</button>
-      </div>
-      {open && fields.map(({ name, type }) => (
-        <button key={name} type="button" className="sql-item sql-field row" title={`Insert ${name}`} onClick={() => onInsert(sqlName(name))}>
-          <span className="grow truncate">{name}</span>
-          <span className="muted">{type}</span>
+        <IconButton
+          small
+          label={`Fields of ${object.name}`}
+          aria-expanded={open}
+          icon={open ? ChevronDown : ChevronRight}
+          onClick={() => setOpen(!open)}
+        />
+        <button
+          type="button"
+          className="sql-item grow truncate"
+          title={`Insert ${object.name}`}
+          onClick={() => onInsert(sqlObject(object.name))}
+        >
+          {object.object}
         </button>
-      ))}
+      </div>
+      {open &&
+        fields.map(({ name, type }) => (
+          <button
+            key={name}
+            type="button"
+            className="sql-item sql-field row"
+            title={`Insert ${name}`}
+            onClick={() => onInsert(sqlName(name))}
+          >
+            <span className="grow truncate">{name}</span>
+            <span className="muted">{type}</span>
+          </button>
+        ))}
     </>
   );
 }
@@ -75,11 +114,26 @@ function Saved({ matches }: ListProps) {
   const list = (section: string, title: string, noun: string) => (
     <section>
       <h2>{title}</h2>
-      {definitions.filter((d) => d.section === section && !("graph" in asSettings(d.settings)) && matches(d)).map((definition) => (
-        <NavLink key={definition.name} className="sql-item truncate" to={editLink(definition) ?? ""}>{definition.name}</NavLink>
-      ))}
-      <LinkButton small variant="ghost" icon={Plus} to={`/sql/${section}`}>New {noun}</LinkButton>
+      {definitions
+        .filter((d) => d.section === section && !("graph" in asSettings(d.settings)) && matches(d))
+        .map((definition) => (
+          <NavLink key={definition.name} className="sql-item truncate" to={editLink(definition) ?? ""}>
+            {definition.name}
+          </NavLink>
+        ))}
+      <LinkButton small variant="ghost" icon={Plus} to={`/sql/${section}`}>
+        New {noun}
+      </LinkButton>
     </section>
   );
-  return <Loaded query={query}>{() => <>{list("transforms", "Transforms", "transform")}{list("insights", "Insights", "insight")}</>}</Loaded>;
+  return (
+    <Loaded query={query}>
+      {() => (
+        <>
+          {list("transforms", "Transforms", "transform")}
+          {list("insights", "Insights", "insight")}
+        </>
+      )}
+    </Loaded>
+  );
 }

@@ -7,8 +7,16 @@ import { Button, Chart, Checkbox, DataTable, Empty, Loading, Select, Tabs, toast
 
 export const pageRows = 200;
 
-const tabs = [{ id: "table", label: "Table" }, { id: "chart", label: "Chart" }] as const;
-const formats = [{ value: "csv", label: "CSV" }, { value: "json", label: "JSON" }, { value: "jsonl", label: "JSON Lines" }, { value: "parquet", label: "Parquet" }] as const;
+const tabs = [
+  { id: "table", label: "Table" },
+  { id: "chart", label: "Chart" },
+] as const;
+const formats = [
+  { value: "csv", label: "CSV" },
+  { value: "json", label: "JSON" },
+  { value: "jsonl", label: "JSON Lines" },
+  { value: "parquet", label: "Parquet" },
+] as const;
 
 interface ResultsProps {
   query: UseQueryResult<RowsPage>;
@@ -24,11 +32,25 @@ export function Results({ query, download, hint, children }: ResultsProps) {
   const page = query.error || query.isFetching ? undefined : query.data;
   const body = () => {
     if (query.isFetching) return <Loading label="Running" />;
-    if (query.error) return <Empty icon={CircleAlert} tone="danger" title="The query failed">{query.error.message}</Empty>;
-    if (!page) return <Empty icon={Table2} title="No results yet">{hint}</Empty>;
+    if (query.error)
+      return (
+        <Empty icon={CircleAlert} tone="danger" title="The query failed">
+          {query.error.message}
+        </Empty>
+      );
+    if (!page)
+      return (
+        <Empty icon={Table2} title="No results yet">
+          {hint}
+        </Empty>
+      );
     return (
       <>
-        {tab === "table" ? <DataTable label="Results" page={page} empty="The query gives no rows." /> : <ResultChart key={page.fields?.map(({ name }) => name).join()} page={page} />}
+        {tab === "table" ? (
+          <DataTable label="Results" page={page} empty="The query gives no rows." />
+        ) : (
+          <ResultChart key={page.fields?.map(({ name }) => name).join()} page={page} />
+        )}
         {children(page)}
       </>
     );
@@ -50,17 +72,25 @@ function DownloadButton({ sql, name }: { sql: string; name: string }) {
   const [busy, setBusy] = useState(false);
   const download = () => {
     setBusy(true);
-    downloadQuery(sql, format, name).catch((error: Error) => toast(error)).finally(() => setBusy(false));
+    downloadQuery(sql, format, name)
+      .catch((error: Error) => toast(error))
+      .finally(() => setBusy(false));
   };
   return (
     <>
       <Select className="auto" aria-label="Format" value={format} options={formats} onChange={setFormat} />
-      <Button icon={Download} busy={busy} onClick={download}>Download all rows</Button>
+      <Button icon={Download} busy={busy} onClick={download}>
+        Download all rows
+      </Button>
     </>
   );
 }
 
-const kinds = [{ value: "bar", label: "Bars" }, { value: "stacked", label: "Stacked bars" }, { value: "line", label: "Lines" }] as const;
+const kinds = [
+  { value: "bar", label: "Bars" },
+  { value: "stacked", label: "Stacked bars" },
+  { value: "line", label: "Lines" },
+] as const;
 
 function ResultChart({ page }: { page: RowsPage }) {
   const columns = (page.fields ?? []).map((field, index) => ({ ...field, index }));
@@ -68,24 +98,53 @@ function ResultChart({ page }: { page: RowsPage }) {
   const [across, setAcross] = useState(() => columns.find(({ type }) => !isNumeric(type))?.index ?? 0);
   const measures = columns.filter(({ type, index }) => isNumeric(type) && (index !== across || columns.length === 1));
   const [picked, setPicked] = useState(() => measures.slice(0, 1).map(({ index }) => index));
-  const [kind, setKind] = useState<(typeof kinds)[number]["value"]>(columns[across]?.type.startsWith("date") ? "line" : "bar");
+  const [kind, setKind] = useState<(typeof kinds)[number]["value"]>(
+    columns[across]?.type.startsWith("date") ? "line" : "bar",
+  );
   if (!columns.some(({ type }) => isNumeric(type)) || rows.length === 0) {
-    return <Empty icon={ChartColumn} title="There is nothing to chart">A chart needs rows with a number, such as COUNT(*) or SUM(amount).</Empty>;
+    return (
+      <Empty icon={ChartColumn} title="There is nothing to chart">
+        A chart needs rows with a number, such as COUNT(*) or SUM(amount).
+      </Empty>
+    );
   }
-  const series = measures.filter(({ index }) => picked.includes(index)).map(({ name, index }) => ({ name, values: rows.map((row) => (row[index] == null ? null : Number(formatValue(row[index])))) }));
+  const series = measures
+    .filter(({ index }) => picked.includes(index))
+    .map(({ name, index }) => ({
+      name,
+      values: rows.map((row) => (row[index] == null ? null : Number(formatValue(row[index])))),
+    }));
   return (
     <div className="sql-chart stack pad grow scroll">
       <div className="row wrap">
         <Select className="auto" aria-label="Kind of chart" value={kind} options={kinds} onChange={setKind} />
         <span className="muted">of</span>
         {measures.map(({ name, index }) => (
-          <Checkbox key={index} label={name} checked={picked.includes(index)} onChange={(on) => setPicked(on ? [...picked, index] : picked.filter((other) => other !== index))} />
+          <Checkbox
+            key={index}
+            label={name}
+            checked={picked.includes(index)}
+            onChange={(on) => setPicked(on ? [...picked, index] : picked.filter((other) => other !== index))}
+          />
         ))}
         <span className="muted">by</span>
-        <Select className="auto" aria-label="Column along the bottom" value={String(across)} options={columns.map(({ name, index }) => ({ value: String(index), label: name }))} onChange={(index) => setAcross(Number(index))} />
+        <Select
+          className="auto"
+          aria-label="Column along the bottom"
+          value={String(across)}
+          options={columns.map(({ name, index }) => ({ value: String(index), label: name }))}
+          onChange={(index) => setAcross(Number(index))}
+        />
       </div>
-      <Chart label={`${series.map(({ name }) => name).join(", ")} by ${columns[across]?.name}`} kind={kind} height={270} series={series}
-        labels={rows.map((row) => (row[across] == null ? "null" : formatValue(row[across], columns[across]).replace("T00:00:00Z", "")))} />
+      <Chart
+        label={`${series.map(({ name }) => name).join(", ")} by ${columns[across]?.name}`}
+        kind={kind}
+        height={270}
+        series={series}
+        labels={rows.map((row) =>
+          row[across] == null ? "null" : formatValue(row[across], columns[across]).replace("T00:00:00Z", ""),
+        )}
+      />
     </div>
   );
 }

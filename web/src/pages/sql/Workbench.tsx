@@ -24,11 +24,28 @@ export function Workbench({ sql, onChange, onSubmit, problems, panel, children }
       <Library onInsert={(text) => editor.current?.insert(text)} />
       <div className="sql-main grow">
         <div className="sql-editor">
-          <CodeEditor ref={editor} language="sql" label="SQL" value={sql} onChange={onChange} onSubmit={onSubmit} objects={objects} functions={functions} errors={problems} placeholder="SELECT * FROM …" fill autoFocus />
+          <CodeEditor
+            ref={editor}
+            language="sql"
+            label="SQL"
+            value={sql}
+            onChange={onChange}
+            onSubmit={onSubmit}
+            objects={objects}
+            functions={functions}
+            errors={problems}
+            placeholder="SELECT * FROM …"
+            fill
+            autoFocus
+          />
         </div>
         {children}
       </div>
-      {panel && <aside className="sql-panel stack pad scroll" aria-label="Settings">{panel}</aside>}
+      {panel && (
+        <aside className="sql-panel stack pad scroll" aria-label="Settings">
+          {panel}
+        </aside>
+      )}
     </div>
   );
 }
