@@ -86,7 +86,8 @@ test("what was written by hand outlasts the builder, also when it changes meanwh
         - where: true
         - not: {not: {segment: gold}}
         - {related: SalesOrder, via: SoldToCustomerId, having: sum(GrandTotalAmount) between 1 and 12345678901234567890.5}
-    exclude: {where: LastName = 'Ray'}
+    exclude:
+      where: LastName = 'Ray'
     rank: {by: spend.total, limit: 50, per: Tier}
 `;
   tarn.write("defs/segments.yaml", written);

@@ -106,7 +106,7 @@ export function EditorPage<State>({ draft, noun, back, status, actions, fill, ch
           {actions}
           {base && <RunButton names={[base.name]} disabled={dirty} />}
           <Button
-            variant="primary"
+            variant={unsaved ? "primary" : undefined}
             icon={unsaved ? Save : Check}
             title="Ctrl+S"
             busy={draft.saving}

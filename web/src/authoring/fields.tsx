@@ -125,7 +125,15 @@ export function Chips({
         </span>
       ))}
       {left ? (
-        <Select aria-label={label} value="" placeholder={placeholder} options={left} onChange={add} />
+        <Select
+          disabled={left.length === 0}
+          className="muted"
+          aria-label={label}
+          value=""
+          placeholder={placeholder}
+          options={left}
+          onChange={add}
+        />
       ) : (
         <Suggesting
           aria-label={label}

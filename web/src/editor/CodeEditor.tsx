@@ -18,6 +18,7 @@ import {
 } from "react";
 import { cspNonce } from "@/api";
 import { complete, formulaWords, queryWords, type Vocabulary } from "./completion";
+import { overtype } from "./overtype";
 import { highlighting, theme } from "./theme";
 import "./editor.css";
 
@@ -118,6 +119,7 @@ export function CodeEditor(props: CodeEditorProps) {
         theme,
         tooltips({ position: "fixed" }),
         EditorView.cspNonce.of(cspNonce),
+        overtype,
         keymap.of([
           { key: "Mod-Enter", run: submit },
           { key: "Tab", run: acceptCompletion },

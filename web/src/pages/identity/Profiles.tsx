@@ -80,12 +80,10 @@ export function Profiles({ ruleset, outputs }: { ruleset: string; outputs: Outpu
                       </Link>
                     ),
                   },
-                  ...(fields ?? [])
-                    .slice(2)
-                    .map((field, i) => ({
-                      header: field.name,
-                      cell: (row: unknown[]) => <Value value={row[i + 2]} field={field} />,
-                    })),
+                  ...(fields ?? []).slice(2).map((field, i) => ({
+                    header: field.name,
+                    cell: (row: unknown[]) => <Value value={row[i + 2]} field={field} />,
+                  })),
                   { header: "Records", right: true, cell: (row) => formatCount(Number(row[1])) },
                 ]}
               />

@@ -20,9 +20,9 @@ import { Button, Card, FormField, IconButton, Input, Select } from "@/ui";
 const contactObjects = ["ContactPointEmail", "ContactPointPhone", "ContactPointAddress", "PartyIdentification"];
 
 const methods = [
-  { value: "exact", label: "is the same, but for case" },
-  { value: "normalized", label: "is the same, once tidied" },
-  { value: "fuzzy", label: "is alike: a typo or a nickname" },
+  { value: "exact", label: "Exact: differs at most in case" },
+  { value: "normalized", label: "Normalized: equal once tidied" },
+  { value: "fuzzy", label: "Fuzzy: a typo or a nickname apart" },
 ];
 
 export function RulesEditor({ draft }: { draft: Draft<Settings> }) {
@@ -116,7 +116,7 @@ export function RulesEditor({ draft }: { draft: Draft<Settings> }) {
           />
         </Card>
         <Card title="Guards against over-merging">
-          <FormField label="Values that never match" hint="Blanks and placeholders such as N/A never do.">
+          <FormField label="Values that never match" hint="Beside blanks, N/A and the like.">
             <Chips
               label="Values that never match"
               values={asTexts(settings.ignore)}
@@ -174,7 +174,7 @@ function Rule({ rule, number, fields, problems, onChange, onRemove, onRaise }: R
           onChange={(name) => onChange(patch(rule, { name }))}
         />
         <span className="grow muted">
-          {learned ? "weighs these fields against each other" : "links records when all of these hold"}
+          {learned ? "weighs these fields against each other" : "links records that agree in all of these"}
         </span>
         {onRaise && <IconButton label="Try this rule earlier" icon={ArrowUp} onClick={onRaise} />}
         <IconButton label="Remove rule" icon={Trash2} onClick={onRemove} />

@@ -6,11 +6,14 @@ import { named, sameName } from "@/authoring/names";
 import { asSettings, asText, patch, type Settings } from "@/authoring/settings";
 import type { PlacedProblem } from "@/authoring/useDraft";
 import { formatValue } from "@/format";
-import { Button, Select, Table } from "@/ui";
+import { Button, Select } from "@/ui";
 
 /** The spelling under which a mapping has a field. */
 export const keyFor = (pairs: Settings, field: string) =>
   Object.keys(pairs).find((key) => sameName(key, field)) ?? field;
+
+/** The end of a fault that tells what to write in the file, where this page has a box. */
+const qualifierAdvice = /; add qualifiers: .*$/;
 
 interface FieldTableProps {
   source: LakeObject | undefined;
@@ -61,7 +64,7 @@ export function FieldTable({ source, target, settings, change, suggested, proble
     const values = new Set(sample?.rows?.map((row) => formatValue(row[index], sample.fields?.[index])).filter(Boolean));
     return <span className="mapping-examples muted truncate">{[...values].slice(0, 3).join(", ")}</span>;
   };
-  const qualifier = (field: ModelField) => {
+  const qualifier = (field: ModelField, faulty: boolean) => {
     if (!(
       valueIn(qualifiers, field) ||
       (valueIn(fields, field) && (field.references || target.key?.[0] === field.name))
@@ -72,66 +75,77 @@ export function FieldTable({ source, target, settings, change, suggested, proble
       <Suggesting
         aria-label={`Qualifier of ${field.name}`}
         title="Whose ids these are, when several systems use the same ids"
-        placeholder="Automatic"
+        placeholder={faulty ? "Pick one" : "Automatic"}
+        aria-invalid={faulty}
         suggestions={[...new Set(known)].filter(Boolean)}
         value={valueIn(qualifiers, field)}
         onChange={(value) => change({ qualifiers: set(qualifiers, field, value) })}
       />
     );
   };
+  const row = (field: ModelField) => {
+    const own = problems.filter(({ setting }) => setting?.length === 2 && sameName(setting[1] ?? "", field.name));
+    const faults = own.filter(({ warning }) => !warning);
+    const ofQualifier = ({ setting, message }: PlacedProblem) =>
+      setting?.[0] === "qualifiers" || qualifierAdvice.test(message);
+    const column = valueIn(fields, field);
+    return (
+      <tbody key={field.name}>
+        <tr>
+          <td>
+            <span className="mapping-name row">
+              <span className="truncate" title={field.name}>
+                {field.name}
+              </span>
+              {isKey(field) && <KeyRound role="img" aria-label="Key" />}
+            </span>
+            <span className="muted small">
+              {field.references ? `refers to ${field.references.join(" or ")}` : field.type}
+            </span>
+          </td>
+          <td>
+            <Select
+              className={column ? undefined : "muted"}
+              aria-label={`Source of ${field.name}`}
+              aria-invalid={!faults.every(ofQualifier)}
+              value={named(source?.fields, column)?.name ?? column}
+              placeholder={isKey(field) ? "Required" : "Not mapped"}
+              options={columns}
+              onChange={(column) => map(field, column)}
+            />
+          </td>
+          <td>{examples(field)}</td>
+          <td>{qualifier(field, faults.some(ofQualifier))}</td>
+        </tr>
+        {own.length > 0 && (
+          <tr className="mapping-faults">
+            <td colSpan={4}>
+              <Faults
+                problems={own.map((problem) => ({
+                  ...problem,
+                  message: problem.message.replace(qualifierAdvice, "; pick one under Qualifier"),
+                }))}
+              />
+            </td>
+          </tr>
+        )}
+      </tbody>
+    );
+  };
   return (
     <div className="mapping-fields">
-      <Table<ModelField>
-        label={`Fields of ${target.name}`}
-        items={[...(target.fields ?? []), ...others]}
-        itemKey={({ name }) => name}
-        columns={[
-          {
-            header: "Model field",
-            width: "28%",
-            cell: (field) => (
-              <>
-                <span className="row">
-                  <span className="truncate" title={field.name}>
-                    {field.name}
-                  </span>
-                  {isKey(field) && <KeyRound role="img" aria-label="Key" />}
-                </span>
-                <span className="muted small">
-                  {field.references ? `refers to ${field.references.join(" or ")}` : field.type}
-                </span>
-              </>
-            ),
-          },
-          {
-            header: "Source field",
-            width: "30%",
-            wrap: true,
-            cell: (field) => {
-              const own = problems.filter(
-                ({ setting }) => setting?.length === 2 && sameName(setting[1] ?? "", field.name),
-              );
-              const column = valueIn(fields, field);
-              return (
-                <div className="stack tight">
-                  <Select
-                    className={column ? undefined : "muted"}
-                    aria-label={`Source of ${field.name}`}
-                    aria-invalid={own.some(({ warning }) => !warning)}
-                    value={named(source?.fields, column)?.name ?? column}
-                    placeholder={isKey(field) ? "Required" : "Not mapped"}
-                    options={columns}
-                    onChange={(column) => map(field, column)}
-                  />
-                  <Faults problems={own} />
-                </div>
-              );
-            },
-          },
-          { header: "Examples", cell: examples },
-          { header: "Qualifier", width: 136, cell: qualifier },
-        ]}
-      />
+      <table className="table" aria-label={`Fields of ${target.name}`}>
+        <thead>
+          <tr>
+            {["Model field", "Source field", "Examples", "Qualifier"].map((header) => (
+              <th key={header} scope="col">
+                {header}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        {[...(target.fields ?? []), ...others].map(row)}
+      </table>
     </div>
   );
 }

@@ -129,7 +129,7 @@ export function MappingEditor({ saved }: { saved: Definition | undefined }) {
           !target ? (
             choose
           ) : (
-            <div className="editor-split mapping-split">
+            <div className="editor-split">
               <Card
                 title={`Fields of ${target.name}`}
                 flush

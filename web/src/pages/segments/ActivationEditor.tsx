@@ -90,7 +90,7 @@ export function ActivationEditor({ saved }: { saved: Definition | undefined }) {
               {!!point.object && (
                 <FormField label="With consent for">
                   <Input
-                    placeholder="Any purpose, unchecked"
+                    placeholder="No consent needed"
                     value={asText(point.consent)}
                     onChange={(consent) => change({ contact_point: patch(point, { consent }) })}
                   />

@@ -38,7 +38,8 @@ export function LiveCount({ check, of, unfinished, saved, dirty }: LiveCountProp
   const { count, sample, error, busy } = useLivePreview(check, built, { limit: 10, members: true });
   const share = count !== undefined && everyone?.rows ? Math.min(1, count / everyone.rows) : undefined;
   // Ids say least about who someone is, so they go last.
-  const idLast = <T,>(items: T[]) => [...items.slice(1), ...items.slice(0, 1)];
+  const keyParts = sample?.fields?.[1]?.name.startsWith("KQ_") ? 2 : 1;
+  const idLast = <T,>(items: T[]) => [...items.slice(keyParts), ...items.slice(0, keyParts)];
   return (
     <div className="count-panel stack">
       <Card
