@@ -6,7 +6,8 @@ import { EditorView } from "@codemirror/view";
  */
 export const overtype = EditorView.domEventHandlers({
   beforeinput(event, view) {
-    const [range] = event.getTargetRanges();
+    const selected = getSelection();
+    const range = selected?.rangeCount ? selected.getRangeAt(0) : undefined;
     const { data: insert } = event;
     if (event.inputType !== "insertText" || !insert || !range || range.collapsed || view.state.readOnly) return false;
     // The editor hears of a new selection a moment late, and the page holds only the lines that are in view.

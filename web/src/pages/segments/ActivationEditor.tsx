@@ -103,6 +103,11 @@ export function ActivationEditor({ saved }: { saved: Definition | undefined }) {
             <FieldPicker groups={groups} picked={asTexts(settings.fields)} onChange={(fields) => change({ fields })} />
             <Faults problems={problemsAt(check.own, "fields")} />
           </Card>
+          {sample && (
+            <Card title="Some of the rows" flush>
+              <DataTable label="Some rows" page={sample} empty="Nobody would be sent now." />
+            </Card>
+          )}
           <Card title="Where">
             <Destination name={draft.name} to={asSettings(settings.to)} onChange={(to) => change({ to })} />
             <div className="editor-form">
@@ -144,11 +149,6 @@ export function ActivationEditor({ saved }: { saved: Definition | undefined }) {
               <Notice>Saving starts to send them. To wait, set Runs to “Only when asked”.</Notice>
             )}
           </Card>
-          {sample && (
-            <Card title="What is sent" flush>
-              <DataTable label="Some rows" page={sample} empty="Nobody would be sent now." />
-            </Card>
-          )}
         </div>
       </div>
     </EditorPage>

@@ -19,7 +19,7 @@ const aggregates: Partial<Record<Family, Record<string, string>>> = {
 };
 
 export const aggregatesOf = (fields: Field[]): Subject[] => [
-  { sql: "COUNT(*)", label: "number", family: "number" },
+  { sql: "COUNT(*)", label: "number of rows", family: "number" },
   ...subjectsOf(fields).flatMap(({ sql, label, family }) =>
     Object.entries(aggregates[family] ?? {}).map(([name, word]) => ({
       sql: `${name}(${sql})`,
