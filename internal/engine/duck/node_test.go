@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tarndata/tarn/internal/engine/enginetest"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -40,46 +41,7 @@ func newSession(t testing.TB) *Session {
 	return session
 }
 
-// table reads "a:integer b:text" and rows such as "1,x 2,-", where - is null.
-func table(columns, rows string) *plan.Values {
-	values := &plan.Values{}
-	for _, column := range strings.Fields(columns) {
-		name, typeName, _ := strings.Cut(column, ":")
-		values.Cols = append(values.Cols, plan.NewColumn(name, must(schema.ParseType(typeName))))
-	}
-	for _, line := range strings.Fields(rows) {
-		row := make(schema.Row, len(values.Cols))
-		for i, text := range strings.Split(line, ",") {
-			if text != "-" {
-				row[i] = valueOf(text, values.Cols[i].T)
-			}
-		}
-		values.Rows = append(values.Rows, row)
-	}
-	return values
-}
-
-func valueOf(text string, t schema.Type) schema.Value {
-	value, ok := plan.ConvertValue(text, t)
-	if !ok {
-		panic(plan.ConversionError(text, t))
-	}
-	return value
-}
-
-func show(rows []schema.Row) []string {
-	lines := make([]string, len(rows))
-	for i, row := range rows {
-		cells := make([]string, len(row))
-		for j, value := range row {
-			if cells[j] = schema.Format(value); value == nil {
-				cells[j] = "-"
-			}
-		}
-		lines[i] = strings.Join(cells, ",")
-	}
-	return lines
-}
+var table, valueOf, show = enginetest.Table, enginetest.Value, enginetest.Show
 
 func wantRows(t *testing.T, s *Session, n plan.Node, ordered bool, want string) {
 	t.Helper()
@@ -107,41 +69,6 @@ func hold(t testing.TB, s *Session, values *plan.Values) *plan.Temp {
 		}
 		return nil
 	}))
-}
-
-func TestJoins(t *testing.T) {
-	s := newSession(t)
-	left, right := hold(t, s, table("a:integer", "1 2 -")), table("b:integer", "2 2 3 -")
-	a, b := left.Cols[0], right.Cols[0]
-	marked, one := plan.ExtendAs(right, plan.NewColumn("one", schema.Integer), plan.Int(1)), plan.NewColumn("m", schema.Boolean)
-	for kind, want := range map[plan.JoinKind][3]string{ // by =, with nulls equal, and against no rows
-		plan.Inner: {"2,2,1 2,2,1", "-,-,1 2,2,1 2,2,1", ""},
-		plan.Left:  {"-,-,- 1,-,- 2,2,1 2,2,1", "-,-,1 1,-,- 2,2,1 2,2,1", "-,- 1,- 2,-"},
-		plan.Right: {"-,-,1 -,3,1 2,2,1 2,2,1", "-,-,1 -,3,1 2,2,1 2,2,1", ""},
-		plan.Full:  {"-,-,- -,-,1 -,3,1 1,-,- 2,2,1 2,2,1", "-,-,1 -,3,1 1,-,- 2,2,1 2,2,1", "-,- 1,- 2,-"},
-		plan.Semi:  {"2", "- 2", ""},
-		plan.Anti:  {"- 1", "1", "- 1 2"},
-		plan.Mark:  {"-,false 1,false 2,true", "-,true 1,false 2,true", "-,false 1,false 2,false"},
-	} {
-		var mark *plan.Column
-		if kind == plan.Mark {
-			mark = one
-		}
-		wantRows(t, s, &plan.Join{Kind: kind, Left: left, Right: marked, Mark: mark, On: plan.Compare("=", a, b)}, false, want[0])
-		keys := []plan.JoinKey{{Left: a, Right: b, NullsEqual: true}}
-		wantRows(t, s, &plan.Join{Kind: kind, Left: left, Right: marked, Mark: mark, Keys: keys}, false, want[1])
-		wantRows(t, s, &plan.Join{Kind: kind, Left: left, Right: &plan.Temp{Cols: right.Cols}, Mark: mark, Keys: keys}, false, want[2])
-	}
-	big := plan.Where(left, plan.Compare(">", a, plan.Int(1)))
-	semi := plan.JoinOn(plan.Semi, left, big, left.Cols, left.Cols)
-	wantRows(t, s, semi, false, "2")
-	wantRows(t, s, plan.JoinOn(plan.Anti, left, semi, left.Cols, left.Cols), false, "- 1")
-	wantRows(t, s, &plan.Join{Kind: plan.Mark, Left: left, Right: plan.JoinOn(plan.Semi, left, big, left.Cols, left.Cols), Mark: one,
-		Keys: semi.Keys}, false, "-,false 1,false 2,true")
-	wantRows(t, s, &plan.Join{Kind: plan.Left, Left: right, Right: plan.JoinOn(plan.Anti, left, big, left.Cols, left.Cols),
-		On: plan.Compare(">", b, plan.Int(2))}, false, "-,- 2,- 2,- 3,- 3,1")
-	wantRows(t, s, &plan.Join{Kind: plan.Full, Left: big, Right: right, On: plan.Compare("<", a, b)}, false, "-,- -,2 -,2 2,3")
-	wantRows(t, s, &plan.Join{Kind: plan.Mark, Left: big, Right: right, Mark: one}, false, "2,true")
 }
 
 func TestOrderShowsThroughProjectionsAndFilters(t *testing.T) {
@@ -173,33 +100,6 @@ func TestRowsWithoutColumns(t *testing.T) {
 			t.Errorf("got %d rows, want %d", got, want)
 		}
 	}
-}
-
-func TestSharedNodesPrintOnce(t *testing.T) {
-	s := newSession(t)
-	var n plan.Node = table("a:integer", "1 2")
-	for range 30 {
-		n = plan.Distinct(&plan.Union{Inputs: []plan.Node{n, n}, Cols: n.Columns()}, n.Columns()...)
-	}
-	wantRows(t, s, n, false, "1 2")
-}
-
-func TestUnnest(t *testing.T) {
-	s := newSession(t)
-	list := plan.NewColumn("list", schema.List)
-	n := &plan.Unnest{
-		Input: &plan.Values{Cols: []*plan.Column{list}, Rows: []schema.Row{{`["a\"",null,{"x": 1},12345678901234567890.5]`}, {"[]"}, {nil}, {"oops"}}},
-		List:  list, Element: plan.NewColumn("e", schema.Text), Ordinal: plan.NewColumn("n", schema.Integer),
-	}
-	wantRows(t, s, plan.Select(n, n.Ordinal, n.Element), false, `1,a" 2,- 3,{"x":1} 4,12345678901234567890.5`)
-}
-
-func TestAncestors(t *testing.T) {
-	s := newSession(t)
-	edges := table("self:text parent:text", "a,b b,c a,c a,c x,y y,x r,- -,a")
-	n := &plan.Ancestors{Input: edges, Self: edges.Cols[0], Parent: edges.Cols[1],
-		Node: plan.NewColumn("n", schema.Text), Ancestor: plan.NewColumn("a", schema.Text), Depth: plan.NewColumn("d", schema.Integer)}
-	wantRows(t, s, n, false, "a,a,0 a,b,1 a,c,1 b,b,0 b,c,1 r,r,0 x,x,0 x,y,1 y,x,1 y,y,0")
 }
 
 const (
@@ -315,29 +215,12 @@ func TestLoaderLeavesOutARowThatDoesNotFit(t *testing.T) {
 	wantRows(t, s, must(loader.Finish()), false, "x\uFFFD,1.3")
 }
 
-func TestRepeat(t *testing.T) {
-	s, rows := newSession(t), table("a:text times:integer", "x,2 y,0 z,-1 n,- o,1")
-	n := &plan.Repeat{Input: rows, Times: rows.Cols[1]}
-	wantRows(t, s, n, false, "o,1 x,2 x,2")
-	if got := must(s.Count(t.Context(), n)); got != 3 {
-		t.Errorf("counted %d rows", got)
-	}
-}
-
 func TestAFilterGuardsWhatComesAfterIt(t *testing.T) {
 	s := newSession(t)
 	rows := table("code:text", strings.Repeat("x 12 ", 30_000))
 	code := rows.Cols[0]
 	digits := plan.Where(hold(t, s, rows), must(plan.NewCall(plan.SQL, "regexp_like", must(plan.NewCall(plan.SQL, "lower", code)), plan.Text(`^\d+$`))))
 	wantRows(t, s, plan.Distinct(plan.Where(digits, plan.Compare("=", plan.Convert(code, schema.Integer), plan.Int(12))), code), false, "12")
-}
-
-func TestMedianOfAPartition(t *testing.T) {
-	s, rows := newSession(t), table("g:text x:integer", "a,1 a,2 -,5 -,7 b,-")
-	median := must(plan.NewMeasure(plan.SQL, "median", false, rows.Cols[1]))
-	count := must(plan.NewMeasure(plan.SQL, "count", false))
-	wantRows(t, s, &plan.Window{Input: rows, Partition: rows.Cols[:1], Funcs: []plan.WindowFunc{{Measure: median}, {Measure: count}}},
-		false, "-,5,6,2 -,7,6,2 a,1,1.5,2 a,2,1.5,2 b,-,-,1")
 }
 
 func TestALongChainOfWideProjectionsFitsInMemory(t *testing.T) {
