@@ -60,6 +60,9 @@ func (r *run) fail(err error) {
 
 // hold runs a plan once, so that it can be read many times and is known to be empty or not.
 func (r *run) hold(n plan.Node) plan.Node {
+	if r.env.Cluster != nil {
+		return r.onCluster(r.env.Cluster.Hold, n)
+	}
 	if r.err == nil && isHeld(n) {
 		return n
 	}
@@ -83,7 +86,7 @@ func isHeld(n plan.Node) bool {
 }
 
 func (r *run) collect(n plan.Node) (rows [][]any) {
-	if r.err == nil {
+	if n = r.here(n); r.err == nil {
 		rows, r.err = r.env.Session.Collect(r.ctx, n)
 	}
 	return rows
@@ -97,7 +100,7 @@ func (r *run) count(n plan.Node) (rows int64) {
 }
 
 func (r *run) stage(write lake.Write) {
-	if r.err != nil {
+	if write = r.narrowed(write); r.err != nil {
 		return
 	}
 	write.Progress = r.env.Progress

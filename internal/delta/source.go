@@ -51,6 +51,9 @@ func (s source) fetch(read func() (plan.Node, int64, error)) plan.Node {
 }
 
 func (s source) scan() plan.Node {
+	if s.run.env.Cluster != nil {
+		return s.fetch(s.scanFiles)
+	}
 	return s.fetch(func() (plan.Node, int64, error) {
 		rows, err := s.table.Scan(s.run.ctx, s.run.env.Session, s.read)
 		return rows, s.table.Rows, err

@@ -110,6 +110,7 @@ type Scratch struct {
 	folder, marker string
 	folders        int
 	names          map[string]string // of each file, by its location
+	releases       []func()
 }
 
 // NewScratch starts a scratch folder, which the caller closes.
@@ -158,13 +159,20 @@ func (s *Scratch) countRows(ctx context.Context, name string) (int64, error) {
 	return footer.NumRows(), nil
 }
 
-// LocalPath is where the embedded engine can read one of those files.
+// LocalPath is where the embedded engine can read one of those files, until Close.
 func (s *Scratch) LocalPath(ctx context.Context, location string) (string, error) {
-	return s.lake.files.LocalPath(ctx, s.names[location])
+	local, release, err := s.lake.files.Hold(ctx, s.names[location])
+	if err == nil {
+		s.releases = append(s.releases, release)
+	}
+	return local, err
 }
 
 // Close removes the files. If a job may still be writing, the next Tidy looks again.
 func (s *Scratch) Close(ctx context.Context, settled bool) error {
+	for _, release := range s.releases {
+		release()
+	}
 	ctx = context.WithoutCancel(ctx)
 	entries, err := s.lake.files.List(ctx, s.folder)
 	for _, entry := range entries {

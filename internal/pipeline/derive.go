@@ -10,6 +10,7 @@ import (
 
 	"github.com/tarndata/tarn/internal/engine/duck"
 	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
 	"github.com/tarndata/tarn/internal/step"
 )
@@ -144,7 +145,9 @@ func (a *attempt) derive(ctx context.Context, view *lake.View) error {
 func (a *attempt) compute(ctx context.Context, env *step.Env) error {
 	compute := a.Operator.Advance
 	if a.report.Mode == Full {
-		compute = a.Operator.Rebuild
+		if compute = a.Operator.Rebuild; a.rebuildsOnSpark() {
+			compute, a.report.Engine = a.rebuildOnSpark, project.Spark
+		}
 		// Indexes are built while a rebuild is being paid for, so that the first small change scans nothing.
 		for _, input := range a.Operator.Inputs() {
 			if err := a.lake.EnsureIndexes(ctx, env.Session, env.Input(input.Table.Name), input.Indexes); err != nil {

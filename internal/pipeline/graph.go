@@ -20,7 +20,8 @@ type node struct {
 	step.Compiled
 	source    *project.Stream
 	stream    *ingest.Stream
-	streaming bool // priced as Data 360 prices streaming
+	streaming bool              // priced as Data 360 prices streaming
+	sparkAt   *project.Position // where its definition says engine: spark, if it does
 
 	compiling, done bool
 	peekedEarly     bool            // it peeked at an object that was not compiled yet
@@ -92,6 +93,7 @@ func (p *Pipeline) compileWith(compileStream func(*node) (*ingest.Stream, []proj
 			g.stack = []*node{n}
 			_, n.problems = n.Compile(g)
 		}
+		n.problems = append(n.problems, p.sparkProblems(n)...)
 		for _, problem := range n.problems {
 			problem.Message = n.label() + ": " + problem.Message
 			g.problems = append(g.problems, problem)
@@ -118,6 +120,7 @@ func (p *Pipeline) declare() (declared []*node, problems []project.Problem) {
 			declared = append(declared, &node{Declaration: declaration, streaming: streaming})
 		}
 	}
+	p.markSpark(declared)
 	return declared, problems
 }
 

@@ -94,7 +94,7 @@ func open(ctx context.Context, loaded *project.Project, problems []project.Probl
 	if options.Observer == nil {
 		options.Observer = silent{}
 	}
-	p := &Pipeline{Project: loaded, problems: append(problems, unsupported(loaded)...), options: options, place: place, root: place.Root, scratch: place.Root == ""}
+	p := &Pipeline{Project: loaded, problems: problems, options: options, place: place, root: place.Root, scratch: place.Root == ""}
 	if p.lazyEngine, p.answers = new(lazyEngine), new(sync.Map); p.scratch {
 		if p.root, err = os.MkdirTemp("", "tarn-"); err != nil {
 			return nil, err
@@ -111,31 +111,8 @@ func open(ctx context.Context, loaded *project.Project, problems []project.Probl
 func (p *Pipeline) Reloaded() *Pipeline {
 	next := *p
 	next.Project, next.problems = project.Load(p.Project.Dir)
-	next.problems = append(next.problems, unsupported(next.Project)...)
 	next.problems = append(next.problems, p.movedLake(next.Project)...)
 	return &next
-}
-
-// unsupported refuses settings that this release would otherwise ignore.
-func unsupported(loaded *project.Project) (problems []project.Problem) {
-	if setting := loaded.Lake.Spark; setting.IsSet() {
-		problems = append(problems, project.Faultf(setting.At, "this release runs on DuckDB only; remove this setting"))
-	}
-	var computed []project.Position
-	for _, t := range loaded.Transforms {
-		if t.Engine == project.Spark {
-			computed = append(computed, t.Place("engine"))
-		}
-	}
-	for _, i := range loaded.Insights {
-		if i.Engine == project.Spark {
-			computed = append(computed, i.Place("engine"))
-		}
-	}
-	for _, at := range computed {
-		problems = append(problems, project.Faultf(at, "this release runs on DuckDB only; remove engine: spark"))
-	}
-	return problems
 }
 
 // Close frees the engine and the lake.

@@ -45,6 +45,8 @@ type Env struct {
 	Lake    *lake.Lake
 	View    *lake.View // holds the step's outputs and State tables
 	Session *duck.Session
+	// Cluster, if set, computes a rebuild instead of the Session.
+	Cluster Cluster
 	// Inputs holds the version of each input to compute from, by Name.ID.
 	Inputs map[string]*lake.Table
 	// State is what the step last committed: the cursors, and the values that it set.

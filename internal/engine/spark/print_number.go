@@ -128,7 +128,9 @@ func (p *printer) multiply(c call) string {
 	if 2*dropped > schema.MaxPrecision {
 		return p.refusef("a product of numbers with %d and %d decimals (ROUND a factor first)", a, b)
 	}
-	lastDigits := func(sql string, scale int) string { return "(" + pointMoved(sql, scale, 0) + " % " + powerOfTen(dropped) + ")" }
+	lastDigits := func(sql string, scale int) string {
+		return "(" + pointMoved(sql, scale, 0) + " % " + powerOfTen(dropped) + ")"
+	}
 	inexact := lastDigits(lastDigits("$1", a)+" * "+lastDigits("$2", b), 0) + " <> 0"
 	failure := p.raise("overflow: ", p.text("$1", wide(a)), " * ", p.text("$2", wide(b)), fmt.Sprintf(" has more than %d decimals; ROUND a factor first", c.T.Scale))
 	return p.fill("CASE WHEN "+inexact+" THEN "+failure+" ELSE "+rounded+" END", c.sql...)
