@@ -153,7 +153,7 @@ var (
 			return slices.Index([]gjson.Type{gjson.Number, gjson.Null}, element.Type)
 		}
 		slices.SortStableFunc(elements, func(a, b gjson.Result) int {
-			return cmp.Or(cmp.Compare(rank(b), rank(a)), cmp.Compare(a.Num, b.Num), cmp.Compare(a.String(), b.String()))
+			return cmp.Or(cmp.Compare(rank(b), rank(a)), cmp.Compare(a.Num, b.Num), cmp.Compare(schema.Format(textOf(a)), schema.Format(textOf(b))))
 		})
 		return listOf(elements, compact)
 	})

@@ -102,6 +102,15 @@ func TestRowsWithoutColumns(t *testing.T) {
 	}
 }
 
+func TestSharedNodesPrintOnce(t *testing.T) {
+	s := newSession(t)
+	var n plan.Node = table("a:integer", "1 2")
+	for range 30 {
+		n = plan.Distinct(&plan.Union{Inputs: []plan.Node{n, n}, Cols: n.Columns()}, n.Columns()...)
+	}
+	wantRows(t, s, n, false, "1 2")
+}
+
 const (
 	everyType = "t:text i:integer a:number(4,2) b:number(9,0) c:number(18,2) d:number f:float o:boolean day:date at:datetime"
 	everyRow  = "-,-,-,-,-,-,-,-,-,- " +

@@ -29,12 +29,13 @@ type functionRun struct {
 	Engine
 	t       *testing.T
 	wants   map[string]string // by source
-	settled map[string]bool   // the functions of the cases that gave a value, were refused, or are never run
+	settled map[string]bool   // the functions of the cases that gave a value or were refused
 	refused map[string]bool
 }
 
 func runFunctions(t *testing.T, e Engine) []string {
-	r := functionRun{e, t, map[string]string{}, map[string]bool{"explode": true}, map[string]bool{}} // EXPLODE becomes the Unnest operator
+	amongOperators := map[string]bool{"explode": true, "only": true} // they need rows of their own
+	r := functionRun{e, t, map[string]string{}, amongOperators, map[string]bool{}}
 	for lines := range slices.Chunk(linesOf(functionCases), casesPerQuery) {
 		for _, asColumns := range []bool{false, true} {
 			r.runLines(&builder{input: Table(measureColumns, measureRows), asColumns: asColumns}, lines)

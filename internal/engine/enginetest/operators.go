@@ -103,7 +103,7 @@ func otherCases() []operatorCase {
 	edges := Table("self:text parent:text", "a,b b,c a,c a,c x,y y,x r,- -,a")
 	walk := Table("node:text ancestor:text depth:integer", "").Cols
 	var shared plan.Node = Table("a:integer", "1 2")
-	for range 30 {
+	for range 6 {
 		shared = plan.Distinct(&plan.Union{Inputs: []plan.Node{shared, shared}, Cols: shared.Columns()}, shared.Columns()...)
 	}
 	three, rows := &plan.Values{Rows: []schema.Row{{}, {}, {}}}, Table("g:text x:integer", "a,1 a,2 -,5 -,7 b,- c,0")
@@ -119,6 +119,7 @@ func otherCases() []operatorCase {
 		{"shared nodes", shared, "1 2"},
 		{"rows without columns", plan.UnionAll(three, plan.Distinct(three)), "> > > >"},
 		{"total of no rows", &plan.Aggregate{Input: plan.Empty(rows.Cols), Measures: []plan.Measure{median, count}}, "-,0"},
+		{"the only value", &plan.Aggregate{Input: codes, Groups: codes.Cols, Measures: []plan.Measure{must(plan.NewMeasure(plan.SQL, "only", false, codes.Cols[0]))}}, "12,12 x,x"},
 		{"groups of floats", countedFloats, "-,1 0,2 NaN,2"},
 		{"repeat", &plan.Repeat{Input: plan.Where(rows, plan.NotNull(rows.Cols[0])), Times: x}, "a,1 a,2 a,2"},
 		{"limit", plan.Take(rows, 2, plan.SortKey{Col: x, Descending: true}), "-,5 -,7"},

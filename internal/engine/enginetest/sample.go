@@ -84,12 +84,12 @@ func (s sampler) value(column *plan.Column) schema.Value {
 	case "day", "at", "until":
 		return s.time(column.T)
 	case "zone":
-		return s.oneOf("UTC|Z|Europe/Oslo|America/New_York|Asia/Kolkata|Australia/Lord_Howe|+05:30|-0330|GMT+5|UTC-11")
+		return s.oneOf("UTC|Z|Europe/Paris|America/New_York|Asia/Kolkata|Australia/Lord_Howe|+05:30|-0330|GMT+5|UTC-11")
 	case "digits":
 		return s.oneOf("| |\u00a0") + s.oneOf("||-|+") + s.oneOf("0|7|12.5|.5|5.|0.0000000005|9223372036854775807.5|1,5|0x10|1d|inf|NaN|Yes|f|１|") + s.oneOf("|||e2|E-3|e400|e|\t")
 	case "moment":
-		return s.oneOf("2026-08-14|2024-2-29|2026/02/30|0001-01-01|14/08/2026|4 aug 26|20260814|2024-366") + s.oneOf("||T09:30|T23:59:59.1234567891| 9:30:60|  24:00| 12:05 AM|t02:30:00,5") +
-			s.oneOf("|||Z| UTC|+02|-0530|+23:00| Europe/Oslo| PST| ")
+		return s.oneOf("2026-08-14|2024-2-29|2026/02/30|0001-01-01|14/08/2026|4 aug 26|20260814|2024-366") + s.oneOf("||||||T09:30|T23:59:59.1234567891| 9:30:60|  24:00| 12:05 AM|t02:30:00,5") +
+			s.oneOf("||||||||Z| UTC|+02|-0530|+23:00| Europe/Paris| PST| ")
 	case "json":
 		if document := s.json(3); s.IntN(5) > 0 {
 			return document

@@ -36,7 +36,7 @@ func problemsOf(t *testing.T, definitions string) (text string) {
 func TestCheckNamesWhatSparkCannotMatch(t *testing.T) {
 	server := hangingUp(t)
 	for sql, want := range map[string]string{
-		"SELECT id, COMPRESS(g) AS x FROM a":                                   "tarn.yaml:6:17: transform out: Spark cannot compute COMPRESS exactly",
+		"SELECT id, COMPRESS(g) AS x FROM a":                                   "tarn.yaml:6: transform out: Spark cannot compute COMPRESS exactly",
 		"SELECT g, MAX(JARO_WINKLER_SIMILARITY(id, g)) AS x FROM a GROUP BY g": "JARO_WINKLER_SIMILARITY",
 		"SELECT id FROM a WHERE REGEXP_LIKE(id, g)":                            "REGEXP_LIKE with a computed regular expression",
 		"SELECT id, REGEXP_COUNT(g, 'a*') AS x FROM a":                         `REGEXP_COUNT with "a*", which can match nothing`,

@@ -16,6 +16,7 @@ const ownError = "tarn: "
 
 const (
 	sharingAdvice = "the driver and every worker must read and write the warehouse under the same path as Tarn"
+	dateOverflow  = "overflow: a date is out of range; check the values that go into it"
 	overflow      = "overflow: the result has more digits than its type holds; " +
 		"CAST an integer to number, ROUND a number to fewer decimals, or CAST to float for an inexact result"
 )
@@ -37,7 +38,7 @@ func diagnose(err error, query statement) error {
 	cause, _, _ := strings.Cut(failure.Messages[len(failure.Messages)-1], "\n")
 	switch {
 	case has("[DATETIME_OVERFLOW"):
-		return errors.New(query.placeIn(text) + "overflow: a date is out of range; check the values that go into it")
+		return errors.New(query.placeIn(text) + dateOverflow)
 	case has("_OVERFLOW", "[NUMERIC_VALUE_OUT_OF_RANGE", "[NUMERIC_OUT_OF_SUPPORTED_RANGE", "long overflow", "integer overflow"):
 		return errors.New(query.placeIn(text) + overflow)
 	case has("S3AFileSystem not found", "No FileSystem for scheme"):

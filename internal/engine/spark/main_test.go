@@ -20,6 +20,8 @@ import (
 
 var ownServer = flag.String("spark", "", "the address of a running Spark Connect server on this machine, to use instead of starting a cluster")
 
+var compiled = flag.Bool("compiled", false, "have Spark compile the conformance suite's queries, as it does a project's; several times slower")
+
 // All tests share one cluster, which starts when the first needs it.
 var (
 	started      *sparktest.Cluster
@@ -67,7 +69,11 @@ func newEngines(t *testing.T) engines {
 	folder := filepath.Join(t.TempDir(), "f1=9", "it's [a]*?{b,c} 100%") // neither a partition, a pattern nor a URL
 	cluster, store := address(t), must(lake.Open(t.Context(), lake.Options{Root: folder}))
 	embedded := must(duck.Open(duck.Options{SpillDir: t.TempDir()}))
-	e := engines{must(embedded.Session(t.Context())), must(spark.Open(t.Context(), cluster, must(store.NewScratch(t.Context())))), folder}
+	open := spark.OpenInterpreted
+	if *compiled {
+		open = spark.Open
+	}
+	e := engines{must(embedded.Session(t.Context())), must(open(t.Context(), cluster, must(store.NewScratch(t.Context())))), folder}
 	t.Cleanup(func() {
 		if err := errors.Join(e.spark.Close(t.Context()), e.duck.Close(), embedded.Close(), store.Close()); err != nil {
 			t.Error(err)

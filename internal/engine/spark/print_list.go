@@ -28,7 +28,7 @@ func (p *printer) listCall(c call) string {
 	case "sequence":
 		return p.sequence(c)
 	case "string_split":
-		return p.fill("to_json("+splitPlainly("$1", "$2")+")", s...)
+		return p.fill("to_json(CASE WHEN $2 IS NULL AND $1 IS NOT NULL THEN array($1) ELSE "+splitPlainly("$1", "$2")+" END)", s...)
 	case "array_length":
 		return "size(" + p.elementsOf(s[0]) + ")"
 	case "array_join":
@@ -68,7 +68,7 @@ func (p *printer) compactJSON(text string) string {
 	return p.let(text, func(text string) string {
 		marks := replaceAll(replaceAll(replaceAll(replaceAll(text, `[\x01\x02]`, "\x03"), validString, "\x01"), scalar, "\x02"), `[ \t\r\n]++`, "")
 		shape, level := p.newName("v"), p.newName("v")
-		reduced := fmt.Sprintf("aggregate(sequence(0, %[1]d), %[2]s, (%[3]s, %[4]s) -> CASE WHEN octet_length(%[3]s) < 2 THEN %[3]s "+
+		reduced := fmt.Sprintf("aggregate(sequence(0, %[1]d), %[2]s, (%[3]s, %[4]s) -> CASE WHEN %[3]s IS NULL OR octet_length(%[3]s) < 2 THEN %[3]s "+
 			"WHEN NOT regexp_like(%[3]s, %[5]s) THEN '' WHEN %[4]s = %[1]d THEN %[6]s ELSE %[7]s END)", deepestJSON, marks, shape, level, quoteText(flat),
 			p.raise(fmt.Sprintf("on Spark, JSON may nest at most %d levels deep; remove `engine: spark`", deepestJSON)), replaceAll(shape, flat, "\x02"))
 		return fmt.Sprintf("CASE WHEN %s IN (%s, %s) THEN %s END", reduced, quoteText("\x01"), quoteText("\x02"),

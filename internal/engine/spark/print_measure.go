@@ -134,11 +134,11 @@ func (m *measurePrinter) sum(t schema.Type) string {
 	case from.Kind == schema.KindFloat:
 		return m.floatSum(x)
 	case m.Distinct && m.over != "":
-		return as(m.addedInTurn(m.sorted(x), total), t)
+		return m.cast(m.addedInTurn(m.sorted(x), total), total, t, false)
 	case m.Distinct:
-		return as(m.apply("sum", "DISTINCT "+as(x, total)), t)
+		return m.cast(m.apply("sum", "DISTINCT "+as(x, total)), total, t, false)
 	}
-	return as(m.apply("sum", as(x, total)), t)
+	return m.cast(m.apply("sum", as(x, total)), total, t, false)
 }
 
 // addedInTurn is null for no values.

@@ -145,20 +145,26 @@ func (p *printer) divide(a, b string, aType, bType, t schema.Type) string {
 		return fmt.Sprintf("try_divide(%s, %s)", p.cast(a, aType, t, false), p.cast(b, bType, t, false))
 	}
 	aScale, bScale := aType.Scale, bType.Scale
-	if deciding := t.Scale + bScale + 1; aScale > deciding { // later digits cannot change the rounding
-		a, aScale = p.truncated(a, aType, deciding), deciding
+	if deciding := t.Scale + bScale + 1; aScale >= deciding { // the quotient is made to end at the digit that decides the rounding
+		return p.let(b, func(b string) string {
+			multiple := p.fill("($1 - try_mod($1, "+pointMoved(b, bScale, deciding)+"))", a)
+			return as(p.quotient(multiple, b, deciding, bScale, t.Scale+1), t)
+		})
 	}
-	for gap := schema.MaxPrecision; gap >= -schema.MaxPrecision; gap-- { // between the operands' new scales
+	return p.quotient(a, b, aScale, bScale, t.Scale)
+}
+
+// quotient takes a dividend that has at most as many decimals as the divisor and the result together.
+func (p *printer) quotient(a, b string, aScale, bScale, scale int) string {
+	for gap := schema.MaxPrecision - 1; gap >= -schema.MaxPrecision; gap-- { // between the operands' new scales
 		kept := schema.MaxPrecision - (schema.MaxPrecision-max(gap, 0))/2 - 1
-		if gap == schema.MaxPrecision {
-			kept = schema.MaxPrecision
-		}
-		if kept-gap == t.Scale-aScale+bScale {
+		if kept-gap == scale-aScale+bScale {
 			below := min(max(bScale, aScale-gap, -gap), schema.MaxPrecision-max(gap, 0))
-			return pointMoved("try_divide("+pointMoved(a, aScale, below+gap)+", "+pointMoved(b, bScale, below)+")", kept, t.Scale)
+			divisor := "nullif(" + pointMoved(b, bScale, below) + ", " + as("0", wide(below)) + ")"
+			return pointMoved("("+pointMoved(a, aScale, below+gap)+" / "+divisor+")", kept, scale)
 		}
 	}
-	return p.refusef("a quotient of numbers with %d and %d decimals (ROUND the first to fewer)", aType.Scale, bType.Scale)
+	return p.refusef("a quotient of numbers with %d and %d decimals", aScale, bScale)
 }
 
 // truncated drops an exact value's digits past that many decimals.

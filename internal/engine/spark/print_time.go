@@ -2,6 +2,7 @@ package spark
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -22,7 +23,8 @@ func (p *printer) timeCall(c call) string {
 		return p.wholeUnits(unit(0), s[1], s[2])
 	case "add_interval":
 		if months := monthsIn(unit(2)); months > 0 {
-			return as(fmt.Sprintf("timestampadd(MONTH, CAST(%s * %d AS int), %s)", s[1], months, as(s[0], schema.Datetime)), c.T)
+			count := fmt.Sprintf("CASE WHEN $1 NOT BETWEEN -%[1]d AND %[1]d THEN %[2]s ELSE CAST($1 * %[3]d AS int) END", math.MaxInt32/months, p.raise(dateOverflow), months)
+			return as(fmt.Sprintf("timestampadd(MONTH, %s, %s)", p.fill(count, s[1]), as(s[0], schema.Datetime)), c.T)
 		}
 		return as(fmt.Sprintf("timestamp_micros(%s + %s * %dL)", micros(s[0]), s[1], microsIn(unit(2))), c.T)
 	case "window_start":

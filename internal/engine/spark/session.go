@@ -59,11 +59,15 @@ func CheckAddress(address string) error {
 
 // Open starts a session on the cluster at an address such as sc://host:15002.
 func Open(ctx context.Context, address string, scratch Scratch) (*Session, error) {
+	return open(ctx, address, scratch, settings())
+}
+
+func open(ctx context.Context, address string, scratch Scratch, settings map[string]string) (*Session, error) {
 	parsed, err := connect.ParseAddress(address)
 	if err != nil {
 		return nil, fmt.Errorf("`spark:` %w", err)
 	}
-	client, err := connect.Dial(ctx, parsed, settings())
+	client, err := connect.Dial(ctx, parsed, settings)
 	if err != nil {
 		return nil, diagnose(err, statement{})
 	}
@@ -124,7 +128,7 @@ func (s *Session) picksHeld(n plan.Node) bool {
 }
 
 // heaviest bounds the nodes in one statement. A shared node counts each time, since Spark plans it each time.
-const heaviest = 200
+const heaviest = 100
 
 // simplify runs first what one statement cannot hold: hierarchies, and the lower parts of very large plans.
 func (s *Session) simplify(ctx context.Context, root plan.Node) (plan.Node, error) {

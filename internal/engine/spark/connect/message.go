@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -103,15 +104,15 @@ func (s Source) relation() message {
 	schema, _ := json.Marshal(map[string]any{"type": "struct", "fields": fields}) // plain data always encodes
 
 	files := message{}.text(1, "parquet").text(2, string(schema)).pairs(3, map[string]string{ // Read.DataSource
-		"__globPaths__":                        "false",
 		"recursiveFileLookup":                  "true", // so that a folder named a=b is no partition
 		"ignoreMissingFiles":                   "false",
 		"ignoreCorruptFiles":                   "false",
 		"datetimeRebaseMode":                   "CORRECTED",
 		"parquet.page.verify-checksum.enabled": "true",
 	})
+	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`) // Spark reads paths as patterns
 	for _, path := range s.Paths {
-		files = files.text(4, path)
+		files = files.text(4, literal.Replace(path))
 	}
 	project := message{}.with(1, message{}.with(2, message{}.with(2, files))) // Project of Relation.read
 	for _, item := range s.Select {
