@@ -83,7 +83,7 @@ func (w Write) Narrowed(ctx context.Context, fetch func(context.Context, plan.No
 		}
 		return w, err
 	}
-	output, _ := changeColumns(&next)
+	output := changeColumns(&next)
 	fields, location := output[:len(next.FieldIDs)], output[len(output)-2:]
 	changes, err := fetch(ctx, diff(inNewSchema(w.Old, w.Base.snapshot, &next), typed(w.New, plan.Fresh(fields)), w.Schema, output))
 	if err != nil {

@@ -21,7 +21,6 @@ import (
 func (p *Pipeline) Drafted(draft *project.Draft) *Pipeline {
 	next := *p
 	next.Project, next.problems = draft.Load()
-	next.problems = append(next.problems, unsupported(next.Project)...)
 	return &next
 }
 
