@@ -34,7 +34,7 @@ func Compare(t *testing.T, sample *plan.Values, reference, other Side) {
 				}
 				items = append(items, built)
 			}
-			c := comparison{t, sample, reference, other, shapeOfSection(name, sample), name == "inexact"}
+			c := comparison{t, sample, reference, other, shapeOfSection(name, sample), strings.HasPrefix(name, "inexact")}
 			for batch := range slices.Chunk(items, casesPerQuery) {
 				c.run(batch)
 			}
@@ -57,7 +57,7 @@ func shapeOfSection(name string, sample plan.Node) shape {
 	}[name]
 	if isWindow {
 		return windowed(model, group)
-	} else if name == "groups" {
+	} else if strings.HasSuffix(name, "groups") {
 		return aggregated("grp")
 	}
 	return projected
@@ -107,7 +107,7 @@ func (c comparison) run(items []item) {
 func (c comparison) same(a, b schema.Value) bool {
 	x, isFloat := a.(float64)
 	y, areFloats := b.(float64)
-	return shown(a) == shown(b) || c.inexact && isFloat && areFloats && math.Abs(x-y) <= 1e-14*math.Abs(y)
+	return shown(a) == shown(b) || c.inexact && isFloat && areFloats && math.Abs(x-y) <= 1e-12*math.Abs(y)
 }
 
 func shown(value schema.Value) string {

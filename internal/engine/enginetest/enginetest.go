@@ -11,7 +11,7 @@ import (
 	"github.com/tarndata/tarn/internal/schema"
 )
 
-// Engine is what the suite asks of an engine. Rows may be called from several goroutines.
+// Engine is what the suite asks of an engine.
 type Engine struct {
 	Rows func(context.Context, plan.Node) ([]schema.Row, error)
 	// Refuses, if set, names what the engine refuses in a plan, or gives nothing.

@@ -55,7 +55,7 @@ func Check(results ...Result) (refusals []*Refusal) {
 	return refusals
 }
 
-// inexactFloats follows the results of the functions that Java and C round differently in the last bit.
+// inexactFloats follows the results of the functions that the engines round differently in the last bit.
 // As a float in a result that is within what `verify` allows. But if it decided anything, a later incremental run
 // could take a stored row for another.
 type inexactFloats struct {
@@ -64,7 +64,7 @@ type inexactFloats struct {
 }
 
 func isInexact(function string) bool {
-	return slices.Contains(strings.Fields("power cbrt exp ln log log10 log2 sin cos tan asin acos atan atan2"), function)
+	return slices.Contains(strings.Fields("power cbrt exp ln log log10 log2 sin cos tan asin acos atan atan2 corr covar_samp covar_pop"), function)
 }
 
 // origin names the inexact function whose last bit an expression's value depends on, if there is one.
@@ -162,5 +162,8 @@ func (f inexactFloats) measure(m plan.Measure) {
 		if function := f.origin(arg); function != "" && m.Col.T.Kind == schema.KindFloat {
 			f.from[m.Col] = function
 		}
+	}
+	if isInexact(m.Func) {
+		f.from[m.Col] = m.Func
 	}
 }

@@ -85,11 +85,11 @@ func (p *printer) varianceOfTotals(c call) string {
 		p.fill(as("concat("+quotient+", 'E', "+exponent+")", schema.Float), spread, as(count+" * "+freedom, schema.Text)) + " END"
 }
 
-// moments folds pairs of floats in sorted order, with the very operations of the embedded engine, so that the
-// roundings are the same. Its fields are the count n, the means x and y, and the sums of products xx, yy and xy.
+// moments folds pairs of floats in sorted order, by Welford's method as the embedded engine does, which gives
+// the same variance to the last bit. It holds the count n, the means x and y, and the sums of products xx, yy and xy.
 func (p *printer) moments(sortedPairs string) string {
 	const step = "named_struct('n', $1.n + 1, 'x', $3, 'y', $4, 'xx', $1.xx + ($2.x - $3) * ($2.x - $1.x), " +
-		"'yy', $1.yy + ($2.y - $4) * ($2.y - $1.y), 'xy', $1.xy + ($2.x - $1.x) * ($2.y - $4))"
+		"'yy', $1.yy + ($2.y - $4) * ($2.y - $1.y), 'xy', $1.xy + ($2.y - $1.y) * ($2.x - $3))"
 	done, next := p.newName("v"), p.newName("v")
 	mean := func(field string) string {
 		return fmt.Sprintf("(%[1]s.%[3]s + (%[2]s.%[3]s - %[1]s.%[3]s) / (%[1]s.n + 1))", done, next, field)
