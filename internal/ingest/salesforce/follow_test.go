@@ -214,14 +214,16 @@ activations: {out: {segment: named, fields: [LastName], to: {files: out, format:
 type slowFeed struct {
 	connector.Feed
 	ctx         context.Context
-	rows        map[schema.Value]bool
+	given       []string // the value after Id in each row or patch
 	checkpoints chan connector.Position
 }
 
 func (f *slowFeed) Row(row []schema.Value) error {
-	f.rows[row[0]] = true
+	f.given = append(f.given, schema.Format(row[1]))
 	return nil
 }
+
+func (f *slowFeed) Patch(row []schema.Value, _ []bool) error { return f.Row(row) }
 
 func (f *slowFeed) Checkpoint(position connector.Position) error {
 	select {
@@ -231,12 +233,12 @@ func (f *slowFeed) Checkpoint(position connector.Position) error {
 	return f.ctx.Err()
 }
 
-// followSlowly follows from a position, or from a first load. stop gives the rows that came.
-func (w *world) followSlowly(from connector.Position) (checkpoints <-chan connector.Position, stop func() int) {
+// followSlowly follows from a position, or from a first load. stop gives the values that came.
+func (w *world) followSlowly(from connector.Position) (checkpoints <-chan connector.Position, stop func() []string) {
 	loaded, _ := project.Load(w.Dir)
 	source := salesforce.New(loaded.Streams[0].Salesforce)
 	ctx, cancel := context.WithCancel(w.t.Context())
-	feed := &slowFeed{ctx: ctx, rows: map[schema.Value]bool{}, checkpoints: make(chan connector.Position)}
+	feed := &slowFeed{ctx: ctx, checkpoints: make(chan connector.Position)}
 	described, err := source.Describe(ctx, nil)
 	w.must(err)
 	request := connector.Request{Fields: described.Fields, Key: []int{0}, From: from, Eligible: true}
@@ -251,12 +253,12 @@ func (w *world) followSlowly(from connector.Position) (checkpoints <-chan connec
 			w.t.Errorf("following ended with %v", err)
 		}
 	}()
-	return feed.checkpoints, func() int {
+	return feed.checkpoints, func() []string {
 		cancel()
 		for range feed.checkpoints {
 			continue
 		}
-		return len(feed.rows)
+		return feed.given
 	}
 }
 
@@ -286,8 +288,55 @@ func testFullBuffer(t *testing.T) {
 		next := <-checkpoints
 		last, same = next, next == last
 	}
-	if rows := stop(); rows != 350 {
+	if rows := len(slices.Compact(slices.Sorted(slices.Values(stop())))); rows != 350 {
 		t.Errorf("%d of 350 rows came", rows)
+	}
+}
+
+func TestEventsThatAPollOvertookAreNotApplied(t *testing.T) {
+	w := newWorld(t, "Thing__c")
+	w.custom("LastName")
+	id := w.insert(values{"LastName": "loaded"})
+	race := sync.OnceFunc(func() {
+		for w.org.Subscribers() == 0 {
+			time.Sleep(time.Millisecond)
+		}
+		w.org.Update(values{"LastName": "overtaken"}, id)
+		w.org.Update(values{"LastName": "newest"}, id)
+	})
+	w.org.Set(func(b *orgtest.Behaviour) {
+		b.Before = func(request string) {
+			if strings.Contains(request, "/queryAll") {
+				race()
+			}
+		}
+	})
+	checkpoints, stop := w.followSlowly("")
+	<-checkpoints
+	<-checkpoints
+	if given := slices.Compact(stop()); !slices.Equal(given, []string{"loaded", "newest"}) {
+		t.Errorf("the row was %q", given)
+	}
+}
+
+func TestChangeBetweenPollAndSubscriptionArrives(t *testing.T) {
+	w := newWorld(t, "Thing__c")
+	w.custom("LastName")
+	polled := make(chan struct{})
+	w.org.Set(func(b *orgtest.Behaviour) {
+		b.KeepAlive, b.Before = time.Millisecond, func(request string) {
+			if strings.HasPrefix(request, "Subscribe") {
+				<-polled
+				w.insert(values{"LastName": "in between"})
+			}
+		}
+	})
+	checkpoints, stop := w.followSlowly("")
+	<-checkpoints
+	close(polled)
+	<-checkpoints
+	if given := stop(); !slices.Equal(given, []string{"in between"}) || w.org.Delivered() > 0 {
+		t.Errorf("the rows were %q, with %d events", given, w.org.Delivered())
 	}
 }
 

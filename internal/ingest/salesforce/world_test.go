@@ -99,7 +99,7 @@ func (w *world) poll() pipeline.StepReport {
 }
 
 // fails runs, and demands a failure with those words that leaves the object as it was.
-func (w *world) fails(words ...string) string {
+func (w *world) fails(words ...string) {
 	w.t.Helper()
 	before := w.status()
 	report := w.TryRun(pipeline.RunOptions{}).Step("crm")
@@ -107,7 +107,6 @@ func (w *world) fails(words ...string) string {
 		w.t.Fatalf("the run was %+v, and took the object from %+v to %+v", report, before, after)
 	}
 	w.mentions(report.Reason, words...)
-	return report.Reason
 }
 
 func (w *world) mentions(text string, words ...string) {

@@ -149,7 +149,7 @@ func (c *Client) call(ctx context.Context, method, path string, body, reply any)
 // stream hands a successful reply to read, and does so again if the reply broke off. An expired token is renewed once.
 func (c *Client) stream(ctx context.Context, method, path string, body any, read func(http.Header, io.Reader) error) error {
 	if c.allowed > 0 && (c.allowed-c.used)*100 < c.allowed*int64(c.reserve) {
-		return fmt.Errorf("%w: %d of %d are used, and the last %d%% are left to others; wait for the count to fall, poll less often, or lower api_reserve:",
+		return fmt.Errorf("%w: %d of %d are used, and the last %d%% are left to others; lower api_reserve:, poll less often, or wait for the count to fall",
 			ErrLimit, c.used, c.allowed, c.reserve)
 	}
 	var payload []byte

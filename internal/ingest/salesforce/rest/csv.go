@@ -20,14 +20,16 @@ func (r *csvReader) next() ([]string, error) {
 	quoted, started := false, false
 	for previous := byte(0); ; {
 		b, err := r.input.ReadByte()
-		switch {
-		case err != nil && err != io.EOF: //nolint:errorlint // a reader returns io.EOF itself
+		ended := errors.Is(err, io.EOF)
+		if err != nil && !ended {
 			return nil, err
-		case err != nil && quoted:
+		}
+		switch {
+		case ended && quoted:
 			return nil, fleeting{errors.New("the bulk results end inside a value")}
-		case err != nil && !started:
+		case ended && !started:
 			return nil, nil
-		case err != nil, b == '\n' && !quoted && started:
+		case ended, b == '\n' && !quoted && started:
 			r.cells = append(r.cells, string(r.cell))
 			return r.cells, nil
 		case b == '"':
