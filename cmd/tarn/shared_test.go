@@ -87,7 +87,7 @@ func (m *member) send(sender string, stop <-chan struct{}) {
 		select {
 		case <-stop:
 			return
-		case <-time.After(25 * time.Millisecond):
+		case <-time.After(40 * time.Millisecond):
 		}
 		name := fmt.Sprint(sender, "-", number)
 		records := fmt.Sprintf(`{"id":%q,"account":-1,"amount":%d}`, sender, number)

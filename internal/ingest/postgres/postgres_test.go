@@ -25,7 +25,7 @@ func TestPostgres(t *testing.T) {
 		"values": values, "changes": changes, "formulas": formulas, "new and removed columns": columns, "bad rows": badRows,
 		"errors": failures, "the slot": slot, "a copy": copies, "serve": serving, "a large transaction": largeTransaction,
 		"batch reasons": batchReasons, "a publication": publication, "partitions": partitions, "removals": removals, "add": add, "polling": polling,
-		"two servers": twoServers,
+		"two servers": twoServers, "a moved lake": movedLake,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
