@@ -143,13 +143,13 @@ func TestPostgresEndsEqualDespiteKills(t *testing.T) {
 
 	const query = "SELECT id, n, md5(body) FROM items ORDER BY id"
 	pgtest.Exec(t, url, "INSERT INTO items VALUES (1000, 0, 'last')")
-	want := "\n"
+	var want string
 	for _, row := range pgtest.Exec(t, url, query) {
 		want += strings.Join(row, ",") + "\n"
 	}
 	await("the last row", func() bool { return len(p.Rows("SELECT id FROM items WHERE id = 1000")) == 1 })
-	if got := p.CSV(query); got[strings.Index(got, "\n"):] != want {
-		t.Fatalf("after %d transactions the lake has\n%s\nand the table%s", committed.Load(), got, want)
+	if _, got, _ := strings.Cut(p.CSV(query), "\n"); got != want {
+		t.Fatalf("after %d transactions the lake has\n%s\nand the table\n%s", committed.Load(), got, want)
 	}
 	if history := string(tarn("history", "items", "--limit", "0")); strings.Count(history, " full ") != 1 {
 		t.Errorf("only the first load should be a snapshot:\n%s", history)

@@ -207,7 +207,7 @@ func (c *compiler) wire() {
 		w.texts = append(w.texts, ask(text.value.Name))
 	}
 	if ask(w.described.Modified); len(missing) > 0 {
-		w.trouble = cmp.Or(w.trouble, fmt.Errorf("the source has no field %s; restore it or the right to read it, or take it out of fields:", listSome(missing)))
+		w.trouble = cmp.Or(w.trouble, fmt.Errorf("the source has no field %s; restore it or the right to read it, or take it out of the stream's fields", listSome(missing)))
 		return
 	}
 	var key []string

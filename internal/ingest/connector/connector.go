@@ -118,7 +118,7 @@ type Feed interface {
 // Bad stands for a value that its field's type cannot hold. The row goes to the rejects.
 type Bad struct{ Text, Reason string }
 
-// ErrReload, wrapped with the cause, is how CatchUp or Follow asks for a Snapshot.
+// ErrReload is how CatchUp or Follow asks for a Snapshot. Wrap it with the cause.
 var ErrReload = errors.New("everything must be read again")
 
 // Ineligible is the error of a Follow that met an obstacle which Describe could not see. The stream polls, shows the

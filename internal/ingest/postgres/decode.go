@@ -139,11 +139,12 @@ func (d *decoder) write(ctx context.Context, old, row *pglogrepl.TupleData) erro
 func (d *decoder) fetchAbsent(ctx context.Context, texts [][]byte, present []bool) error {
 	for d.visible != d.transaction { // a commit is logged a moment before it shows
 		running, err := d.query(ctx, "SELECT FROM pg_locks WHERE transactionid = $1::xid AND mode = 'ExclusiveLock'", strconv.FormatUint(uint64(d.transaction), 10))
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		} else if len(running) == 0 {
+		case len(running) == 0:
 			d.visible = d.transaction
-		} else if !pause(ctx, 10*time.Millisecond) {
+		case !pause(ctx, 10*time.Millisecond):
 			return ctx.Err()
 		}
 	}
