@@ -74,6 +74,21 @@ test("a file is reviewed, loaded, corrected and explored, and its markup stays t
   await review(page, "streams");
 });
 
+test("a file with no key is replaced by each upload", async ({ page }) => {
+  const visit = (day: number) => ({ on: `2026-01-0${day}`, paid: day > 1, gate: { name: "north" } });
+  await page.goto("/ui/streams");
+  await dropFile(page, "visits.json", JSON.stringify([1, 1, 2, 3, 4, 5, 6, 7].map(visit)));
+  await expect(page.getByText("With no key, rows are known by their place")).toBeVisible();
+  await page.getByRole("button", { name: "Create and load" }).click();
+  await expect(page.getByRole("group", { name: "Rows", exact: true })).toHaveText("Rows8");
+  await uploadChange(page, "visits (2).json", JSON.stringify([1, 2, 3, 4, 5, 6, 7].map(visit)));
+  await expect(page.getByRole("group", { name: "Rows", exact: true })).toHaveText("Rows7");
+
+  await page.goto("/ui/explore/visits?tab=columns");
+  await expect(page.getByRole("img", { name: "How on is spread" })).toBeVisible();
+  await expect(page.locator(".profile").getByRole("listitem")).toContainText(["true6", "false1", "north7"]);
+});
+
 plain("an upload goes where the stream's pattern finds it", () => {
   expect(uploadPath("in/*.csv", "May.CSV")).toBe("in/May.CSV");
   expect(uploadPath("in/**/sales_*_eu.csv", "may.csv.gz")).toBe("in/sales_may_eu.csv.gz");
