@@ -72,7 +72,9 @@ function useCheck(section: Section, name: string, content: Content | undefined) 
       : (report?.problems ?? []).filter(({ message }) => !report?.own?.some((problem) => problem.message === message)),
     error: typed === "" ? null : query.error,
     /** The answer is still that for an earlier edit. */
-    behind: typed !== settled || query.isPlaceholderData,
+    behind: typed !== "" && (typed !== settled || query.isPlaceholderData),
+    /** There is not enough to check yet. */
+    idle: typed === "",
     /** The last checked edit, as a preview takes it, and whether it can be computed. */
     input,
     passed: report !== undefined && !query.isPlaceholderData && !faulty,
@@ -90,16 +92,18 @@ export function useDraft<State>(form: Form<State>, saved: Definition | undefined
   const navigate = useNavigate();
   const { definitions } = useDefinitions(section);
   const mutation = useSaveDefinition();
+  // What is still unfinished is not written, but is an edit too.
+  const fingerprint = (state: State) => toJSON([form.write(state), form.missing?.(state)]);
   const [base, setBase] = useState(saved);
   const [state, setState] = useState(() => form.read(saved ? contentOf(saved) : blank));
-  const [pristine, setPristine] = useState(() => toJSON(form.write(state)));
+  const [pristine, setPristine] = useState(() => fingerprint(state));
   const [typedName, setName] = useState<string>();
   const [saving, setSaving] = useState(false);
   const [refusal, setRefusal] = useState<Error>();
 
   const content = form.write(state);
   const missing = form.missing?.(state);
-  const dirty = toJSON(content) !== pristine;
+  const dirty = fingerprint(state) !== pristine;
   const suggestedName = freeName(form.suggestName(state), definitions);
   const name = base?.name ?? typedName ?? suggestedName;
   const badName = base || saving ? undefined : nameFault(name, definitions);
@@ -114,7 +118,7 @@ export function useDraft<State>(form: Form<State>, saved: Definition | undefined
     const read = saved && form.read(contentOf(saved));
     setBase(saved);
     setRefusal(undefined);
-    setPristine(read ? toJSON(form.write(read)) : "");
+    setPristine(read ? fingerprint(read) : "");
     if (read && !keepEdit) setState(read);
     if (!saved) setName(name);
   };
@@ -129,7 +133,7 @@ export function useDraft<State>(form: Form<State>, saved: Definition | undefined
     try {
       const { definition } = await mutation.mutateAsync({ section, name, ...content, revision: base?.revision });
       setBase(definition);
-      setPristine(toJSON(content));
+      setPristine(fingerprint(state));
       setRefusal(undefined);
       toast(`Saved ${name} in ${definition?.at.file}.`);
       if (!saved && definition) await navigate(editLink(definition) ?? "/", { replace: true, state: { saved: true } });
@@ -154,6 +158,7 @@ export function useDraft<State>(form: Form<State>, saved: Definition | undefined
     edit,
     content,
     dirty,
+    missing,
     name,
     setName,
     badName,

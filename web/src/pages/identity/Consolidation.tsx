@@ -1,10 +1,11 @@
 import { Fingerprint } from "lucide-react";
 import { Link } from "react-router";
 import { useApi, type Schemas } from "@/api";
+import { useStatusOf } from "@/authoring/model";
 import { sqlName } from "@/authoring/names";
 import { asText } from "@/authoring/settings";
 import { formatCount, formatPercent, plural } from "@/format";
-import { Card, Chart, Empty, Loaded, Loading, Notice, Stat, Table } from "@/ui";
+import { Card, Chart, Empty, ErrorState, Loaded, Loading, Notice, Stat, Table } from "@/ui";
 import { profileLink, useSummary, type Outputs } from "./ruleset";
 
 type Summary = Schemas["IdentitySummary"];
@@ -37,6 +38,7 @@ const largestSize = 6;
 
 export function Consolidation({ ruleset, outputs }: { ruleset: string; outputs: Outputs }) {
   const { query, summary } = useSummary(ruleset, outputs);
+  const state = useStatusOf()("model", outputs.object)?.state;
   const { link, records } = outputs.sql;
   const key = sqlName(outputs.key);
   const sized = `WITH sized AS (SELECT UnifiedRecordId AS id, COUNT(*) AS size FROM ${link} GROUP BY 1)`;
@@ -45,12 +47,14 @@ export function Consolidation({ ruleset, outputs }: { ruleset: string; outputs: 
   const sources =
     useSQL(`${sized} SELECT r.DataSourceObject, COUNT(*), COUNT(*) FILTER (WHERE s.size > 1) FROM ${link} l JOIN sized s ON s.id = l.UnifiedRecordId
     JOIN ${records} r ON r.${key} = l.SourceRecordId AND r.${sqlName(`KQ_${outputs.key}`)} <=> l.KQ_SourceRecordId GROUP BY 1 ORDER BY 2 DESC, 1`);
-  if (query.error)
+  if (query.error && state === "stale") {
     return (
-      <Empty icon={Fingerprint} tone="warn" title="These figures wait for a run">
-        {query.error.message}
+      <Empty icon={Fingerprint} title="The new rules have not run yet">
+        The figures come back when they have. If the ruleset is paused or manual, press Run now.
       </Empty>
     );
+  }
+  if (query.error) return <ErrorState error={query.error} retry={query.refetch} />;
   if (!summary) return <Loading />;
   const steps = Array.from({ length: largestSize }, (_, i) => i + 1);
   return (

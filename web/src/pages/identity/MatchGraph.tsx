@@ -11,7 +11,7 @@ interface MatchGraphProps {
   nameOf: (record: string) => string;
 }
 
-const box = { width: 156, height: 54 };
+const box = { width: 184, height: 54 };
 const gap = { across: 112, down: 14 };
 const mostLinks = 60;
 

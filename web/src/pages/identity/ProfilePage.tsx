@@ -52,8 +52,8 @@ function Details({ profile, outputs }: { profile: Profile; outputs: Outputs }) {
   ];
   const count = profile.records?.length ?? 0;
   return (
-    <>
-      <div className="editor-split">
+    <div className="editor-split">
+      <div className="stack">
         <Card title="Match graph" flush actions={<span className="muted">{plural(count, "record")}</span>}>
           <MatchGraph records={profile.records ?? []} links={links} nameOf={nameOf} />
           {links.length === 0 ? (
@@ -79,65 +79,65 @@ function Details({ profile, outputs }: { profile: Profile; outputs: Outputs }) {
             />
           )}
         </Card>
-        <div className="stack">
-          <Card title="Unified profile">
-            <Facts
-              facts={Object.fromEntries(
-                (profile.values ?? []).map(({ field, value, source, rule }) => [
-                  field,
-                  <>
-                    {value}
-                    <br />
-                    <span className="muted small">
-                      from {source}, by {rule.replace("_", " ")}
-                    </span>
-                  </>,
-                ]),
-              )}
-            />
-            {outputs.contacts.map((contact) => (
-              <Addresses key={contact.sql} id={profile.id} contact={contact} live={live} />
-            ))}
-          </Card>
-          <Memberships id={profile.id} object={outputs.object} />
-        </div>
+        {profile.capped?.map(({ value, records, rule }) => (
+          <Notice key={rule + value} tone="warn">
+            {value} links nobody in the rule “{rule}”, because {formatCount(records)} records have it.
+          </Notice>
+        ))}
+        <Card
+          title="Source records"
+          flush
+          actions={
+            <span className="muted">
+              {count > mostRows && `The first ${mostRows}. `}The profile has the marked values.
+            </span>
+          }
+        >
+          <Loaded query={records}>
+            {({ rows }) => (
+              <Table
+                label="Source records"
+                items={rows ?? []}
+                columns={[
+                  { header: "Record", cell: (row) => asText(row[0]) },
+                  { header: "Source", cell: (row) => asText(row[1]) },
+                  ...fields.map((field, i) => ({
+                    header: field.name,
+                    cell: (row: unknown[]) => (
+                      <span className={classes(chosen(field.name)?.record === row[0] && "identity-chosen")}>
+                        <Value value={row[i + 2]} field={field} />
+                      </span>
+                    ),
+                  })),
+                ]}
+              />
+            )}
+          </Loaded>
+        </Card>
       </div>
-      {profile.capped?.map(({ value, records, rule }) => (
-        <Notice key={rule + value} tone="warn">
-          {value} links nobody in the rule “{rule}”, because {formatCount(records)} records have it.
-        </Notice>
-      ))}
-      <Card
-        title="Source records"
-        flush
-        actions={
-          <span className="muted">
-            {count > mostRows && `The first ${mostRows}. `}The profile has the marked values.
-          </span>
-        }
-      >
-        <Loaded query={records}>
-          {({ rows }) => (
-            <Table
-              label="Source records"
-              items={rows ?? []}
-              columns={[
-                { header: "Record", cell: (row) => asText(row[0]) },
-                { header: "Source", cell: (row) => asText(row[1]) },
-                ...fields.map((field, i) => ({
-                  header: field.name,
-                  cell: (row: unknown[]) => (
-                    <span className={classes(chosen(field.name)?.record === row[0] && "identity-chosen")}>
-                      <Value value={row[i + 2]} field={field} />
-                    </span>
-                  ),
-                })),
-              ]}
-            />
-          )}
-        </Loaded>
-      </Card>
-    </>
+      <div className="stack">
+        <Card title="Unified profile">
+          <Facts
+            facts={Object.fromEntries(
+              (profile.values ?? []).map(({ field, value, source, rule }) => [
+                field,
+                <>
+                  {value}
+                  <br />
+                  <span className="muted small">
+                    from {source}, by {rule.replace("_", " ")}
+                  </span>
+                </>,
+              ]),
+            )}
+          />
+          {outputs.contacts.map((contact) => (
+            <Addresses key={contact.sql} id={profile.id} contact={contact} live={live} />
+          ))}
+        </Card>
+        <Memberships id={profile.id} object={outputs.object} />
+      </div>
+    </div>
   );
 }
 
@@ -188,7 +188,7 @@ function Memberships({ id, object }: { id: string; object: string }) {
                     </Link>
                   ))
               ) : (
-                <span className="muted">In none of {plural(segments.length, "segment")}.</span>
+                <span className="muted">This profile is in no segment.</span>
               )}
             </div>
           )}

@@ -44,12 +44,12 @@ export function RulesEditor({ draft }: { draft: Draft<Settings> }) {
     ...contactObjects.flatMap((object) => fieldsOf(object).map((name) => `${object}.${name}`)),
   ];
   const setRules = (match: Settings[]) => change({ match });
-  const addRule = (rule: Settings) =>
+  const addRule = (name: string, rule: Settings) =>
     setRules([
       ...rules,
       {
         name: freeName(
-          "rule",
+          name,
           rules.map(({ name }) => ({ name: asText(name) })),
         ),
         ...rule,
@@ -77,13 +77,13 @@ export function RulesEditor({ draft }: { draft: Draft<Settings> }) {
             />
           ))}
           <div className="row">
-            <Button icon={Plus} onClick={() => addRule({ all: {} })}>
+            <Button icon={Plus} onClick={() => addRule(`rule ${rules.length + 1}`, { all: {} })}>
               Add rule
             </Button>
             <Button
               icon={Plus}
               title="Tarn learns from the data how much each field counts"
-              onClick={() => addRule({ probabilistic: [] })}
+              onClick={() => addRule("learned", { probabilistic: [] })}
             >
               Add learned rule
             </Button>

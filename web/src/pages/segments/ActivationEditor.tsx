@@ -133,6 +133,7 @@ export function ActivationEditor({ saved }: { saved: Definition | undefined }) {
             >
               {count === undefined ? "–" : formatCount(count)}
             </output>
+            {draft.missing && <p className="muted">{draft.missing}</p>}
             {left > 0 && (
               <p className="muted">
                 {plural(left, "member has", "members have")} no usable address, and will not be sent.

@@ -15,7 +15,7 @@ export function useLivePreview(check: Check, ready: boolean, sample: { limit: nu
   const options = { enabled: check.passed && ready, keep: true, live: useMappedObjects() };
   const counted = useApi(route, { ...check.input, query: { count: true } }, options);
   const rows = useApi(route, { ...check.input, query: sample }, options);
-  const failed = check.faulty || counted.isError;
+  const failed = check.idle || check.faulty || counted.isError;
   return {
     count: failed ? undefined : (counted.data?.rows?.[0]?.[0] as number | undefined),
     sample: failed ? undefined : rows.data,

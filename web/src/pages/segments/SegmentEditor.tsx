@@ -42,10 +42,12 @@ const form: Form<State> = {
     exclude: readCriteria(settings.exclude, "any"),
   }),
   write,
-  missing: (state) =>
-    unfinishedIn(state) > 0
-      ? `Finish or remove ${plural(unfinishedIn(state), "unfinished criterion", "unfinished criteria")} before you save.`
-      : undefined,
+  missing: (state) => {
+    const unfinished = unfinishedIn(state);
+    if (unfinished > 0)
+      return `Finish or remove ${plural(unfinished, "unfinished criterion", "unfinished criteria")} before you save.`;
+    return state.text?.trim() === "" ? "Write its query first." : undefined;
+  },
   checkable: () => true,
   suggestName: () => "new_segment",
 };
