@@ -52,6 +52,11 @@ func (l *Lake) openFiles(options Options) error {
 
 // purgeCopies removes the rows that lie outside the warehouse's files: in caches, and in unfinished uploads.
 func (l *Lake) purgeCopies(ctx context.Context) error {
+	if owned, guarded := l.files.(*ownedFS); guarded { // a copy has purged nothing, even if it found nothing to remove
+		if err := owned.check(ctx); err != nil {
+			return err
+		}
+	}
 	if l.remote == nil {
 		return l.removeLocalFiles(ctx, cacheFolder) // of a warehouse that was on S3
 	}
@@ -60,9 +65,6 @@ func (l *Lake) purgeCopies(ctx context.Context) error {
 		return err
 	}
 	if err := l.remote.StartEpoch(epoch); err != nil {
-		return err
-	}
-	if err := l.files.(*ownedFS).check(ctx); err != nil {
 		return err
 	}
 	return l.remote.AbortUploads(ctx, warehouseFolder)
