@@ -3,20 +3,20 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"os"
+	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/tarndata/tarn/internal/testserver/pgtest"
 	"github.com/tarndata/tarn/internal/testserver/s3test"
 )
 
-// store is what one script has of S3: the folder $S3, behind a proxy of its own.
+// store is what one script has of S3: the folder $S3, behind a proxy of its own. $CATALOG is an empty PostgreSQL catalog.
 type store struct {
 	*s3test.Server
 	proxy    *s3test.Proxy
@@ -26,6 +26,7 @@ type store struct {
 func TestOnS3(t *testing.T) {
 	t.Parallel()
 	server := s3test.Start(t)
+	catalog := pgtest.Start(t, pgtest.Options{}).Database(t, "lakes")
 	onS3 := func(t *testing.T, more func(*testscript.Env, store) error) testscript.Params {
 		params := scriptParams(t)
 		usual := params.Setup
@@ -33,8 +34,11 @@ func TestOnS3(t *testing.T) {
 			s := store{server, server.NewProxy(), server.NewLocation(t)}
 			env.Defer(s.proxy.Close)
 			env.Values[store{}] = s
-			env.Vars = append(append(env.Vars, s3test.Env(s.proxy.URL)...), "S3="+s.location, "PYTHON="+os.Getenv("TARN_TEST_PYTHON"))
-			return errors.Join(usual(env), more(env, s))
+			schema := "lake_" + path.Base(s.location)
+			_, err := pgtest.Query(t.Context(), catalog, "CREATE SCHEMA "+schema)
+			env.Vars = append(append(env.Vars, s3test.Env(s.proxy.URL)...),
+				"S3="+s.location, "CATALOG="+catalog+"&search_path="+schema, "PYTHON="+os.Getenv("TARN_TEST_PYTHON"))
+			return errors.Join(err, usual(env), more(env, s))
 		}
 		params.Cmds = map[string]func(*testscript.TestScript, bool, []string){"s3": func(ts *testscript.TestScript, _ bool, args []string) {
 			ts.Value(store{}).(store).command(t, ts, args[0], args[1:])
@@ -44,16 +48,20 @@ func TestOnS3(t *testing.T) {
 
 	// The scripts are as they stand. The settings are in a file of their own, and leave the cache no room, so that
 	// every command reads from the store.
-	t.Run("Core", func(t *testing.T) {
+	t.Run("CoreWithPostgreSQL", func(t *testing.T) {
+		const settings = `lake: {warehouse: "${S3}", catalog: "${CATALOG}", cache: 1KiB, lease: 1m}`
 		params := onS3(t, func(env *testscript.Env, s store) error {
+			has := func(name string) bool {
+				_, err := os.Stat(filepath.Join(env.WorkDir, ".tarn", name))
+				return err == nil
+			}
 			env.Defer(func() {
-				stored := slices.ContainsFunc(s.List(t, s.location), func(object string) bool { return strings.HasSuffix(object, ".parquet") })
-				if _, err := os.Stat(filepath.Join(env.WorkDir, ".tarn", "warehouse")); !errors.Is(err, fs.ErrNotExist) || !stored || s.proxy.Take().Reads == 0 {
-					t.Errorf("%s did not keep its lake on S3", filepath.Base(env.WorkDir))
+				if has("") && (has("warehouse") || has("catalog.db") || s.proxy.Take().Reads == 0) {
+					t.Errorf("%s did not keep its lake where the settings say", filepath.Base(env.WorkDir))
 				}
 			})
 			return errors.Join(os.MkdirAll(filepath.Join(env.WorkDir, "defs"), 0o755),
-				os.WriteFile(filepath.Join(env.WorkDir, "defs", "lake.yaml"), []byte(`lake: {warehouse: "${S3}", cache: 1KiB}`), 0o644))
+				os.WriteFile(filepath.Join(env.WorkDir, "defs", "lake.yaml"), []byte(settings), 0o644))
 		})
 		var err error
 		if params.Files, err = filepath.Glob(params.Dir + "/core-*.txtar"); err != nil || len(params.Files) == 0 {

@@ -32,19 +32,18 @@ func (l *Lake) collect(ctx context.Context, report *MaintainReport) error {
 	if err := l.catalog.ConfirmWriter(); err != nil {
 		return err
 	}
+	var names []string
 	for _, file := range garbage {
-		names := []string{file.Path}
+		names = append(names, file.Path)
 		for _, index := range file.Indexes {
 			names = append(names, indexPath(file.Path, index))
 		}
-		for _, name := range names {
-			if err := l.files.Remove(ctx, name); err != nil {
-				return fmt.Errorf("remove an expired file: %w", err)
-			}
-		}
 		l.verified.Delete(file.Path)
-		report.FilesRemoved++
 	}
+	if err := l.removeFiles(ctx, names); err != nil {
+		return fmt.Errorf("remove an expired file: %w", err)
+	}
+	report.FilesRemoved += len(garbage)
 	return l.catalog.ForgetGarbage(ctx, position)
 }
 
@@ -88,19 +87,29 @@ func (l *Lake) sweep(ctx context.Context, report *MaintainReport) error {
 		return err
 	}
 	slices.Sort(known)
+	var orphans []string
 	for _, file := range stored {
-		if _, found := slices.BinarySearch(known, ownerOf(file.Name)); found {
-			continue
+		if _, found := slices.BinarySearch(known, ownerOf(file.Name)); !found {
+			orphans = append(orphans, file.Name)
 		}
-		if err := l.files.Remove(ctx, file.Name); err != nil {
-			return fmt.Errorf("remove an orphan: %w", err)
-		}
-		report.FilesRemoved++
 	}
+	if err := l.removeFiles(ctx, orphans); err != nil {
+		return fmt.Errorf("remove an orphan: %w", err)
+	}
+	report.FilesRemoved += len(orphans)
 	if err := l.removeLocalFiles(ctx, tempFolder); err != nil {
 		return err
 	}
 	return l.catalog.SetSetting(ctx, sweptSetting, time.Now().UTC().Format(time.RFC3339))
+}
+
+// removeFiles removes many at once where each is a request.
+func (l *Lake) removeFiles(ctx context.Context, names []string) error {
+	width := 1
+	if l.remote != nil {
+		width = remoteFiles
+	}
+	return atOnce(ctx, width, names, func(ctx context.Context, _ int, name string) error { return l.files.Remove(ctx, name) })
 }
 
 // removeLocalFiles leaves the folders, which a running engine may expect.

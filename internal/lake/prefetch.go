@@ -6,8 +6,6 @@ import (
 	"io/fs"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/tarndata/tarn/internal/lake/datafile"
 	"github.com/tarndata/tarn/internal/lake/index"
 	"github.com/tarndata/tarn/internal/storage"
@@ -16,33 +14,29 @@ import (
 // On S3 every read waits for a round trip. So a lookup first works out all that it will read, and has that brought
 // into the cache by many requests at once. The reads that follow are the same as on a local disk.
 
-// prefetchFiles is how many files are prefetched from at once.
-const prefetchFiles = 32
+// remoteFiles is how many files on S3 are worked on at once.
+const remoteFiles = 32
 
-// prefetchEach fails only if the store does. Damage is left for the read that follows, which repairs or reports it.
+// prefetchEach passes over empty names, and fails only if the store does. Damage is left for the read that follows,
+// which repairs or reports it.
 func (t *Table) prefetchEach(ctx context.Context, names []string, wanted func(i int, file storage.File) ([]storage.Range, error)) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(prefetchFiles)
-	for i, name := range names {
+	return atOnce(ctx, remoteFiles, names, func(ctx context.Context, i int, name string) error {
 		if name == "" {
-			continue
-		}
-		group.Go(func() error {
-			file, err := t.lake.files.Open(ctx, name)
-			if err == nil {
-				defer file.Close()
-				var ranges []storage.Range
-				if ranges, err = wanted(i, file); err == nil {
-					err = prefetch(file, ranges...)
-				}
-			}
-			if _, failed := errors.AsType[*fs.PathError](err); failed && !errors.Is(err, fs.ErrNotExist) {
-				return t.unreadable(name, err)
-			}
 			return nil
-		})
-	}
-	return group.Wait()
+		}
+		file, err := t.lake.files.Open(ctx, name)
+		if err == nil {
+			defer file.Close()
+			var ranges []storage.Range
+			if ranges, err = wanted(i, file); err == nil {
+				err = prefetch(file, ranges...)
+			}
+		}
+		if _, failed := errors.AsType[*fs.PathError](err); failed && !errors.Is(err, fs.ErrNotExist) {
+			return t.unreadable(name, err)
+		}
+		return nil
+	})
 }
 
 func prefetch(file storage.File, ranges ...storage.Range) error {

@@ -35,6 +35,7 @@ type Server struct {
 	// Client speaks to the store directly.
 	Client *s3.Client
 	dir    string
+	ports  []int
 	weed   *exec.Cmd
 	exited chan struct{}
 }
@@ -72,6 +73,9 @@ func Launch(ctx context.Context, weed string) (server *Server, err error) {
 	return nil, fmt.Errorf("start SeaweedFS: %w", err)
 }
 
+// Each service has two ports: one for HTTP, and then one for gRPC.
+var services = [...]string{"s3", "master", "volume", "filer"}
+
 var errExited = errors.New("it exited")
 
 func (s *Server) start(weed string) (err error) {
@@ -86,15 +90,13 @@ func (s *Server) start(weed string) (err error) {
 		"-master.volumeSizeLimitMB=2048", "-volume.max=64", "-volume.minFreeSpace=100MiB", "-volume.preStopSeconds=0",
 		"-filer", "-filer.localSocket=" + filepath.Join(s.dir, "filer.sock"),
 		"-s3", "-s3.ip.bind=127.0.0.1", "-s3.config=" + filepath.Join(s.dir, "s3.json"), "-s3.port.iceberg=0", "-s3.localSocket=" + filepath.Join(s.dir, "s3.sock")}
-	flags := []string{"s3.port", "s3.port.grpc", "master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc"}
-	ports, err := freePorts(len(flags))
-	if err != nil {
+	if s.ports, err = freePorts(2 * len(services)); err != nil {
 		return err
 	}
-	for i, flag := range flags {
-		args = append(args, fmt.Sprintf("-%s=%d", flag, ports[i]))
+	for i, service := range services {
+		args = append(args, fmt.Sprintf("-%s.port=%d", service, s.ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", service, s.ports[2*i+1]))
 	}
-	s.Endpoint = fmt.Sprintf("http://127.0.0.1:%d", ports[0])
+	s.Endpoint = fmt.Sprintf("http://127.0.0.1:%d", s.ports[0])
 	s.Client = s3.New(s3.Options{BaseEndpoint: &s.Endpoint, Region: Region, UsePathStyle: true, Retryer: aws.NopRetryer{},
 		Credentials: credentials.NewStaticCredentialsProvider(AccessKey, SecretKey, ""), RequestChecksumCalculation: aws.RequestChecksumCalculationWhenRequired})
 
@@ -133,7 +135,7 @@ func (s *Server) await(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
 	for {
-		_, _ = s.Client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new(Bucket)}) // the write says whether it is there
+		_, _ = s.Client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new(Bucket)})                                                             // the write says whether it is there
 		_, err := s.Client.PutObject(ctx, &s3.PutObjectInput{Bucket: new(Bucket), Key: new("ready"), Body: bytes.NewReader(make([]byte, 1<<20))}) // a small one would need no volume
 		if err == nil {
 			return nil
@@ -157,6 +159,9 @@ func (s *Server) Stop() {
 		<-s.exited
 	}
 	_ = os.RemoveAll(s.dir)
+	for i := 1; i < len(s.ports); i += 2 { // no flag moves these
+		_ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", services[i/2], s.ports[i]))
+	}
 }
 
 // Env is the environment in which a client uses this server.
