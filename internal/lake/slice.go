@@ -29,6 +29,9 @@ func (t *Table) Slice(ctx context.Context, s *duck.Session, fields []string, off
 		}
 		offset, limit = max(0, offset-file.liveRows()), limit-int64(len(positions[i]))
 	}
+	if err := t.prefetchRows(ctx, c.data, positions, stored); err != nil {
+		return nil, err
+	}
 	batches, all := splitIntoBatches(c.data, positions), search{matches: func([]datafile.Value) bool { return true }}
 	defer closeBatches(batches)
 	rows, err := s.Load(ctx, Read{Located: true}.columns(stored), func(add func(schema.Row) error) error {

@@ -1,5 +1,5 @@
 // Package schedule runs a project's steps when there is a reason to: a commit to what they read, a file, a request,
-// a cron line, a relative date or a retry. It polls only files on S3, and the sources that it cannot follow.
+// a cron line, a relative date or a retry. It polls only files on S3 and the sources that it cannot follow.
 //
 // Events only mark steps as waiting. One goroutine runs rounds over the steps whose time has come, and each
 // delivery has another. The lake's cursors are the truth, so a needless wake is harmless, and after a start or
