@@ -5,6 +5,8 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,6 +30,7 @@ func headline(flags *flag.FlagSet) func(*bench) error {
 	later := flags.Int("history", 0, "how many rounds to make before timing some again")
 	csv := flags.Bool("csv", false, "give the first orders as CSV, not Parquet")
 	withPeers := flags.Bool("peers", true, "also run the peers, and compare answers")
+	chart := flags.String("chart", "", "an SVG file to draw the rounds in")
 	return func(b *bench) error {
 		// Tarn goes first at every size, because a peer's memory would count in the peak of each later process.
 		var trials []*trial
@@ -43,24 +46,28 @@ func headline(flags *flag.FlagSet) func(*bench) error {
 			}
 			trials = append(trials, t)
 		}
-		for _, t := range trials {
-			if *withPeers {
-				if err := t.compare(); err != nil {
-					return err
-				}
+		for i := 0; i < len(trials) && *withPeers; i++ {
+			if err := trials[i].compare(); err != nil {
+				return err
 			}
+		}
+		if *chart != "" {
+			return writeChart(*chart, trials)
 		}
 		return nil
 	}
 }
 
+const tarnName = "Tarn"
+
 // trial is the headline workload at one size.
 type trial struct {
 	*bench
 	*shop
-	size, timedRounds         int
-	loadSeconds, roundSeconds float64
-	answer                    string
+	size, timedRounds int
+	loadSeconds       float64
+	roundSeconds      map[string]float64 // Tarn's and each peer's
+	answer            string
 }
 
 func (t *trial) measure() error {
@@ -77,9 +84,11 @@ func (t *trial) measure() error {
 		t.size, first.Seconds, first.PeakMiB, lake>>20, float64(lake)/float64(orders))
 	first.printSteps()
 	t.loadSeconds = first.Seconds
-	if t.roundSeconds, err = t.timeRounds("a round"); err != nil {
+	round, err := t.timeRounds("a round")
+	if err != nil {
 		return err
 	}
+	t.roundSeconds = map[string]float64{tarnName: round}
 	answer := sha256.New()
 	for _, query := range answers {
 		if _, err := t.command(answer, "query", "--format", "csv", query.tarn); err != nil {
@@ -92,6 +101,9 @@ func (t *trial) measure() error {
 
 // timeRounds prints where the time of the median round went.
 func (t *trial) timeRounds(label string) (float64, error) {
+	if err := t.warm(); err != nil {
+		return 0, err
+	}
 	measurements, err := t.manyRounds(t.bench, t.timedRounds)
 	if err != nil {
 		return 0, err
@@ -106,6 +118,19 @@ func (t *trial) timeRounds(label string) (float64, error) {
 	}
 	fmt.Printf("    %-55s %8.3f s\n", "starting, compiling and housekeeping", outside)
 	return round.seconds, nil
+}
+
+// warm reads the lake into the system's cache, since the peers hold their tables in memory.
+func (t *trial) warm() error {
+	return t.walk(".tarn", func(name string, _ int64) error {
+		file, err := os.Open(t.path(name))
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		_, err = io.Copy(io.Discard, file)
+		return err
+	})
 }
 
 func (t *trial) age(rounds int) error {
@@ -136,7 +161,8 @@ func (t *trial) compare() error {
 		if answer != t.answer {
 			return fmt.Errorf("tarn and %q give different answers", p.name)
 		}
-		fmt.Printf("    %s: a round takes %.3f s, which is %.1f times tarn's; same answer\n", p.name, round, round/t.roundSeconds)
+		fmt.Printf("    %s: a round takes %.3f s, which is %.1f times tarn's; same answer\n", p.name, round, round/t.roundSeconds[tarnName])
+		t.roundSeconds[p.name] = round
 	}
 	return nil
 }
