@@ -118,7 +118,9 @@ export function Consolidation({ ruleset, outputs }: { ruleset: string; outputs: 
               ]}
             />
           ) : (
-            <p className="pad muted">No two records match. Try a looser comparison, or another rule.</p>
+            <p className="pad muted">
+              No two records are linked. Try a looser comparison or another rule, and see what is held back.
+            </p>
           )}
         </Card>
         <Guards summary={summary} />
@@ -175,7 +177,7 @@ function Learned({ rule }: { rule: Schemas["IdentityLearnedRule"] }) {
   const grades = [...new Set(fields.flatMap(({ bits }) => Object.keys(bits)))].sort((a, b) => total(b) - total(a));
   return (
     <Card
-      title={`What “${rule.rule}” learned`}
+      title={`Weights of the rule “${rule.rule}”`}
       flush
       actions={
         <span className="muted">

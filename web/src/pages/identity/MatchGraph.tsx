@@ -27,11 +27,13 @@ interface Placed {
 /** Lays the links out as a tree from the oldest record: leaves one below another, and each parent amid its children. */
 function place(oldest: string, links: MatchLink[], isMember: (record: string) => boolean): Placed[] {
   const all: Placed[] = [];
+  const seen = new Set<string>();
   let leaves = 0;
   const visit = (record: string, depth: number, link?: MatchLink): Placed => {
+    seen.add(record);
     const children = (isMember(record) ? links : []).flatMap((next) => {
-      if (next.from === record) return visit(next.to, depth + 1, next);
-      return next.held && next.to === record ? visit(next.from, depth + 1, next) : [];
+      const other = next.from === record ? next.to : next.to === record ? next.from : record;
+      return seen.has(other) ? [] : visit(other, depth + 1, next);
     });
     const [first, last] = [children[0], children.at(-1)];
     const y = first && last ? (first.y + last.y) / 2 : leaves++ * (box.height + gap.down);
