@@ -93,7 +93,9 @@ func (s *PostgresSource) check(d *decoder) { d.checkReferences(s.Source, "url", 
 func (l *Lake) check(d *decoder) {
 	d.checkReferences(l.Source, "warehouse", l.Warehouse.Value)
 	d.checkCatalog(l)
-	d.checkReferences(l.Source, "spark", l.Spark.Value)
+	if _, token, _ := strings.Cut(l.Spark.Value, ";token="); d.checkReferences(l.Source, "spark", l.Spark.Value) && token != "" && !strings.HasPrefix(token, "${") {
+		d.report(Warningf(l.Place("spark"), "spark: has its token written in the file; put it in the environment and write token=${NAME} here"))
+	}
 	const leastMemory = 256 << 20
 	if l.Memory != 0 && l.Memory < leastMemory {
 		d.faultf(l.Place("memory"), "memory: is too small to run in; give at least 256MiB")

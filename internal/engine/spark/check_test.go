@@ -64,6 +64,7 @@ func TestCheckOfTheSettings(t *testing.T) {
 		projectOn("http://127.0.0.1:1/;token=hush", transform): "is not the address of a Spark Connect server",
 		projectOn("sc://127.0.0.1:99999", transform):           "port above 65535",
 		projectOn("sc://127.0.0.1/;hush", transform):           "not name=value",
+		projectOn("sc://127.0.0.1/;token=hush", transform):     "has its token written in the file",
 		projectOn("${NOT_SET_FOR_SPARK}", transform):           "",
 	} {
 		if got := problemsOf(t, definitions); !strings.Contains(got, want) || want == "" && got != "" || strings.Contains(got, "hush") {

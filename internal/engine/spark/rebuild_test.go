@@ -19,9 +19,9 @@ import (
 	"github.com/tarndata/tarn/internal/pipeline/pipelinetest"
 )
 
-// By default, one query for each kind of stored state: running totals and extremes, a total with no key, recomputed
-// groups, distinct pairs, exact variances, match counts, rows arranged by a computed value, a prefix, and the clock.
-var only = flag.String("only", "^(totals|grand_total|float_sum|count_distinct|variance|full_join|join_on_rank|page|recent)$",
+// By default, one query for each kind of stored state: running totals and extremes, recomputed groups, distinct pairs,
+// exact variances, match counts, rows arranged by a computed value, a prefix with its keyless total, and the clock.
+var only = flag.String("only", "^(totals|float_sum|count_distinct|variance|full_join|join_on_rank|page|recent)$",
 	"a pattern for the names of the queries of delta's operators.sql that are built on Spark")
 
 const streams = `streams:
@@ -65,6 +65,19 @@ func filesOf(p *pipelinetest.Project) []string {
 	return must(filepath.Glob(filepath.Join(p.Dir, ".tarn", "warehouse", "*", "*", "*", "*.parquet")))
 }
 
+// beyondSQLTransforms has the other stored state: a hierarchy's walk, and the true result of an output that keeps rows.
+const beyondSQLTransforms = `  tree: {engine: spark, refresh: incremental, graph: tree.json}
+  kept: {engine: spark, refresh: incremental, write: upsert, sql: 'SELECT id, k FROM b WHERE w > 1'}
+insights:
+  by_group: {engine: spark, refresh: incremental, sql: 'SELECT g, SUM(w) AS total FROM b GROUP BY g'}
+`
+
+const hierarchy = `{"nodes": {
+"LOAD": {"action": "load", "sources": [], "parameters": {"dataset": {"name": "b", "type": "analyticsDataset"}, "fields": []}},
+"ROLL": {"action": "aggregate", "sources": ["LOAD"], "parameters": {"nodeType": "HIERARCHICAL", "selfField": "id", "parentField": "g",
+	"aggregations": [{"action": "SUM", "source": "w", "name": "total"}]}},
+"SAVE": {"action": "save", "sources": ["ROLL"], "parameters": {"dataset": {"name": "tree", "type": "analyticsDataset"}, "fields": []}}}}`
+
 func TestASparkBuildThenIncrementalRunsVerify(t *testing.T) {
 	t.Parallel()
 	definitions := "transforms:\n"
@@ -74,8 +87,9 @@ func TestASparkBuildThenIncrementalRunsVerify(t *testing.T) {
 			definitions += fmt.Sprintf("  %s: {engine: spark, refresh: incremental, key: %s, sql: %q}\n", parts[1], cmp.Or(parts[2], "null"), parts[3])
 		}
 	}
-	definitions += "insights:\n  by_group: {engine: spark, refresh: incremental, sql: 'SELECT g, SUM(w) AS total FROM b GROUP BY g'}\n"
+	definitions += beyondSQLTransforms
 	p, random := pipelinetest.New(t, projectOn(address(t), definitions)), rand.New(rand.NewPCG(*seed, 2))
+	p.Write("tree.json", hierarchy)
 	for range 2 { // the second leaves delete files for Spark to read
 		change(p, random, 14)
 		p.Run("a", "b")
