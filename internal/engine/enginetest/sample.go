@@ -73,7 +73,7 @@ func (s sampler) value(column *plan.Column) schema.Value {
 	case "money":
 		return s.number(12, 2)
 	case "fine":
-		return s.number(26, 18)
+		return s.number(24, 18)
 	case "f", "g":
 		return Value(s.number(9, s.IntN(8)).String(), schema.Float).(float64) / []float64{1, 1, 3}[s.IntN(3)]
 	case "wild":

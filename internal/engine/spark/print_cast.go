@@ -125,6 +125,10 @@ func withoutTrailingZeros(pointed string) string {
 // Before release 19, Java sometimes prints more.
 func (p *printer) shortestDigits(float string) string {
 	sql := "CASE WHEN $1 IS NULL OR length(CAST($1 AS string)) < 16 THEN CAST($1 AS string)"
+	for _, dropped := range []int{4, 3, 2, 1, 0} { // from 2^53 to 2^63 Java's digits are rounded already, so the exact ones are used
+		rounded := fmt.Sprintf("bround(CAST(TRY_CAST($1 AS long) AS decimal(19,0)), -%d)", dropped)
+		sql += fmt.Sprintf(" WHEN abs($1) > 9E15 AND CAST(%[1]s AS double) = $1 THEN concat(CAST(%[1]s AS string), '.0')", rounded)
+	}
 	for _, decimals := range []int{14, 15} {
 		sql += fmt.Sprintf(" WHEN CAST(%[1]s AS double) = $1 THEN %[1]s", fmt.Sprintf("format_string('%%.%dE', $1)", decimals))
 	}

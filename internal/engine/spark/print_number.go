@@ -60,8 +60,8 @@ func floatTemplate(name string) string {
 		return "CASE WHEN abs($1) <= 1 THEN " + name + "($1) END"
 	case "power":
 		return "CASE WHEN $2 IS NOT NULL AND ($1 = 1 OR $1 = -1 AND abs($2) = CAST('Infinity' AS double)) THEN 1D ELSE pow($1, $2) END"
-	case "atan2":
-		return "atan2($1, $2)"
+	case "atan2": // Spark drops the sign of a zero
+		return "CASE WHEN $1 = 0 AND ($2 < 0 OR CAST($2 AS string) = '-0.0') THEN pi() * CASE WHEN CAST($1 AS string) = '-0.0' THEN -1 ELSE 1 END ELSE atan2($1, $2) END"
 	case "degrees":
 		return "($1 * (180D / pi()))"
 	case "radians":
