@@ -126,7 +126,7 @@ func (p *printer) like(c call) string {
 	if escape == "" {
 		return "(" + text + " LIKE replace(" + pattern + `, '\\', '\\\\'))`
 	}
-	if strings.Contains("%_'", escape) || escape < " " {
+	if strings.ContainsAny(escape, "%_'") || escape < " " {
 		return p.refusef("LIKE with ESCAPE %q", escape)
 	}
 	e := quoteRegex(escape)

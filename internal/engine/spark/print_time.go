@@ -128,7 +128,7 @@ func (p *printer) fromEpoch(c call) string {
 // zone is Java's name for what pattern.Zone accepts, and null for anything else. It repeats the name.
 func zone(name string) string {
 	const offset = `\A(?:UTC|GMT)?([+-])(0?\d|1[0-8])(?::?([0-5]\d))?\z`
-	const javaOnly = `ACT|AET|AGT|ART|AST|BET|BST|CAT|CNT|CST|CTT|EAT|ECT|IET|IST|JST|MIT|NET|NST|PLT|PNT|PRT|PST|SST|VST|UT|(?:UTC?|GMT)[+-].*|SystemV/.*`
+	const javaOnly = `ACT|AET|AGT|ART|AST|BET|BST|CAT|CNT|CST|CTT|EAT|ECT|IET|IST|JST|MIT|NET|NST|PLT|PNT|PRT|PST|SST|VST|UT|(?:UTC?|GMT)[+-].*|SystemV/.*` //nolint:misspell // names of zones
 	return fmt.Sprintf("CASE WHEN %[1]s IN ('UTC', 'utc', 'Z') THEN 'UTC' WHEN %[2]s THEN concat(%[3]s, lpad(%[4]s, 2, '0'), ':', lpad(%[5]s, 2, '0')) "+
 		"WHEN %[6]s AND try_make_timestamp(2000, 1, 1, 0, 0, 0, %[1]s) IS NOT NULL THEN %[1]s END",
 		name, matches(name, offset), extract(name, offset, 1), extract(name, offset, 2), extract(name, offset, 3),

@@ -129,8 +129,9 @@ func namesOf(definitions string) (names []string) {
 
 func TestARebuildOnSparkWritesOnlyTheDifference(t *testing.T) {
 	t.Parallel()
+	shared := t.TempDir()
 	with := func(engine, sql string) string {
-		return projectOn(address(t), fmt.Sprintf("transforms:\n  out: {engine: %s, key: g, sql: %q}\n", engine, sql))
+		return fmt.Sprintf("lake: {warehouse: %q, spark: %q}\n%stransforms:\n  out: {engine: %s, key: g, sql: %q}\n", shared, address(t), streams, engine, sql)
 	}
 	p := pipelinetest.New(t, with("duckdb", "SELECT g, SUM(w) AS total, CAST(MIN(w) AS number(4,1)) AS least, MIN(id) AS gone FROM b GROUP BY g"))
 	p.Upsert("b", "id,k,g,w", "1,1,same,1", "2,1,moves,2", "3,1,leaves,3", "4,1,old,4")
@@ -151,7 +152,7 @@ func TestARebuildOnSparkWritesOnlyTheDifference(t *testing.T) {
 		t.Errorf("got %+v", s)
 	}
 	p.Expect("SELECT g, total, least FROM out ORDER BY g", "moves,7,2", "new,6,6", "same,1,1")
-	if left := must(filepath.Glob(filepath.Join(p.Dir, ".tarn", "warehouse", "scratch", "*"))); len(left) > 0 {
+	if left := must(filepath.Glob(filepath.Join(shared, "warehouse", "scratch", "*"))); len(left) > 0 {
 		t.Errorf("left behind %q", left)
 	}
 }
