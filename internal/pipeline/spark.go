@@ -45,7 +45,9 @@ func (p *Pipeline) sparkProblems(n *node) (problems []project.Problem) {
 		problems = append(problems, project.Faultf(address.At, "spark: %v", err))
 	}
 	var results []spark.Result
-	program.EachResult(func(rows plan.Node, key []*plan.Column) { results = append(results, spark.Result{Rows: rows, Key: key}) })
+	program.EachResult(func(rows plan.Node, key []*plan.Column) {
+		results = append(results, spark.Result{Rows: rows, Key: key})
+	})
 	for _, refusal := range spark.Check(results...) {
 		problems = append(problems, project.Faultf(*n.sparkAt, "%v", refusal))
 	}
