@@ -75,7 +75,7 @@ func (c *Catalog) Import(ctx context.Context, source *Reader, settings map[strin
 
 func (l layout) copy(ctx context.Context, from querier, to *sql.Conn) error {
 	columns := strings.Fields(l.columns)
-	rows, err := from.QueryContext(ctx, fmt.Sprintf("SELECT %s FROM %s", strings.Join(columns, ", "), l.name))
+	rows, err := from.QueryContext(ctx, fmt.Sprintf("SELECT %s FROM %s", strings.Join(columns, ", "), l.name)) //nolint:rowserrcheck // next does
 	if err != nil {
 		return err
 	}

@@ -39,13 +39,13 @@ func regionNamedBy(err error) string {
 	if err == nil {
 		return ""
 	}
-	return responseOf(err).Header.Get("X-Amz-Bucket-Region")
+	return responseOf(err).Header.Get("X-Amz-Bucket-Region") //nolint:bodyclose // the SDK has closed it
 }
 
 // explain puts the SDK's error in a user's words. It keeps only the text of a network's error, so that a timeout
 // is not taken for the end of the caller's context.
 func explain(err error, bucket string, endpoint *string) (cause error, unreachable bool) { //nolint:revive,staticcheck // the error is the result
-	store, status := storeName(endpoint), responseOf(err).StatusCode
+	store, status := storeName(endpoint), responseOf(err).StatusCode //nolint:bodyclose // the SDK has closed it
 	code, message := http.StatusText(status), ""
 	answer, answered := errors.AsType[smithy.APIError](err)
 	if answered {

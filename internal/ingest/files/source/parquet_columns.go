@@ -171,11 +171,12 @@ func smallOf(v parquet.Value) (number int64, small bool) {
 		return v.Int64(), true
 	}
 	for i, digit := range v.ByteArray() {
-		if i == 0 {
+		switch {
+		case i == 0:
 			number = int64(int8(digit))
-		} else if number<<8>>8 != number {
+		case number<<8>>8 != number:
 			return 0, false
-		} else {
+		default:
 			number = number<<8 | int64(digit)
 		}
 	}
