@@ -21,7 +21,7 @@ var errTooMany = errors.New("too many rows to fetch one by one")
 
 // fetchLimit is the most rows worth fetching by position. Well before it, nearly every page is being read anyway.
 func (t *Table) fetchLimit() int64 {
-	const share, most = 64, 1 << 20
+	const share, most = 24, 1 << 20
 	return min(max(t.lake.limits.fetchRows, t.Rows/share), most)
 }
 

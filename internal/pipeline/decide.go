@@ -25,8 +25,8 @@ const leastRowsToRebuild = 1000
 
 // The cost of a row, where scanning one of an input costs 1, as measured by `tarnbench crossover`.
 const (
-	storedRowCost  = 8  // a rebuild computes it again, and compares it with what is stored
-	changedRowCost = 40 // following a change finds, pairs and nets its old and new rows at each operator
+	storedRowCost  = 10 // a rebuild computes it again, and compares it with what is stored
+	changedRowCost = 70 // following a change finds, pairs and nets its old and new rows at each operator
 )
 
 const clockMoved = "the clock moved"
