@@ -27,7 +27,7 @@ var answers = []struct{ tarn, peer string }{
 func headline(flags *flag.FlagSet) func(*bench) error {
 	sizes := flags.String("orders", "1000000,10000000,100000000", "how many orders, for each size to measure; there is one customer for 20")
 	rounds := flags.Int("rounds", 7, "how many rounds to take the median of")
-	later := flags.Int("history", 0, "how many rounds to make before timing some again")
+	later := flags.Int("history", 300, "at the last size, how many rounds to make before timing some again")
 	csv := flags.Bool("csv", false, "give the first orders as CSV, not Parquet")
 	withPeers := flags.Bool("peers", true, "also run the peers, and compare answers")
 	chart := flags.String("chart", "", "an SVG file to draw the rounds in")
@@ -41,10 +41,13 @@ func headline(flags *flag.FlagSet) func(*bench) error {
 			}
 			t := &trial{bench: b.beside(size + "/project"), shop: newShop(orders, orders/20), size: orders, timedRounds: max(*rounds, 1)}
 			t.parquet = !*csv
-			if err := errors.Join(t.measure(), t.age(*later)); err != nil {
+			if err := t.measure(); err != nil {
 				return err
 			}
 			trials = append(trials, t)
+		}
+		if err := trials[len(trials)-1].age(*later); err != nil {
+			return err
 		}
 		for i := 0; i < len(trials) && *withPeers; i++ {
 			if err := trials[i].compare(); err != nil {
@@ -134,7 +137,7 @@ func (t *trial) warm() error {
 }
 
 func (t *trial) age(rounds int) error {
-	if rounds == 0 || t.answer == "" {
+	if rounds == 0 {
 		return nil
 	}
 	if _, err := t.manyRounds(t.bench, rounds); err != nil {
