@@ -67,7 +67,7 @@ func NewDraft(t *project.Transform, catalog step.Catalog) (*Draft, []project.Pro
 			described.describe(c.facts, f)
 		}
 		d.Nodes, drafted[n] = append(d.Nodes, described), described
-		d.note(described, c.problems)
+		d.note(described, c.problems...)
 	}
 	for _, writers := range g.targets() {
 		c.problems = nil
@@ -75,10 +75,11 @@ func NewDraft(t *project.Transform, catalog step.Catalog) (*Draft, []project.Pro
 			_, found := target.output(g)
 			c.problems = append(c.problems, found...)
 		}
-		d.note(drafted[writers[0]], c.problems)
+		d.noteNew(drafted[writers[0]], c.problems...)
 	}
 	for _, problem := range g.checkTargets() {
-		d.note(first(d.Nodes, func(n *DraftNode) bool { return n.Object == "" && strings.HasPrefix(problem.Message, prefixFor(n)) }), []project.Problem{problem})
+		isMeant := func(n *DraftNode) bool { return strings.HasPrefix(problem.Message, prefixFor(n)) }
+		d.noteNew(first(d.Nodes, isMeant), problem)
 	}
 	return d, nil
 }
@@ -94,12 +95,17 @@ func (g *Graph) placeOf(definition *export.Definition) int {
 
 func prefixFor(n *DraftNode) string { return "node " + n.ID + ": " }
 
-// note puts problems on a node, unless they are on one already.
-func (d *Draft) note(n *DraftNode, problems []project.Problem) {
+// noteNew is note for the problems that are on no node yet.
+func (d *Draft) noteNew(n *DraftNode, problems ...project.Problem) {
 	for _, problem := range problems {
-		if n == nil || slices.Contains(d.Problems, problem) {
-			continue
+		if n != nil && !slices.Contains(d.Problems, problem) {
+			d.note(n, problem)
 		}
+	}
+}
+
+func (d *Draft) note(n *DraftNode, problems ...project.Problem) {
+	for _, problem := range problems {
 		d.Problems = append(d.Problems, problem)
 		if message := strings.TrimPrefix(problem.Message, prefixFor(n)); problem.Warning {
 			n.Warnings = append(n.Warnings, message)

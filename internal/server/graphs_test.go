@@ -66,6 +66,8 @@ func TestAnIncompleteGraphIsInspectedNodeByNode(t *testing.T) {
 	if s.mainFile() != before {
 		t.Error("a draft changed tarn.yaml")
 	}
+	twins := `{"definitions":[{"nodes":{"X":{"action":"nothing"}}},{"nodes":{"X":{"action":"nothing"}}}]}`
+	s.call("POST /tarn/v1/graphs/draft/inspect", graphBody(t, `{}`, twins, "")).has("nodes.#.definition", "[0,1]").has("nodes.#.faults.#", "[1,1]")
 	s.call("GET /tarn/v1/functions").has(`functions.#(name=="nullif").forms`, `["NULLIF(a, b)"]`)
 }
 

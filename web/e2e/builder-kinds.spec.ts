@@ -87,7 +87,7 @@ test("each kind of node is set up through its form", async ({ page, tarn }) => {
     ["low", "null"],
   );
   await expectNode(
-    "Bucket by conditions",
+    "Rule bucket",
     async () => {
       await b.pick("Field", "id");
       await b.click("Add bucket");

@@ -124,7 +124,8 @@ export function CodeEditor(props: CodeEditorProps) {
           { key: "Mod-Enter", run: submit },
           { key: "Tab", run: acceptCompletion },
           ...closeBracketsKeymap,
-          ...defaultKeymap,
+          ...defaultKeymap.filter(({ key }) => key !== "Mod-Enter"), // without onSubmit, it is the page's
+
           ...historyKeymap,
         ]),
         EditorView.updateListener.of((update) => {

@@ -156,7 +156,7 @@ function Transforms({
           cell: ({ outputs }) => formatCount(outputs.reduce((sum, output) => sum + output.rows, 0)),
         },
         {
-          header: "Last run",
+          header: "Updated",
           cell: ({ status }) => (
             <span className="row">
               <ModeBadge mode={status?.mode} />

@@ -101,10 +101,7 @@ export function ScheduleDialog({
         </>
       }
     >
-      <FormField
-        label="Run"
-        hint="Whatever the schedule, a run reads only what has changed. It takes effect when you save."
-      >
+      <FormField label="Run" hint="It takes effect when you save the transform.">
         <Select
           value={mode}
           options={Object.entries(modes).map(([value, label]) => ({ value: value as Mode, label }))}

@@ -25,7 +25,6 @@ interface PickerProps {
 }
 
 const mostShown = 200;
-const listHeight = 240;
 
 /** Chooses a name from a list that narrows as the user types. With no list to offer, it takes what is typed. */
 export function Picker({ label, value, options, onChange, placeholder = "Choose a field", invalid }: PickerProps) {
@@ -53,15 +52,11 @@ export function Picker({ label, value, options, onChange, placeholder = "Choose 
   useLayoutEffect(() => {
     if (!isOpen || !input.current || !list.current) return;
     const { left, top, bottom, width } = input.current.getBoundingClientRect();
-    const edge =
-      bottom + listHeight > innerHeight ? { bottom: `${innerHeight - top + 2}px` } : { top: `${bottom + 2}px` };
-    Object.assign(list.current.style, {
-      left: `${left}px`,
-      minWidth: `${Math.max(width, 200)}px`,
-      maxHeight: `${listHeight}px`,
-      ...edge,
-    });
+    const { style } = list.current;
+    Object.assign(style, { left: `${left}px`, minWidth: `${Math.max(width, 200)}px` });
     list.current.showPopover();
+    if (bottom + list.current.offsetHeight > innerHeight) style.bottom = `${innerHeight - top + 2}px`;
+    else style.top = `${bottom + 2}px`;
   }, [isOpen]);
   useLayoutEffect(() => {
     list.current?.children[active]?.scrollIntoView({ block: "nearest" });
@@ -84,6 +79,7 @@ export function Picker({ label, value, options, onChange, placeholder = "Choose 
 
   function press(event: KeyboardEvent) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (event.ctrlKey || event.metaKey) return;
     if (event.key === "Tab" && search) return choose(found[active]);
     if (!isOpen && (step !== undefined || event.key === "Enter")) open();
     else if (isOpen && step !== undefined) setActive((active + step + found.length) % Math.max(found.length, 1));

@@ -10,6 +10,7 @@ import {
 } from "./graph";
 import { changed, fold, type Json, parseJson, Place, printJson } from "./json";
 import { objectName } from "./kinds";
+import type { NodeReport } from "./reports";
 
 /** All that saving writes: the graph's file, and the transform's keys in the YAML. */
 export interface Draft {
@@ -61,6 +62,11 @@ export function outputSettings(settings: Place, node: GraphNode): Place {
   return outputs.exactly(
     outputs.keys.find((name) => objectName(new Place({ name })).toLowerCase() === wanted) ?? outputName(node),
   );
+}
+
+/** An output's key: the one that is named, or else the one that follows from its grain. */
+export function keyOf(report: NodeReport): string[] | undefined {
+  return report.key ?? report.grain[0] ?? undefined;
 }
 
 function outputsOf(document: Json): GraphNode[][] {

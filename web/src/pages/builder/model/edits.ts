@@ -160,11 +160,18 @@ export interface Addition {
   place?: Point | undefined;
 }
 
+/** The line that a node after another goes into: the only one that leaves that node, unless the user chose a place. */
+function linkFor(graph: Graph, { kind, after, within, place }: Addition): Link | undefined {
+  if (kind.inputs.length === 0 || kind.isOutput) return undefined;
+  const leaving = graph.links.filter(({ source }) => graph.cardOf.get(source) === graph.cardOf.get(after ?? ""));
+  return within ?? (leaving.length === 1 && !place ? leaving[0] : undefined);
+}
+
 export function addNode(definition: Json, addition: Addition): { definition: Json; id: string } {
   const { kind } = addition;
   let result = pinned(definition);
   const graph = readGraph(result);
-  const within = kind.inputs.length > 0 && !kind.isOutput ? addition.within : undefined;
+  const within = linkFor(graph, addition);
   const sourceCard =
     kind.inputs.length > 0 ? graph.cardOf.get(addition.within?.source ?? addition.after ?? "") : undefined;
   const source =

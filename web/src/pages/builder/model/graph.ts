@@ -1,4 +1,4 @@
-import { type Kind, kindOf } from "./kinds";
+import { type Kind, kindOf, objectName } from "./kinds";
 import { changed, isObject, type Json, Place } from "./json";
 
 /** A node of a definition, as the server runs it. */
@@ -119,6 +119,12 @@ function inRunningOrder(members: GraphNode[]): GraphNode[] {
   return ordered;
 }
 
+/** An editor numbers its nodes, but a file with no layout was probably written by someone who named them. */
+function defaultLabel(node: GraphNode, hasLayout: boolean): string {
+  if (!hasLayout) return node.id;
+  return (node.kind.action === "load" && objectName(parametersOf(node))) || node.kind.name;
+}
+
 export function readGraph(definition: Json): Graph {
   const root = new Place(definition);
   const layout = root.at("ui").at("nodes");
@@ -151,7 +157,8 @@ export function readGraph(definition: Json): Graph {
   for (const [id, group] of groups) {
     const members = inRunningOrder(group) as Card["members"];
     const entry = layout.exactly(id);
-    for (const node of members) node.label ||= (members.length === 1 && entry.at("label").text) || node.kind.name;
+    for (const node of members)
+      node.label ||= (members.length === 1 && entry.at("label").text) || defaultLabel(node, entry.exists);
     const card = {
       id,
       members,

@@ -5,7 +5,7 @@ import {
   CalendarDays,
   CircleHelp,
   Columns3,
-  Combine,
+  Blend,
   Database,
   Funnel,
   FunnelPlus,
@@ -112,13 +112,23 @@ const sourceField = (p: Place) => p.at("sourceField").named.text;
 const keyPairs = (p: Place) =>
   listed(p.at("leftKeys").names.map((key, i) => key && `${key}\u00A0=\u00A0${p.at("rightKeys").names[i] ?? ""}`));
 
+function operandsOf(term: Place): string {
+  const isRange = fold(term.at("operator").text).endsWith("range");
+  const values = term
+    .at("operands")
+    .items.map(
+      (item) => item.text || `${item.at("argument").text} ${item.at("type").text.toLowerCase()}`.trim() || "…",
+    );
+  return values.join(isRange ? " and " : " or ");
+}
+
 function filterSummary(p: Place): string {
   const terms = p.at("filterExpressions").items.filter((term) => term.at("field", "expression").text);
   return listed(
     terms.map(
       (term) =>
         term.at("expression").text ||
-        `${term.at("field").text} ${labelOf(operators, term.at("operator").text)} ${listed(term.at("operands").names)}`.trim(),
+        `${term.at("field").text} ${labelOf(operators, term.at("operator").text)} ${operandsOf(term)}`.trim(),
     ),
   );
 }
@@ -151,7 +161,7 @@ export const kinds: Kind[] = [
     idPrefix: "LOAD_DATASET",
     layoutType: "LOAD_DATASET",
     parameters: { dataset: { name: "", type: "dataLakeObject" }, fields: [] },
-    summary: (p) => objectName(p) && (p.at("fields").list.length > 0 ? listed(p.at("fields").names) : "all fields"),
+    summary: (p) => objectName(p) && (listed(p.at("fields").names) || `all of ${objectName(p)}`),
   },
   {
     action: "outputD360",
@@ -182,7 +192,7 @@ export const kinds: Kind[] = [
   {
     action: "sqlFilter",
     name: "Formula filter",
-    about: "Keep the rows for which a formula is true",
+    about: "Keep the rows that meet a formula",
     section: "Rows",
     icon: FunnelPlus,
     inputs: one,
@@ -194,7 +204,7 @@ export const kinds: Kind[] = [
   {
     action: "aggregate",
     name: "Aggregate",
-    about: "Group, total, pivot or roll up a hierarchy",
+    about: "Group and total, pivot or roll up",
     section: "Rows",
     icon: Sigma,
     inputs: one,
@@ -217,7 +227,7 @@ export const kinds: Kind[] = [
   {
     action: "extractTable",
     name: "Extract table",
-    about: "Take one array of flattened JSON as rows",
+    about: "Turn a JSON array into rows",
     section: "Rows",
     icon: Table2,
     inputs: one,
@@ -230,7 +240,7 @@ export const kinds: Kind[] = [
     name: "Join",
     about: "Add the fields of matching rows",
     section: "Combine",
-    icon: Combine,
+    icon: Blend,
     inputs: ["Left", "Right"],
     idPrefix: "JOIN",
     layoutType: "JOIN",
@@ -238,7 +248,7 @@ export const kinds: Kind[] = [
     summary: (p) =>
       fold(p.at("joinType").text) === "cross"
         ? "Cross"
-        : keyPairs(p) && `${labelOf(joinTypes, p.at("joinType").text)}: ${keyPairs(p)}`,
+        : keyPairs(p) && `${labelOf(joinTypes, p.at("joinType").text)} join on ${keyPairs(p)}`,
   },
   {
     action: "appendV2",
@@ -323,7 +333,7 @@ export const kinds: Kind[] = [
   },
   {
     action: "bucketV2",
-    name: "Bucket by conditions",
+    name: "Rule bucket",
     about: "Label the values that meet conditions",
     section: "Fields",
     icon: Group,

@@ -60,11 +60,6 @@ export function standingOf(node: GraphNode, report: NodeReport | undefined): Sta
   return warning ? { state: "warning", message: inPlainWords(warning) } : { state: "ready", message: "" };
 }
 
-/** An output's key: the one that is named, or else the one that follows from its grain. */
-export function keyOf(report: NodeReport): string[] | undefined {
-  return report.key ?? report.grain[0] ?? undefined;
-}
-
 /** A fault's place within a formula, if it is about the formula that the server calls `what`. */
 export function faultWithin(what: string, message: string) {
   const [, line, column, rest] = /^(?:, at line (\d+), column (\d+))?: (.*)$/s.exec(message.slice(what.length)) ?? [];

@@ -1,9 +1,8 @@
-import type { Draft } from "./draft";
-import { outputSettings } from "./draft";
+import { type Draft, keyOf, outputSettings } from "./draft";
 import { definitionsOf, nodePlace, parametersOf, readGraph } from "./graph";
 import { changed, type Json, Place } from "./json";
 import { familyOf, sameField } from "./names";
-import { keyOf, type NodeReport } from "./reports";
+import type { NodeReport } from "./reports";
 
 function objectType(type: string): string {
   if (type === "date") return "DateOnly";

@@ -3,9 +3,10 @@ import { useEffect, useRef, useState } from "react";
 import type { Field, Schemas } from "@/api";
 import { formatCount, formatValue, plural } from "@/format";
 import { Badge, DataTable, Empty, Loaded, Loading, RunButton, Table, Tabs, Value } from "@/ui";
+import { keyOf } from "../model/draft";
 import type { GraphNode } from "../model/graph";
 import { findField } from "../model/names";
-import { inWords, keyOf, type NodeReport, standingOf } from "../model/reports";
+import { inWords, type NodeReport, standingOf } from "../model/reports";
 import { canPreview, type Inspection, keyToCheck, useNodePreview } from "../useInspection";
 import { Duplicates } from "./Duplicates";
 import { SampleNote } from "./SampleNote";
@@ -123,7 +124,7 @@ function Unavailable({ node, report, inspection }: { node: GraphNode; report: No
     return (
       <>
         <div className="builder-sample row">
-          <Badge>Input</Badge>
+          <Badge tone="accent">Input</Badge>
           <span className="grow small">
             These rows go into the node. Its own appear as soon as its settings are complete.
           </span>

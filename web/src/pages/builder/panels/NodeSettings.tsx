@@ -5,7 +5,7 @@ import { NodeForm } from "../forms/NodeForm";
 import { KindIcon } from "../KindIcon";
 import { setNode } from "../model/draft";
 import { connect, renameNode, ungroup } from "../model/edits";
-import { canConnect, type Graph, type GraphNode, slotsOf } from "../model/graph";
+import { canConnect, type Graph, type GraphNode, isUnconnected, slotsOf } from "../model/graph";
 import { type Json, Place } from "../model/json";
 import { inPlainWords, standingOf } from "../model/reports";
 import type { useDraft } from "../useDraft";
@@ -62,10 +62,9 @@ export function NodeSettings({
   const settings = new Place(editor.draft.settings, (value, merge) =>
     editor.edit((old) => ({ ...old, settings: value ?? {} }), merge),
   );
-  const faults =
-    standingOf(node, report).state === "incomplete"
-      ? []
-      : (report?.faults ?? []).filter((fault) => !inFormula.test(fault));
+  const isUntouched = isUnconnected(node) || body.at("parameters").value === node.kind.parameters;
+  const faults = isUntouched ? [] : (report?.faults ?? []).filter((fault) => !inFormula.test(fault));
+  const tone = standingOf(node, report).state === "incomplete" ? "warn" : "danger";
 
   function leave(event: KeyboardEvent) {
     if (event.key !== "Escape" || event.defaultPrevented || !card) return;
@@ -112,7 +111,7 @@ export function NodeSettings({
       </div>
       <div className="builder-faults" aria-live="polite">
         {[...new Set(faults.map(inPlainWords))].map((fault) => (
-          <Notice key={fault} tone="danger">
+          <Notice key={fault} tone={tone}>
             {fault}
           </Notice>
         ))}
@@ -153,9 +152,10 @@ function Inputs({
   graph: Graph;
   onConnect: (slot: number, source: string) => void;
 }) {
+  const byLabel = Map.groupBy(graph.nodes.values(), ({ label }) => label);
   const options = [...graph.nodes.values()]
     .filter(({ id }) => canConnect(graph, id, node.id))
-    .map(({ id, label }) => ({ value: id, label }));
+    .map(({ id, label }) => ({ value: id, label: byLabel.get(label)?.length === 1 ? label : `${label} (${id})` }));
   const count = slotsOf(node) + (node.kind.variadic && node.sources.length >= node.kind.inputs.length ? 1 : 0);
   if (count === 0) return null;
   return (

@@ -4,8 +4,9 @@ import { capitalize, plural } from "@/format";
 import { exploreLink } from "@/links";
 import { Badge, Notice } from "@/ui";
 import { KindIcon } from "../KindIcon";
+import { keyOf } from "../model/draft";
 import type { Graph } from "../model/graph";
-import { inPlainWords, inWords, keyOf, standingOf } from "../model/reports";
+import { inPlainWords, inWords, standingOf } from "../model/reports";
 import type { Inspection } from "../useInspection";
 
 const keys: [string[], string][] = [
