@@ -105,11 +105,7 @@ func (s *sampler) first(ctx context.Context, n plan.Node, scan *plan.Scan, most 
 	if len(columns) == 0 {
 		n, _ = plan.Extend(n, "present", plan.Bool(true))
 	}
-	stored, err := readScans(ctx, s.view, s.session, plan.Take(n, most))
-	if err != nil {
-		return nil, err
-	}
-	rows, err := s.session.Collect(ctx, stored)
+	rows, err := s.firstRows(ctx, n, scan, most)
 	if err != nil {
 		return nil, err
 	}
@@ -128,6 +124,38 @@ func (s *sampler) first(ctx context.Context, n plan.Node, scan *plan.Scan, most 
 		s.note(scan, held.Rows, false)
 	}
 	return plan.Select(held, columns...), nil
+}
+
+// firstRows tries the head of the object before a scan, which must first check all its files.
+func (s *sampler) firstRows(ctx context.Context, n plan.Node, scan *plan.Scan, most int64) ([]schema.Row, error) {
+	if len(scan.Fields) > 0 {
+		size := most
+		if slices.ContainsFunc(plan.Nodes(n), func(part plan.Node) bool { _, filters := part.(*plan.Filter); return filters }) {
+			size *= 10
+		}
+		head, err := s.view.Table(scan.Table.Name).Slice(ctx, s.session, scan.Fields, 0, size)
+		if err != nil {
+			return nil, err
+		}
+		if rows, err := s.session.Collect(ctx, plan.Take(over(n, scan, head), most)); err != nil || int64(len(rows)) == most {
+			return rows, err
+		}
+	}
+	stored, err := readScans(ctx, s.view, s.session, plan.Take(n, most))
+	if err != nil {
+		return nil, err
+	}
+	return s.session.Collect(ctx, stored)
+}
+
+// over is a plan with some rows in place of a scan.
+func over(n plan.Node, scan *plan.Scan, rows plan.Node) plan.Node {
+	return plan.MapAll([]plan.Node{n}, func(part plan.Node) plan.Node {
+		if part == plan.Node(scan) {
+			return plan.As(rows, scan.Cols)
+		}
+		return part
+	})[0]
 }
 
 func (s *sampler) note(scan *plan.Scan, rows int64, matched bool) {
@@ -233,12 +261,7 @@ func (s *sampler) matchingStored(ctx context.Context, n plan.Node, scan *plan.Sc
 		if err != nil {
 			return nil, err
 		}
-		n = plan.MapAll([]plan.Node{n}, func(part plan.Node) plan.Node {
-			if part == plan.Node(scan) {
-				return plan.As(found, scan.Cols)
-			}
-			return part
-		})[0]
+		n = over(n, scan, found)
 	}
 	held, err := s.hold(ctx, plan.Take(plan.JoinOn(plan.Semi, n, keys, columns, keys.Columns()), wholeRows))
 	if err != nil {

@@ -28,11 +28,8 @@ test("a transform is built, mended, scheduled and saved by keyboard alone", asyn
   await expect(b.settings.locator(".cm-lintRange")).toHaveText("amo");
   await expect(page.getByRole("option", { name: /^amount/ })).toBeVisible();
   await review(page, "builder-fault");
-  await keyboard.press("Control+Space");
-  await expect(async () => {
-    await keyboard.press("Enter");
-    await expect(b.text("Formula")).toHaveText("2 * amount", { timeout: 500 });
-  }).toPass();
+  await keyboard.press("Enter");
+  await expect(b.text("Formula")).toHaveText("2 * amount");
   await b.expectRows([`o1 ${markup} 10 20`, "o2 bo 20 40", "o3 bo 5 10"]);
 
   // With nothing selected, the output comes unconnected, and its input takes the focus.
