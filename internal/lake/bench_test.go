@@ -48,7 +48,7 @@ func BenchmarkLoad(b *testing.B) {
 	for b.Loop() {
 		f.loadOrders(rows)
 	}
-	b.ReportMetric(float64(must(f.Maintain(f.ctx, f.session, MaintainOptions{})).BytesAfter)/float64(*benchRows), "bytes/row")
+	b.ReportMetric(float64(must(f.Maintain(f.ctx, MaintainOptions{})).BytesAfter)/float64(*benchRows), "bytes/row")
 }
 
 // BenchmarkRound looks up 1,000 rows by key, updates them, commits and tidies.
@@ -75,7 +75,7 @@ func BenchmarkRound(b *testing.B) {
 			f.check(f.Commit(f.ctx, Commit{Writes: []*Staged{staged}}))
 			lap("commit")
 		})
-		f.check(f.Tidy(f.ctx, f.session, time.Hour))
+		f.check(f.Tidy(f.ctx, time.Hour))
 		lap("tidy")
 	}
 	for part, total := range spent {

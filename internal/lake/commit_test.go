@@ -173,7 +173,7 @@ func TestDroppedTableExpiresItsCursors(t *testing.T) {
 		_, err := table.FeedRows(f.ctx, f.step("reader").Cursors[people.Name.ID()])
 		f.refused(err, ErrExpired, "dropped")
 	})
-	f.check(f.Tidy(f.ctx, f.session, 0))
+	f.check(f.Tidy(f.ctx, 0))
 	if folders := must(os.ReadDir(filepath.Join(f.root, "warehouse/lake"))); len(folders) != 1 {
 		t.Errorf("the tables' folders are %v", folders)
 	}
@@ -195,7 +195,7 @@ func TestManyOpenANewLakeAtOnce(t *testing.T) {
 		go func() {
 			l, err := Open(t.Context(), Options{Root: root})
 			if err == nil {
-				err = errors.Join(l.Tidy(t.Context(), nil, time.Hour), l.Close())
+				err = errors.Join(l.Tidy(t.Context(), time.Hour), l.Close())
 			}
 			errs <- err
 		}()

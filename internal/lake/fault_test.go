@@ -61,7 +61,7 @@ func TestEveryStorageFaultLeavesOldOrNew(t *testing.T) {
 	seed := newFixture(t)
 	seed.write(people, before)
 	seed.write(&tally, before)
-	seed.check(seed.Tidy(seed.ctx, seed.session, 0))
+	seed.check(seed.Tidy(seed.ctx, 0))
 	seed.close()
 	saved := t.TempDir()
 	seed.check(os.CopyFS(saved, os.DirFS(seed.root)))
@@ -79,7 +79,7 @@ func TestEveryStorageFaultLeavesOldOrNew(t *testing.T) {
 		stepErr := step(f)
 		err := stepErr
 		if err == nil {
-			_, err = f.Maintain(f.ctx, f.session, MaintainOptions{})
+			_, err = f.Maintain(f.ctx, MaintainOptions{})
 		}
 		if err != nil && (!errors.Is(err, storagetest.ErrInjected) || errors.Is(err, ErrDamaged)) {
 			t.Fatalf("round %d: %v", round, err)
@@ -100,7 +100,7 @@ func TestEveryStorageFaultLeavesOldOrNew(t *testing.T) {
 			f.check(step(f))
 			f.with(people.Name, func(table *Table) { f.same("feed", f.replay(table, 1, before), after) })
 		}
-		f.check(f.Tidy(f.ctx, f.session, 0))
+		f.check(f.Tidy(f.ctx, 0))
 		f.checkFiles()
 		f.close()
 	}
@@ -152,7 +152,7 @@ func TestDamagedFilesAreNamed(t *testing.T) {
 				f.refused(err, ErrDamaged, data)
 			}
 		})
-		_, err := f.Maintain(f.ctx, f.session, MaintainOptions{Retention: 1 << 60})
+		_, err := f.Maintain(f.ctx, MaintainOptions{Retention: 1 << 60})
 		f.refused(err, ErrDamaged, data)
 		f.check(errors.Join(os.WriteFile(data, dataContent, 0o600), os.WriteFile(feed, feedContent, 0o600)))
 	}
@@ -178,8 +178,8 @@ func TestRequestedIndexesComeWithLaterFiles(t *testing.T) {
 	f := newFixture(t)
 	f.write(people, persons(0, 5, 0))
 	f.with(people.Name, func(table *Table) {
-		f.check(f.EnsureIndexes(f.ctx, f.session, table, []Index{{Fields: []string{"EMAIL"}}, {Fields: []string{"KQ_id", "id"}}}))
-		f.refused(f.EnsureIndexes(f.ctx, f.session, table, []Index{{Fields: []string{"email"}, Ordered: true}}), nil, "date")
+		f.check(f.EnsureIndexes(f.ctx, table, []Index{{Fields: []string{"EMAIL"}}, {Fields: []string{"KQ_id", "id"}}}))
+		f.refused(f.EnsureIndexes(f.ctx, table, []Index{{Fields: []string{"email"}, Ordered: true}}), nil, "date")
 	})
 	f.write(people, persons(5, 9, 0))
 	if indexes := filesUnder(f.root, "/index/"); len(indexes) != 4 {
@@ -211,7 +211,7 @@ func TestCopyNeverTouchesTheOriginal(t *testing.T) {
 		copied.same("feed", copied.replay(table, 0, nil), append(persons(0, 2, 1), persons(2, 10, 0)...))
 	})
 	copied.write(people, nil, personKey(9))
-	must(copied.Maintain(f.ctx, copied.session, MaintainOptions{Purge: true}))
+	must(copied.Maintain(f.ctx, MaintainOptions{Purge: true}))
 	copied.same("copy", copied.rows(people.Name), append(persons(0, 2, 1), persons(2, 9, 0)...))
 	if fmt.Sprint(contentsOf(f.root)) != fmt.Sprint(original) {
 		t.Error("the original changed")

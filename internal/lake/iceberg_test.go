@@ -28,7 +28,7 @@ func TestPyIcebergReadsTheSameRows(t *testing.T) {
 			m.reshape()
 		}
 		m.change(6)
-		m.check(m.Tidy(m.ctx, m.session, time.Duration(commit%2)*time.Hour))
+		m.check(m.Tidy(m.ctx, time.Duration(commit%2)*time.Hour))
 	}
 	m.write(people, nil)
 

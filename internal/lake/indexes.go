@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/tarndata/tarn/internal/column"
-	"github.com/tarndata/tarn/internal/engine/duck"
 	"github.com/tarndata/tarn/internal/lake/catalog"
 	"github.com/tarndata/tarn/internal/lake/datafile"
 	"github.com/tarndata/tarn/internal/lake/index"
@@ -80,7 +79,7 @@ func (t *Table) knownIndexes() []catalog.Index {
 
 // EnsureIndexes builds the indexes that a table does not have yet, and has later data files get them as they are
 // written. It costs nothing when the table has them all.
-func (l *Lake) EnsureIndexes(ctx context.Context, _ *duck.Session, t *Table, indexes []Index) error {
+func (l *Lake) EnsureIndexes(ctx context.Context, t *Table, indexes []Index) error {
 	known := t.knownIndexes()
 	merged, err := mergeIndexes(t.snapshot, known, indexes)
 	if err != nil || slices.EqualFunc(merged, known, sameIndex) {

@@ -107,7 +107,7 @@ func moveCanBeCutShort(c cluster) {
 	c.expectWhole(c.options())
 
 	f := openWith(c.T, options)
-	must(f.Maintain(f.ctx, f.session, MaintainOptions{Purge: true}))
+	must(f.Maintain(f.ctx, MaintainOptions{Purge: true}))
 	if left := filesUnder(options.Root, ".parquet"); len(left) > 0 {
 		c.Errorf("a purge left %v", left)
 	}
@@ -133,7 +133,7 @@ func changedSettingsAreRefused(c cluster) {
 	running := c.join()
 	running.check(os.CopyFS(elsewhere.Warehouse, os.DirFS(c.warehouse)))
 	c.migrate(elsewhere)
-	running.refused(running.Tidy(running.ctx, running.session, time.Hour), errMoved)
+	running.refused(running.Tidy(running.ctx, time.Hour), errMoved)
 	running.check(os.RemoveAll(c.warehouse))
 	c.expectWhole(elsewhere)
 }

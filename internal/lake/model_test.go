@@ -256,16 +256,16 @@ func TestRandomHistoryMatchesAMap(t *testing.T) {
 				case action == 1:
 					m.change(300)
 				case step == 35:
-					must(m.Maintain(m.ctx, m.session, MaintainOptions{Retention: time.Hour}))
+					must(m.Maintain(m.ctx, MaintainOptions{Retention: time.Hour}))
 				default:
 					m.change(m.random.IntN(25))
 				}
-				m.check(m.Tidy(m.ctx, m.session, time.Hour))
+				m.check(m.Tidy(m.ctx, time.Hour))
 				if step%2 == 0 {
 					m.checkReads(public && step%8 == 4)
 				}
 			}
-			must(m.Maintain(m.ctx, m.session, MaintainOptions{Purge: true}))
+			must(m.Maintain(m.ctx, MaintainOptions{Purge: true}))
 			m.checkReads(false)
 		})
 	}

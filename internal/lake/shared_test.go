@@ -75,12 +75,12 @@ func sharedHistoryMatchesAMap(c cluster) {
 			m.reshape()
 		}
 		m.change(m.random.IntN(25))
-		m.check(m.Tidy(m.ctx, m.session, time.Hour))
+		m.check(m.Tidy(m.ctx, time.Hour))
 		if step%6 == 0 {
 			m.checkReads(step == 6)
 		}
 	}
-	must(m.Maintain(m.ctx, m.session, MaintainOptions{Purge: true}))
+	must(m.Maintain(m.ctx, MaintainOptions{Purge: true}))
 	m.checkReads(false)
 	m.checkFiles()
 }
@@ -95,7 +95,7 @@ func staleWriterCommitsNothing(c cluster) {
 	must(other.Lock(other.ctx, nil))()
 	stale.refused(stale.Commit(stale.ctx, Commit{Writes: []*Staged{staged}}), ErrLeaseLost)
 	unlock()
-	stale.check(stale.Tidy(stale.ctx, stale.session, time.Hour))
+	stale.check(stale.Tidy(stale.ctx, time.Hour))
 	stale.checkFiles()
 	other.same("rows", other.rows(people.Name), persons(0, 4, 0))
 }
@@ -121,7 +121,7 @@ func staleCollectorSparesStagedFiles(c cluster) {
 		c.Cleanup(must(other.Lock(other.ctx, nil)))
 		other.with(people.Name, func(base *Table) { staged = must(other.stage(base, people, persons(2, 6, 1), nil)) })
 	}}
-	_, err := stale.Maintain(stale.ctx, stale.session, MaintainOptions{})
+	_, err := stale.Maintain(stale.ctx, MaintainOptions{})
 	stale.refused(err, ErrLeaseLost)
 	other.check(other.Commit(other.ctx, Commit{Writes: []*Staged{staged}}))
 	stale.same("rows", stale.rows(people.Name), append(persons(0, 2, 0), persons(2, 6, 1)...))
@@ -134,14 +134,14 @@ func readerElsewhereKeepsItsFiles(c cluster) {
 	view := must(reader.View(f.ctx))
 	defer view.Close()
 	f.write(people, persons(0, 4, 1))
-	must(f.Maintain(f.ctx, f.session, MaintainOptions{}))
-	_, err := f.Maintain(f.ctx, f.session, MaintainOptions{Purge: true})
+	must(f.Maintain(f.ctx, MaintainOptions{}))
+	_, err := f.Maintain(f.ctx, MaintainOptions{Purge: true})
 	f.refused(err, nil, "reader")
 	f.same("rows", reader.scan(view.Table(people.Name)), persons(0, 4, 0))
 
 	c.endSessions(readerPins)
 	f.limits.purgeWait = time.Minute
-	must(f.Maintain(f.ctx, f.session, MaintainOptions{Purge: true}))
+	must(f.Maintain(f.ctx, MaintainOptions{Purge: true}))
 	_, err = view.Table(people.Name).Scan(f.ctx, reader.session, Read{Fields: []string{"id"}})
 	if f.refused(err, ErrLeaseLost); strings.Contains(err.Error(), "damaged") {
 		c.Errorf("a lost pin is called damage: %v", err)

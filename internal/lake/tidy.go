@@ -8,14 +8,12 @@ import (
 	"os"
 	"slices"
 	"time"
-
-	"github.com/tarndata/tarn/internal/engine/duck"
 )
 
 // Tidy is the housekeeping to do after every run, and is almost free when there is none. It folds small files,
 // forgets what is older than the retention and needed by no cursor, and removes the files that no open view can read.
 // It takes the lock unless this Lake has it. Close your own views first, or their files wait for the next time.
-func (l *Lake) Tidy(ctx context.Context, _ *duck.Session, retention time.Duration) error {
+func (l *Lake) Tidy(ctx context.Context, retention time.Duration) error {
 	return l.TidyWithin(ctx, retention, unhurried)
 }
 
@@ -54,7 +52,7 @@ type MaintainReport struct {
 
 // Maintain does now, and thoroughly, what Tidy does by degrees. It takes the lock unless this Lake has it.
 // A purge waits a while for open views, the caller's too, and fails if they stay open.
-func (l *Lake) Maintain(ctx context.Context, _ *duck.Session, options MaintainOptions) (report MaintainReport, err error) {
+func (l *Lake) Maintain(ctx context.Context, options MaintainOptions) (report MaintainReport, err error) {
 	unlock, err := l.ensureLock(ctx)
 	if err != nil {
 		return report, err

@@ -35,12 +35,12 @@ func TestRetentionAndCursorsKeepHistory(t *testing.T) {
 		}
 		return rows, nil
 	}
-	f.check(f.Tidy(f.ctx, f.session, time.Hour))
+	f.check(f.Tidy(f.ctx, time.Hour))
 	f.same("before the first commit", must(at(0)), nil)
 	f.same("at version 2", must(at(2)), persons(0, 4, 1))
 
 	f.check(f.Commit(f.ctx, Commit{Step: "slow", Cursors: map[string]int64{people.Name.ID(): 3}}))
-	must(f.Maintain(f.ctx, f.session, MaintainOptions{}))
+	must(f.Maintain(f.ctx, MaintainOptions{}))
 	view := must(f.View(f.ctx))
 	f.same("the cursor's version", f.scan(must(view.TableAt(f.ctx, people.Name, 3))), persons(0, 4, 2))
 	f.same("the cursor's feed", f.replay(view.Table(people.Name), 3, persons(0, 4, 2)), persons(0, 4, 4))
@@ -53,7 +53,7 @@ func TestRetentionAndCursorsKeepHistory(t *testing.T) {
 	f.refused(err, ErrExpired, "earliest time")
 
 	f.check(f.ForgetStep(f.ctx, "slow"))
-	f.check(f.Tidy(f.ctx, f.session, 0))
+	f.check(f.Tidy(f.ctx, 0))
 	if files := filesUnder(f.root, ".parquet"); len(files) != 2 {
 		t.Errorf("want one data file and its index, got %v", files)
 	}
@@ -67,15 +67,15 @@ func TestOpenViewKeepsItsFiles(t *testing.T) {
 	reader := openFixture(t, f.root, nil)
 	view := must(reader.View(f.ctx))
 	f.write(people, persons(0, 4, 2))
-	must(f.Maintain(f.ctx, f.session, MaintainOptions{}))
-	_, err := f.Maintain(f.ctx, f.session, MaintainOptions{Purge: true})
+	must(f.Maintain(f.ctx, MaintainOptions{}))
+	_, err := f.Maintain(f.ctx, MaintainOptions{Purge: true})
 	f.refused(err, nil, "reader")
 	f.same("rows", reader.scan(view.Table(people.Name)), persons(0, 4, 1))
 	f.same("feed", reader.replay(view.Table(people.Name), 0, nil), persons(0, 4, 1))
 	view.Close()
 
 	f.check(os.WriteFile(filepath.Join(f.root, readersFolder, "0-killed"), nil, 0o600))
-	f.check(f.Tidy(f.ctx, f.session, 0))
+	f.check(f.Tidy(f.ctx, 0))
 	if files := slices.Concat(filesUnder(f.root, "/feed/"), filesUnder(f.root, readersFolder)); len(files) > 0 {
 		t.Errorf("no reader is left, yet there are %v", files)
 	}
@@ -84,13 +84,13 @@ func TestOpenViewKeepsItsFiles(t *testing.T) {
 func TestOrphansGoAndNothingElse(t *testing.T) {
 	f := newFixture(t)
 	f.write(people, persons(0, 4, 0))
-	f.check(f.Tidy(f.ctx, f.session, time.Hour))
+	f.check(f.Tidy(f.ctx, time.Hour))
 	outside := filepath.Join(t.TempDir(), "mine.parquet")
 	beside := filepath.Join(f.root, "notes.txt")
 	f.check(errors.Join(os.WriteFile(outside, nil, 0o600), os.WriteFile(beside, nil, 0o600),
 		os.Symlink(filepath.Dir(outside), filepath.Join(f.root, warehouseFolder, "link"))))
 	f.with(people.Name, func(base *Table) { must(f.stage(base, people, persons(0, 1, 1), nil)) })
-	f.check(f.Tidy(f.ctx, f.session, time.Hour))
+	f.check(f.Tidy(f.ctx, time.Hour))
 	f.checkFiles()
 	must(os.Stat(outside))
 	must(os.Stat(beside))
@@ -107,7 +107,7 @@ func TestLongHistoryStaysSmall(t *testing.T) {
 		first := round * 30
 		copy(want[first:], persons(first, first+30, 1))
 		f.write(people, want[first:first+30])
-		f.check(f.Tidy(f.ctx, f.session, time.Hour))
+		f.check(f.Tidy(f.ctx, time.Hour))
 		f.with(people.Name, func(table *Table) {
 			c := must(table.contents(f.ctx))
 			metadata := must(os.Stat(table.MetadataLocation))
@@ -118,7 +118,7 @@ func TestLongHistoryStaysSmall(t *testing.T) {
 		})
 	}
 	f.with(people.Name, func(table *Table) { f.same("feed", f.replay(table, 0, nil), want) })
-	if report := must(f.Maintain(f.ctx, f.session, MaintainOptions{})); report.BytesAfter > fresh*3/2 || report.BytesAfter >= report.BytesBefore {
+	if report := must(f.Maintain(f.ctx, MaintainOptions{})); report.BytesAfter > fresh*3/2 || report.BytesAfter >= report.BytesBefore {
 		t.Errorf("a fresh load has %d bytes, and maintenance gave %+v", fresh, report)
 	}
 	f.same("rows", f.rows(people.Name), want)
@@ -175,7 +175,7 @@ func TestPurgeLeavesNoTrace(t *testing.T) {
 		t.Fatalf("before the purge the text should be in more than %v", found)
 	}
 
-	must(f.Maintain(f.ctx, f.session, MaintainOptions{Retention: time.Hour, Purge: true}))
+	must(f.Maintain(f.ctx, MaintainOptions{Retention: time.Hour, Purge: true}))
 	if found := filesHolding(f.root, secret); len(found) > 0 {
 		t.Errorf("the text is still in %v", found)
 	}

@@ -150,7 +150,7 @@ func (a *attempt) compute(ctx context.Context, env *step.Env) error {
 		}
 		// Indexes are built while a rebuild is being paid for, so that the first small change scans nothing.
 		for _, input := range a.Operator.Inputs() {
-			if err := a.lake.EnsureIndexes(ctx, env.Session, env.Input(input.Table.Name), input.Indexes); err != nil {
+			if err := a.lake.EnsureIndexes(ctx, env.Input(input.Table.Name), input.Indexes); err != nil {
 				return err
 			}
 		}

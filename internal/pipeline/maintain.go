@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/project"
@@ -35,10 +34,8 @@ func (p *Pipeline) Maintain(ctx context.Context, purge bool) (*MaintainReport, e
 				return err
 			}
 		}
-		return p.withSession(ctx, func(session *duck.Session) (err error) {
-			report.MaintainReport, err = p.lake.Maintain(ctx, session, lake.MaintainOptions{Retention: p.Project.Lake.Retention, Purge: purge})
-			return err
-		})
+		report.MaintainReport, err = p.lake.Maintain(ctx, lake.MaintainOptions{Retention: p.Project.Lake.Retention, Purge: purge})
+		return err
 	})
 	return &report, err
 }
@@ -172,5 +169,5 @@ func (p *Pipeline) drop(ctx context.Context, object string, onUnreleased func(er
 }
 
 func (p *Pipeline) tidy(ctx context.Context) error {
-	return p.lake.Tidy(ctx, nil, p.Project.Lake.Retention)
+	return p.lake.Tidy(ctx, p.Project.Lake.Retention)
 }
