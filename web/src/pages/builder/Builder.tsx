@@ -184,7 +184,7 @@ export function Builder({ onDisk }: { onDisk: Stored | undefined }) {
         />
       )}
       {open === "conflict" && name !== undefined && (
-        <ConflictDialog name={name} draft={draft} onLoad={editor.adopt} onClose={close} />
+        <ConflictDialog name={name} draft={draft} load={editor.load} onClose={close} />
       )}
       <UnsavedGuard when={isDirty} />
     </Page>

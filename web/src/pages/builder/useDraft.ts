@@ -16,6 +16,13 @@ interface Base {
 
 const baseOf = (stored: Stored): Base => ({ draft: draftOf(stored), name: stored.name, revision: stored.revision });
 
+/** Replaces the cached version, which would otherwise pass for a newer one. */
+async function remember(stored: Stored) {
+  const queryKey = ["GET /graphs/{name}"];
+  await queryClient.cancelQueries({ queryKey });
+  queryClient.setQueriesData<Stored>({ queryKey }, (old) => (old?.name === stored.name ? stored : old));
+}
+
 /** Holds a transform's edits. It follows the file on disk while there are none, and never saves over a change there. */
 export function useDraft(onDisk: Stored | undefined) {
   const [base, setBase] = useState<Base>(() =>
@@ -45,9 +52,7 @@ export function useDraft(onDisk: Stored | undefined) {
         path: { name },
         body: { ...bodyToSave(draft), revision: base.revision },
       });
-      const queryKey = ["GET /graphs/{name}"];
-      await queryClient.cancelQueries({ queryKey });
-      queryClient.setQueriesData<Stored>({ queryKey }, (old) => (old?.name === saved.name ? saved : old));
+      await remember(saved);
       setBase({ draft, name: saved.name, revision: saved.revision });
       setHistory((old) => ({ ...old, open: undefined }));
       void reloadDefinitions();
@@ -55,9 +60,17 @@ export function useDraft(onDisk: Stored | undefined) {
     },
   });
 
+  const load = useMutation({
+    mutationFn: async (name: string) => {
+      const stored = await api("GET /graphs/{name}", { path: { name } });
+      await remember(stored);
+      adopt(stored);
+    },
+  });
+
   const isDirty = history.present !== base.draft;
-  const newer =
-    onDisk && base.revision !== undefined && onDisk.revision !== base.revision && !save.isPending ? onDisk : undefined;
+  const isSettled = base.revision !== undefined && !save.isPending && !load.isPending;
+  const newer = isSettled && onDisk?.revision !== base.revision ? onDisk : undefined;
   useEffect(() => {
     if (newer && !isDirty) adopt(newer);
   }, [newer, isDirty, adopt]);
@@ -69,7 +82,7 @@ export function useDraft(onDisk: Stored | undefined) {
     /** The version on disk, if it has changed under unsaved edits. */
     newer: isDirty ? newer : undefined,
     edit,
-    adopt,
+    load,
     save,
     undo: history.past.length > 0 ? () => setHistory(undo) : undefined,
     redo: history.future.length > 0 ? () => setHistory(redo) : undefined,

@@ -1,26 +1,17 @@
-import { useMutation } from "@tanstack/react-query";
+import type { UseMutationResult } from "@tanstack/react-query";
 import { Download } from "lucide-react";
-import { api } from "@/api";
 import { Button, Dialog, ErrorNotice } from "@/ui";
 import type { Draft } from "../model/draft";
-import type { Stored } from "../useDraft";
 import { downloadJson } from "./JsonDialog";
 
 interface ConflictDialogProps {
   name: string;
   draft: Draft;
-  onLoad: (stored: Stored) => void;
+  load: UseMutationResult<void, Error, string>;
   onClose: () => void;
 }
 
-export function ConflictDialog({ name, draft, onLoad, onClose }: ConflictDialogProps) {
-  const load = useMutation({
-    mutationFn: () => api("GET /graphs/{name}", { path: { name } }),
-    onSuccess: (stored) => {
-      onLoad(stored);
-      onClose();
-    },
-  });
+export function ConflictDialog({ name, draft, load, onClose }: ConflictDialogProps) {
   return (
     <Dialog
       title="This transform was changed on disk"
@@ -30,7 +21,7 @@ export function ConflictDialog({ name, draft, onLoad, onClose }: ConflictDialogP
           <Button icon={Download} onClick={() => downloadJson(name, draft.document)}>
             Download mine
           </Button>
-          <Button variant="primary" busy={load.isPending} onClick={() => load.mutate()}>
+          <Button variant="primary" busy={load.isPending} onClick={() => load.mutate(name, { onSuccess: onClose })}>
             Load the version on disk
           </Button>
         </>
