@@ -73,7 +73,7 @@ type sharedFile struct {
 	mutex   sync.Mutex
 	batches int // not yet done
 	handle  storage.File
-	reader  *datafile.Reader
+	reader  *datafile.Fetcher
 }
 
 func splitIntoBatches(files []*dataFile, positions [][]uint32) []batch {
@@ -89,7 +89,7 @@ func splitIntoBatches(files []*dataFile, positions [][]uint32) []batch {
 	return batches
 }
 
-func (f *sharedFile) acquire(ctx context.Context, t *Table) (_ *datafile.Reader, err error) {
+func (f *sharedFile) acquire(ctx context.Context, t *Table) (_ *datafile.Fetcher, err error) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	if f.handle == nil {
@@ -98,7 +98,7 @@ func (f *sharedFile) acquire(ctx context.Context, t *Table) (_ *datafile.Reader,
 		}
 	}
 	if f.reader == nil {
-		f.reader, err = datafile.Open(f.handle, f.Info)
+		f.reader, err = t.lake.fetcher(f.dataFile, f.handle)
 	}
 	return f.reader, t.unreadable(f.Path, err)
 }

@@ -17,7 +17,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/tarndata/tarn/internal/lake/catalog"
+	"github.com/tarndata/tarn/internal/lake/datafile"
 	"github.com/tarndata/tarn/internal/storage"
 	"github.com/tarndata/tarn/internal/storage/remote"
 )
@@ -68,8 +71,9 @@ type Lake struct {
 	place    place // as the root had it when the lake was opened
 	limits   limits
 	locked   atomic.Bool
-	turn     chan struct{} // of a shared lake: full while a writer of this process has or awaits the lease
-	verified sync.Map      // path to the time of modification at which its checksum was right
+	turn     chan struct{}                         // of a shared lake: full while a writer of this process has or awaits the lease
+	verified sync.Map                              // path to the time of modification at which its checksum was right
+	tails    *lru.Cache[string, *datafile.Fetcher] // by path
 }
 
 // limits are the sizes at which the lake changes its ways. Tests shrink them.
@@ -77,10 +81,11 @@ type limits struct {
 	fileRows, fileBytes int64         // a data file ends past either
 	smallRows           int64         // files below this are always worth folding
 	fetchRows           int64         // a lookup of up to this many rows never scans
+	keptTailBytes       int64         // a smaller tail is read again for each lookup
 	purgeWait           time.Duration // how long a purge waits for readers
 }
 
-var defaultLimits = limits{fileRows: 8 << 20, fileBytes: 1 << 30, smallRows: 4096, fetchRows: 20_000, purgeWait: 15 * time.Second}
+var defaultLimits = limits{fileRows: 8 << 20, fileBytes: 1 << 30, smallRows: 4096, fetchRows: 20_000, keptTailBytes: 128 << 10, purgeWait: 15 * time.Second}
 
 // Open opens the lake, or starts an empty one. If it has been moved or copied, its Iceberg metadata is rewritten.
 func Open(ctx context.Context, options Options) (*Lake, error) {
@@ -109,6 +114,7 @@ func prepare(options Options) (*Lake, error) {
 		return nil, fmt.Errorf("open the lake: %w", err)
 	}
 	l := &Lake{local: local, limits: defaultLimits}
+	l.tails, _ = lru.New[string, *datafile.Fetcher](keptTails) // the size is positive
 	if options.Catalog != "" {
 		l.turn = make(chan struct{}, 1)
 	}

@@ -76,7 +76,7 @@ func (t *Table) prefetchRows(ctx context.Context, files []*dataFile, positions [
 		}
 	}
 	return t.prefetchEach(ctx, names, func(i int, file storage.File) (ranges []storage.Range, err error) {
-		reader, err := datafile.Open(file, files[i].Info)
+		reader, err := t.lake.fetcher(files[i], file)
 		if err != nil {
 			return nil, err
 		}

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/tarndata/tarn/internal/engine/duck"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/project"
@@ -118,12 +120,14 @@ func (p *Pipeline) Reloaded() *Pipeline {
 // Close frees the engine and the lake.
 func (p *Pipeline) Close() (err error) {
 	p.engineOnce.Do(func() { p.engineErr = errors.New("the project is closed") }) // or waits for a start under way
+	var closing errgroup.Group // each takes milliseconds, which a small run notices
 	if p.engine != nil {
-		err = p.engine.Close()
+		closing.Go(p.engine.Close)
 	}
 	if p.lake != nil {
-		err = errors.Join(err, p.lake.Close())
+		err = p.lake.Close()
 	}
+	err = errors.Join(err, closing.Wait())
 	if p.scratch {
 		err = errors.Join(err, os.RemoveAll(p.root))
 	}

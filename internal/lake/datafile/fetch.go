@@ -3,15 +3,31 @@ package datafile
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"sort"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 )
 
+// Fetcher is the part of a Reader that reads by position.
+type Fetcher struct {
+	file      *parquet.File // only its metadata
+	tail      tailReader
+	leaves    map[int]int // field id to column number
+	groupEnds []int64     // the position after each row group
+}
+
+// Over fetches through another handle of the same file, without reading the tail again.
+func (r *Fetcher) Over(file io.ReaderAt) *Fetcher {
+	other := *r
+	other.tail.file = file
+	return &other
+}
+
 // Fetch returns one column's cells at the given positions, which must ascend, from a file that Writer wrote.
 // It reads only their pages, and none of a row group in which the column is constant.
-func (r *Reader) Fetch(id int, positions []uint32) (cells []Value, err error) {
+func (r *Fetcher) Fetch(id int, positions []uint32) (cells []Value, err error) {
 	defer survive(&err)
 	cells = make([]Value, len(positions))
 	leaf, ok := r.leaves[id]

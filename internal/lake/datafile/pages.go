@@ -1,7 +1,7 @@
 package datafile
 
 // Pages passes to visit the place of each page that Fetch would read for some columns and positions.
-func (r *Reader) Pages(ids []int, positions []uint32, visit func(offset, length int64)) (err error) {
+func (r *Fetcher) Pages(ids []int, positions []uint32, visit func(offset, length int64)) (err error) {
 	defer survive(&err)
 	for group, end := range r.groupEnds {
 		count := countBelow(positions, end)

@@ -13,10 +13,7 @@ import (
 
 // Reader reads one Parquet file by field id. A field that the file lacks is null. It is safe for concurrent use.
 type Reader struct {
-	file      *parquet.File
-	tail      tailReader
-	leaves    map[int]int // field id to column number
-	groupEnds []int64     // the position after each row group
+	*Fetcher
 }
 
 // Open reads and checks a file's tail.
@@ -34,7 +31,7 @@ func Open(file io.ReaderAt, info Info) (_ *Reader, err error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{file: opened, tail: tail, leaves: map[int]int{}}
+	r := &Reader{&Fetcher{file: opened, tail: tail, leaves: map[int]int{}}}
 	for i, leaf := range opened.Root().Columns() {
 		r.leaves[leaf.ID()] = i
 	}
