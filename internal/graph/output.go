@@ -81,7 +81,8 @@ func (c *compiler) target(writers []*node, shape project.Shape) (t target, ok bo
 	}
 	if load := c.reread[t.name.ID()]; load != nil {
 		t.keepsRows = true
-		c.problems = append(c.problems, c.warningf(load, "it reads %s back to keep its history. Tarn reads nothing there and keeps the rows that leave the result instead, so a row is replaced by a later one with its key; for snapshots, give a key with the snapshot's date under outputs:", t.name))
+		c.problems = append(c.problems, c.warningf(load, "it reads %s back to keep its history. Tarn reads nothing there, and keeps the rows that leave the result instead. "+
+			"A row is replaced by a later one with its key, so to keep every version, give the output a key that includes the row's date", t.name))
 	}
 	t.rows = plan.Select(result.rows, result.fields...)
 	return t, !s.failed

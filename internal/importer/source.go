@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -119,12 +118,8 @@ func typesToSupply(fields []graph.SourceField) []string {
 			untyped = append(untyped, f.Name)
 		}
 	}
-	const most = 8
-	switch {
-	case len(untyped) == 0:
+	if len(untyped) == 0 {
 		return nil
-	case len(untyped) > most:
-		untyped = append(untyped[:most], fmt.Sprintf("%d more", len(untyped)-most))
 	}
 	return []string{"check the types that were left as text (" + strings.Join(untyped, ", ") + ")"}
 }

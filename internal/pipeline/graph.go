@@ -130,6 +130,8 @@ func sharingAdvice(kinds ...step.Kind) string {
 		return "let the transform write a lake object, and map that too"
 	case kinds[0] == step.Identity && kinds[1] == step.Identity:
 		return "give one of them a suffix:, or of: Account if it matches accounts"
+	case kinds[0] == step.Transform && kinds[1] == step.Transform:
+		return "rename one of them, or set target:, or remove the one whose only job is to create the object"
 	}
 	return "rename one of them, or set target:"
 }

@@ -120,7 +120,9 @@ func (p *Pipeline) Reloaded() *Pipeline {
 // Close frees the engine and the lake.
 func (p *Pipeline) Close() (err error) {
 	p.engineOnce.Do(func() { p.engineErr = errors.New("the project is closed") }) // or waits for a start under way
-	var closing errgroup.Group // each takes milliseconds, which a small run notices
+
+	// Each takes milliseconds, which a small run notices.
+	var closing errgroup.Group
 	if p.engine != nil {
 		closing.Go(p.engine.Close)
 	}
