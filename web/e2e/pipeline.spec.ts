@@ -11,6 +11,18 @@ test("the map, the explorer, runs and usage follow the demo as it changes", asyn
   await expect(step("orders")).toContainText("100,005 rows · incremental");
   await expect(page.locator('.react-flow__edge[data-id="stream:orders>transform:paid_orders"]')).toBeAttached();
   await review(page, "map");
+  for (const [list, entry] of Object.entries({
+    Transforms: "paid_orders",
+    Identity: "people",
+    Segments: "active_gold",
+    Activations: "thank_you",
+  })) {
+    await navigate(page, list);
+    await expect(page.getByRole("heading", { level: 1 })).toHaveText(list);
+    await expect(page.getByRole("main")).toContainText(entry);
+    await review(page, `${list.toLowerCase()}-list`);
+  }
+  await navigate(page, "Pipeline");
 
   await page.getByRole("button", { name: "Pause all" }).click();
   await expect(page.getByText("Automatic runs are paused")).toBeVisible();

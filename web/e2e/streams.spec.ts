@@ -35,6 +35,7 @@ test("a file is reviewed, loaded, corrected and explored, and its markup stays t
   await uploadChange(page, "Plans 2026.csv", `${header}A;5;${markup};${big};x\nB;2;it's;7.50;x\nC;3;;9.00;x\n`);
   await expect(rejected).toBeHidden();
   await uploadChange(page, "wrong.csv", "city;size\nOslo;1\n");
+  await expect(page.getByRole("log", { name: "Messages" })).toContainText("plans failed: inbox/plans/wrong.csv");
   await uploadChange(page, "Deletion_old.csv", "C\n");
   await expect(page.getByRole("alert")).toContainText("inbox/plans/wrong.csv");
   await page.getByRole("button", { name: "Remove the file" }).click();

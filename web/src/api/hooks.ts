@@ -91,10 +91,16 @@ export function useRemoveDefinition() {
   });
 }
 
+function failureOf(run: Schemas["RunState"]) {
+  const failed = run.report?.steps?.find((step) => step.mode === "failed");
+  if (failed) return `${failed.name} failed: ${failed.reason}`;
+  return run.error ?? (run.state === "canceled" ? "The run was canceled." : "The run did not finish; see Runs.");
+}
+
 /** Runs definitions with what they read, to the end. A run that does not succeed is an error. */
 export async function runToEnd(body: Schemas["RunRequest"]): Promise<Schemas["RunState"]> {
   const run = await api("POST /runs", { query: { wait: true }, body });
-  if (run.state !== "succeeded") throw new ApiError(422, run.error ?? `The run is ${run.state}.`);
+  if (run.state !== "succeeded") throw new ApiError(422, failureOf(run));
   return run;
 }
 

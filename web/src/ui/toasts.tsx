@@ -26,7 +26,7 @@ export function Toasts() {
   const dismiss = (id: number) => setToasts((all) => all.filter((other) => other.id !== id));
   useEffect(() => {
     show = (added) => {
-      setToasts((all) => [...all.slice(-2), added]);
+      setToasts((all) => [...all.filter((other) => other.message !== added.message).slice(-2), added]);
       if (added.tone !== "danger") setTimeout(() => dismiss(added.id), 5000);
     };
   }, []);

@@ -14,7 +14,7 @@ const outcomeOf = (step: StepReport) =>
     .join(", ");
 
 const columns: Column<StepReport>[] = [
-  { header: "Step", width: 180, cell: (step) => <StepName {...step} /> },
+  { header: "Step", width: 160, cell: (step) => <StepName {...step} /> },
   {
     header: "Mode",
     width: 110,
@@ -38,7 +38,7 @@ const columns: Column<StepReport>[] = [
   {
     header: "Changes",
     wrap: true,
-    width: "25%",
+    width: "18%",
     cell: (step) => outcomeOf(step) || <span className="muted">none</span>,
   },
   { header: "Time", right: true, width: 80, cell: (step) => formatSeconds(step.seconds) },

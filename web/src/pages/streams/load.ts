@@ -13,6 +13,6 @@ export async function load(name: string) {
     const rejected = status?.rejected ? `, and ${plural(status.rejected, "rejected row")}` : "";
     toast(`Loaded ${name}. It now has ${plural(status?.rows ?? 0, "row")}${rejected}.`, rejected ? "warn" : "ok");
   } catch (error) {
-    toast(`${name} could not be loaded. ${(error as Error).message}`, "warn");
+    toast((error as Error).message, "warn");
   }
 }
