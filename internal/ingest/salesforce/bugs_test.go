@@ -127,7 +127,7 @@ func (w *world) expectRefreshOf(field string) {
 	w.org.Recalculate(values{field: "after"}, id)
 	w.poll()
 	w.Expect("SELECT "+field+" FROM crm", "before")
-	w.org.Advance(6 * time.Hour)
+	w.org.Advance(6*time.Hour + time.Minute) // the client knows the org's time only to the second
 	w.poll()
 	w.Expect("SELECT "+field+", CreatedDate IS NOT NULL FROM crm", "after,true")
 	w.poll()
