@@ -1,25 +1,22 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/tarndata/tarn/internal/publicdata"
 )
 
 // TestMain puts this binary on the PATH as tarn.
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"tarn": main}) }
 
-func TestScripts(t *testing.T) { testscript.Run(t, scriptParams(t)) }
+func TestScripts(t *testing.T) { testscript.Run(t, scriptParams()) }
 
-func scriptParams(t *testing.T) testscript.Params {
-	data, err := filepath.Abs(cmp.Or(os.Getenv("TARN_TEST_DATA"), "../../../shared/data"))
-	if err != nil {
-		t.Fatal(err)
-	}
+func scriptParams() testscript.Params {
+	data, hasData := publicdata.Find(".")
 	return testscript.Params{
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
@@ -34,8 +31,7 @@ func scriptParams(t *testing.T) testscript.Params {
 			if condition != "data" {
 				return false, fmt.Errorf("unknown condition %q", condition)
 			}
-			_, err := os.Stat(data)
-			return err == nil, nil
+			return hasData, nil
 		},
 	}
 }

@@ -28,7 +28,7 @@ func TestOnS3(t *testing.T) {
 	server := s3test.Start(t)
 	catalog := pgtest.Start(t, pgtest.Options{}).Database(t, "lakes")
 	onS3 := func(t *testing.T, more func(*testscript.Env, store) error) testscript.Params {
-		params := scriptParams(t)
+		params := scriptParams()
 		usual := params.Setup
 		params.Setup = func(env *testscript.Env) error {
 			s := store{server, server.NewProxy(), server.NewLocation(t)}

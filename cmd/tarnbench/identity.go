@@ -12,6 +12,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 
 	"github.com/tarndata/tarn/internal/identity/identitytest"
@@ -22,7 +23,7 @@ var splinkScript string
 
 // linkage times one whole process, from the CSV file to committed profiles.
 func linkage(flags *flag.FlagSet) func(*bench) error {
-	data := flags.String("data", "../shared/data/linkage", "the folder that holds historical-even.parquet")
+	data := flags.String("data", filepath.Join(os.Getenv("TARN_TEST_DATA"), "linkage"), "the folder that holds historical-even.parquet")
 	python := flags.String("python", "", "a Python that has Splink 4; without it, only Tarn is measured")
 	return func(b *bench) error {
 		const repeats = 3

@@ -1,20 +1,18 @@
 package identity_test
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/tarndata/tarn/internal/identity/identitytest"
 	"github.com/tarndata/tarn/internal/pipeline/pipelinetest"
+	"github.com/tarndata/tarn/internal/publicdata"
 )
 
 func TestLearnedRuleOnPublicData(t *testing.T) {
 	t.Parallel()
-	dir := filepath.Join(cmp.Or(os.Getenv("TARN_TEST_DATA"), "../../../shared/data"), "linkage")
+	dir := publicdata.Need(t, "linkage")
 	for _, c := range []struct {
 		name  string
 		read  func(string) (*identitytest.Labelled, error)

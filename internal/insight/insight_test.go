@@ -1,15 +1,13 @@
 package insight_test
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/pipeline/pipelinetest"
+	"github.com/tarndata/tarn/internal/publicdata"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
@@ -114,10 +112,7 @@ func TestFaults(t *testing.T) {
 }
 
 func TestJaffleShop(t *testing.T) {
-	folder, err := filepath.Abs(filepath.Join(cmp.Or(os.Getenv("TARN_TEST_DATA"), "../../../shared/data"), "jaffle_shop"))
-	if _, missing := os.Stat(folder); err != nil || missing != nil {
-		t.Skip("needs the jaffle_shop data")
-	}
+	folder := publicdata.Need(t, "jaffle_shop")
 	p := pipelinetest.New(t, fmt.Sprintf(`
 streams:
   customers: {files: %[1]s/raw_customers.csv, key: id}

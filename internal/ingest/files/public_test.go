@@ -1,8 +1,6 @@
 package files_test
 
 import (
-	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -10,19 +8,12 @@ import (
 	"testing"
 
 	"github.com/tarndata/tarn/internal/ingest/files"
+	"github.com/tarndata/tarn/internal/publicdata"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
-func publicData(t *testing.T, name string) string {
-	path := filepath.Join(cmp.Or(os.Getenv("TARN_TEST_DATA"), "../../../../shared/data"), name)
-	if _, err := os.Stat(path); err != nil {
-		t.Skipf("needs the public data set %s under $TARN_TEST_DATA", name)
-	}
-	return path
-}
-
 func TestCSVSpectrum(t *testing.T) {
-	root := publicData(t, "csv-spectrum")
+	root := publicdata.Need(t, "csv-spectrum")
 	paths := must(filepath.Glob(filepath.Join(root, "csvs", "*.csv")))
 	if len(paths) == 0 {
 		t.Fatal("no samples")
@@ -50,7 +41,7 @@ func counts(rows []string) map[string]int {
 
 func TestPublicFacts(t *testing.T) {
 	read := func(name, list string) *loaded {
-		l := load(t, publicData(t, name), files.Options{}, fields(list))
+		l := load(t, publicdata.Need(t, name), files.Options{}, fields(list))
 		if l.err != nil {
 			t.Fatalf("%s: %v", name, l.err)
 		}
@@ -79,7 +70,7 @@ func TestPublicFacts(t *testing.T) {
 	}
 	check("payments", total, 167_200)
 
-	all := strings.Join(must(files.Header(t.Context(), publicData(t, "ourairports/runways.csv"), files.Options{})), " ")
+	all := strings.Join(must(files.Header(t.Context(), publicdata.Need(t, "ourairports/runways.csv"), files.Options{})), " ")
 	before, changes := map[string]string{}, [3]int{}
 	for _, row := range read("ourairports/runways-2025-08-22.csv", all).rows {
 		before[row[:strings.IndexByte(row, '|')]] = row
@@ -109,7 +100,7 @@ func TestPublicFilesLoadAsInferred(t *testing.T) {
 		"linkage/febrl-dataset1.csv":             {"rec_id", "postcode", schema.Text},
 		"linkage/historical-even.parquet":        {"unique_id", "dob", schema.Text},
 	} {
-		path := publicData(t, name)
+		path := publicdata.Need(t, name)
 		inferred := must(files.Infer(t.Context(), path, files.Options{}))
 		typed := slices.ContainsFunc(inferred.Columns, func(c files.Column) bool { return c.Name == want.field && c.Type == want.is })
 		if !typed || append(inferred.KeyCandidates, "")[0] != want.key {
