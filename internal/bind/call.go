@@ -10,11 +10,19 @@ import (
 )
 
 func isExplode(call *sql.Call) bool {
-	return strings.EqualFold(call.Name, "explode") || strings.EqualFold(call.Name, "unnest")
+	return slices.Contains([]string{"explode", "unnest", "generate_series"}, strings.ToLower(call.Name))
 }
 
 func (e env) call(call *sql.Call) plan.Expr {
 	name := strings.ToLower(call.Name)
+	if ordered := call.Over != nil || e.block.implicit != nil; ordered && (name == "first" || name == "last") {
+		return e.windowCall(asValueOfFrame(*call))
+	}
+	if name == "date_part" {
+		if value := e.partOfElapsed(call); value != nil {
+			return value
+		}
+	}
 	overRows := e.Dialect != plan.StreamFormula && (plan.IsAggregate(name) || plan.IsWindowOnly(name))
 	switch {
 	case overRows && (call.Over != nil || e.block.implicit != nil):
@@ -35,6 +43,17 @@ func (e env) call(call *sql.Call) plan.Expr {
 		return e.shift(call, e.expr(call.Args[0]), asInterval(call.Args[1]), name == "date_sub")
 	}
 	return e.apply(call, call.Name, e.arguments(name, call.Args)...)
+}
+
+// asValueOfFrame turns Spark's first(x[, ignoreNulls]) and last into the window functions that they are in a window.
+func asValueOfFrame(call sql.Call) *sql.Call {
+	call.Name += "_value"
+	if len(call.Args) == 2 {
+		if flag, ok := call.Args[1].(*sql.Literal); ok && flag.Kind == sql.Boolean {
+			call.Args, call.IgnoreNulls = call.Args[:1], flag.Value == "true"
+		}
+	}
+	return &call
 }
 
 // misusedScalar reports a function that is written like an aggregate. Most often its name is mistyped.
@@ -67,12 +86,15 @@ func (e env) measure(call *sql.Call) (plan.Measure, bool) {
 	if call.Star && !strings.EqualFold(call.Name, "count") {
 		e.fail(call, "only COUNT takes *; give %s a column", call.Name)
 	}
-	args := e.orderedArguments(call)
+	args, order := e.orderedArguments(call)
 	filter := e.condition(call.Filter)
 	if e.err != nil {
 		return plan.Measure{}, false
 	}
 	measure, err := plan.NewMeasure(e.Dialect, call.Name, call.Distinct, args...)
+	if err == nil && order != nil {
+		measure, err = measure.InOrder(order)
+	}
 	switch {
 	case err != nil:
 		e.fail(call, "%v", err)
@@ -88,21 +110,19 @@ func (e env) measure(call *sql.Call) (plan.Measure, bool) {
 	return measure, e.err == nil
 }
 
-// orderedArguments accepts the one order that aggregates use anyway: that of their own values, ascending.
-func (e env) orderedArguments(call *sql.Call) []plan.Expr {
-	args := mapSlice(call.Args, e.expr)
-	if call.OrderBy == nil {
-		return args
+// orderedArguments leaves out the order that aggregates use anyway: that of their own values, ascending.
+func (e env) orderedArguments(call *sql.Call) (args []plan.Expr, order []plan.ValueKey) {
+	args = mapSlice(call.Args, e.expr)
+	for _, item := range call.OrderBy {
+		order = append(order, plan.ValueKey{Value: e.expr(item.Expr), Descending: item.Descending, NullsFirst: item.NullsFirst})
 	}
-	key := e.expr(call.OrderBy[0].Expr)
-	if call.WithinGroup && strings.HasPrefix(strings.ToLower(call.Name), "percentile") {
-		args = append([]plan.Expr{key}, args...)
+	if call.WithinGroup && len(order) > 0 && strings.HasPrefix(strings.ToLower(call.Name), "percentile") {
+		args = append([]plan.Expr{order[0].Value}, args...)
 	}
-	if len(call.OrderBy) > 1 || call.OrderBy[0].Descending || len(args) == 0 || !alike(key, args[0]) {
-		e.fail(call.OrderBy[0].Expr, "%s takes its own values in ascending order, and no other; "+
-			"remove ORDER BY, or pick rows with a window function", call.Name)
+	if len(order) == 1 && !order[0].Descending && len(args) > 0 && alike(order[0].Value, args[0]) {
+		return args, nil
 	}
-	return args
+	return args, order
 }
 
 func alikeMeasures(a, b plan.Measure) bool {

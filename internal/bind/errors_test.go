@@ -46,7 +46,7 @@ var faults = map[string]string{
 	"SELECT rank() OVER ^w FROM o WINDOW w AS (w)":                                `unknown window "w"`,
 	"SELECT sum(qty) OVER (ORDER BY status ^RANGE 1 PRECEDING) FROM o":            "use ROWS",
 	"SELECT sum(qty) OVER (ORDER BY ts RANGE ^INTERVAL 1 MONTH PRECEDING) FROM o": "INTERVAL 30 DAY",
-	"SELECT string_agg(name, ',' ORDER BY ^id) FROM c":                            "ascending order",
+	"SELECT ^median(id ORDER BY name) FROM c":                                     "ascending order",
 	"SELECT id FROM c ORDER BY ^2":                                                "from 1 to 1",
 	"SELECT DISTINCT tier FROM c ORDER BY ^id":                                    "select this one too",
 	"SELECT c.id, o.id FROM c, o ORDER BY ^id":                                    "ambiguous",

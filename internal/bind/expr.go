@@ -83,12 +83,24 @@ func (e env) operator(op *sql.Operator) plan.Expr {
 		if span := asInterval(op.Args[0]); span != nil && op.Name == "+" {
 			return e.shift(op, e.expr(op.Args[1]), span, false)
 		}
-	case "=", "<>", "same", "in":
-		if _, ok := op.Args[0].(*sql.Tuple); ok {
-			return e.compareTuples(op)
-		}
+	case "=", "<>", "<", "<=", ">", ">=", "same", "in":
+		return e.comparison(op)
 	}
 	return e.apply(op, op.Name, mapSlice(op.Args, e.expr)...)
+}
+
+func (e env) comparison(op *sql.Operator) plan.Expr {
+	if _, ok := op.Args[0].(*sql.Tuple); ok {
+		return e.compareTuples(op)
+	}
+	if elapsed, span := asDifference(op.Args[0]), asInterval(op.Args[1]); elapsed != nil && span != nil && op.Name != "in" {
+		return e.compareElapsed(op, elapsed, span)
+	}
+	args := mapSlice(op.Args, e.expr)
+	if e.Dialect == plan.StreamFormula && (op.Name == "=" || op.Name == "<>") {
+		return e.formulaEquality(op, args)
+	}
+	return e.apply(op, op.Name, args...)
 }
 
 // row binds a tuple's items, or a lone value.

@@ -78,6 +78,20 @@ func StreamFormula(text string, source, field func(name string) (plan.Expr, erro
 	return value, nil
 }
 
+// formulaEquality is never null, as in Data 360. A file's empty cell is null here, so that equals ” too.
+func (b *binder) formulaEquality(op *sql.Operator, args []plan.Expr) plan.Expr {
+	equal := b.apply(op, "same", args...)
+	for i, arg := range args {
+		if literal, ok := arg.(*plan.Literal); ok && literal.Value == "" {
+			equal = b.apply(op, "isempty", args[1-i])
+		}
+	}
+	if op.Name == "<>" {
+		return plan.Not(equal)
+	}
+	return equal
+}
+
 func (b *binder) streamField(syntax *sql.StreamField) plan.Expr {
 	find := b.sourceField
 	if syntax.Formula {

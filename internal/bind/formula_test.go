@@ -26,6 +26,7 @@ var batchFormulas = []struct{ text, want string }{
 	{`case when !(id > 1) then 'it\'s' else '\d' end`, `it's \d \d \d`},
 	{`current(id) - lag(id)`, " 1 1 "},
 	{`row_number() * 10 + sum(qty)`, "11 23 35 "},
+	{`first(qty) + last(id)`, "2 3 4 "},
 	{`count(*) over ()`, "4 4 4 4"},
 	{`explode(sequence(1, qty))`, "1 1 2 1 2"},
 	{`id in (select a from q where b = qty or b = 4)`, "true   true"},
@@ -92,6 +93,8 @@ func TestDoubleQuotesAreTextInStreamingTransforms(t *testing.T) {
 func sourceField(name string) (plan.Expr, error) {
 	if value, ok := map[string]string{"Shelf": "A", "Slot No": "7"}[name]; ok {
 		return plan.Text(value), nil
+	} else if name == "Note" {
+		return plan.Null(schema.Text), nil
 	}
 	return nil, fmt.Errorf("the file has no column %q", name)
 }
@@ -104,7 +107,8 @@ var streamFormulas = map[string]string{
 	`sourceField['Shelf'] == "B" || formulaField['n'] > 2 && !ISEMPTY(sourceField['Shelf'])`: "true",
 	`IF(formulaField['n'] != 3, "odd", "three")`:                                             "three",
 	`UploadedFiles`: "UploadedFiles",
-	`if (sourceField['Shelf'] == 'B') { "b"; } else if (true) { return "a" } else { "c"; }`: "a",
+	`sourceField['Note'] == null && sourceField['Note'] == '' && sourceField['Note'] != 'X' && sourceField['Shelf'] != null`: "true",
+	`if (sourceField['Shelf'] == 'B') { "b"; } else if (true) { return "a" } else { "c"; }`:                                  "a",
 	`if (false) { 1; }`: "",
 	`formulaField['n'] < 2 ? "few" : "many" // a comment`: "many",
 }

@@ -45,6 +45,44 @@ func (e env) shift(at sql.Node, moment plan.Expr, span *sql.Interval, backwards 
 	return moment
 }
 
+// asDifference gives the later and the earlier time of a - b. It is nil for any other expression.
+func asDifference(syntax sql.Expr) []sql.Expr {
+	if op, ok := syntax.(*sql.Operator); ok && op.Name == "-" && asInterval(op.Args[1]) == nil {
+		return op.Args
+	}
+	return nil
+}
+
+// compareElapsed compares a - b with an interval by moving one of the times. That is the current one if there is a
+// choice, so that the other can be looked up.
+func (e env) compareElapsed(op *sql.Operator, times []sql.Expr, span *sql.Interval) plan.Expr {
+	later, earlier := e.expr(times[0]), e.expr(times[1])
+	if len(plan.ClocksOf(later)) > 0 {
+		return e.apply(op, op.Name, e.shift(op, later, span, true), earlier)
+	}
+	return e.apply(op, op.Name, later, e.shift(op, earlier, span, false))
+}
+
+// elapsedUnits are the parts of a difference of times that count all of it.
+var elapsedUnits = map[string]string{"epoch": "second", "day": "day"}
+
+// partOfElapsed binds EXTRACT(part FROM a - b). It is nil if the call is anything else.
+func (e env) partOfElapsed(call *sql.Call) plan.Expr {
+	if len(call.Args) != 2 || asDifference(call.Args[1]) == nil {
+		return nil
+	}
+	times := mapSlice(asDifference(call.Args[1]), e.expr)
+	if !times[1].Type().IsTime() { // a date less some days
+		return nil
+	}
+	if part, ok := call.Args[0].(*sql.Literal); ok {
+		if unit, _ := plan.UnitName(part.Value); elapsedUnits[unit] != "" {
+			return e.apply(call, "timestampdiff", plan.Text(elapsedUnits[unit]), times[1], times[0])
+		}
+	}
+	return e.fail(call, "a difference of times has the parts EPOCH and DAY; for another unit, write TIMESTAMPDIFF('hour', start, end)")
+}
+
 const day = 24 * time.Hour
 
 var fixedUnits = map[string]time.Duration{
@@ -75,7 +113,7 @@ func (e env) days(span *sql.Interval) plan.Expr {
 	if length, ok := fixedSpan(span); ok && length%day == 0 {
 		return plan.Int(int64(length / day))
 	}
-	return e.fail(span, "this step must be in days or weeks; for months, explode a sequence of integers and use ADD_MONTHS")
+	return e.fail(span, "this step must be in days or weeks; a sequence that is exploded or in FROM takes any step")
 }
 
 // timeWindow is GROUP BY WINDOW(t, '10 MINUTE'): windows that follow one another, counted from 1970.

@@ -59,14 +59,18 @@ func (e env) item(syntax sql.Expr) plan.Expr {
 	if !ok || !isExplode(call) {
 		return e.expr(syntax)
 	}
-	if len(call.Args) != 1 {
-		return e.fail(call, "%s takes one list", call.Name)
+	var list sql.Expr = call
+	if asSeries(call) == nil {
+		if len(call.Args) != 1 {
+			return e.fail(call, "%s takes one list", call.Name)
+		}
+		list = call.Args[0]
 	}
-	unnest := newUnnest(e.list(call.Args[0]))
+	unnest, element := e.unnest(list)
 	e.block.explodes = append(e.block.explodes, &explode{call, unnest})
 	e.checkLimit(call, len(e.block.explodes), MaxSubqueries, "lists to explode")
 	e.block.uses[allowWindows]++
-	return unnest.Element
+	return element
 }
 
 func (e env) star(item sql.SelectItem) {

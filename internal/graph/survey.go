@@ -93,6 +93,14 @@ func (c *compiler) surveyTarget(writers []*node) Output {
 
 var auditTimes = []string{"createddate", "lastmodifieddate", "systemmodstamp"}
 
+// crmTypes are those of the CRM's common standard fields, which are the same in every object that has one.
+var crmTypes = map[string]schema.Type{
+	"Amount": schema.Number, "ExpectedRevenue": schema.Number, "AnnualRevenue": schema.Number, "Probability": schema.Number,
+	"NumberOfEmployees": schema.Number, "Quantity": schema.Number, "UnitPrice": schema.Number, "ListPrice": schema.Number,
+	"TotalPrice": schema.Number, "TotalAmount": schema.Number,
+	"CloseDate": schema.Date, "ActivityDate": schema.Date, "LastActivityDate": schema.Date, "Birthdate": schema.Date,
+}
+
 func (s *Source) add(load *node) {
 	names := load.parameters.Get("fields").Names()
 	loaded := &Source{Open: len(names) == 0}
@@ -102,6 +110,8 @@ func (s *Source) add(load *node) {
 		f := SourceField{Name: name, Loaded: name}
 		if slices.Contains(auditTimes, schema.FieldID(name)) {
 			f.Type = schema.Datetime
+		} else if load.isConnected() {
+			f.Type = crmTypes[name]
 		}
 		if hasID && (name == "Id" || schema.SameField(name, "Id") && !load.isConnected()) {
 			loaded.Key = name

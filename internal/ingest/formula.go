@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/tarndata/tarn/internal/bind"
 	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
 	"github.com/tarndata/tarn/internal/sql"
 )
@@ -101,6 +103,10 @@ func (b *formulaBinder) bind(slot int, output *plan.Column) {
 	r, text := &b.definition.Fields[slot], b.source.Fields[slot].Formula
 	value, err := bind.StreamFormula(text.Value, b.formulas.source, b.field)
 	if err == nil {
+		if call, ok := value.(*plan.Call); ok && call.Func == "concat" && r.Type.IsNumeric() && strings.Contains(text.Value, "+") {
+			b.problems = append(b.problems, project.Warningf(text.At, "stream %s: formula of %s: + joins texts, so 9 + 10 gives 910; "+
+				"to add, put each sourceField inside NUMBER()", b.source.Name, r.Name))
+		}
 		value, err = plan.NewCast(plan.StreamFormula, value, r.Type, false)
 	}
 	if within, located := errors.AsType[*sql.Error](err); located {

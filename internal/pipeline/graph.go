@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
@@ -52,6 +53,7 @@ type graph struct {
 	nodes    []*node // each after those that it reads
 	writers  map[string]*node
 	names    []schema.Name
+	stored   []schema.Name // the objects in the lake, defined or not
 	problems []project.Problem
 
 	compileStream func(*node) (*ingest.Stream, []project.Problem)
@@ -60,7 +62,11 @@ type graph struct {
 
 // compile resolves every definition. Streams that declare no fields take them from the view and their files.
 func (p *Pipeline) compile(ctx context.Context, view *lake.View) *graph {
-	return p.compileWith(func(n *node) (*ingest.Stream, []project.Problem) { return p.compileStream(ctx, view, n) })
+	var stored []schema.Name
+	for _, table := range view.Tables() {
+		stored = append(stored, table.Schema.Name)
+	}
+	return p.compileWith(stored, func(n *node) (*ingest.Stream, []project.Problem) { return p.compileStream(ctx, view, n) })
 }
 
 func (p *Pipeline) compileStream(ctx context.Context, view *lake.View, n *node) (*ingest.Stream, []project.Problem) {
@@ -79,9 +85,9 @@ func (p *Pipeline) compileStream(ctx context.Context, view *lake.View, n *node) 
 	return stream, problems
 }
 
-func (p *Pipeline) compileWith(compileStream func(*node) (*ingest.Stream, []project.Problem)) *graph {
+func (p *Pipeline) compileWith(stored []schema.Name, compileStream func(*node) (*ingest.Stream, []project.Problem)) *graph {
 	declared, problems := p.declare()
-	g := &graph{writers: map[string]*node{}, problems: slices.Concat(p.problems, problems), compileStream: compileStream}
+	g := &graph{writers: map[string]*node{}, stored: stored, problems: slices.Concat(p.problems, problems), compileStream: compileStream}
 	for _, n := range declared {
 		g.claim(n)
 	}
@@ -93,7 +99,7 @@ func (p *Pipeline) compileWith(compileStream func(*node) (*ingest.Stream, []proj
 			g.stack = []*node{n}
 			_, n.problems = n.Compile(g)
 		}
-		n.problems = append(n.problems, p.sparkProblems(n)...)
+		n.problems = slices.Concat(n.problems, p.sparkProblems(n), n.refreshProblems())
 		for _, problem := range n.problems {
 			problem.Message = n.label() + ": " + problem.Message
 			g.problems = append(g.problems, problem)
@@ -102,6 +108,17 @@ func (p *Pipeline) compileWith(compileStream func(*node) (*ingest.Stream, []proj
 	g.stack = nil
 	project.SortProblems(g.problems)
 	return g
+}
+
+// refreshProblems warns of a step that must stay incremental, and cannot once time passes.
+func (n *node) refreshProblems() []project.Problem {
+	if n.Operator == nil || n.Refresh != project.Incremental {
+		return nil
+	}
+	if reason := n.Operator.Clock(time.Time{}, step.NextMidnight(time.Time{})).Rebuild; reason != "" {
+		return []project.Problem{project.Warningf(n.At, "it has refresh: incremental, and will fail when the clock moves, because %s; set refresh: auto", reason)}
+	}
+	return nil
 }
 
 // declare lists the steps without compiling them.
@@ -227,12 +244,16 @@ func (g *graph) Table(name schema.Name, prefer schema.Layer) (*schema.Table, err
 		reader = g.stack[len(g.stack)-1]
 		// A bare name means another layer's object before it means the reader's own output.
 		others := slices.DeleteFunc(slices.Clone(g.names), func(n schema.Name) bool { return g.writers[n.ID()] == reader })
-		if _, err := resolve(name, prefer, others); err == nil {
+		_, notOther := resolve(name, prefer, others)
+		if _, unknown := resolve(name, prefer, g.names); notOther == nil || unknown != nil {
 			candidates = others
 		}
 	}
 	name, err := resolve(name, prefer, candidates)
 	if err != nil {
+		if stored, unknown := resolve(name, prefer, g.stored); unknown == nil && g.writers[stored.ID()] == nil {
+			return nil, fmt.Errorf("%s is still stored, but its definition is gone; define it again, or read another object", stored)
+		}
 		return nil, err
 	}
 	writer := g.writers[name.ID()]

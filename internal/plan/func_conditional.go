@@ -21,13 +21,9 @@ func conditionalFunctions() []*Function {
 			return Compare("=", Coalesce(c.args[0], Text("")), Text(""))
 		}),
 		define("coalesce ifnull nvl", "a+", "The first value that is not null.", buildCoalesce),
-		define("nullif", "a b", "Null if `a` equals `b`, else `a`.", func(c *call) Expr {
-			args, t := c.comparable(c.args)
-			if t.SameStorage(c.args[0].Type()) {
-				return apply("nullif", c.args[0].Type(), args...)
-			}
-			return If(Compare("=", args[0], args[1]), Null(c.args[0].Type()), c.args[0])
-		}),
+		define("nullif", "a b", "Null if `a` equals `b`, else `a`.", buildNullIf),
+		define("nullifzero", "x:numeric", "`NULLIF(x, 0)`.", withZero(buildNullIf)),
+		define("zeroifnull", "x:numeric", "`COALESCE(x, 0)`.", withZero(buildCoalesce)),
 		define("nvl2", "x then otherwise", "`then` if `x` has a value, else `otherwise`.", func(c *call) Expr {
 			return c.choose([]When{{NotNull(c.args[0]), c.args[1]}}, c.args[2])
 		}),
@@ -44,6 +40,22 @@ func conditionalFunctions() []*Function {
 func buildCoalesce(c *call) Expr {
 	args, t := c.alternatives(c.args)
 	return apply("coalesce", t, args...)
+}
+
+func buildNullIf(c *call) Expr {
+	args, t := c.comparable(c.args)
+	if t.SameStorage(c.args[0].Type()) {
+		return apply("nullif", c.args[0].Type(), args...)
+	}
+	return If(Compare("=", args[0], args[1]), Null(c.args[0].Type()), c.args[0])
+}
+
+// withZero adds a last argument of 0.
+func withZero(build func(*call) Expr) func(*call) Expr {
+	return func(c *call) Expr {
+		c.args = append(c.args, Int(0))
+		return build(c)
+	}
 }
 
 func buildDecode(c *call) Expr {
@@ -63,13 +75,14 @@ func conversionFunctions() []*Function {
 	return group("Conversions",
 		define("key", "part+", "A text key that holds: the parts as CSV output prints them, joined by `_`. `_` and `\\` in a part get a `\\` before them, and null is `\\N`.",
 			gives(schema.Text)),
-		define("string text to_varchar", "x", "`x` as text, as CSV output prints it.", to(schema.Text)),
+		define("string text", "x", "`x` as text, as CSV output prints it.", to(schema.Text)),
 		define("number to_number to_decimal decimal", "x", "`x` as a number.", to(schema.Number)),
+		define("try_to_number try_to_decimal", "x", "`x` as a number, or null if it does not convert.", func(c *call) Expr { return c.cast(c.args[0], schema.Number, true) }),
 		define("int integer bigint", "x", "`x` as an integer.", to(schema.Integer)),
 		define("double float to_double", "x", "`x` as a float.", to(schema.Float)),
 		define("to_boolean boolean", "x", "`x` as a boolean. Reads true, t, yes, y, 1 and their opposites, in any case.", to(schema.Boolean)),
 		define("to_date", "x pattern:text?", "`x` as a date. Without a pattern, text is read as ISO 8601.", parsesTime(schema.Date, false)),
-		define("to_timestamp timestamp to_datetime", "x pattern:text?", "`x` as a datetime. A number is seconds since 1970. Text with no offset is in UTC.",
+		define("to_timestamp timestamp to_datetime to_timestamp_ntz", "x pattern:text?", "`x` as a datetime. A number is seconds since 1970. Text with no offset is in UTC.",
 			parsesTime(schema.Datetime, false)),
 		define("parsedate strptime", "s pattern:text?", "`TO_TIMESTAMP`, by a Java or `%` pattern.", parsesTime(schema.Datetime, false)),
 		define("try_to_date", "x pattern:text?", "`TO_DATE`, or null if `x` does not convert.", parsesTime(schema.Date, true)),
@@ -77,7 +90,7 @@ func conversionFunctions() []*Function {
 		define("date_format formatdate strftime", "t:datetime pattern:text", "A time as text, by a Java or `%` pattern.", func(c *call) Expr {
 			return c.formatTime(c.args[0], c.args[1])
 		}),
-		define("to_char", "x pattern:text?", "A time or a number as text, by a pattern such as `'YYYY-MM-DD HH24:MI'` or `'FM9,990.00'`. Numbers are not padded.", buildToChar),
+		define("to_char to_varchar", "x pattern:text?", "A time or a number as text, by a pattern such as `'YYYY-MM-DD HH24:MI'` or `'FM9,990.00'`. Numbers are not padded.", buildToChar),
 		define("format_number", "x:numeric decimals | x:numeric pattern", "A number with thousands separators and that many decimals, or by a Java pattern such as `'#,##0.00'`. Halves round to even.",
 			buildFormatNumber),
 	)

@@ -9,7 +9,7 @@ func listFunctions() []*Function {
 	list := gives(schema.List)
 	return group("Lists and JSON",
 		define("array list_value json_array", "element*", "A list of the values.", list),
-		define("sequence generate_series", "from to step:integer?", "The integers, or dates, from `from` to `to`. The step is 1 or -1 by default. At most a million.", buildSequence),
+		define("sequence", "from to step:integer?", "The integers, or dates, from `from` to `to`. The step is 1 or -1 by default. At most a million.", buildSequence),
 		define("split", "s:text separator:text", "The list of parts. The separator is plain text in SQL, and a regular expression elsewhere.", func(c *call) Expr {
 			if c.dialect.loose() {
 				return buildRegexpSplit(c)
@@ -24,15 +24,18 @@ func listFunctions() []*Function {
 		define("element_at list_extract", "list:list n:integer", "The `n`th element as text, from 1, or from the end if negative. Null if there is none.", gives(schema.Text)),
 		define("array_distinct list_distinct", "list:list", "The list without repeats.", list),
 		define("array_sort sort_array list_sort", "list:list", "The list in order: nulls, then numbers, then the rest by their text.", list),
-		define("explode unnest", "list:list", "A row per element. It must be the whole of a formula or a select item.", func(c *call) Expr {
-			return c.failf(schema.Text, "it makes rows, so it must be the outermost function; give it a field of its own")
-		}),
+		define("explode unnest", "list:list", "A row per element. It must be the whole of a formula or a select item.", makesRows),
+		define("generate_series", "from to step?", "A row per integer or time from `from` to `to`. The step is 1 by default, and may be an interval.", makesRows),
 		define("json_value get_json_object json_extract_string", "json:text path:text", "The value at a path such as `$.items[0].name`, as text. Null if there is none, or the text is not JSON.",
 			readsJSON(schema.Text)),
 		define("json_query json_extract", "json:text path:text", "The value at a path, as JSON.", readsJSON(schema.Text)),
 		define("json_elements", "json:text path:text?", "The list that a path selects: an array's elements, or else the values found. `[*]` and `.*` select all.", readsJSON(schema.List)),
 		define("json_valid", "s:text", "Whether the text is JSON.", gives(schema.Boolean)),
 	)
+}
+
+func makesRows(c *call) Expr {
+	return c.failf(schema.Text, "it makes rows, so it must be the outermost function; give it a field of its own")
 }
 
 func buildSequence(c *call) Expr {

@@ -1,7 +1,11 @@
 package plan
 
 import (
+	"errors"
+	"fmt"
 	"math/big"
+	"slices"
+	"strings"
 
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -52,9 +56,9 @@ func aggregateFunctions() []*Function {
 		paired("covar_pop", "The covariance of a population."),
 		define("bool_and every logical_and", "condition:boolean", "Whether all are true.", gives(schema.Boolean)),
 		define("bool_or logical_or", "condition:boolean", "Whether any is true.", gives(schema.Boolean)),
-		define("list collect_list array_agg", "x", "The values as a sorted list, which is empty if there are none.", gives(schema.List)),
+		define("list collect_list array_agg", "x", "The values as a list, sorted or in the order of an `ORDER BY` inside it. Empty if there are none.", gives(schema.List)),
 		define("collect_set", "x", "The different values as a sorted list.", distinctly("list", schema.List)),
-		define("string_agg listagg group_concat", "x separator:text?", "The values, sorted and joined by a constant separator: by default a comma.", func(c *call) Expr {
+		define("string_agg listagg group_concat", "x separator:text?", "The values, ordered as in `LIST` and joined by a constant separator: by default a comma.", func(c *call) Expr {
 			separator := c.arg(1, Text(","))
 			if _, fixed := constant[string](separator); !fixed {
 				return c.failf(schema.Text, "the separator must be a constant, such as ', '")
@@ -127,4 +131,39 @@ func buildOffset(c *call) Expr {
 	}
 	values, t := c.alternatives([]Expr{c.args[0], c.args[2]})
 	return apply(c.function.Name, t, values[0], c.args[1], values[1])
+}
+
+// ValueKey is one key of an ORDER BY inside an aggregate.
+type ValueKey struct {
+	Value                  Expr
+	Descending, NullsFirst bool
+}
+
+// ownArguments counts the arguments of the measures that take an order. Three more follow for each of its keys.
+var ownArguments = map[string]int{"list": 1, "string_agg": 2}
+
+// InOrder sorts the values of a list or of a joined text by keys. Ties go by the values.
+func (m Measure) InOrder(keys []ValueKey) (Measure, error) {
+	if ownArguments[m.Func] == 0 {
+		return m, fmt.Errorf("%s takes its own values in ascending order, and no other; remove ORDER BY, or pick rows with a window function", strings.ToUpper(m.Col.Name))
+	}
+	if m.Distinct && (len(keys) > 1 || !Equal(keys[0].Value, m.Args[0])) {
+		return m, errors.New("with DISTINCT, the values can only be ordered by themselves; remove one of the two")
+	}
+	for _, key := range keys {
+		m.Args = append(slices.Clip(m.Args), key.Value, Bool(key.Descending), Bool(key.NullsFirst))
+	}
+	return m, nil
+}
+
+// ValueOrder gives the keys that InOrder set.
+func (m Measure) ValueOrder() (keys []ValueKey) {
+	if own := ownArguments[m.Func]; own > 0 {
+		for key := range slices.Chunk(m.Args[own:], 3) {
+			descending, _ := constant[bool](key[1])
+			nullsFirst, _ := constant[bool](key[2])
+			keys = append(keys, ValueKey{key[0], descending, nullsFirst})
+		}
+	}
+	return keys
 }

@@ -26,6 +26,10 @@ func numberFunctions() []*Function {
 		define("floor", "x:numeric", "The greatest whole number that is not above `x`.", buildWhole),
 		define("div", "a:numeric b:numeric", "The whole part of the quotient. Null if `b` is zero.", gives(schema.Integer)),
 		define("safe_divide try_divide", "a:numeric b:numeric", "`a / b`.", buildQuotient),
+		define("div0", "a:numeric b:numeric", "`a / b`, or 0 if `b` is zero.", func(c *call) Expr {
+			divisor, _ := c.comparable([]Expr{c.args[1], Int(0)})
+			return c.choose([]When{{Compare("=", divisor[0], divisor[1]), Int(0)}}, buildQuotient(c))
+		}),
 		define("pmod", "a:numeric b:numeric", "The remainder, with the sign of `b`.", func(c *call) Expr {
 			args, t := c.comparable(c.args)
 			return apply("pmod", t.Plain(), args...)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -81,9 +82,9 @@ func buildPlus(c *call) Expr {
 func buildMinus(c *call) Expr {
 	a, b := c.args[0], c.args[1]
 	switch {
-	case b.Type().IsTime(), a.Type().IsTime() && isDateConstant(b) && numberConstant(schema.Format(b.(*Literal).Value)) == nil:
+	case b.Type().IsTime(), a.Type().IsTime() && c.dialect.loose() && isTextColumn(b), a.Type().IsTime() && isDateConstant(b) && numberConstant(schema.Format(b.(*Literal).Value)) == nil:
 		a, b = c.as("time", a), c.as("time", b)
-		if a.Type().Kind != schema.KindDate || b.Type().Kind != schema.KindDate {
+		if countsDays := a.Type().Kind == schema.KindDate || b.Type().Kind == schema.KindDate; a.Type().Kind != b.Type().Kind && !c.dialect.loose() || !countsDays {
 			return c.failf(schema.Integer, "the difference of datetimes needs a unit: write DATE_DIFF('second', start, end)")
 		}
 		return dateDiff("day", b, a)
@@ -91,6 +92,11 @@ func buildMinus(c *call) Expr {
 		return c.addDays(a, negated(c.as("integer", b)))
 	}
 	return c.sumOrDifference()
+}
+
+func isTextColumn(e Expr) bool {
+	column, ok := e.(*Column)
+	return ok && column.T.Kind == schema.KindText
 }
 
 func (c *call) addDays(t, days Expr) Expr {
@@ -118,11 +124,20 @@ func buildProduct(c *call) Expr {
 	}
 	whole, scale, name := wholeDigits(a)+wholeDigits(b), a.Scale+b.Scale, "*"
 	if kept := max(a.Scale, b.Scale, productScale); whole+scale > schema.MaxPrecision && scale > kept {
-		if scale = kept; c.dialect.loose() {
+		if scale = kept; c.dialect.loose() || slices.ContainsFunc(c.args, isQuotient) {
 			name = "multiply_rounded"
 		}
 	}
 	return apply(name, numberWith(whole, scale), c.convert(c.args[0], a, false), c.convert(c.args[1], b, false))
+}
+
+// isQuotient reports whether a value was rounded by a division, so that a product with it cannot be exact anyway.
+func isQuotient(e Expr) (found bool) {
+	Visit(e, func(part Expr) {
+		call, ok := part.(*Call)
+		found = found || ok && call.Func == "/"
+	})
+	return found
 }
 
 func buildQuotient(c *call) Expr {

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/tarndata/tarn/internal/plan/pattern"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
@@ -12,7 +13,7 @@ func textFunctions() []*Function {
 	withSpace := gives(schema.Text, Text(" "))
 	return group("Text",
 		define("concat", "a:text+", "The values joined. Null if any is null.", buildConcat),
-		define("concat_ws", "separator:text a:text+", "The values joined by a separator. Nulls are skipped.", text),
+		define("concat_ws", "separator:text a:text+", "The values, and the elements of lists, joined by a separator. Nulls are skipped.", buildConcatWith),
 		define("length len char_length character_length", "s:text", "The number of characters.", integer),
 		define("octet_length", "s:text", "The number of bytes in UTF-8.", integer),
 		define("lower lcase", "s:text", "In lower case.", text),
@@ -65,6 +66,15 @@ func textFunctions() []*Function {
 }
 
 func buildConcat(c *call) Expr { return apply("concat", schema.Text, c.args...) }
+
+func buildConcatWith(c *call) Expr {
+	for i, arg := range c.args {
+		if i > 0 && arg.Type() == schema.List {
+			c.args[i] = apply("nullif", schema.Text, apply("array_join", schema.Text, arg, c.args[0]), Text(""))
+		}
+	}
+	return apply("concat_ws", schema.Text, c.args...)
+}
 
 func buildSubstring(c *call) Expr {
 	if from, fixed := constant[int64](c.args[1]); c.dialect.loose() && (!fixed || from == 0) {
@@ -144,10 +154,11 @@ func (c *call) regex(e Expr, flags string) Expr {
 	if !fixed {
 		return apply("concat", schema.Text, Text(prefix), e)
 	}
-	if _, err := regexp.Compile(prefix + text); err != nil {
+	text, err := pattern.ToRE2(prefix + text)
+	if err != nil {
 		return c.failf(schema.Text, "%w; the syntax is RE2, which has no lookaround or backreferences", err)
 	}
-	return Text(prefix + text)
+	return Text(text)
 }
 
 // groupsIn counts the groups of a constant regular expression.

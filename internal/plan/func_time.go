@@ -39,6 +39,10 @@ func timeFunctions() []*Function {
 		part("week weekofyear week_of_year", "week", "The ISO week, from 1 to 53."),
 		part("day dayofmonth day_of_month", "day", "The day of the month."),
 		part("dayofweek day_of_week", "dayofweek", "From 1 for Sunday to 7 for Saturday, as in Spark."),
+		part("dayofweekiso isodow", "isodow", "From 1 for Monday to 7 for Sunday."),
+		define("weekday", "t:time", "From 0 for Monday to 6 for Sunday.", func(c *call) Expr {
+			return apply("-", schema.Integer, datePart("isodow", c.args[0]), Int(1))
+		}),
 		part("dayofyear day_of_year", "doy", "The day of the year, from 1."),
 		part("hour", "hour", "The hour, from 0 to 23."),
 		part("minute", "minute", "The minute."),
@@ -91,7 +95,7 @@ func timeFunctions() []*Function {
 				}
 				return c.convertZone(c.args[0], c.args[1], c.args[2])
 			}),
-		define("from_utc_timestamp", "t:datetime zone:text", "`CONVERT_TIMEZONE(zone, t)`.", func(c *call) Expr { return c.convertZone(Text("UTC"), c.args[1], c.args[0]) }),
+		define("from_utc_timestamp", "t:datetime zone:text", "`CONVERT_TIMEZONE(zone, t)`, as is `t AT TIME ZONE zone`.", func(c *call) Expr { return c.convertZone(Text("UTC"), c.args[1], c.args[0]) }),
 		define("to_utc_timestamp", "t:datetime zone:text", "The instant at which a clock in that zone shows `t`: the earlier one, if it does so twice.",
 			func(c *call) Expr { return c.convertZone(c.args[1], Text("UTC"), c.args[0]) }),
 	)

@@ -148,7 +148,7 @@ func projectKeys(inputKeys [][]*Column, n *Project) (keys [][]*Column) {
 					copies = append(copies, []*Column{n.Cols[i]})
 				}
 			}
-			if i := slices.IndexFunc(n.Exprs, func(e Expr) bool { return shifts(e, column) }); len(copies) == 0 && i >= 0 {
+			if i := slices.IndexFunc(n.Exprs, func(e Expr) bool { return shifts(e, column) || prints(e, column) }); len(copies) == 0 && i >= 0 {
 				copies = [][]*Column{{n.Cols[i]}}
 			}
 			spellings = combine(spellings, copies)
@@ -179,6 +179,12 @@ func shifts(e Expr, column *Column) bool {
 	span, fixed := call.Args[1].(*Literal)
 	unit, named := call.Args[2].(*Literal)
 	return fixed && named && span.Value != nil && unit.Value == "millisecond"
+}
+
+// prints reports whether e is the column as text, which tells apart all that the column does.
+func prints(e Expr, column *Column) bool {
+	cast, ok := e.(*Cast)
+	return ok && cast.Arg == Expr(column) && cast.T.Kind == schema.KindText && column.T.Kind != schema.KindFloat
 }
 
 // unionKeys needs a column that holds another constant in each input, and the inputs' keys in the same places.

@@ -110,6 +110,10 @@ func (p *parser) table() Table {
 	case p.sees("UNNEST", "(") || p.sees("EXPLODE", "("):
 		p.take()
 		return &Unnest{Pos: at, List: p.bracketedExpr(), Ordinality: p.accept("WITH", "ORDINALITY"), Alias: p.tableAlias()}
+	case p.sees("GENERATE_SERIES", "("):
+		return &Unnest{Pos: at, List: p.call(), Ordinality: p.accept("WITH", "ORDINALITY"), Alias: p.tableAlias()}
+	case p.sees("VALUES", "("):
+		return &Derived{Pos: at, Query: &Query{Pos: at, Body: p.body()}, Alias: p.tableAlias()}
 	case p.accept("JSON_TABLE", "("):
 		return p.jsonTable(at)
 	}
@@ -129,7 +133,7 @@ func (p *parser) tableName() *TableName {
 	}
 	name := strings.Join(table.Parts, ".")
 	if p.sees("(") {
-		p.fail(table.Pos, "the table function %s is not available: %s", name, onlyObjects)
+		p.fail(table.Pos, "the table function %s is not available: UNNEST, JSON_TABLE and GENERATE_SERIES make rows, and %s", name, onlyObjects)
 	}
 	table.Alias = p.tableAlias()
 	if len(table.Parts) > 1 || !slices.ContainsFunc(p.withNames, func(with string) bool { return strings.EqualFold(with, name) }) {

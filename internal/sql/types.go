@@ -12,13 +12,13 @@ import (
 var typeSpellings = func() map[string]schema.Type {
 	spellings := map[string]schema.Type{}
 	for t, names := range map[schema.Type]string{
-		schema.Text:     "text string varchar char character nvarchar nchar json",
+		schema.Text:     "text string varchar char character nvarchar nchar json jsonb variant",
 		schema.Integer:  "integer int bigint smallint tinyint long int2 int4 int8 int64",
 		schema.Number:   "number numeric decimal dec",
 		schema.Float:    "float double real float4 float8 float64",
 		schema.Boolean:  "boolean bool",
 		schema.Date:     "date date_only dateonly",
-		schema.Datetime: "datetime timestamp timestamptz date_time",
+		schema.Datetime: "datetime timestamp timestamptz timestamp_ntz timestamp_ltz timestamp_tz date_time",
 		schema.Email:    "email",
 		schema.Phone:    "phone",
 		schema.URL:      "url",

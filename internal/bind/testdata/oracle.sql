@@ -200,7 +200,7 @@ SELECT d.id, sku FROM d LEFT JOIN JSON_TABLE(doc, '$.items' COLUMNS (sku text)) 
 SELECT id FROM d WHERE EXISTS (SELECT 1 FROM JSON_TABLE(d.doc, '$.items' COLUMNS (sku text)) j WHERE sku = 'c') ==> VALUES (2)
 SELECT * FROM UNNEST(['a', 'b']) WITH ORDINALITY AS t (v, n) ==> VALUES ('a', 1), ('b', 2)
 SELECT id, v FROM c LATERAL VIEW explode(array('x', tier)) t AS v WHERE id = 1 ==> VALUES (1, 'x'), (1, 'gold')
-SELECT id, explode(sequence(1, id)) FROM c WHERE id < 3 ==> VALUES (1, '1'), (2, '1'), (2, '2')
+SELECT id, explode(sequence(1, id)) FROM c WHERE id < 3 ==> VALUES (1, 1), (2, 1), (2, 2)
 SELECT split('a,b', ',')[id] FROM c
 SELECT (SELECT list(qty) FROM o WHERE cid = c.id) FROM c WHERE id IN (3, 4) ==> VALUES ('[1]'), ('[]')
 SELECT n FROM c, LATERAL (SELECT list(qty) AS n FROM o WHERE cid = c.id) x WHERE id IN (3, 4) ==> VALUES ('[1]'), ('[]')
@@ -214,3 +214,32 @@ SELECT id FROM o WHERE amount NOT IN (SELECT id + 2 FROM c) AND day NOT IN (SELE
 SELECT id, (SELECT count(*) FROM o WHERE amount = c.id + 2), (SELECT count(*) FROM o WHERE qty = c.id * 0.5) FROM c
 SELECT amount FROM o INTERSECT SELECT id + 2 FROM c
 SELECT day FROM o UNION SELECT ts FROM o
+
+-- Other databases' spellings
+SELECT id, name ~ '^[AB]', name !~ 'n$', name ~* '^a', name !~* '^a' FROM c ==> SELECT id, regexp_matches(name, '^[AB]'), NOT regexp_matches(name, 'n$'), name ILIKE 'a%', name NOT ILIKE 'a%' FROM c
+SELECT id, name LIKE ANY ('A%', '%b'), name ILIKE ALL (ARRAY['a%', '%e']) FROM c ==> SELECT id, name LIKE 'A%' OR name LIKE '%b', name ILIKE 'a%e' FROM c
+SELECT id, qty = ANY (ARRAY[1, 3]), qty > ALL ([1, 2]) FROM o ==> SELECT id, qty IN (1, 3), qty > 2 FROM o
+SELECT id, doc -> 'items' -> 0 ->> 'sku', doc::json ->> '$.tags[1]' FROM d ==> SELECT id, doc ->> '$.items[0].sku', doc ->> '$.tags[1]' FROM d
+SELECT ts AT TIME ZONE 'Asia/Tokyo' at, ts AT TIME ZONE 'Asia/Tokyo' AT TIME ZONE 'UTC' FROM o ==> SELECT ts + INTERVAL 9 HOUR, ts - INTERVAL 9 HOUR FROM o
+SELECT * FROM VALUES (1, 'a'), (2, 'b') AS t (n, s) ==> VALUES (1, 'a'), (2, 'b')
+SELECT id, first(qty, true) OVER (PARTITION BY cid ORDER BY id), last(qty) OVER (ORDER BY id) FROM o ==> SELECT id, first_value(qty IGNORE NULLS) OVER (PARTITION BY cid ORDER BY id), qty FROM o
+
+-- Differences of times
+SELECT a.id, b.id, a.ts - b.ts > INTERVAL '5 minutes', a.ts - b.ts = INTERVAL 3 MINUTE FROM o a, o b
+SELECT a.id, b.id, EXTRACT(EPOCH FROM a.ts - b.ts), date_part('day', a.ts - b.ts), EXTRACT(DAY FROM a.day - 1) FROM o a, o b
+
+-- Series
+SELECT max(n), sum(n) FROM generate_series(1, 12) t (n)
+SELECT id, n FROM o, generate_series(2, qty) t (n)
+SELECT id, generate_series(1, qty, 2) FROM o ==> SELECT id, unnest(generate_series(1, qty, 2)) FROM o
+SELECT n + 1, d + 1 FROM UNNEST([9, 10.5]) a (n), UNNEST(sequence(DATE '2026-01-02', DATE '2026-01-01')) b (d) ==> SELECT n + 1, d + 1 FROM (VALUES (9), (10.5)) a (n), (VALUES (DATE '2026-01-02'), (DATE '2026-01-01')) b (d)
+SELECT id, m FROM o, generate_series(day, DATE '2026-04-30', INTERVAL 1 MONTH) t (m) ==> SELECT id, day + INTERVAL (n) MONTH AS m FROM o, range(9) t (n) WHERE m <= DATE '2026-04-30'
+SELECT id, h FROM o, generate_series(ts, TIMESTAMP '2026-01-05 09:05:00', INTERVAL '-7 hours') t (h)
+
+-- Ordered aggregates
+SELECT cid, string_agg(status, '>' ORDER BY day DESC, id), listagg(id, ',') WITHIN GROUP (ORDER BY qty NULLS FIRST, id DESC) FROM o GROUP BY cid ==> SELECT cid, string_agg(status, '>' ORDER BY day DESC, id), string_agg(id, ',' ORDER BY qty NULLS FIRST, id DESC) FROM o GROUP BY cid
+SELECT string_agg(DISTINCT status, ',' ORDER BY status DESC), string_agg(status, ',' ORDER BY id) FILTER (WHERE qty > 1) FROM o
+
+-- A conversion sees only the rows that reach it
+WITH x AS (SELECT CAST(rtrim(name, '%') AS integer) AS n FROM c JOIN o ON o.cid = c.id WHERE amount = 7) SELECT n FROM x WHERE n > 10 ==> SELECT 50
+SELECT n FROM (SELECT CAST(rtrim(name, '%') AS integer) AS n FROM c WHERE id IN (SELECT cid FROM o WHERE amount = 7)) WHERE n > 10 ==> SELECT 50

@@ -62,3 +62,6 @@ today: SELECT id FROM a WHERE CAST(ts AS date) = CURRENT_DATE OR ts + INTERVAL 2
 recent_totals: SELECT b.g, SUM(CASE WHEN a.ts > NOW() - INTERVAL 1 DAY THEN a.v END) AS s FROM a JOIN b ON a.k = b.k GROUP BY b.g
 lapsed: SELECT g FROM a GROUP BY g HAVING MAX(ts) < NOW() + INTERVAL 2 DAY
 clock_by_row: SELECT id FROM a WHERE EXTRACT(day FROM ts) + n > EXTRACT(day FROM NOW())
+elapsed: SELECT id FROM a WHERE NOW() - ts < INTERVAL 2 DAY
+ordered_texts: SELECT g, STRING_AGG(CAST(k AS text), '>' ORDER BY ts DESC, id) AS path FROM a GROUP BY g
+series id,i: SELECT a.id, s.i FROM a, GENERATE_SERIES(1, a.n) s (i) WHERE s.i > 1

@@ -32,7 +32,12 @@ type goFunction struct {
 	args   []schema.Type
 	result schema.Type
 	body   goBody
+	// staysPut keeps DuckDB from moving a call below the join or filter that spares it the rows on which it would fail.
+	staysPut bool
 }
+
+// failsOnText lists the bodies that refuse ill-formed text.
+var failsOnText = []string{"cast", "parse_time"}
 
 // register adds the functions that the engine lacks. Doing so on first use keeps Open quick.
 func (e *Engine) register(conn bindings.Connection, functions []*goFunction) error {
@@ -62,6 +67,9 @@ func (f *goFunction) register(conn bindings.Connection) bool {
 	defer bindings.DestroyLogicalType(&result)
 	bindings.ScalarFunctionSetReturnType(function, result)
 	bindings.ScalarFunctionSetSpecialHandling(function) // lets it return null
+	if f.staysPut {
+		bindings.ScalarFunctionSetVolatile(function)
+	}
 	handle := C.malloc(C.sizeof_uintptr_t)
 	*(*cgo.Handle)(handle) = cgo.NewHandle(f)
 	bindings.ScalarFunctionSetExtraInfo(function, handle, C.tarnForgetGo)

@@ -134,17 +134,19 @@ func (p *printer) orderBy(order []plan.SortKey, values scope) string {
 	}
 	keys := make([]string, len(order))
 	for i, key := range order {
-		keys[i] = p.expr(key.Col, values)
-		if key.Descending {
-			keys[i] += " DESC"
-		}
-		if key.NullsFirst {
-			keys[i] += " NULLS FIRST"
-		} else {
-			keys[i] += " NULLS LAST"
-		}
+		keys[i] = p.expr(key.Col, values) + direction(key.Descending, key.NullsFirst)
 	}
 	return " ORDER BY " + strings.Join(keys, ", ")
+}
+
+func direction(descending, nullsFirst bool) (sql string) {
+	if descending {
+		sql = " DESC"
+	}
+	if nullsFirst {
+		return sql + " NULLS FIRST"
+	}
+	return sql + " NULLS LAST"
 }
 
 // withOrder adds the columns that carry a relation's order.

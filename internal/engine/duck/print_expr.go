@@ -62,6 +62,7 @@ func (p *printer) once(args []string, body func(args []string) string) string {
 
 // callGo prints a call of a Go function.
 func (p *printer) callGo(name string, body goBody, args []string, types []schema.Type, result schema.Type) string {
+	staysPut := slices.Contains(failsOnText, name) && types[0].Kind == schema.KindText
 	name = "tarn_" + name
 	for _, t := range append(slices.Clone(types), result) {
 		name += "_" + t.Kind.String()
@@ -70,7 +71,7 @@ func (p *printer) callGo(name string, body goBody, args []string, types []schema
 		}
 	}
 	if !slices.ContainsFunc(p.functions, func(f *goFunction) bool { return f.name == name }) {
-		p.functions = append(p.functions, &goFunction{name, types, result.Plain(), body})
+		p.functions = append(p.functions, &goFunction{name, types, result.Plain(), body, staysPut})
 	}
 	return name + "(" + strings.Join(args, ", ") + ")"
 }

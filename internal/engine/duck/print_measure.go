@@ -113,6 +113,7 @@ func frameClause(function plan.WindowFunc) string {
 type measurePrinter struct {
 	*printer
 	plan.Measure
+	values      scope
 	args        []string
 	over        string
 	moving      bool // its frame differs from row to row
@@ -120,7 +121,7 @@ type measurePrinter struct {
 }
 
 func (p *printer) newMeasure(measure plan.Measure, values scope) *measurePrinter {
-	return &measurePrinter{printer: p, Measure: measure, args: p.exprs(measure.Args, values)}
+	return &measurePrinter{printer: p, Measure: measure, values: values, args: p.exprs(measure.Args, values)}
 }
 
 // apply calls one of DuckDB's functions over the measure's rows.
@@ -209,7 +210,19 @@ func (m *measurePrinter) sortedList() string {
 	if m.Distinct {
 		x = "DISTINCT " + x
 	}
-	return fmt.Sprintf("list_sort(list(%s) FILTER (WHERE %s IS NOT NULL)%s)", x, m.args[0], m.over)
+	rows := fmt.Sprintf(" FILTER (WHERE %s IS NOT NULL)%s", m.args[0], m.over)
+	order := m.ValueOrder()
+	switch {
+	case order == nil:
+		return "list_sort(list(" + x + ")" + rows + ")"
+	case m.Distinct: // by the values themselves, and not ascending
+		return "list_reverse_sort(list(" + x + ")" + rows + ")"
+	}
+	var keys string
+	for _, key := range order {
+		keys += m.expr(key.Value, m.values) + direction(key.Descending, key.NullsFirst) + ", "
+	}
+	return "list(" + x + " ORDER BY " + keys + x + ")" + rows
 }
 
 func (m *measurePrinter) ofSortedList(args []string) string {

@@ -41,6 +41,14 @@ func (b *builder) build(source string) (built item, err error) {
 	}
 	defer func() { built.called = b.called }()
 	call := must(parser.ParseExpr(source)).(*ast.CallExpr)
+	var order []plan.ValueKey
+	if types.ExprString(call.Fun) == "ORDERED" { // ORDERED(measure, a, -b) sorts by a, then by b descending with nulls first
+		for _, key := range call.Args[1:] {
+			name, descending := strings.CutPrefix(types.ExprString(key), "-")
+			order = append(order, plan.ValueKey{Value: plan.Find(b.input, name), Descending: descending, NullsFirst: descending})
+		}
+		call = call.Args[0].(*ast.CallExpr)
+	}
 	distinct := types.ExprString(call.Fun) == "DISTINCT"
 	if distinct {
 		call = call.Args[0].(*ast.CallExpr)
@@ -57,7 +65,10 @@ func (b *builder) build(source string) (built item, err error) {
 	if err != nil {
 		return built, err
 	}
-	if built.measure, err = plan.NewMeasure(b.dialect, name, distinct, args...); err == nil {
+	if built.measure, err = plan.NewMeasure(b.dialect, name, distinct, args...); err == nil && order != nil {
+		built.measure, err = built.measure.InOrder(order)
+	}
+	if err == nil {
 		built.column = built.measure.Col
 		built.column.Name = "result"
 	}

@@ -34,7 +34,7 @@ type functionRun struct {
 }
 
 func runFunctions(t *testing.T, e Engine) []string {
-	amongOperators := map[string]bool{"explode": true, "only": true} // they need rows of their own
+	amongOperators := map[string]bool{"explode": true, "generate_series": true, "only": true} // they need rows of their own
 	r := functionRun{e, t, map[string]string{}, amongOperators, map[string]bool{}}
 	for lines := range slices.Chunk(linesOf(functionCases), casesPerQuery) {
 		for _, asColumns := range []bool{false, true} {

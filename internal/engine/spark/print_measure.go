@@ -47,6 +47,7 @@ func withPlainArguments(input plan.Node, measures []plan.Measure) (plan.Node, []
 type measurePrinter struct {
 	*printer
 	plan.Measure
+	values      scope
 	args        []string
 	over        string
 	moving      bool // its frame differs from row to row
@@ -54,7 +55,7 @@ type measurePrinter struct {
 }
 
 func (p *printer) newMeasure(measure plan.Measure, values scope) *measurePrinter {
-	return &measurePrinter{printer: p, Measure: measure, args: p.exprs(measure.Args, values)}
+	return &measurePrinter{printer: p, Measure: measure, values: values, args: p.exprs(measure.Args, values)}
 }
 
 // apply calls one of Spark's functions over the measure's rows.
@@ -93,10 +94,10 @@ func (m *measurePrinter) sql() string {
 	case "median", "percentile_cont", "percentile_disc":
 		return m.let(m.sorted(m.value()), m.percentile)
 	case "list":
-		return listOf(m.each(m.sorted(m.value()), func(x string) string { return m.jsonOf(x, m.Args[0].Type()) }))
+		return listOf(m.each(m.ordered(), func(x string) string { return m.jsonOf(x, m.Args[0].Type()) }))
 	case "string_agg":
 		texts := m.each("$1", func(x string) string { return m.cast(x, m.Args[0].Type(), schema.Text, false) })
-		return m.fill("CASE WHEN size($1) > 0 THEN array_join("+texts+", "+m.args[1]+") END", m.sorted(m.value()))
+		return m.fill("CASE WHEN size($1) > 0 THEN array_join("+texts+", "+m.args[1]+") END", m.ordered())
 	}
 	return as(m.windowOnly(), t)
 }
@@ -109,6 +110,26 @@ func (m *measurePrinter) sorted(value string) string {
 		return "sort_array(array_distinct(" + m.apply("collect_set", value) + "))" // the set keeps NaNs apart
 	}
 	return "sort_array(" + m.apply("collect_list", value) + ")"
+}
+
+// ordered is sorted, or else the values in the measure's own order.
+func (m *measurePrinter) ordered() string {
+	order := m.ValueOrder()
+	switch {
+	case order == nil:
+		return m.sorted(m.value())
+	case m.Distinct: // by the values themselves, and not ascending
+		return "reverse(" + m.sorted(m.value()) + ")"
+	}
+	a, b, fields, tests := m.newName("v"), m.newName("v"), "'x', "+m.value(), ""
+	for i, key := range append(order, plan.ValueKey{Value: m.Args[0]}) {
+		sign := map[bool]int{false: 1, true: -1}
+		fields += fmt.Sprintf(", 'k%d', %s", i, m.expr(key.Value, m.values))
+		tests += fmt.Sprintf(" WHEN NOT (%[1]s.k%[3]d <=> %[2]s.k%[3]d) THEN CASE WHEN %[1]s.k%[3]d IS NULL THEN %[4]d WHEN %[2]s.k%[3]d IS NULL THEN 0 - %[4]d"+
+			" WHEN %[1]s.k%[3]d > %[2]s.k%[3]d THEN %[5]d ELSE 0 - %[5]d END", a, b, i, sign[key.NullsFirst], sign[key.Descending])
+	}
+	rows := m.apply("collect_list", "CASE WHEN "+m.args[0]+" IS NOT NULL THEN named_struct("+fields+") END")
+	return m.each(fmt.Sprintf("array_sort(%s, (%s, %s) -> CASE%s ELSE 0 END)", rows, a, b, tests), func(row string) string { return row + ".x" })
 }
 
 func (m *measurePrinter) count() string {

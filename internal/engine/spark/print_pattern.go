@@ -33,7 +33,7 @@ func (p *printer) timePart(part pattern.TimePart) string {
 	number := map[byte]string{
 		'Q': "quarter($1)", 'q': "quarter($1)", 'M': "month($1)", 'L': "month($1)", 'w': "weekofyear($1)", 'd': "day($1)", 'D': "dayofyear($1)",
 		'e': "dayofweek($1)", 'H': "hour($1)", 'k': "(hour($1) + 23) % 24 + 1", 'h': "(hour($1) + 11) % 12 + 1", 'K': "hour($1) % 12",
-		'm': "minute($1)", 's': "second($1)", 'y': "year($1)", 'Y': "year($1)", 'u': "year($1)",
+		'm': "minute($1)", 's': "second($1)", 'y': "year($1)", 'Y': "extract(YEAROFWEEK FROM $1)", 'u': "year($1)",
 	}[part.Letter]
 	switch letter := part.Letter; {
 	case letter == 0:
@@ -53,7 +53,7 @@ func (p *printer) timePart(part pattern.TimePart) string {
 		return quoteText(fixed.Format(time.Time{}))
 	case letter == 'u' && part.Width == 1:
 		number = "weekday($1) + 1"
-	case number == "year($1)" && part.Width == 2:
+	case strings.IndexByte("yYu", letter) >= 0 && part.Width == 2:
 		number += " % 100"
 	}
 	return zeroPadded(as(number, schema.Text), part.Width)

@@ -5,6 +5,7 @@ package pattern
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -24,7 +25,8 @@ const timeLetters = "yuYQqMLwdDEeHkhKmsSaXxZzV"
 
 func isLetter(b byte) bool { return b|0x20 >= 'a' && b|0x20 <= 'z' }
 
-// CompileTime reads a Java date pattern. Y is the calendar year, which is what those who write it mean.
+// CompileTime reads a Java date pattern. Y is the week's year beside a week, and otherwise the calendar year,
+// which is what those who write it mean.
 func CompileTime(pattern string) (Time, error) {
 	var fields Time
 	optional := false
@@ -52,6 +54,12 @@ func CompileTime(pattern string) (Time, error) {
 	}
 	if optional {
 		return nil, errors.New("a bracket is never closed")
+	}
+	hasWeek := slices.ContainsFunc(fields, func(field timeField) bool { return field.letter == 'w' })
+	for i := range fields {
+		if fields[i].letter == 'Y' && !hasWeek {
+			fields[i].letter = 'y'
+		}
 	}
 	return fields, nil
 }
@@ -147,10 +155,15 @@ func (f timeField) number(t time.Time) int {
 	}
 	if f.letter == 'u' && f.width == 1 { // in Java's older patterns, the weekday from Monday
 		return (int(t.Weekday())+6)%7 + 1
-	} else if f.width == 2 {
-		return t.Year() % 100
 	}
-	return t.Year()
+	year := t.Year()
+	if f.letter == 'Y' {
+		year, _ = t.ISOWeek()
+	}
+	if f.width == 2 {
+		return year % 100
+	}
+	return year
 }
 
 func padded(n, width int) string {

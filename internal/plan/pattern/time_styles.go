@@ -52,7 +52,7 @@ func (j *javaPattern) String() string {
 }
 
 var strftimeFields = map[string]string{
-	"Y": "yyyy", "y": "yy", "m": "MM", "-m": "M", "b": "MMM", "h": "MMM", "B": "MMMM", "d": "dd", "-d": "d", "e": "d", "j": "DDD",
+	"Y": "yyyy", "G": "YYYY", "y": "yy", "m": "MM", "-m": "M", "b": "MMM", "h": "MMM", "B": "MMMM", "d": "dd", "-d": "d", "e": "d", "j": "DDD",
 	"a": "EEE", "A": "EEEE", "u": "u", "V": "ww", "H": "HH", "-H": "H", "I": "hh", "-I": "h", "M": "mm", "i": "mm", "S": "ss", "s": "ss",
 	"f": "SSSSSS", "g": "SSS", "p": "a", "z": "Z", "Z": "z", "F": "yyyy-MM-dd", "T": "HH:mm:ss",
 }
@@ -75,12 +75,12 @@ func fromStrftime(pattern string) (string, error) {
 }
 
 var postgresFields = map[string]string{
-	"YYYY": "yyyy", "YY": "yy", "Q": "Q", "MONTH": "MMMM", "MON": "MMM", "MM": "MM", "IW": "ww", "DDD": "DDD", "DD": "dd",
+	"YYYY": "yyyy", "IYYY": "YYYY", "YY": "yy", "Q": "Q", "MONTH": "MMMM", "MON": "MMM", "MM": "MM", "IW": "ww", "DDD": "DDD", "DD": "dd",
 	"DAY": "EEEE", "DY": "EEE", "D": "e", "ID": "u", "HH24": "HH", "HH12": "hh", "HH": "hh", "MI": "mm", "SS": "ss",
 	"MS": "SSS", "FF3": "SSS", "US": "SSSSSS", "FF6": "SSSSSS", "FF": "SSSSSS", "AM": "a", "PM": "a", "TZH:TZM": "xxx", "TZ": "z", "OF": "x",
 }
 
-var postgresPart = regexp.MustCompile(`(?is)"[^"]*"|(?:FM)?(?:YYYY|YY|Q|MONTH|MON|MM|IW|ID|DDD|DD|DAY|DY|D|HH24|HH12|HH|MI|SS|MS|US|FF[36]?|AM|PM|TZH:TZM|TZ|OF)|.`)
+var postgresPart = regexp.MustCompile(`(?is)"[^"]*"|(?:FM)?(?:YYYY|IYYY|YY|Q|MONTH|MON|MM|IW|ID|DDD|DD|DAY|DY|D|HH24|HH12|HH|MI|SS|MS|US|FF[36]?|AM|PM|TZH:TZM|TZ|OF)|.`)
 
 func fromPostgres(pattern string) (string, error) {
 	var java javaPattern
