@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tarndata/tarn/internal/ingest/files"
+	"github.com/tarndata/tarn/internal/ingest/files/source"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -42,9 +43,16 @@ func digest(value any) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// looseName is the same for the spellings of a header that the reader takes for one column.
+// looseName is the same for headers that differ only by case and spaces.
 func looseName(header string) string {
 	return schema.FieldID(strings.Join(strings.Fields(header), ""))
+}
+
+// sameColumn reports whether the reader takes one header for the other, in a file that has only one of them.
+func sameColumn(a, b string) bool { return source.KeyOf(a).Match(source.KeyOf(b)) != source.Different }
+
+func (r recipe) sameSource(other recipe) bool {
+	return sameColumn(r.Source, other.Source) && r.sameFormula(other)
 }
 
 func (r recipe) column() files.Column {

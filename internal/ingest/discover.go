@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tarndata/tarn/internal/ingest/files"
+	"github.com/tarndata/tarn/internal/ingest/files/source"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -64,23 +65,30 @@ func (f *sourceFile) header(ctx context.Context, options files.Options) ([]strin
 
 func (c *compiler) holdsKey(headers []string) bool {
 	for _, name := range c.source.Key {
-		source := name.Value
-		if at := c.definition.index(source); at >= 0 {
-			source = c.definition.Fields[at].Source
+		column := name.Value
+		if at := c.definition.index(column); at >= 0 {
+			column = c.definition.Fields[at].Source
 		}
-		if len(headers) > 0 && !isRowKey(name) && !slices.ContainsFunc(headers, func(header string) bool { return looseName(header) == looseName(source) }) {
+		if len(headers) > 0 && !isRowKey(name) && !slices.ContainsFunc(headers, func(header string) bool { return sameColumn(header, column) }) {
 			return false
 		}
 	}
 	return true
 }
 
-// addColumns keeps apart two columns of one file that differ only by spaces.
+// addColumns keeps apart two columns of one file that differ only by spaces or underscores.
 func (c *compiler) addColumns(headers []string) {
 	d := c.definition
-	named, read := map[string]bool{}, map[string]bool{}
+	named, read, spellings := map[string]bool{}, map[string]bool{}, map[string][]string{}
+	for _, header := range headers {
+		loose := source.KeyOf(header).Loose()
+		spellings[loose] = append(spellings[loose], header)
+	}
 	for _, r := range d.Fields {
 		named[schema.FieldID(r.Name)], read[looseName(r.Source)] = true, true
+		if alike := spellings[source.KeyOf(r.Source).Loose()]; len(alike) == 1 {
+			read[looseName(alike[0])] = true
+		}
 	}
 	for _, header := range headers {
 		name := schema.PlainField(strings.TrimSpace(header))

@@ -39,11 +39,15 @@ func (s *Stream) planEdit(past *ledger, unchanged []*sourceFile, full bool) *edi
 	}
 	now, before := s.definition, e.before
 	modifiedMoved := e.modifiedMoved(s) || s.order.Modified >= 0 && e.rereads(s, s.order.Modified)
-	e.seal = now.Write != before.Write || modifiedMoved && before.Modified != "" && past.hasDeletions()
+	otherModified := e.modifiedMoved(s) || s.order.Modified >= 0 && !e.keepsSource(s, s.order.Modified)
+	e.seal = now.Write != before.Write || otherModified && before.Modified != "" && past.hasDeletions()
 
 	lost := past.lastLost(unchanged)
 	e.complete = lost == 0 && !e.seal
-	sameKey := e.keepsKey(s)
+	// Lists of deletions name keys as they were made, so they hold only while those are made alike.
+	sameKey := e.keepsKey(s) && !slices.ContainsFunc(s.order.Key, func(i int) bool {
+		return !e.keepsSource(s, i) || now.Fields[i].Timezone != before.Fields[e.origins[i]].Timezone
+	})
 	if e.rekeyed {
 		widened := !slices.ContainsFunc(before.Key, func(name string) bool { return !slices.Contains(s.order.Key, e.successor(name)) })
 		e.rebuild = e.complete && (sameKey || !past.hasDeletions()) && (widened || len(e.joinKey) == 0)
@@ -78,7 +82,7 @@ func (s *Stream) compareWith(before *definition) *edit {
 	for i, r := range now.Fields {
 		if e.origins[i] = before.index(r.Name); e.origins[i] < 0 {
 			e.origins[i] = slices.IndexFunc(before.Fields, func(old recipe) bool {
-				return now.index(old.Name) < 0 && looseName(old.Source) == looseName(r.Source) && old.sameFormula(r)
+				return now.index(old.Name) < 0 && old.sameSource(r)
 			})
 		}
 	}
@@ -110,6 +114,11 @@ func (e *edit) keepsKey(s *Stream) bool {
 
 func (e *edit) modifiedMoved(s *Stream) bool {
 	return e.successor(e.before.Modified) != s.order.Modified || e.before.Modified != "" && s.order.Modified < 0
+}
+
+// keepsSource reports whether a field comes from the column or the formula that it did.
+func (e *edit) keepsSource(s *Stream, field int) bool {
+	return e.origins[field] >= 0 && s.definition.Fields[field].sameSource(e.before.Fields[e.origins[field]])
 }
 
 // rereads reports whether the files might give a field other values than those stored.

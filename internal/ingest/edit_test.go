@@ -64,7 +64,7 @@ func TestAnEditKeepsWhatOldFilesLack(t *testing.T) {
 	w.save("1.csv", "id,v,x|1,1,1|2,1,1|2,2,bad")
 	w.run("1,1|2,2")
 	w.define("key: id, fields: {id: text, v: {type: integer, from: value}, x: integer}")
-	w.run("1,1,1|2,2,1")
+	w.run("1,1,1|2,2,")
 }
 
 func TestARenamedFieldKeepsItsValues(t *testing.T) {
@@ -189,4 +189,38 @@ func TestAnObjectWithNoRecordKeepsItsRows(t *testing.T) {
 	w.define("key: id, fields: {id: text, x: text, v: number}")
 	w.save("2.csv", "id,v,x|2,2.5,a")
 	w.run("1,,1|2,a,2.5")
+}
+
+func TestAKeyThatIsMadeDifferentlyRevivesNothing(t *testing.T) {
+	w := newWorld(t, "key: id, fields: {id: {type: text, from: a}, v: text}")
+	w.save("1.csv", "a,b,v|1,x,p|2,x,q|3,y,r")
+	w.save("Deletion_2.csv", "3")
+	w.run("1,p|2,q")
+	w.define(`key: id, fields: {id: {type: text, formula: "sourceField['b']"}, v: text}`)
+	w.fail("computed differently", "1,p|2,q")
+	w.define("key: id, fields: {id: {type: text, from: b}, v: text}")
+	w.expectWarning(w.run("1,p|2,q"), "stored rows keep the id that they have")
+	w.runFull("1,p|2,q")
+}
+
+func TestAZoneForModifiedAppliesPastDeletions(t *testing.T) {
+	w := newWorld(t, "key: id, modified: m, fields: {id: text, m: datetime}")
+	w.save("1.csv", "id,m|1,2026-01-01 10:00|2,2026-01-01 10:00")
+	w.save("Deletion_2.csv", "2")
+	w.run("1,2026-01-01T10:00:00Z")
+	w.define("key: id, modified: m, fields: {id: text, m: {type: datetime, timezone: Asia/Tokyo}}")
+	w.run("1,2026-01-01T01:00:00Z")
+	w.save("3.csv", "id,m|1,2026-01-01 12:00")
+	w.run("1,2026-01-01T03:00:00Z")
+}
+
+func TestAColumnIsKnownByAnySpellingThatTheReaderTakes(t *testing.T) {
+	w := newWorld(t, "key: id")
+	w.save("1.csv", "id,Order Date|1,2026-01-01")
+	w.run("1,2026-01-01")
+	w.save("2.csv", "id,order-date|2,2026-01-02")
+	w.run("1,2026-01-01|2,2026-01-02")
+	w.remove("1.csv", "2.csv")
+	w.define("key: id, fields: {id: text, order_date: date}")
+	w.run("1,2026-01-01|2,2026-01-02")
 }

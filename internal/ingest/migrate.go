@@ -133,11 +133,10 @@ func (m *migration) fillNewFields(ctx context.Context) error {
 	if order.Key = m.joinKey; slices.Contains(order.Key, order.Modified) {
 		order.Modified = merge.NoModified
 	}
-	found, err := order.Resolve(ctx, m.env.Session, m.inFiles(0, len(m.replay)))
+	found, err := m.lastRows(ctx, order, m.inFiles(0, len(m.replay)))
 	if err != nil {
 		return err
 	}
-	found = found.Where(found.Is(merge.Row))
 	joined := plan.JoinOn(plan.Left, m.rows, found.Node, merge.Pick(m.values, m.joinKey), merge.Pick(found.Values, m.joinKey))
 	m.set(joined, func(set func(*plan.Column, plan.Expr) *plan.Column) {
 		for field, origin := range m.origins {
@@ -147,6 +146,21 @@ func (m *migration) fillNewFields(ctx context.Context) error {
 		}
 	})
 	return nil
+}
+
+// lastRows holds the row that each key ends with. A key whose last row is now bad has none, so that an earlier row
+// does not stand in for it.
+func (m *migration) lastRows(ctx context.Context, order merge.Order, events merge.Events) (merge.Events, error) {
+	winners, err := order.Resolve(ctx, m.env.Session, events)
+	if err != nil {
+		return winners, err
+	}
+	key := merge.Pick(events.Values, order.Key)
+	bad := plan.Rename(plan.Select(plan.Where(events.Node, events.Is(merge.Unreadable)), append(slices.Clone(key), events.Sequence)...))
+	sound := plan.JoinOn(plan.Anti, winners.Where(winners.Is(merge.Row)).Node, bad, key, bad.Columns()[:len(key)])
+	sound.On = plan.Compare(">", bad.Columns()[len(key)], winners.Sequence)
+	winners.Node, err = m.env.Session.Materialize(ctx, sound)
+	return winners, err
 }
 
 // applyTail overwrites stored rows with what the tail now gives, except in columns that its files lack.
@@ -160,18 +174,10 @@ func (m *migration) applyTail(ctx context.Context) (merge.Events, error) {
 		late.On = plan.And(tail.Is(merge.Row), plan.NotNull(m.values[at]), plan.Not(plan.IsTrue(plan.Compare(">=", tail.Values[at], m.values[at]))))
 		tail = tail.Over(late)
 	}
-	winners, err := m.order.Resolve(ctx, m.env.Session, tail)
+	winners, err := m.lastRows(ctx, m.order, tail)
 	if err != nil {
 		return winners, err
 	}
-	// A key whose last row is now bad keeps what is stored, which an earlier row must not replace.
-	bad := plan.Rename(plan.Select(plan.Where(tail.Node, tail.Is(merge.Unreadable)), append(slices.Clone(key), tail.Sequence)...))
-	sound := plan.JoinOn(plan.Anti, winners.Where(winners.Is(merge.Row)).Node, bad, key, bad.Columns()[:len(key)])
-	sound.On = plan.Compare(">", bad.Columns()[len(key)], winners.Sequence)
-	if winners.Node, err = m.env.Session.Materialize(ctx, sound); err != nil {
-		return winners, err
-	}
-
 	recovered := winners.Over(plan.JoinOn(plan.Anti, winners.Node, m.rows, key, storedKey))
 	m.set(plan.JoinOn(plan.Left, m.rows, winners.Node, storedKey, key), func(set func(*plan.Column, plan.Expr) *plan.Column) {
 		for field, supplied := range winners.Present {
@@ -227,6 +233,12 @@ func (m *migration) warnOfWhatStays() {
 		m.warnings = append(m.warnings, fmt.Sprintf("applied requests are not kept, so stored rows keep what they had in %s until they are sent again", listSome(partly)))
 	} else if len(partly) > 0 {
 		m.warnings = append(m.warnings, fmt.Sprintf("not every loaded file could be applied again, so some rows keep what they had in %s", listSome(partly)))
+	}
+	for _, field := range m.order.Key {
+		if m.origins[field] >= 0 && !m.keepsSource(m.Stream, field) {
+			m.warnings = append(m.warnings, fmt.Sprintf("stored rows keep the %s that they have, so if its new column holds other values, "+
+				"new rows will not replace them; in that case load the files into a stream with a new name", m.definition.Fields[field].Name))
+		}
 	}
 	if tombstones := m.env.View.Table(merge.TombstonesTable(m.Table.Name.Object)); m.newEra && m.before.Modified != "" && tombstones != nil && tombstones.Rows > 0 {
 		m.warnings = append(m.warnings, "earlier deletions were remembered by the old key and modified field, and no longer hold back late rows")

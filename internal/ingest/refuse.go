@@ -81,7 +81,7 @@ func (m *migration) checkKeyFormulas() error {
 	for _, field := range m.order.Key {
 		r, origin := m.definition.Fields[field], m.origins[field]
 		if origin >= 0 && m.base.Rows > 0 && !r.sameFormula(m.before.Fields[origin]) {
-			return refusef("the key field %s is computed differently, and the files that are left cannot give every stored row its new key", r.Name)
+			return refusef("the key field %s is computed differently, and with loaded files gone or deletions loaded, the files cannot give every stored row its new key", r.Name)
 		}
 	}
 	return nil

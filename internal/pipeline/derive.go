@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tarndata/tarn/internal/engine/duck"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
 	"github.com/tarndata/tarn/internal/step"
 )
@@ -85,8 +87,23 @@ func (a *attempt) outdated(env *step.Env) string {
 	return ""
 }
 
+// spareLoadedRows keeps a definition from replacing what a removed stream loaded, which may be the only copy.
+func (a *attempt) spareLoadedRows(view *lake.View) error {
+	for _, output := range a.tables {
+		table := view.Table(output.Name)
+		if table != nil && table.Rows > 0 && strings.HasPrefix(table.Writer, step.ID(step.Stream, "")) && (!a.request.Full || !a.named[a.node]) {
+			return fmt.Errorf("%s holds %s of a stream that is no longer defined; write under another name, or replace them with `tarn run --full %s`",
+				output.Name, render.Counted(table.Rows, "row"), a.Name)
+		}
+	}
+	return nil
+}
+
 func (a *attempt) survey(ctx context.Context, env *step.Env) (situation, error) {
 	s := situation{refresh: a.Refresh, forced: a.forced(), outdated: a.outdated(env)}
+	if err := a.spareLoadedRows(env.View); err != nil {
+		return s, err
+	}
 	if s.outdated == "" {
 		s.clock = a.Operator.Clock(env.Before, env.Now)
 	}

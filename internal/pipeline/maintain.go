@@ -87,6 +87,8 @@ func (p *Pipeline) preparePurge(ctx context.Context) (warnings []string, err err
 		switch {
 		case status.State == Undefined:
 			warnings = append(warnings, fmt.Sprintf("%s has no definition, so deletes do not reach it; `tarn drop %s`, and purge again", status.Object, status.Object))
+		case status.Kind == step.Action && status.Backlog > 0:
+			warnings = append(warnings, fmt.Sprintf("action %s had not sent all its changes, and fails until `tarn run --full %[1]s` if they were purged", status.Name))
 		case status.State != Fresh && status.Rows > 0:
 			warnings = append(warnings, fmt.Sprintf("%s is %s, so deletes may not have reached it; `tarn run %s`, and purge again", status.Object, status.State, status.Name))
 		}

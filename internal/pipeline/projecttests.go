@@ -88,7 +88,7 @@ func (p *Pipeline) runTest(ctx context.Context, test *project.Test) (failures []
 
 // compileForTest lets a stream that declares no fields have those that the test gives it.
 func (p *Pipeline) compileForTest(ctx context.Context, view *lake.View, test *project.Test) *graph {
-	return p.compileWith(func(n *node) (*ingest.Stream, []project.Problem) {
+	return p.compileWith(nil, func(n *node) (*ingest.Stream, []project.Problem) {
 		stream, problems := p.compileStream(ctx, view, n)
 		for _, rows := range test.Given {
 			if stream != nil && len(n.source.Fields) == 0 && n.answersTo(rows.Name) {
