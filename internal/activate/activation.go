@@ -186,7 +186,14 @@ func (c *compiler) join(at project.Position, table *schema.Table) bool {
 		case route.IsSingle():
 			related = route.Reach(scan)
 		case c.addressFields(table) != nil:
-			related = c.bestAddress(c.addresses(route, scan), scan)
+			related = c.addresses(route, scan)
+			if c.ContactPoint != nil && c.ContactPoint.Consent.IsSet() {
+				var ok bool
+				if related, ok = c.consented(related, scan, false); !ok {
+					return false
+				}
+			}
+			related = c.bestAddress(related, scan)
 		default:
 			c.faultf(at, "one %s can have several rows of %s, and an activation sends one row; sum them up in an insight, and send its measure", c.of.Name.Object, table.Name.Object)
 			return false

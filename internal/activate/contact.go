@@ -40,7 +40,7 @@ func (c *compiler) joinContactPoint() bool {
 	usable := c.addresses(route, scan)
 	if c.ContactPoint.Consent.IsSet() {
 		var ok bool
-		if usable, ok = c.consented(usable, scan); !ok {
+		if usable, ok = c.consented(usable, scan, true); !ok {
 			return false
 		}
 	}
@@ -68,8 +68,21 @@ func (c *compiler) filled(scan *plan.Scan, field string, kind schema.Kind) *plan
 	return nil
 }
 
-func folded(text plan.Expr) plan.Expr {
-	return &plan.Call{Func: "lower", Args: []plan.Expr{&plan.Call{Func: "trim", Args: []plan.Expr{text}, T: schema.Text}}, T: schema.Text}
+func textCall(name string, args ...plan.Expr) plan.Expr {
+	return &plan.Call{Func: name, Args: args, T: schema.Text}
+}
+
+func folded(text plan.Expr) plan.Expr { return textCall("lower", textCall("trim", text)) }
+
+// canonical is the same for the spellings of one member's folded address: a phone number with or without its
+// country's prefix, and a Gmail address with or without dots.
+func canonical(address plan.Expr, table *schema.Table) plan.Expr {
+	if strings.Contains(table.Name.Object, "ContactPointPhone") {
+		const ownDigits = 8
+		return textCall("right", textCall("regexp_replace", address, plan.Text(`\D`), plan.Text(""), plan.Text("g")), plan.Int(ownDigits))
+	}
+	isGmail := &plan.Call{Func: "ends_with", Args: []plan.Expr{address, plan.Text("@gmail.com")}, T: schema.Boolean}
+	return plan.If(isGmail, textCall("replace", address, plan.Text("."), plan.Text("")), address)
 }
 
 // address is the first of a contact point's address fields that is not blank, whatever its case.
@@ -99,9 +112,10 @@ func (c *compiler) addresses(route *model.Route, scan *plan.Scan) model.Related 
 	return route.Reach(scan)
 }
 
-// consented keeps, of each member's contact points, those whose address was last opted in. A member may hold one
-// address in several records, and then the latest consent on any of them decides. On equal dates, no wins.
-func (c *compiler) consented(points model.Related, scan *plan.Scan) (_ model.Related, ok bool) {
+// consented keeps, of each member's contact points, those whose address was last opted in; or, unless an opt-in is
+// required, all that were not last opted out. A member may hold one address in several records, and then the latest
+// consent on any of them decides for all. On equal dates, no wins.
+func (c *compiler) consented(points model.Related, scan *plan.Scan, required bool) (_ model.Related, ok bool) {
 	purpose := c.ContactPoint.Consent
 	table, err := c.mapped.Table(model.Name(consentObject))
 	if c.failed(purpose.At, err) {
@@ -117,6 +131,12 @@ func (c *compiler) consented(points model.Related, scan *plan.Scan) (_ model.Rel
 	if c.failed(purpose.At, err) {
 		return points, false
 	}
+	same := plan.FindAll(scan, key)
+	if address := c.address(scan); address != nil {
+		same = make([]*plan.Column, 1)
+		points.Rows, same[0] = plan.Extend(points.Rows, "address", canonical(address, scan.Table))
+	}
+	same = slices.Concat(points.Member, same)
 	var rows plan.Node = &plan.Join{
 		Kind: plan.Inner, Left: points.Rows, Right: plan.Where(consents, plan.Compare("=", use, plan.Text(purpose.Value))),
 		Keys: model.JoinKeys(plan.FindAll(scan, key), plan.FindAll(consents, held)),
@@ -126,19 +146,22 @@ func (c *compiler) consented(points model.Related, scan *plan.Scan) (_ model.Rel
 		saysYes = plan.Or(saysYes, plan.Compare("=", folded(status), plan.Text(spelling)))
 	}
 	rows, optIn := plan.Extend(rows, "opts in", plan.IsTrue(saysYes))
-	same := plan.FindAll(scan, key)
-	if address := c.address(scan); address != nil {
-		same = make([]*plan.Column, 1)
-		rows, same[0] = plan.Extend(rows, "address", address)
-	}
 	order := append(c.newestFirst(consents, consentFrom, lastModified), plan.Ascending(optIn)...)
-	latest := plan.Where(firstOf(rows, slices.Concat(points.Member, same), append(order, byKey(consents)...)), optIn)
+	latest := firstOf(rows, same, append(order, byKey(consents)...))
+	keep := func(kind plan.JoinKind, decided plan.Node) model.Related {
+		addresses := plan.Rename(plan.Select(decided, same...))
+		return model.Related{Rows: plan.JoinOn(kind, points.Rows, addresses, same, addresses.Columns()), Member: points.Member}
+	}
+	if !required {
+		return keep(plan.Anti, plan.Where(latest, plan.Not(optIn))), true
+	}
+	latest = plan.Where(latest, optIn)
 	if until := plan.Find(consents, consentUntil); c.mapped.Fills(table, consentUntil) && until.T.IsTime() {
 		// A date is the last day on which the consent holds, and a datetime the moment at which it ends.
 		ended := map[schema.Kind]string{schema.KindDate: "<", schema.KindDatetime: "<="}[until.T.Kind]
 		latest = plan.Where(latest, plan.Not(plan.IsTrue(plan.Compare(ended, until, &plan.Clock{T: until.T}))))
 	}
-	return model.Related{Rows: latest, Member: points.Member}, true
+	return keep(plan.Semi, latest), true
 }
 
 // bestAddress keeps one active contact point for each member: the primary one, else the newest, else the lowest key.

@@ -55,6 +55,8 @@ func (f *filePublisher) Object() schema.Name { return f.object }
 
 func (f *filePublisher) Backfills() bool { return true }
 
+func (f *filePublisher) destination() string { return fingerprint(f.to, f.full, f.fields) }
+
 func (f *filePublisher) Deliver(ctx context.Context, env *step.DeliveryEnv) (step.Delivered, error) {
 	o := &outbox{DeliveryEnv: env, fields: f.fields}
 	err := f.deliver(ctx, o)
@@ -64,7 +66,7 @@ func (f *filePublisher) Deliver(ctx context.Context, env *step.DeliveryEnv) (ste
 func (f *filePublisher) deliver(ctx context.Context, o *outbox) error {
 	sent, destination := o.Sent, o.remembered(destinationKey)
 	sequence, _ := strconv.ParseInt(o.Values[sequenceKey], 10, 64) // 0 before the first file
-	pending := publication{Hidden: "." + f.name + hiddenSuffix}    // the one name that earlier releases used
+	var pending publication
 	if json.Unmarshal([]byte(o.remembered(pendingKey)), &pending) == nil && pending.Folder == f.to.Files {
 		switch hidden, err := f.folder.list(ctx, pending.Hidden); {
 		case errors.Is(err, fs.ErrNotExist):
@@ -77,7 +79,7 @@ func (f *filePublisher) deliver(ctx context.Context, o *outbox) error {
 			sent, destination, sequence = pending.Version, pending.Destination, pending.Sequence
 		}
 	}
-	moved := destination != fingerprint(f.to)
+	moved := destination != f.destination()
 	if !moved && sent == o.Table.Version {
 		return nil
 	}
@@ -86,10 +88,10 @@ func (f *filePublisher) deliver(ctx context.Context, o *outbox) error {
 		return err
 	}
 	if rows == nil {
-		return o.Save(ctx, o.Table.Version, map[string]string{destinationKey: fingerprint(f.to), pendingKey: ""})
+		return o.Save(ctx, o.Table.Version, map[string]string{destinationKey: f.destination(), pendingKey: ""})
 	}
 	// Whoever wrote these read the step's state before the save below, so after it none of them can become pending.
-	abandoned, err := f.matching(ctx, "."+f.name, `(?:-\d{8}-[A-Z2-7]+)?`+regexp.QuoteMeta(hiddenSuffix)+`$`)
+	abandoned, err := f.matching(ctx, "."+f.name, `-\d{8}-[A-Z2-7]+`+regexp.QuoteMeta(hiddenSuffix)+`$`)
 	if err == nil {
 		pending, err = f.prepare(ctx, o, rows, sequence, complete)
 	}
@@ -170,7 +172,7 @@ func (f *filePublisher) prepare(ctx context.Context, o *outbox, rows plan.Node, 
 		earlier, _ := strconv.ParseInt(match[1], 10, 64)
 		sequence = max(sequence, earlier)
 	}
-	p = publication{Folder: f.to.Files, Destination: fingerprint(f.to), Sequence: sequence + 1, Version: o.Table.Version}
+	p = publication{Folder: f.to.Files, Destination: f.destination(), Sequence: sequence + 1, Version: o.Table.Version}
 	p.Name = fmt.Sprintf("%s-%08d", f.name, p.Sequence)
 	if p.Hidden = "." + p.Name + "-" + rand.Text()[:8] + hiddenSuffix; complete {
 		p.Name += "-full"

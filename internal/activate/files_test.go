@@ -340,3 +340,40 @@ func TestCostFollowsTheChange(t *testing.T) {
 	p.Now = p.Now.Add(time.Hour)
 	expectCheap("an hour", 20)
 }
+
+func TestConsentHoldsForAnAddressInAllItsRecords(t *testing.T) {
+	p := pipelinetest.New(t, `
+streams:
+  people: {files: people/*.csv, key: id, fields: {id: text, email: text}}
+  phones: {files: phones/*.csv, key: id, fields: {id: text, person: text, number: text, live: boolean}}
+  consents: {files: consents/*.csv, key: id, fields: {id: text, point: text, status: text, use: text, since: date}}
+mappings:
+  people: {from: people, to: Individual, fields: {Id: id}}
+  emails: {from: people, to: ContactPointEmail, fields: {Id: id, PartyId: id, EmailAddress: email}}
+  phones: {from: phones, to: ContactPointPhone, fields: {Id: id, PartyId: person, TelephoneNumber: number, IsActive: live}}
+  consents: {from: consents, to: ContactPointConsent, fields: {Id: id, ContactPointId: point, ConsentStatusId: status, DataUsePurposeId: use, EffectiveFromDate: since}}
+segments:
+  all: {of: Individual}
+activations:
+  sms: {segment: all, contact_point: {object: ContactPointPhone, consent: news}, fields: [TelephoneNumber, ContactPointEmail.EmailAddress], to: {files: sms}}`)
+	const consents = "id,point,status,use,since"
+	p.Upsert("people", "id,email", "a,a@x", "b,b@x", "c,c@x")
+	p.Upsert("phones", "id,person,number,live", "1,a,+14155550134,", "2,a,(415) 555-0134,", "3,b,5550001,", "4,b,5550001,false", "5,c,5550002,")
+	p.Upsert("consents", consents, "1,1,OptIn,news,2026-01-01", "2,3,OptIn,news,2026-01-01", "3,5,OptIn,news,2026-01-01")
+	p.Run()
+	p.Expect("SELECT * FROM activation.sms ORDER BY Id", "a,+14155550134,a@x", "b,5550001,b@x", "c,5550002,c@x")
+	p.Upsert("consents", consents, "4,2,OptOut,news,2026-01-02", "5,4,OptIn,news,2026-01-02", "6,c,OptOut,news,2026-01-02")
+	p.Run()
+	p.Expect("SELECT * FROM activation.sms ORDER BY Id", "b,5550001,b@x", "c,5550002,")
+	p.Verify()
+}
+
+func TestAWithdrawnFieldLeavesTheFullFile(t *testing.T) {
+	definitions := activation("to: {files: out}, publish: full")
+	p := pipelinetest.New(t, definitions)
+	p.Upsert("people", "id,name", "a,Ana")
+	p.Run()
+	p.Write("tarn.yaml", strings.Replace(definitions, "[Id, FirstName]", "[Id]", 1))
+	p.Run()
+	expectLast(t, p, "out", "out-00000002-full.csv", "Id,KQ_Id,Delta_Type\na,,A\n")
+}

@@ -18,8 +18,12 @@ import (
 const destinationKey = "destination"
 
 // fingerprint tells destinations apart by what the definition says, so the environment's values play no part.
-func fingerprint(to project.Destination) string {
-	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", to.Files, to.Format, to.Webhook)))
+// Under publish: full the fields count too, so that a withdrawn one leaves the destination.
+func fingerprint(to project.Destination, full bool, fields []string) string {
+	if !full {
+		fields = nil
+	}
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", to.Files, to.Format, to.Webhook, fields)))
 }
 
 // outbox reads some fields of a delivery's object and its feed, and counts what it reads.

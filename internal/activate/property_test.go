@@ -135,7 +135,7 @@ func (w world) people(now time.Time) (people []person) {
 	return people
 }
 
-// address is that of the lowest key among the records that hold a latest consent which says yes.
+// address is that of the lowest key among the records of the addresses whose latest consent says yes.
 func (w world) address(id, qualifier string) string {
 	latest := map[string][]string{}
 	for _, consent := range w["consents"] {
@@ -149,9 +149,9 @@ func (w world) address(id, qualifier string) string {
 		}
 	}
 	var allowed []string
-	for _, consent := range latest {
-		if consent[2] == "OptIn" {
-			allowed = append(allowed, consent[1])
+	for key, email := range w["emails"] {
+		if consent := latest[strings.ToLower(email[3])]; email[1] == id && email[2] == qualifier && consent != nil && consent[2] == "OptIn" {
+			allowed = append(allowed, key)
 		}
 	}
 	if len(allowed) == 0 {

@@ -58,6 +58,8 @@ type attempt struct {
 	hook     *webhook
 }
 
+func (s *eventSender) destination() string { return fingerprint(s.to, s.full, s.fields) }
+
 func (s *eventSender) Deliver(ctx context.Context, env *step.DeliveryEnv) (step.Delivered, error) {
 	read := slices.Clone(s.fields)
 	for _, column := range plan.ColumnsOf(s.where) {
@@ -80,7 +82,7 @@ func (a *attempt) run(ctx context.Context) error {
 		return err
 	}
 	for {
-		owesEveryone := a.audience && a.progress.Destination != fingerprint(a.to)
+		owesEveryone := a.audience && a.progress.Destination != a.destination()
 		var err error
 		switch {
 		case a.progress.Snapshot:
@@ -123,7 +125,7 @@ func (a *attempt) needsFeedSince() int64 {
 
 // startAfresh counts every change so far as sent, and may owe the present rows in their place.
 func (a *attempt) startAfresh(ctx context.Context, snapshot bool) error {
-	a.progress = progress{Past: position{Version: a.Table.Version}, Snapshot: snapshot, Destination: fingerprint(a.to)}
+	a.progress = progress{Past: position{Version: a.Table.Version}, Snapshot: snapshot, Destination: a.destination()}
 	if !snapshot {
 		a.progress.Past.Version++
 	}

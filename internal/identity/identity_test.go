@@ -171,3 +171,29 @@ func verifyAtHead(t *testing.T, p *pipelinetest.Project) (differences []step.Dif
 	})
 	return differences
 }
+
+func TestARenamedRulesetKeepsAges(t *testing.T) {
+	t.Parallel()
+	const definitions = `streams: {people: {files: people/*.csv, key: id}}
+mappings: {people: {from: people, to: Individual, fields: {Id: id, LastName: last}}}
+insights: {sizes: {sql: "SELECT UnifiedRecordId, COUNT(DISTINCT SourceRecordId) AS n FROM IndividualIdentityLink GROUP BY 1"}}
+segments: {merged: {of: Individual, include: {insight: sizes, where: n > 1}}}
+identity: {%s: {match: [{all: {LastName: exact}}]}}`
+	p := pipelinetest.New(t, fmt.Sprintf(definitions, "first"))
+	p.Upsert("people", "id,last", "m,Xu")
+	p.Run()
+	oldest := p.Rows("SELECT Id FROM UnifiedIndividual")[0][0].(string)
+	p.Upsert("people", "id,last", "a,Xu", "z,Zed")
+	p.Run()
+	p.Expect("SELECT Id FROM merged ORDER BY Id", "a", "m")
+	p.Write("tarn.yaml", fmt.Sprintf(definitions, "second"))
+	p.Run()
+	if again := p.Run().Step("second"); again.Mode != pipeline.Skipped {
+		t.Errorf("%+v", again)
+	}
+	p.Upsert("people", "id,last", "a,Yang")
+	p.Run()
+	p.Expect("SELECT UnifiedRecordId FROM IndividualIdentityLink WHERE SourceRecordId = 'm'", oldest)
+	p.Expect("SELECT COUNT(*) FROM UnifiedIndividual", "3")
+	p.Verify()
+}

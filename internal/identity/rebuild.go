@@ -20,6 +20,9 @@ func (r *resolver) Rebuild(ctx context.Context, env *step.Env) (*step.Outcome, e
 	run := r.newRun(ctx, env)
 	run.forgetModels()
 	run.rebuild()
+	if former := run.former(); former.id != r.id {
+		run.outcome.Drops = append(run.outcome.Drops, former.recordsTable().Name, former.keysTable().Name, former.crowdsTable().Name)
+	}
 	return &run.outcome, run.err
 }
 
@@ -93,11 +96,10 @@ func (r *run) loadRecords(records []record) plan.Node {
 	})
 }
 
-// recallAges gives records the serials and ids that they had. A renamed ruleset has no state, but finds the ids in
-// its link object.
+// recallAges gives records the serials and ids that they had. With no state left, the link object still has the ids.
 func (r *run) recallAges(records []record) {
-	if r.env.View.Table(r.recordsTable().Name) != nil {
-		stored, find := r.stored(r.recordsTable(), false).scan(), finder(records)
+	if table := r.former().recordsTable(); r.env.View.Table(table.Name) != nil {
+		stored, find := r.stored(table, false).scan(), finder(records)
 		r.each(plan.Select(stored, plan.FindAll(stored, []string{"id", "qualifier", "serial", "profile", "unified_id"})...), func(row schema.Row) {
 			if i, found := find(keyOf(row)); found {
 				records[i].serial, records[i].profile, records[i].unifiedID = row[2].(int64), row[3].(int64), row[4].(string)

@@ -10,6 +10,7 @@ import (
 	"github.com/tarndata/tarn/internal/identity/match"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
+	"github.com/tarndata/tarn/internal/step"
 )
 
 // recordKey tells records apart. A null qualifier differs from every text, the empty one too.
@@ -137,11 +138,24 @@ func (r *resolver) modelID(rule match.Rule) string {
 	return fingerprint(parts...)
 }
 
+// former names the state of the ruleset that wrote the link object: this one, unless it has been renamed.
+func (r *run) former() *resolver {
+	if link := r.env.View.Table(r.names.link()); link != nil && strings.HasPrefix(link.Writer, step.ID(step.Identity, "")) {
+		return &resolver{id: link.Writer}
+	}
+	return r.resolver
+}
+
 // recall reads the counters and the models.
 func (r *run) recall() {
-	models := map[string]*learn.Model{}
+	models, state := map[string]*learn.Model{}, r.env.State
+	if former := r.former(); former.id != r.id {
+		var err error
+		state, err = r.env.View.Step(r.ctx, former.id)
+		r.fail(err)
+	}
 	for key, into := range map[string]any{countersKey: &r.counters, modelsKey: &models} {
-		if stored := r.env.State.Values[key]; stored != "" {
+		if stored := state.Values[key]; stored != "" {
 			if err := json.Unmarshal([]byte(stored), into); err != nil {
 				r.fail(fmt.Errorf("read the %s of the ruleset %s: %w", key, r.name, err))
 			}

@@ -42,6 +42,12 @@ func (l *Lake) Commit(ctx context.Context, c Commit) error {
 			return fmt.Errorf("this change of %s was already committed or refused; stage it again", staged.Name)
 		}
 		staged.spent = true
+		if base := staged.base; staged.draft == nil && c.Step != "" && base.Writer != c.Step { // the same rows, under a new writer
+			var err error
+			if staged.draft, err = l.newDraft(ctx, base, *base.snapshot); err != nil {
+				return err
+			}
+		}
 		if d := staged.draft; d != nil {
 			d.next.Writer = c.Step
 			if staged.base == nil || staged.changedRows() > 0 {

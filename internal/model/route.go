@@ -147,17 +147,18 @@ func Matching(holder *schema.Table, field string, target *schema.Table) (held, k
 
 // Gathers reports whether a member may have several rows before the last hop, as a unified profile has.
 func (r *Route) Gathers() bool {
-	return slices.ContainsFunc(r.Hops[:len(r.Hops)-1], func(hop Hop) bool { return hop.ToMany })
+	return slices.ContainsFunc(r.Hops[:len(r.Hops)-1], Hop.fansOut)
 }
 
 // Last is the hop that reaches the related object.
 func (r *Route) Last() Hop { return r.Hops[len(r.Hops)-1] }
 
 // IsSingle reports whether a member has at most one related row.
-func (r *Route) IsSingle() bool {
-	return !slices.ContainsFunc(r.Hops, func(hop Hop) bool {
-		return hop.ToMany && slices.ContainsFunc(hop.To.Key, func(part string) bool { return !slices.Contains(hop.Far, part) })
-	})
+func (r *Route) IsSingle() bool { return !slices.ContainsFunc(r.Hops, Hop.fansOut) }
+
+// fansOut reports whether several rows can match, which they cannot if the reference is their key.
+func (h Hop) fansOut() bool {
+	return h.ToMany && slices.ContainsFunc(h.To.Key, func(part string) bool { return !slices.Contains(h.Far, part) })
 }
 
 // Related is rows that belong to members.

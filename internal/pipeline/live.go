@@ -111,7 +111,9 @@ func (g *Graph) Round(ctx context.Context, agenda Agenda) error {
 	ctx, done := p.lake.WhileLocked(ctx)
 	defer done()
 	r := g.newRunner()
-	err = r.followAgenda(ctx, g.Steps, agenda)
+	if err = r.startActions(ctx); err == nil {
+		err = r.followAgenda(ctx, g.Steps, agenda)
+	}
 	if recorded, finishErr := r.finishAutomatic(ctx); recorded {
 		err = errors.Join(err, finishErr, p.lake.TidyWithin(ctx, p.Project.Lake.Retention, tidyBudget))
 	}

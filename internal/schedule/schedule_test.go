@@ -225,6 +225,30 @@ actions:
 	}
 }
 
+func TestAnActionOnACronLineMissesNothingBeforeItsFirstTime(t *testing.T) {
+	received := make(chan string, 100)
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		received <- string(body)
+	}))
+	t.Cleanup(receiver.Close)
+	const people = "streams: {people: {api: {source: web, object: person}, key: id, fields: {id: text}}}\n"
+	w := newWorld(t, people)
+	w.start()
+	w.post("people", `[{"id":"ada"}]`)
+	w.pass(time.Second)
+	w.Write("tarn.yaml", people+`actions: {tell: {object: people, schedule: "0 6 * * *", to: {webhook: "`+receiver.URL+`"}}}`)
+	w.start()
+	w.post("people", `[{"id":"bo"}]`)
+	w.pass(25 * time.Hour)
+	if len(received) != 1 {
+		t.Fatalf("received %d requests", len(received))
+	}
+	if body := <-received; strings.Contains(body, "ada") || !strings.Contains(body, `\"bo\"`) {
+		t.Errorf("received %s", body)
+	}
+}
+
 func TestBrokenEditLeavesTheLastGoodDefinitionsRunning(t *testing.T) {
 	w := newWorld(t, shop)
 	w.start()
