@@ -49,6 +49,7 @@ func (t *Table) Scan(ctx context.Context, s *duck.Session, r Read) (plan.Node, e
 	if err != nil {
 		return nil, err
 	}
+	source.Layout = t.sharedLayout(c.data)
 	location := locationColumns()
 	if r.Located || len(c.deletes) > 0 {
 		source.File, source.Position = location[0], location[1]
@@ -66,6 +67,17 @@ func (t *Table) Scan(ctx context.Context, s *duck.Session, r Read) (plan.Node, e
 		columns = append(columns, location...)
 	}
 	return selectRepeated(rows, columns), nil
+}
+
+// sharedLayout is nil if a file was written under an earlier schema.
+func (t *Table) sharedLayout(files []*dataFile) (layout []plan.StoredField) {
+	if slices.ContainsFunc(files, func(file *dataFile) bool { return file.SchemaID != t.snapshot.SchemaID }) {
+		return nil
+	}
+	for _, column := range columnsOf(t.snapshot) {
+		layout = append(layout, plan.StoredField{ID: column.ID, Name: column.Name})
+	}
+	return layout
 }
 
 // newParquet reads each field once, and gives the column of each, however often it was named.

@@ -169,11 +169,24 @@ func (t *Table) verify(ctx context.Context, path string, info datafile.Info) err
 	if err := datafile.Verify(ctx, file, info); err != nil {
 		return t.unreadable(path, err)
 	}
-	const worthRemembering = 8 << 20
 	if info.Size >= worthRemembering {
 		t.lake.verified.Store(path, file.ModTime())
 	}
 	return nil
+}
+
+// worthRemembering is the size from which a file is not checked before every scan.
+const worthRemembering = 8 << 20
+
+// trustWritten counts a large file as checked, since this process has just summed it as it wrote it.
+func (l *Lake) trustWritten(ctx context.Context, written catalog.File) {
+	if written.Size < worthRemembering {
+		return
+	}
+	if file, err := l.files.Open(ctx, written.Path); err == nil { // if not, a scan checks it
+		l.verified.Store(written.Path, file.ModTime())
+		_ = file.Close()
+	}
 }
 
 // eachBatch reads some fields of all a data file's rows, deleted ones too.

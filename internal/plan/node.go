@@ -38,6 +38,14 @@ type Parquet struct {
 	FieldIDs []int
 	// File and Position, when set, are integer columns: the row's index in Paths, and its place in that file from 0.
 	File, Position *Column
+	// Layout, when set, lists the columns that every file has, in order. An engine may then read them by place.
+	Layout []StoredField
+}
+
+// StoredField is a column of a Parquet file.
+type StoredField struct {
+	ID   int
+	Name string
 }
 
 // Filter keeps the rows for which Where is true.

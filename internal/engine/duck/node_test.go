@@ -150,6 +150,29 @@ func TestParquetReadsItsOwnFilesByFieldID(t *testing.T) {
 	}
 }
 
+func TestAJoinOfFilesHashesItsSmallSide(t *testing.T) {
+	s := newSession(t)
+	file := func(name string, count int) *plan.Parquet {
+		rows, path := numbers(t, s, count), filepath.Join(t.TempDir(), name)
+		must(s.WriteParquet(t.Context(), rows, path, []int{1, 2}))
+		return &plan.Parquet{Paths: []string{path}, Cols: rows.Cols, FieldIDs: []int{1, 2}, Layout: []plan.StoredField{{ID: 1, Name: "n"}, {ID: 2, Name: "t"}}}
+	}
+	large, small := file("large", 50_000), file("small", 70)
+	for _, sides := range [][2]*plan.Parquet{{large, small}, {small, large}} {
+		query := must(printQuery(plan.JoinOn(plan.Inner, sides[0], sides[1], sides[0].Cols[1:], sides[1].Cols[1:]), positionalOutput))
+		query.sql = "EXPLAIN (FORMAT json) " + query.sql
+		var explained string
+		err := s.execute(t.Context(), query, false, rowSink([]schema.Type{schema.Text, schema.Text}, func(row schema.Row) bool {
+			explained = row[1].(string)
+			return true
+		}))
+		// The side that is hashed comes second.
+		if probed, hashed := strings.Index(explained, `"50000"`), strings.Index(explained, `"70"`); err != nil || probed < 0 || hashed < probed {
+			t.Errorf("%v\n%s", err, explained)
+		}
+	}
+}
+
 func numbers(t testing.TB, s *Session, count int) *plan.Temp {
 	return must(s.Load(t.Context(), table("n:integer t:text", "").Cols, func(add func(schema.Row) error) error {
 		for i := range count {

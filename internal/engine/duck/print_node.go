@@ -3,7 +3,6 @@ package duck
 import (
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -46,46 +45,6 @@ func (p *printer) values(n *plan.Values) relation {
 	r := p.subquery("VALUES "+strings.Join(rows, ", "), n.Cols)
 	r.from += "(" + strings.Join(cells, ", ") + ")"
 	return r
-}
-
-// globEscaper keeps DuckDB from reading a path as a pattern. DuckDB cannot find a file whose path has one of these
-// characters and also a backslash in a name.
-var globEscaper = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
-
-func (p *printer) parquet(n *plan.Parquet) relation {
-	paths := make([]string, len(n.Paths))
-	for i, path := range n.Paths {
-		absolute, err := filepath.Abs(path) // so that it cannot pass for a URL or a home folder
-		if err != nil {
-			p.failf("%v", err)
-		}
-		paths[i] = quoteText(globEscaper.Replace(absolute))
-	}
-	alias, values := p.newName("r"), scope{}
-	var fields []string
-	for i, column := range n.Cols {
-		id := n.FieldIDs[i]
-		stored, read := typeName(column.T), value{sql: fmt.Sprintf("%s.f%d", alias, id)}
-		if column.T.Kind == schema.KindDatetime { // a cast would go through the host's time zone
-			stored, read = "TIMESTAMPTZ", value{"make_timestamp(epoch_us(" + read.sql + "))", true}
-		}
-		values[column] = read
-		if slices.Index(n.FieldIDs, id) == i {
-			fields = append(fields, fmt.Sprintf("%d: {name: 'f%d', type: '%s', default_value: NULL}", id, id, stored))
-		}
-	}
-	if len(fields) == 0 {
-		fields = []string{"2147483000: {name: 'absent', type: 'BOOLEAN', default_value: NULL}"}
-	}
-	if n.File != nil {
-		values[n.File] = value{as(alias+".file_index", schema.Integer), true}
-	}
-	if n.Position != nil {
-		values[n.Position] = value{sql: alias + ".file_row_number"}
-	}
-	from := fmt.Sprintf("read_parquet([%s], hive_partitioning = false, schema = MAP {%s}) AS %s",
-		strings.Join(paths, ", "), strings.Join(fields, ", "), alias)
-	return relation{from: from, values: values}
 }
 
 func (p *printer) project(n *plan.Project) relation {
