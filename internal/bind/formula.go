@@ -78,7 +78,7 @@ func StreamFormula(text string, source, field func(name string) (plan.Expr, erro
 	return value, nil
 }
 
-// formulaEquality is never null, as in Data 360. A file's empty cell is null here, so that equals ” too.
+// formulaEquality is never null, as in Data 360. A file's empty cell is null here, so that equals empty text too.
 func (b *binder) formulaEquality(op *sql.Operator, args []plan.Expr) plan.Expr {
 	equal := b.apply(op, "same", args...)
 	for i, arg := range args {
