@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/hold"
 	"github.com/tarndata/tarn/internal/ingest/merge"
 	"github.com/tarndata/tarn/internal/lake"
 )
@@ -21,6 +22,8 @@ type Env struct {
 	Now     time.Time // for formulas
 	// Indexes lists the indexes that readers want of the object.
 	Indexes []lake.Index
+	// Gate judges a change that looks like an accident.
+	Gate hold.Gate
 	// Progress, if set, gets the bytes of files read so far, from another goroutine.
 	Progress func(done, total int64)
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/hold"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
@@ -111,6 +112,8 @@ type DeliveryEnv struct {
 	Now     time.Time
 	// Forced is set by --full.
 	Forced bool
+	// Gate judges a change that looks like an accident.
+	Gate hold.Gate
 	// Save commits the cursor and sets values; an empty value is removed.
 	Save func(ctx context.Context, sent int64, values map[string]string) error
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/hold"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -54,6 +55,8 @@ type Env struct {
 	Before, Now time.Time
 	// Forced is set when the user asked for this rebuild with --full.
 	Forced bool
+	// Gate judges a change that looks like an accident.
+	Gate hold.Gate
 	// Indexes lists the indexes that readers want of each object, by Name.ID.
 	Indexes  map[string][]lake.Index
 	Progress func(rows int64)
