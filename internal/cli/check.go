@@ -26,7 +26,7 @@ func (a *app) checkCommand() *cobra.Command {
 		Example: "  tarn check\n  tarn check --data360      also what Salesforce would refuse, or run in full",
 		Args:    cobra.NoArgs,
 		RunE: a.reading(func(ctx context.Context, p *pipeline.Pipeline, _ []string) error {
-			problems, definitions, err := p.Check(ctx, data360)
+			problems, definitions, err := p.CheckWithHolds(ctx, data360)
 			if err != nil {
 				return err
 			}

@@ -13,7 +13,7 @@ import (
 )
 
 func (a *app) runCommand() *cobra.Command {
-	var full bool
+	var full, accept bool
 	command := &cobra.Command{
 		Use:   "run [NAME...]",
 		Short: "Bring everything, or NAME and what it reads, up to date",
@@ -22,10 +22,11 @@ A failed step advances nothing, and blocks only what depends on it.
 Definitions with schedule: manual run only when named.`,
 		Example: `  tarn run
   tarn run customer_value        that transform and what it reads
-  tarn run customer_value --full rebuild it, and write only the difference`,
+  tarn run customer_value --full rebuild it, and write only the difference
+  tarn run orders --accept       let through the change that held it`,
 		ValidArgsFunction: a.completing(false),
 		RunE: a.writing(func(ctx context.Context, p *pipeline.Pipeline, names []string) error {
-			report, err := p.Run(ctx, pipeline.RunOptions{Names: names, Full: full})
+			report, err := p.Run(ctx, pipeline.RunOptions{Names: names, Full: full, Accept: accept})
 			if err != nil {
 				return err
 			}
@@ -36,6 +37,7 @@ Definitions with schedule: manual run only when named.`,
 		}),
 	}
 	command.Flags().BoolVar(&full, "full", false, "rebuild the named steps, or all of them")
+	command.Flags().BoolVar(&accept, "accept", false, "let through the change for which the named steps were shown to be held")
 	return command
 }
 
@@ -50,9 +52,17 @@ func (a *app) stepTable(steps []pipeline.StepReport) error {
 		if s.Changed() > s.Inserted {
 			changed = fmt.Sprintf("+%s ~%s -%s", render.Count(s.Inserted), render.Count(s.Updated), render.Count(s.Deleted))
 		}
-		rows = append(rows, []string{s.Name, string(s.Kind), string(s.Mode), brief(s.Reason), render.Count(s.RowsRead), changed, seconds(s.Seconds)})
+		rows = append(rows, []string{s.Name, string(s.Kind), modeOf(s.Mode, s.Held), brief(s.Reason), render.Count(s.RowsRead), changed, seconds(s.Seconds)})
 	}
 	return a.table([]string{"step", "kind", "mode", "reason", ">rows read", ">rows changed", ">time"}, rows)
+}
+
+// modeOf tells people which failures are holds.
+func modeOf(mode pipeline.Mode, held bool) string {
+	if held {
+		return string(pipeline.Held)
+	}
+	return string(mode)
 }
 
 func seconds(s float64) string { return strconv.FormatFloat(s, 'f', 2, 64) + "s" }
@@ -66,7 +76,9 @@ func (a *app) concludeRun(report *pipeline.RunReport) error {
 		if s.Rejected > 0 && s.Kind == step.Stream {
 			a.warn(fmt.Sprintf("stream %s: %s rejected; `tarn rejects %s` shows why", s.Name, render.Counted(s.Rejected, "row"), s.Name))
 		}
-		if s.Mode == pipeline.Failed {
+		if s.Held {
+			a.fail(fmt.Sprintf("%s %s is held: %s", s.Kind, s.Name, s.Reason))
+		} else if s.Mode == pipeline.Failed {
 			a.fail(fmt.Sprintf("%s %s failed: %s", s.Kind, s.Name, s.Reason))
 		}
 	}
@@ -99,9 +111,13 @@ Rows are an estimate: each new row of a file is taken to change one row of every
 			var rows [][]string
 			var failure error
 			for _, s := range plan.Steps {
-				rows = append(rows, []string{s.Name, string(s.Kind), string(s.Mode), brief(s.Reason), render.Count(s.Rows), credits(s.Credits)})
+				rows = append(rows, []string{s.Name, string(s.Kind), modeOf(s.Mode, s.Held), brief(s.Reason), render.Count(s.Rows), credits(s.Credits)})
 				if s.Mode == pipeline.Failed {
-					a.fail(fmt.Sprintf("%s %s would fail: %s", s.Kind, s.Name, s.Reason))
+					outcome := "fail"
+					if s.Held {
+						outcome = "be held"
+					}
+					a.fail(fmt.Sprintf("%s %s would %s: %s", s.Kind, s.Name, outcome, s.Reason))
 					failure = exitStatus(exitFailed)
 				}
 			}

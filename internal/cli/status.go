@@ -42,9 +42,20 @@ func (a *app) statusCommand() *cobra.Command {
 						render.Count(s.Rows), render.Count(s.Version), timestamp(s.UpdatedAt), statusNotes(s),
 					})
 				}
+				defer a.explainHolds(statuses)
 				return a.table([]string{"object", "kind", "state", "last mode", ">rows", ">version", "changed", "notes"}, rows)
 			})
 		}),
+	}
+}
+
+// explainHolds gives in full what the table cuts short, since --accept takes it as shown.
+func (a *app) explainHolds(statuses []pipeline.ObjectStatus) {
+	sameStep := func(x, y pipeline.ObjectStatus) bool { return x.Kind == y.Kind && x.Name == y.Name }
+	for _, s := range slices.CompactFunc(slices.Clone(statuses), sameStep) {
+		if s.Held {
+			a.printf("\n%s %s is held: %s\n", s.Kind, s.Name, s.Detail)
+		}
 	}
 }
 
@@ -100,7 +111,7 @@ func (a *app) historyTable(runs []pipeline.PastRun, oneStep bool) error {
 		id, started, before := strconv.FormatInt(run.ID, 10), timestamp(run.Started), len(rows)
 		for _, s := range run.Steps {
 			if oneStep || s.Mode != pipeline.Skipped || s.Blocked {
-				rows = append(rows, []string{id, started, s.Name, string(s.Mode), brief(s.Reason), render.Count(s.RowsRead), render.Count(s.Changed()), seconds(s.Seconds)})
+				rows = append(rows, []string{id, started, s.Name, modeOf(s.Mode, s.Held), brief(acceptances(s) + s.Reason), render.Count(s.RowsRead), render.Count(s.Changed()), seconds(s.Seconds)})
 			}
 		}
 		switch {
@@ -111,6 +122,13 @@ func (a *app) historyTable(runs []pipeline.PastRun, oneStep bool) error {
 		}
 	}
 	return a.table([]string{">run", "started", "step", "mode", "reason", ">rows read", ">rows changed", ">time"}, rows)
+}
+
+func acceptances(s pipeline.StepReport) (note string) {
+	for _, accepted := range s.Accepted {
+		note += "accepted " + string(accepted.Code) + "; "
+	}
+	return note
 }
 
 func (a *app) usageCommand() *cobra.Command {

@@ -2,6 +2,12 @@
 // or sends anything, and stops if the gate says so.
 package hold
 
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+)
+
 // Code says what kind of accident a change looks like. Programs branch on it, never on the message.
 type Code string
 
@@ -28,6 +34,13 @@ type Hold struct {
 }
 
 func (h *Hold) Error() string { return h.Effect + "; " + h.Remedy }
+
+// Identify makes a Change from plain data: whatever causes the change, and its effect.
+func Identify(parts ...any) string {
+	encoded, _ := json.Marshal(parts) // plain data always encodes
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:8])
+}
 
 // Gate decides about a change. The nil Gate lets nothing through.
 type Gate func(*Hold) (accepted bool)

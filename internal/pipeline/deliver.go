@@ -46,7 +46,7 @@ func (r *runner) startActions(ctx context.Context) error {
 		if err == nil && isNew {
 			err = r.newAttempt(n).deliverInTurn(ctx)
 		}
-		if err != nil {
+		if err != nil && !isHold(err) { // its own turn reports a hold
 			return fmt.Errorf("start %s: %w", n.label(), err)
 		}
 	}
@@ -81,7 +81,9 @@ func (a *attempt) deliverInTurn(ctx context.Context) error {
 	}
 	defer lease.Release()
 	ctx = lease.Context()
-	return blameLease(ctx, a.withView(ctx, func(view *lake.View) error { return a.deliver(ctx, view, lease) }))
+	return blameLease(ctx, a.gated(ctx, deliveryID(a.ID()), func(ctx context.Context) error {
+		return a.withView(ctx, func(view *lake.View) error { return a.deliver(ctx, view, lease) })
+	}))
 }
 
 // deliver sends what the object's feed holds past the delivery's cursor.
@@ -96,7 +98,7 @@ func (a *attempt) deliver(ctx context.Context, view *lake.View, lease *lake.Leas
 	if err != nil {
 		return err
 	}
-	env.Now, env.Forced = a.now, a.forced()
+	env.Now, env.Forced, env.Gate = a.now, a.forced(), a.gate
 	env.Save = func(ctx context.Context, sent int64, values map[string]string) error {
 		commit := lake.Commit{
 			Step: deliveryID(a.ID()), Revision: revision, Lease: lease,

@@ -35,7 +35,7 @@ func (a *attempt) pin(ctx context.Context, view *lake.View) (*step.Env, error) {
 	if err != nil {
 		return nil, err
 	}
-	env := &step.Env{Lake: a.lake, View: view, Inputs: map[string]*lake.Table{}, State: state, Now: a.now, Forced: a.forced()}
+	env := &step.Env{Lake: a.lake, View: view, Inputs: map[string]*lake.Table{}, State: state, Now: a.now, Forced: a.forced(), Gate: a.gate}
 	env.Before, _ = time.Parse(time.RFC3339Nano, state.Values[timeKey]) // unset before the first build, which does not use it
 	for _, input := range a.Operator.Inputs() {
 		if table := view.Table(input.Table.Name); provides(table, input) {

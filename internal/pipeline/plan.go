@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tarndata/tarn/internal/hold"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/step"
@@ -20,6 +21,9 @@ type PlannedStep struct {
 	// Rows estimates the rows to process: it takes each new row of a file to change one row of every later step.
 	Rows    int64   `json:"rows"`
 	Credits float64 `json:"credits"`
+	// Held and Hold are those that the run would report.
+	Held bool       `json:"held,omitempty"`
+	Hold *hold.Hold `json:"hold,omitempty"`
 }
 
 // Plan is what a run would do.
@@ -38,7 +42,7 @@ func (p *Pipeline) Plan(ctx context.Context, options RunOptions) (*Plan, error) 
 	result := &Plan{Steps: []PlannedStep{}, Card: card}
 	err = p.foresee(ctx, options, true, func(_ *lake.View, _ *node, report StepReport) error {
 		credits := card.Credits(string(report.Kind), report.Streaming, report.RowsRead)
-		result.Steps = append(result.Steps, PlannedStep{report.Name, report.Kind, report.Mode, report.Reason, report.RowsRead, credits})
+		result.Steps = append(result.Steps, PlannedStep{report.Name, report.Kind, report.Mode, report.Reason, report.RowsRead, credits, report.Held, report.Hold})
 		result.Credits += credits
 		return nil
 	})
@@ -55,8 +59,8 @@ func (p *Pipeline) foresee(ctx context.Context, options RunOptions, estimate boo
 		for _, n := range nodes {
 			a := r.newAttempt(n)
 			if a.mayRun() {
-				if err := a.foresee(ctx, view, estimate); err != nil {
-					a.report.Mode, a.report.Reason = Failed, err.Error()
+				if err := a.foreseeHold(ctx, a.foresee(ctx, view, estimate)); err != nil {
+					a.fail(err)
 				}
 			}
 			r.reports[n] = a.report

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/tarndata/tarn/internal/hold"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/schema"
 	"github.com/tarndata/tarn/internal/step"
@@ -30,6 +31,11 @@ type StepReport struct {
 	// Blocked marks a step that was skipped although it may have work to do.
 	Blocked  bool     `json:"blocked,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Held marks a step that failed because its change looks like an accident, and Hold is that change.
+	Held bool       `json:"held,omitempty"`
+	Hold *hold.Hold `json:"hold,omitempty"`
+	// Accepted lists the held changes that this run let through.
+	Accepted []hold.Hold `json:"accepted,omitempty"`
 }
 
 // Changed is the number of rows written.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarndata/tarn/internal/hold"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/project"
 )
@@ -18,12 +19,18 @@ type RunOptions struct {
 	Names []string
 	// Full rebuilds the named steps, or all of them if none is named.
 	Full bool
+	// Accept lets through the held changes of the named steps that have been shown, or only those among Changes.
+	Accept  bool
+	Changes []string
 }
 
 func (o RunOptions) command() string {
 	words := append([]string{"run"}, o.Names...)
 	if o.Full {
 		words = append(words, "--full")
+	}
+	if o.Accept {
+		words = append(words, "--accept")
 	}
 	return strings.Join(words, " ")
 }
@@ -41,7 +48,8 @@ type runner struct {
 	recorded map[*node]bool
 	// automatic marks a scheduler's run: see Graph.Round.
 	automatic bool
-	listener  *listener // nil unless streams may be followed
+	listener  *listener         // nil unless streams may be followed
+	held      map[string]string // the notes of held steps; nil until they are read
 }
 
 // prepare compiles the project and picks the steps.
@@ -68,6 +76,9 @@ func (p *Pipeline) newRunner(options RunOptions) *runner {
 // Run brings objects up to date. A failed step is in the report, not the error: it advances nothing, and blocks
 // only what depends on it.
 func (p *Pipeline) Run(ctx context.Context, options RunOptions) (*RunReport, error) {
+	if options.Accept && len(options.Names) == 0 {
+		return &RunReport{Steps: []StepReport{}}, errors.New("name the step whose change to accept, as in `tarn run NAME --accept`; `tarn status` shows which are held")
+	}
 	go p.startEngine() // while the definitions compile
 	report := &RunReport{Steps: []StepReport{}}
 	err := p.exclusively(ctx, func() error {
@@ -116,8 +127,10 @@ func (r *runner) finish(ctx context.Context, nodes []*node) error {
 type attempt struct {
 	*runner
 	*node
-	report  StepReport
-	started time.Time
+	report    StepReport
+	started   time.Time
+	gate      hold.Gate // set while the work is gated
+	committed bool      // since the gate was set
 	// What a Turn tells a scheduler.
 	more, owes bool
 	clockWake  time.Duration
@@ -138,7 +151,7 @@ func (a *attempt) run(ctx context.Context, work func(context.Context) error) {
 	if a.mayRun() {
 		a.options.Observer.Started(a.Name)
 		if err := work(ctx); err != nil {
-			a.report.Mode, a.report.Reason = Failed, blameLease(ctx, err).Error()
+			a.fail(blameLease(ctx, err))
 			a.recorded[a.node] = false
 		}
 	}
@@ -197,6 +210,14 @@ func (a *attempt) mayRun() bool {
 }
 
 func (a *attempt) work(ctx context.Context) error {
+	if err := a.gated(ctx, a.ID(), a.build); err != nil || a.Delivery == nil || a.report.Blocked {
+		return err
+	}
+	return a.deliverOrOwe(ctx)
+}
+
+// build brings the step's own objects up to date.
+func (a *attempt) build(ctx context.Context) error {
 	if a.connects() {
 		return a.withView(ctx, func(view *lake.View) error { return a.loadSource(ctx, view) })
 	}
@@ -204,14 +225,9 @@ func (a *attempt) work(ctx context.Context) error {
 		return a.loadAll(ctx)
 	}
 	if a.Operator != nil {
-		if err := a.withView(ctx, func(view *lake.View) error { return a.derive(ctx, view) }); err != nil {
-			return err
-		}
+		return a.withView(ctx, func(view *lake.View) error { return a.derive(ctx, view) })
 	}
-	if a.Delivery == nil || a.report.Blocked {
-		return nil
-	}
-	return a.deliverOrOwe(ctx)
+	return nil
 }
 
 // commit is the one place where a step's work becomes real. The step's report goes in with it, unless more follows.
@@ -228,6 +244,6 @@ func (a *attempt) commit(ctx context.Context, commit lake.Commit, last bool) err
 		a.report.Inserted, a.report.Updated, a.report.Deleted, a.report.Rejected = 0, 0, 0, 0
 		return err
 	}
-	a.recorded[a.node] = last
+	a.recorded[a.node], a.committed = last, true
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tarndata/tarn/internal/hold"
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/project"
@@ -48,7 +49,8 @@ const (
 	Stale     Freshness = "stale"
 	NotBuilt  Freshness = "not built"
 	Failing   Freshness = "failed"
-	Held      Freshness = "blocked"
+	Held      Freshness = "held"
+	Blocked   Freshness = "blocked"
 	Undefined Freshness = "undefined"
 )
 
@@ -70,6 +72,9 @@ type ObjectStatus struct {
 	// Processing and Reason are those of a stream from a connector. The reason for batch includes the remedy.
 	Processing Processing `json:"processing,omitempty"`
 	Reason     string     `json:"reason,omitempty"`
+	// Held goes with the state of that name, and Hold is the change that waits.
+	Held bool       `json:"held,omitempty"`
+	Hold *hold.Hold `json:"hold,omitempty"`
 	// ByClockOnly marks an object that is stale only because time has passed, in steps that a server runs when that matters.
 	ByClockOnly bool `json:"-"`
 }
@@ -88,12 +93,8 @@ func (p *Pipeline) Status(ctx context.Context) ([]ObjectStatus, error) {
 		return nil, err
 	}
 	declared, _ := p.declare()
-	var everything RunOptions // naming them all shows what manual steps have waiting too
-	for _, n := range declared {
-		everything.Names = append(everything.Names, n.Name)
-	}
 	statuses := []ObjectStatus{}
-	err = p.foresee(ctx, everything, false, func(view *lake.View, n *node, expected StepReport) (err error) {
+	err = p.foresee(ctx, p.everything(), false, func(view *lake.View, n *node, expected StepReport) (err error) {
 		status := statusOf(n, expected, history)
 		if status.Paused = pauses.Holds(n.ID()); n.Delivery != nil {
 			status.Backlog, err = backlog(ctx, view, n)
@@ -161,11 +162,13 @@ func statusOf(n *node, expected StepReport, history []PastRun) ObjectStatus {
 		}
 	}
 	switch {
+	case expected.Held:
+		status.State, status.Detail, status.Held, status.Hold = Held, expected.Reason, true, expected.Hold
 	case expected.Mode == Failed:
 		status.State, status.Detail = Failing, expected.Reason
 	case expected.Blocked:
-		status.State, status.Detail = Held, expected.Reason
-	case (expected.Worked() || n.connects()) && last != nil && last.Mode == Failed:
+		status.State, status.Detail = Blocked, expected.Reason
+	case (expected.Worked() || n.connects()) && last != nil && last.Mode == Failed && !last.Held:
 		status.State, status.Detail = Failing, last.Reason
 	case expected.Worked():
 		status.State, status.Detail = Stale, staleness(n, expected)

@@ -41,7 +41,10 @@ func (a *attempt) loadAll(ctx context.Context) error {
 }
 
 func (a *attempt) ingestEnv(view *lake.View, session *duck.Session) ingest.Env {
-	return ingest.Env{Lake: a.lake, View: view, Session: session, Now: a.now, Indexes: a.graph.wantedIndexes()[a.Writes[0].ID()], Progress: a.options.Observer.Progress}
+	return ingest.Env{
+		Lake: a.lake, View: view, Session: session, Now: a.now, Gate: a.gate,
+		Indexes: a.graph.wantedIndexes()[a.Writes[0].ID()], Progress: a.options.Observer.Progress,
+	}
 }
 
 // load applies a stream's pending files. Those before a file that fails are committed, and the step fails.
@@ -61,7 +64,7 @@ func (a *attempt) load(ctx context.Context, view *lake.View) error {
 	}
 	return a.withSession(ctx, func(session *duck.Session) error {
 		outcome, err := a.stream.Stage(ctx, a.ingestEnv(view, session), work)
-		if outcome == nil {
+		if outcome == nil || isHold(err) {
 			return err
 		}
 		a.stream.LeaveSource(ctx, a.Project, state.Values, outcome)

@@ -27,7 +27,7 @@ type entry struct {
 	settlingSince  time.Time
 	lastTurn       time.Time
 	retry          backOff
-	// blocked steps wait for something that they read to run, and held ones for it to stop failing.
+	// blocked steps wait for something that they read to run or change, and held ones for it to stop failing.
 	blocked, held bool
 	clockAt       time.Time
 	// polled is set while a source rests between polls, which an edit of something else does not cut short.
@@ -38,6 +38,8 @@ type entry struct {
 	// owed is when the oldest change arose that is left to deliver, and sent that of the delivery under way.
 	owed, sent time.Time
 	resend     backOff
+	// unaccepted is set while a held delivery waits for a command, or for more to send.
+	unaccepted bool
 }
 
 // wake notes a change that arose at that time.
@@ -100,8 +102,11 @@ func (e *entry) endTurn(turn pipeline.Turn, began, now time.Time) (complete bool
 	if turn.ClockWake > 0 {
 		e.clockAt = began.Add(turn.ClockWake)
 	}
+	if turn.Held { // another try would end the same way, unless a source or the time has moved
+		e.blocked, e.retry.retryAt = e.clockAt.IsZero(), latest(e.retry.retryAt, e.clockAt)
+	}
 	if turn.Owes {
-		e.owed = earliest(e.owed, arose)
+		e.owed, e.unaccepted = earliest(e.owed, arose), false
 	}
 	if complete = turn.Mode != pipeline.Failed && !turn.Blocked && !turn.More; !complete {
 		e.waiting = earliest(e.waiting, arose)

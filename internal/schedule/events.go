@@ -91,6 +91,8 @@ func (o observer) Progress(int64, int64) {}
 // Finished logs no reason or warning, since those may quote people's data. The history has them.
 func (o observer) Finished(report pipeline.StepReport) {
 	switch {
+	case report.Held:
+		o.log.Error("a step is held; `tarn status` says why, and how to go on", "kind", report.Kind, "step", report.Name, "code", report.Hold.Code)
 	case report.Mode == pipeline.Failed:
 		o.log.Error("a step failed; `tarn status` says why", "kind", report.Kind, "step", report.Name)
 	case report.Rejected > 0:

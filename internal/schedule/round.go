@@ -149,7 +149,7 @@ func (s *Scheduler) otherWriterBegan() {
 	s.update(func(time.Time) {
 		s.look = true
 		for _, e := range s.entries {
-			e.blocked = false
+			e.blocked, e.unaccepted = false, false
 			e.retry.hasten(0)
 		}
 	})
@@ -167,7 +167,7 @@ func (s *Scheduler) startDeliveries(ctx context.Context) (next time.Time) {
 
 // startDelivery gives the time to try again, if the delivery must wait for one.
 func (s *Scheduler) startDelivery(ctx context.Context, e *entry) (retryAt time.Time) {
-	if e.owed.IsZero() || s.sending[e.ID] || s.pauses.Holds(e.ID) || !s.mayRun() {
+	if e.owed.IsZero() || e.unaccepted || s.sending[e.ID] || s.pauses.Holds(e.ID) || !s.mayRun() {
 		return retryAt
 	}
 	if e.resend.retryAt.After(s.clock.Now()) {
@@ -182,7 +182,7 @@ func (s *Scheduler) startDelivery(ctx context.Context, e *entry) (retryAt time.T
 		}
 		s.update(func(now time.Time) {
 			if report.Mode == pipeline.Failed {
-				e.owed = earliest(e.owed, e.sent)
+				e.owed, e.unaccepted = earliest(e.owed, e.sent), report.Held
 				e.resend.fail(now, 0)
 			} else if e.resend = (backOff{}); e.owed.IsZero() {
 				s.cron.sent(e.ID)

@@ -198,7 +198,9 @@ func (s *Scheduler) work(ctx context.Context) (next time.Time) {
 		if !s.nextReload().IsZero() { // whoever asks has seen their edit saved
 			s.Reload(ctx)
 		}
-		job.run(ctx, s.Pipeline())
+		if job.run(ctx, s.Pipeline()); job.Options.Accept {
+			s.otherWriterBegan() // the steps that waited for the held one
+		}
 	}
 	if hasCome(s.nextRound(), s.clock.Now()) {
 		s.round(ctx)

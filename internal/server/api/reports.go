@@ -70,7 +70,7 @@ func (a *API) addReports() {
 		func(ctx context.Context, in *struct {
 			Data360 bool `query:"data360" doc:"Add what Salesforce would refuse"`
 		}) (r checkReport, err error) {
-			problems, definitions, err := a.Scheduler.Pipeline().Reloaded().Check(ctx, in.Data360)
+			problems, definitions, err := a.Scheduler.Pipeline().Reloaded().CheckWithHolds(ctx, in.Data360)
 			return checkReport{definitions, append([]project.Problem{}, problems...)}, err
 		})
 	report(a, "GET /plan", "plan", "Show what a run would do",

@@ -81,8 +81,10 @@ func (a *API) stateOf(ctx context.Context, j job, wait bool) runState {
 }
 
 type runRequest struct {
-	Names []string `json:"names,omitempty" doc:"Definitions to run, with what they read; all for none"`
-	Full  bool     `json:"full,omitempty"`
+	Names   []string `json:"names,omitempty" doc:"Definitions to run, with what they read; all for none"`
+	Full    bool     `json:"full,omitempty"`
+	Accept  bool     `json:"accept,omitempty" doc:"Let through the changes for which the named steps were shown to be held"`
+	Changes []string `json:"changes,omitempty" doc:"Accept only these, each the change of a hold"`
 }
 
 type namesRequest struct {
@@ -120,7 +122,7 @@ func (a *API) addRuns() {
 			Wait bool `query:"wait" doc:"Answer when the run has ended"`
 			Body runRequest
 		}) (runState, error) {
-			j, err := a.jobs.start(a.Scheduler, pipeline.RunOptions{Names: in.Body.Names, Full: in.Body.Full})
+			j, err := a.jobs.start(a.Scheduler, pipeline.RunOptions{Names: in.Body.Names, Full: in.Body.Full, Accept: in.Body.Accept, Changes: in.Body.Changes})
 			if err != nil {
 				return runState{}, err
 			}
