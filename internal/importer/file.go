@@ -8,16 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
-	xtransform "golang.org/x/text/transform"
 
 	"github.com/tarndata/tarn/internal/graph/export"
+	"github.com/tarndata/tarn/internal/project"
 )
 
-// readText gives a file as UTF-8 with LF line ends, also when a shell or an editor saved it as UTF-16 or Windows-1252.
+// readText gives a file as UTF-8 with LF line ends.
 func readText(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -31,12 +27,11 @@ func readText(path string) (string, error) {
 	if len(raw) > export.MaxBytes {
 		return "", fmt.Errorf("%s is larger than %d MiB; export one transform at a time, or for a data file use `tarn add`", path, export.MaxBytes>>20)
 	}
-	fallback := unicode.UTF8.NewDecoder()
-	if !utf8.Valid(raw) {
-		fallback = charmap.Windows1252.NewDecoder()
+	text, err := project.DecodeText(raw)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
 	}
-	text, _, err := xtransform.String(unicode.BOMOverride(fallback), string(raw))
-	return strings.ReplaceAll(text, "\r\n", "\n"), err
+	return strings.ReplaceAll(text, "\r\n", "\n"), nil
 }
 
 // writeNew writes a file of the project under the first name like the wanted one that is free or has that content.

@@ -161,8 +161,8 @@ func TestHoweverItIsSaved(t *testing.T) {
 	s := plain.Streams[0]
 	expectPrinted(t, []any{s.Key, s.Qualifier, s.Fields[1].Name, s.Fields[1].Type, s.Fields[2].Name}, "[[no] 007 1.0 number(18,2) null]")
 	for name, saved := range map[string]encoding.Encoding{
-		"BOM": unicode.UTF8BOM, "1252": charmap.Windows1252,
-		"UTF-16LE": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), "UTF-16BE, no BOM": unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
+		"BOM":      unicode.UTF8BOM,
+		"UTF-16LE": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), "UTF-16BE": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 	} {
 		for _, lineEnd := range []string{"\n", "\r\n", "\r"} {
 			encoded, _ := saved.NewEncoder().String(strings.ReplaceAll(text, "\n", lineEnd))
@@ -170,6 +170,12 @@ func TestHoweverItIsSaved(t *testing.T) {
 			if p.Dir = plain.Dir; !reflect.DeepEqual(p, plain) {
 				t.Errorf("%s with %q reads differently", name, lineEnd)
 			}
+		}
+	}
+	for line, saved := range map[string]encoding.Encoding{"line 3": charmap.Windows1252, "line 1": unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)} {
+		encoded, _ := saved.NewEncoder().String(text)
+		if _, problems := Load(write(t, MainFile, encoded)); len(problems) != 1 || !strings.Contains(problems[0].Error(), line+" is not UTF-8") {
+			t.Errorf("%v: got %v", saved, problems)
 		}
 	}
 }

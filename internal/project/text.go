@@ -1,7 +1,6 @@
 package project
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,17 +8,16 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // maxFileSize is far above any real definition, query or graph file.
 const maxFileSize = 16 << 20
 
-// savedAs is how an editor stored a text file.
+// savedAs is how an editor stored a text file. One with any byte-order mark is written back as UTF-8 with a mark.
 type savedAs struct {
 	encoding encoding.Encoding
 	lineEnd  string
@@ -42,34 +40,29 @@ func readTextFile(path string) (string, savedAs, error) {
 	if err != nil {
 		return "", plainText, err
 	}
-	saved := savedAs{encodingOf(raw), "\n"}
-	decoded, err := saved.encoding.NewDecoder().Bytes(raw)
-	if err != nil || bytes.IndexByte(decoded, 0) >= 0 {
-		return "", plainText, errors.New("it is not text; save it as UTF-8")
+	text, err := DecodeText(raw)
+	if err != nil {
+		return "", plainText, err
 	}
-	if bytes.Contains(decoded, []byte("\r\n")) {
+	saved := plainText
+	if text != string(raw) {
+		saved.encoding = unicode.UTF8BOM
+	}
+	if strings.Contains(text, "\r\n") {
 		saved.lineEnd = "\r\n"
 	}
-	text := strings.TrimSuffix(strings.TrimLeft(string(decoded), "\uFEFF"), "\x1a")
+	text = strings.TrimSuffix(strings.TrimLeft(text, "\uFEFF"), "\x1a")
 	return strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(text), saved, nil
 }
 
-func encodingOf(raw []byte) encoding.Encoding {
-	switch {
-	case bytes.HasPrefix(raw, []byte{0xEF, 0xBB, 0xBF}):
-		return unicode.UTF8BOM
-	case bytes.HasPrefix(raw, []byte{0xFF, 0xFE}):
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case bytes.HasPrefix(raw, []byte{0xFE, 0xFF}):
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	case len(raw) > 1 && raw[0] != 0 && raw[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case len(raw) > 1 && raw[0] == 0 && raw[1] != 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	case !utf8.Valid(raw):
-		return charmap.Windows1252
+// DecodeText reads a file that has no `encoding` setting: it is UTF-8, or what its byte-order mark says.
+func DecodeText(raw []byte) (string, error) {
+	text, _, err := transform.String(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), string(raw))
+	if before, _, hasNUL := strings.Cut(text, "\x00"); hasNUL || err != nil {
+		return "", fmt.Errorf("line %d is not UTF-8 text; save the file as UTF-8 (`encoding:`, such as windows-1252 or utf-16, is only for a stream's data files)",
+			1+strings.Count(before, "\n"))
 	}
-	return unicode.UTF8
+	return text, nil
 }
 
 // textOf reads a file of the project, or a draft of it.

@@ -78,9 +78,15 @@ func TestRejectKeepsRecordAndKey(t *testing.T) {
 
 func TestEncodings(t *testing.T) {
 	runCases(t, []readCase{
-		{name: "Windows-1252 that starts like UTF-8", content: "v\nGru\xdf\x93\n\xe9a\xe9a\xe9a\xe9a\xe9a\xe9a\xe9a\xe9a\xe9a\xe9a\xe9\n", fields: "v", want: "Gruß“ / éaéaéaéaéaéaéaéaéaéaé", warns: "Windows-1252"},
-		{name: "one damaged row", content: "v\nZo\xeb\nZoë\n", fields: "v", want: "!2: / Zoë"},
-		{name: "another code page", content: "v\n\xcc\xee\xf1\xea\xe2\xe0\n", fields: "v", fails: "`encoding`"},
+		{name: "Windows-1252", content: "v\nAnn\nZo\xeb\n", fields: "v", fails: "line 3&`encoding: windows-1252`"},
+		{name: "one damaged row", content: "v\nZo\xeb\nZoë\n", fields: "v", fails: "line 2&`encoding:`"},
+		{name: "in a title", content: "Caf\xe9\n\na,b\n1,2\n", fields: "a b", fails: "line 1&`encoding:`"},
+		{name: "late", content: "v\n" + strings.Repeat("ééé\n", 99_998) + "\xe9\n", fields: "v", fails: "line 100000&`encoding:`"},
+		{name: "in JSON", content: "{\"v\":1}\n{\"v\":\"\xe9\"}\n", fields: "v", fails: "line 2&`encoding:`"},
+		{name: "UTF-16 with no mark", content: "v\x00\n\x00a\x00\n\x00", fields: "v", fails: "`encoding:`"},
+		{name: "named UTF-16", content: "v\x00\n\x00a\x00\n\x00", options: files.Options{Encoding: "utf-16"}, fields: "v", want: "a"},
+		{name: "not the named code page", content: "v\nZo\xeb\n", options: files.Options{Encoding: "shift_jis"}, fields: "v", fails: "line 2&`encoding:`"},
+		{name: "another code page", content: "v\n\xcc\xee\xf1\xea\xe2\xe0\n", fields: "v", fails: "`encoding:`"},
 		{name: "named code page", content: "v\n\xcc\xee\xf1\xea\xe2\xe0\n", options: files.Options{Encoding: "cp1251"}, fields: "v", want: "Москва"},
 		{name: "mark beats setting", content: "\xef\xbb\xbfv\nZoë\n", options: files.Options{Encoding: "latin-1"}, fields: "v", want: "Zoë"},
 		{name: "half a character", content: "\xff\xfev\x00\n\x00a", fields: "v", fails: "cut short"},
@@ -91,9 +97,8 @@ func TestEncodings(t *testing.T) {
 func TestLateEvidence(t *testing.T) {
 	const filler = 30_000
 	for name, c := range map[string]struct{ first, last, field, wantFirst, wantLast string }{
-		"date":     {"03/04/2026", "03/25/2026", "v:date", "2026-03-04", "2026-03-25"},
-		"number":   {"1.234", "0,5", "v:number", "1234", "0.5"},
-		"encoding": {"plain text", "Zo\xeb", "v", "plain text", "Zoë"},
+		"date":   {"03/04/2026", "03/25/2026", "v:date", "2026-03-04", "2026-03-25"},
+		"number": {"1.234", "0,5", "v:number", "1234", "0.5"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			content := "id\tv\n" + strings.Repeat("12345\t"+c.first+"\n", filler) + "2\t" + c.last + "\n"

@@ -39,7 +39,7 @@ func describe(inferred *files.Inferred) string {
 
 func TestInferDefinition(t *testing.T) {
 	content := "Export;;;;;\n\nE-mail;Customer ID;Net (\x80);2026;Zip;Seen\na;1;1.234;x;12345;03/04/2026\nb;2;0,5;x;12345;\n"
-	got := must(files.Infer(t.Context(), save(t, "t.csv", content), files.Options{}))
+	got := must(files.Infer(t.Context(), save(t, "t.csv", content), files.Options{Encoding: "windows-1252"}))
 	if want := "e_mail<E-mail:text customer_id<Customer ID:integer net<Net (€):number(18,2) column_2026<2026:text Zip<Zip:text Seen<Seen:text"; describe(got) != want {
 		t.Errorf("got  %s\nwant %s", describe(got), want)
 	}

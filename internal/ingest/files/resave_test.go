@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/tarndata/tarn/internal/ingest/files"
@@ -94,12 +93,11 @@ var encodings = map[string]func(string) string{
 	"UTF-8":        func(s string) string { return s },
 	"marked UTF-8": func(s string) string { return "\xef\xbb\xbf" + s },
 	"gzip":         gzipped,
-	"Windows-1252": func(s string) string { return must(charmap.Windows1252.NewEncoder().String(s)) },
 	"marked UTF-16LE": func(s string) string {
 		return must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s))
 	},
-	"UTF-16BE": func(s string) string {
-		return must(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String(s))
+	"marked UTF-16BE": func(s string) string {
+		return must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(s))
 	},
 }
 

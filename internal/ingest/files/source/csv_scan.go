@@ -176,9 +176,6 @@ func (s *scanner) take(r record) (*Row, error) {
 		w.rest = w.rest[r.next:]
 		w.line++
 	}
-	if !utf8.ValidString(s.row.raw) {
-		s.row.Fault = notUTF8
-	}
 	return &s.row, nil
 }
 

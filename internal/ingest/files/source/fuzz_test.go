@@ -46,7 +46,7 @@ func readAll(t *testing.T, path string, content []byte) (names []string, rows []
 func scanAll(content string, size int) (rows []string, cells [][]string, sound bool) {
 	defer func(usual int) { blockBytes = usual }(blockBytes)
 	blockBytes, sound = size, true
-	s := &scanner{w: &window{line: 1, text: &text{decided: true}, content: strings.NewReader(content)}, delimiter: ",", width: 2}
+	s := &scanner{w: &window{line: 1, content: strings.NewReader(content)}, delimiter: ",", width: 2}
 	for {
 		row, err := s.next()
 		if err != nil {
@@ -71,13 +71,16 @@ func FuzzDelimited(f *testing.F) {
 	path := filepath.Join(f.TempDir(), "t.csv")
 	f.Fuzz(func(t *testing.T, content string) {
 		_, _, _ = readAll(t, path, []byte(content))
+		if !utf8.ValidString(content) { // refused by the block, and so after a varying number of rows
+			return
+		}
 		whole, cells, sound := scanAll(content, 4096)
 		if pieces, _, _ := scanAll(content, 1); !reflect.DeepEqual(whole, pieces) {
 			t.Fatalf("whole %q, in pieces %q", whole, pieces)
 		}
 		reader := csv.NewReader(strings.NewReader(content))
 		reader.FieldsPerRecord = 2
-		if want, err := reader.ReadAll(); err == nil && utf8.ValidString(content) && !strings.ContainsAny(content, "\r\x1a") && (!sound || !reflect.DeepEqual(cells, want)) {
+		if want, err := reader.ReadAll(); err == nil && !strings.ContainsAny(content, "\r\x1a") && (!sound || !reflect.DeepEqual(cells, want)) {
 			t.Fatalf("got %q, want %q", whole, want)
 		}
 	})

@@ -89,7 +89,7 @@ func (j *jsonRows) parse(line int64, value string) (*Row, error) {
 		row.Fault = "the record is not a JSON object"
 		return row, nil
 	case !utf8.ValidString(value):
-		row.Fault = notUTF8
+		row.Fault = "the record has bytes that are not UTF-8"
 	}
 	position := -1
 	for key, member := range members(value) {

@@ -1,4 +1,4 @@
-// Package source finds a file's format, encoding and header, and cuts it into rows of cells. It streams.
+// Package source finds a file's format and header, and cuts it into rows of cells. It streams.
 package source
 
 import (
@@ -80,7 +80,7 @@ func (r *Row) Raw() string {
 	return string(append(text, ']'))
 }
 
-// Settings say how a file is laid out. Empty ones are detected.
+// Settings say how a file is laid out. Empty ones are detected, but for the encoding.
 type Settings struct {
 	Delimiter, Encoding, Sheet, Records string
 	SkipRows                            *int
@@ -161,19 +161,24 @@ func (t *Table) open(in *input, ext string, request Request) error {
 	case len(in.head) < 4 && (ext == ".parquet" || ext == ".xlsx") && !bytes.ContainsRune(in.head, '\n'):
 		return cutShort("it ends within its first bytes")
 	}
-	text, err := newText(in, request.Encoding, t)
-	if err != nil {
-		return err
+	text := &text{in: in}
+	if request.Encoding != "" {
+		var err error
+		if text.declared, err = FindEncoding(request.Encoding); err != nil {
+			return err
+		}
 	}
 	w, err := text.window(true)
-	if err != nil {
+	if w == nil {
 		return err
 	}
 	head := w.rest[:min(len(w.rest), headBytes)]
 	namedJSON := ext == ".json" || ext == ".jsonl" || ext == ".ndjson"
 	switch {
 	case looksBinary(head) || markup.MatchString(head):
-		return errors.New("the content is not CSV, JSON, JSON Lines, Parquet or xlsx, plain or gzipped; if it is text, set `encoding`")
+		return fmt.Errorf("the content is not CSV, JSON, JSON Lines, Parquet or xlsx, plain or gzipped; if it is text, %w", ErrEncoding)
+	case err != nil:
+		return err
 	case jsonStart.MatchString(head) || namedJSON && jsonWithin.MatchString(head):
 		return t.openJSON(text, w, ext == ".jsonl" || ext == ".ndjson", request)
 	}
@@ -188,5 +193,5 @@ func looksBinary(head string) bool {
 			controls++
 		}
 	}
-	return controls > 2 && controls > len(head)/50 || strings.HasPrefix(head, "\x00")
+	return controls > 2 && controls > len(head)/50 || strings.HasPrefix(head, "\x00") || strings.Count(head, "\x00") > max(1, len(head)/8)
 }
