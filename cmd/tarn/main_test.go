@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -25,13 +26,15 @@ func scriptParams() testscript.Params {
 			return nil
 		},
 		Condition: func(condition string) (bool, error) {
-			if condition == "python" {
+			switch condition {
+			case "python":
 				return os.Getenv("TARN_TEST_PYTHON") != "", nil
+			case "tmpfs":
+				return exec.Command("unshare", "-rm", "mount", "-t", "tmpfs", "tmpfs", os.TempDir()).Run() == nil, nil
+			case "data":
+				return hasData, nil
 			}
-			if condition != "data" {
-				return false, fmt.Errorf("unknown condition %q", condition)
-			}
-			return hasData, nil
+			return false, fmt.Errorf("unknown condition %q", condition)
 		},
 	}
 }

@@ -28,6 +28,7 @@ type app struct {
 	dir, memory    string
 	json           bool
 	parsed         bool // the command line was accepted
+	freesSpace     bool
 }
 
 // action is a command's work on an open project.
@@ -38,6 +39,14 @@ func (a *app) reading(act action) func(*cobra.Command, []string) error { return 
 
 // writing runs an action that may change the lake.
 func (a *app) writing(act action) func(*cobra.Command, []string) error { return a.opening(false, act) }
+
+// freeing is writing for an action that must work on a full disk.
+func (a *app) freeing(act action) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		a.freesSpace = true
+		return a.writing(act)(command, args)
+	}
+}
 
 func (a *app) opening(readOnly bool, act action) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
@@ -71,7 +80,7 @@ func (a *app) withProject(ctx context.Context, dir string, readOnly bool, use fu
 	if err != nil {
 		return err
 	}
-	options.ReadOnly, options.Observer = readOnly, progress
+	options.ReadOnly, options.FreesSpace, options.Observer = readOnly, a.freesSpace, progress
 	p, err := pipeline.Open(ctx, dir, options)
 	if err != nil {
 		return err

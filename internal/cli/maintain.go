@@ -23,7 +23,7 @@ rejects and indexes, whatever the retention. Run first, so that deletes reach ev
 Your own source files and activation files are not touched.`,
 		Example: "  tarn maintain\n  tarn run && tarn maintain --purge      after deleting a person",
 		Args:    cobra.NoArgs,
-		RunE: a.writing(func(ctx context.Context, p *pipeline.Pipeline, _ []string) error {
+		RunE: a.freeing(func(ctx context.Context, p *pipeline.Pipeline, _ []string) error {
 			report, err := p.Maintain(ctx, purge)
 			if err != nil {
 				return err
@@ -51,7 +51,7 @@ func (a *app) dropCommand() *cobra.Command {
 		Long:    "Removing a definition keeps its data. This removes the data, with the record of which files were loaded,\nand the replication slot of a PostgreSQL stream.",
 		Example: "  tarn drop old_orders\n  tarn drop segment.lapsed",
 		Args:    one("an object's name"),
-		RunE: a.writing(func(ctx context.Context, p *pipeline.Pipeline, args []string) error {
+		RunE: a.freeing(func(ctx context.Context, p *pipeline.Pipeline, args []string) error {
 			drop := p.Drop
 			if force {
 				drop = func(ctx context.Context, object string) (schema.Name, error) { return p.ForceDrop(ctx, object, a.warn) }

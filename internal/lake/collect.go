@@ -38,7 +38,6 @@ func (l *Lake) collect(ctx context.Context, report *MaintainReport) error {
 		for _, index := range file.Indexes {
 			names = append(names, indexPath(file.Path, index))
 		}
-		l.verified.Delete(file.Path)
 	}
 	if err := l.removeFiles(ctx, names); err != nil {
 		return fmt.Errorf("remove an expired file: %w", err)

@@ -99,6 +99,9 @@ func (l *Lake) compact(ctx context.Context, t *Table, level effort) (replaced in
 func (d *draft) compact(ctx context.Context, level effort) error {
 	limits := d.lake.limits
 	chosen := limits.dataToRewrite(d.data, level, d.next.SchemaID)
+	if level != purging && !d.lake.hasRoomToRewrite(chosen) {
+		return errNoRoom
+	}
 	// The largest goes first, since its values choose the encodings.
 	slices.SortStableFunc(chosen, func(a, b *dataFile) int { return cmp.Compare(b.liveRows(), a.liveRows()) })
 	_, err := d.writeData(ctx, nil, func(w *dataWriter) error {

@@ -92,7 +92,6 @@ func (w *dataWriter) finishFile(ctx context.Context) (err error) {
 	if w.out, w.writer = nil, nil; err != nil {
 		return err
 	}
-	w.draft.lake.trustWritten(ctx, w.file)
 	for _, builder := range w.builders {
 		if err := w.draft.writeBytes(ctx, indexPath(w.file.Path, builder.spec), builder.finish(w.file.Checksum)); err != nil {
 			return err

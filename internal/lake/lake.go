@@ -13,7 +13,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -64,16 +63,15 @@ type Options struct {
 
 // Lake is an open lake. It is safe for concurrent use.
 type Lake struct {
-	local    *storage.Local // the catalog, locks and temporary files
-	files    storage.FS
-	remote   *remote.FS // what files is, if that is on S3
-	catalog  *catalog.Catalog
-	place    place // as the root had it when the lake was opened
-	limits   limits
-	locked   atomic.Bool
-	turn     chan struct{}                         // of a shared lake: full while a writer of this process has or awaits the lease
-	verified sync.Map                              // path to the time of modification at which its checksum was right
-	tails    *lru.Cache[string, *datafile.Fetcher] // by path
+	local   *storage.Local // the catalog, locks and temporary files
+	files   storage.FS
+	remote  *remote.FS // what files is, if that is on S3
+	catalog *catalog.Catalog
+	place   place // as the root had it when the lake was opened
+	limits  limits
+	locked  atomic.Bool
+	turn    chan struct{}                         // of a shared lake: full while a writer of this process has or awaits the lease
+	tails   *lru.Cache[string, *datafile.Fetcher] // by path
 }
 
 // limits are the sizes at which the lake changes its ways. Tests shrink them.

@@ -32,6 +32,7 @@ type Table struct {
 	reader   *catalog.Reader
 	snapshot *catalog.Snapshot
 	holds    *holds
+	verified sync.Map // paths
 
 	mutex   sync.Mutex
 	loaded  *contents
@@ -156,37 +157,21 @@ func (t *Table) open(ctx context.Context, path string, info datafile.Info) (stor
 	return file, nil
 }
 
-// verify checks a whole file, unless this process has done so since the file last changed.
+// verify checks a whole file, once for each view. A disk can go bad at any time, and leaves no sign but the bytes.
 func (t *Table) verify(ctx context.Context, path string, info datafile.Info) error {
+	if _, done := t.verified.Load(path); done {
+		return nil
+	}
 	file, err := t.openWhole(ctx, path, info)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	if at, ok := t.lake.verified.Load(path); ok && file.ModTime().Equal(at.(time.Time)) {
-		return nil
-	}
 	if err := datafile.Verify(ctx, file, info); err != nil {
 		return t.unreadable(path, err)
 	}
-	if info.Size >= worthRemembering {
-		t.lake.verified.Store(path, file.ModTime())
-	}
+	t.verified.Store(path, true)
 	return nil
-}
-
-// worthRemembering is the size from which a file is not checked before every scan.
-const worthRemembering = 8 << 20
-
-// trustWritten counts a large file as checked, since this process has just summed it as it wrote it.
-func (l *Lake) trustWritten(ctx context.Context, written catalog.File) {
-	if written.Size < worthRemembering {
-		return
-	}
-	if file, err := l.files.Open(ctx, written.Path); err == nil { // if not, a scan checks it
-		l.verified.Store(written.Path, file.ModTime())
-		_ = file.Close()
-	}
 }
 
 // eachBatch reads some fields of all a data file's rows, deleted ones too.

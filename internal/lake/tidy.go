@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"slices"
+	"syscall"
 	"time"
 )
 
@@ -27,6 +28,7 @@ func (l *Lake) TidyWithin(ctx context.Context, retention, budget time.Duration) 
 		return err
 	}
 	defer unlock()
+	defer l.keepReserve()
 	var report MaintainReport
 	// Each part is tried whatever became of the others: on a full disk, the later ones make room.
 	return errors.Join(l.sweepIfDue(ctx, &report), l.compactAll(ctx, tidying, budget, &report),
@@ -48,6 +50,8 @@ type MaintainReport struct {
 	FilesRemoved     int   `json:"files_removed"`
 	BytesBefore      int64 `json:"bytes_before"`
 	BytesAfter       int64 `json:"bytes_after"`
+	// LackedRoom says that the disk was too full to compact everything.
+	LackedRoom bool `json:"-"`
 }
 
 // Maintain does now, and thoroughly, what Tidy does by degrees. It takes the lock unless this Lake has it.
@@ -58,6 +62,7 @@ func (l *Lake) Maintain(ctx context.Context, options MaintainOptions) (report Ma
 		return report, err
 	}
 	defer unlock()
+	defer l.keepReserve()
 	if report.BytesBefore, err = l.size(ctx); err != nil {
 		return report, err
 	}
@@ -66,7 +71,7 @@ func (l *Lake) Maintain(ctx context.Context, options MaintainOptions) (report Ma
 		level = purging
 	}
 	// Room is made before compaction needs it.
-	err = errors.Join(l.sweep(ctx, &report), l.expire(ctx, options.Retention, false, &report), l.collect(ctx, &report),
+	err = errors.Join(l.sweep(ctx, &report), l.expire(ctx, options.Retention, options.Purge, &report), l.collect(ctx, &report),
 		l.compactAll(ctx, level, unhurried, &report), l.expire(ctx, options.Retention, options.Purge, &report))
 	if err == nil && options.Purge {
 		err = errors.Join(l.catalog.Redact(ctx), l.removeLocalFiles(ctx, spillFolder), os.RemoveAll(l.local.Location(retiredFolder)))
@@ -98,7 +103,12 @@ func (l *Lake) scrub(ctx context.Context, must bool, report *MaintainReport) err
 			if err := errors.Join(l.collect(ctx, report), l.sweep(ctx, report)); err != nil {
 				return err
 			}
-			if emptied, err := l.catalog.Vacuum(ctx, must); err != nil || emptied || !must {
+			emptied, err := l.catalog.Vacuum(ctx, must)
+			if errors.Is(err, syscall.ENOSPC) && !must {
+				report.LackedRoom = true
+				return nil
+			}
+			if err != nil || emptied || !must {
 				return err
 			}
 		}
@@ -130,6 +140,10 @@ func (l *Lake) compactAll(ctx context.Context, level effort, budget time.Duratio
 			continue
 		}
 		replaced, err := l.compact(ctx, t, level)
+		if errors.Is(err, errNoRoom) {
+			report.LackedRoom = true
+			continue
+		}
 		report.FilesCompacted += replaced
 		if errs = append(errs, err); err == nil && time.Since(started) >= budget {
 			break

@@ -26,6 +26,7 @@ func (p *Pipeline) Maintain(ctx context.Context, purge bool) (*MaintainReport, e
 	}
 	var report MaintainReport
 	err := p.exclusively(ctx, func() (err error) {
+		lake.FreeReserve(p.root)
 		if err := p.withView(ctx, func(view *lake.View) error { return p.forgetRemoved(ctx, view) }); err != nil {
 			return err
 		}
@@ -35,6 +36,9 @@ func (p *Pipeline) Maintain(ctx context.Context, purge bool) (*MaintainReport, e
 			}
 		}
 		report.MaintainReport, err = p.lake.Maintain(ctx, lake.MaintainOptions{Retention: p.Project.Lake.Retention, Purge: purge})
+		if report.LackedRoom {
+			report.Warnings = append(report.Warnings, "the disk is too full to compact everything; a shorter `lake: retention:`, or --purge, frees more")
+		}
 		return err
 	})
 	return &report, err

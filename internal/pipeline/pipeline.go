@@ -25,6 +25,8 @@ type Options struct {
 	Now func() time.Time
 	// ReadOnly keeps a project that never ran from getting a lake.
 	ReadOnly bool
+	// FreesSpace is for a command that must work on a full disk, and may use the space that the lake has set aside.
+	FreesSpace bool
 	// Memory bounds the process, in bytes; 0 takes the project's setting.
 	Memory   int64
 	Observer Observer
@@ -80,6 +82,9 @@ func Open(ctx context.Context, dir string, options Options) (*Pipeline, error) {
 	}
 	if _, err := os.Stat(place.Root); options.ReadOnly && errors.Is(err, fs.ErrNotExist) && place.Catalog == "" {
 		place = lake.Options{}
+	}
+	if options.FreesSpace {
+		lake.FreeReserve(place.Root)
 	}
 	p, err := open(ctx, loaded, problems, place, options)
 	if err != nil && loaded.Incomplete && project.HasFaults(problems) { // the fault may hide where the lake is

@@ -29,18 +29,27 @@ func NewLocal(root string) (*Local, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := os.Stat(root); errors.Is(err, fs.ErrNotExist) {
-		if err := os.MkdirAll(root, 0o777); err != nil {
-			return nil, err
-		}
-		if err := syncPath(filepath.Dir(root)); err != nil {
-			return nil, err
-		}
+	if err := MakePrivate(root); err != nil {
+		return nil, err
 	}
 	if root, err = filepath.EvalSymlinks(root); err != nil {
 		return nil, err
 	}
 	return &Local{root}, nil
+}
+
+// MakePrivate makes a folder that no other account can enter. One that exists keeps the mode that its owner gave it.
+func MakePrivate(folder string) error {
+	if _, err := os.Stat(folder); !errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(folder), 0o777); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return err
+	}
+	return syncPath(filepath.Dir(folder))
 }
 
 // Location implements FS.

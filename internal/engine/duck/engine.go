@@ -7,6 +7,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
+	"strconv"
 	"sync"
 
 	bindings "github.com/duckdb/duckdb-go-bindings"
@@ -22,6 +24,12 @@ type Options struct {
 
 // DefaultMemoryLimit is the engine's share of memory unless the user sets one.
 const DefaultMemoryLimit = 2 << 30
+
+// threadsWithin gives each thread the memory that DuckDB needs to join and group, and to spill, without running out.
+func threadsWithin(memory int64) int {
+	const perThread = 125_000_000
+	return max(1, min(runtime.GOMAXPROCS(0), int(memory/perThread)))
+}
 
 // Engine is an in-process DuckDB that stores nothing.
 type Engine struct {
@@ -54,6 +62,7 @@ func Open(options Options) (_ *Engine, err error) {
 		"autoload_known_extensions":    "false",
 		"enable_external_file_cache":   "false", // local files are in the system's cache already
 		"memory_limit":                 fmt.Sprintf("%dB", options.MemoryLimit),
+		"threads":                      strconv.Itoa(threadsWithin(options.MemoryLimit)),
 		"temp_directory":               spill.Path,
 		"preserve_insertion_order":     "false",
 		"error_on_division_by_zero":    "false",

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"syscall"
 	"time"
 
 	"modernc.org/sqlite"
@@ -106,6 +107,8 @@ func (s sqliteFile) named(err error) error {
 		return err
 	case cause.Code()&0xff == sqlitelib.SQLITE_CORRUPT || cause.Code()&0xff == sqlitelib.SQLITE_NOTADB:
 		return fmt.Errorf("the catalog %s is damaged (%w); restore the lake from a backup", s.path, err)
+	case cause.Code()&0xff == sqlitelib.SQLITE_FULL || cause.Code() == sqlitelib.SQLITE_IOERR_SHMSIZE: // even a reader needs a few pages
+		return fmt.Errorf("the disk that holds %s is full (%w); free some space, or run `tarn maintain`, which keeps some for itself", s.path, syscall.ENOSPC)
 	}
 	return fmt.Errorf("catalog %s: %w", s.path, err)
 }

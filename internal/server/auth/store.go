@@ -152,7 +152,7 @@ func (s *Store) add(name string, kind Kind, scopes []Scope, lifetime time.Durati
 }
 
 func (s *Store) write(id string, content []byte) error {
-	if err := cmp.Or(os.MkdirAll(filepath.Dir(s.dir), 0o755), os.MkdirAll(s.dir, 0o700)); err != nil {
+	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return err
 	}
 	file, err := os.CreateTemp(s.dir, "new-")

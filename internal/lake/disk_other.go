@@ -2,7 +2,12 @@
 
 package lake
 
-import "io/fs"
+import (
+	"io/fs"
+	"math"
+)
 
 // inodeOf differs between any two calls that could matter, so only the host and the folder recognise a catalog.
 func inodeOf(info fs.FileInfo) uint64 { return uint64(info.ModTime().UnixNano()) }
+
+func freeBytes(string) int64 { return math.MaxInt64 }
