@@ -45,7 +45,7 @@ func compile(p *project.Project, definition *project.Identity, catalog step.Cata
 		c.addRule(rule)
 	}
 	for _, name := range definition.OnePerProfile {
-		c.rules.Guards = append(c.rules.Guards, c.criterion(name.Value, project.Exact, name.At))
+		c.rules.Guards = append(c.rules.Guards, c.guard(name))
 	}
 	c.outputs = c.outputTables()
 	c.addPolicies()
@@ -103,7 +103,23 @@ func (c *compiler) addRule(written *project.MatchRule) {
 		c.faultf(written.Place("probabilistic"), "a probabilistic rule weighs 2 to %d fields against each other, and %q has %d; for one field use all:",
 			learn.MaxFields, rule.Name, count)
 	}
+	if rule.Learned && c.names.of == individual && !project.HasFaults(c.problems) {
+		c.guardRelatives(&rule, written)
+	}
 	c.rules.Rules = append(c.rules.Rules, rule)
+}
+
+// guard ignores case, unless a rule says that the field's case matters.
+func (c *compiler) guard(name project.Text) match.Criterion {
+	method := project.Exact
+	for _, rule := range c.definition.Match {
+		for _, field := range rule.All {
+			if field.Method == project.CaseSensitive && schema.SameField(field.Name, name.Value) {
+				method = project.CaseSensitive
+			}
+		}
+	}
+	return c.criterion(name.Value, method, name.At)
 }
 
 // criterion resolves Field or Object.Field.
@@ -137,7 +153,6 @@ func (c *compiler) criterion(name, method string, at project.Position) match.Cri
 	return match.Criterion{
 		Name: name, Slot: c.rules.AddSlot(slot), Fuzzy: method == project.Fuzzy,
 		Selective: isIdentifier || kind == match.AsEmail || kind == match.AsPhone,
-		Personal:  c.names.of == individual && personalName.MatchString(plainWord(field.Name)),
 	}
 }
 
@@ -176,10 +191,9 @@ func fieldsAmong(table *schema.Table, names ...string) (found []string) {
 
 // What a text field holds is also told from its name, without case or punctuation.
 var (
-	emailName    = regexp.MustCompile(`email(address)?$`)
-	phoneName    = regexp.MustCompile(`(phone|mobile)(number)?$`)
-	addressName  = regexp.MustCompile(`(address|street)(line)?\d?$`)
-	personalName = regexp.MustCompile(`^((first|given|middle|fore)names?|birthdate|dateofbirth|dob|gender(id)?|sex|identificationnumber|ssn)$`)
+	emailName   = regexp.MustCompile(`email(address)?$`)
+	phoneName   = regexp.MustCompile(`(phone|mobile)(number)?$`)
+	addressName = regexp.MustCompile(`(address|street)(line)?\d?$`)
 )
 
 func plainWord(field string) string {
@@ -189,6 +203,8 @@ func plainWord(field string) string {
 func formOf(table *schema.Table, field schema.Field, method string) match.Form {
 	name, isText := plainWord(field.Name), field.Type.Kind == schema.KindText
 	switch {
+	case method == project.CaseSensitive:
+		return match.AsWritten
 	case method == project.Exact, !isText && method == project.Normalized:
 		return match.AsExact
 	case !isText:

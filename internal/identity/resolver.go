@@ -16,7 +16,10 @@ import (
 )
 
 // matchingVersion must grow whenever stored records or keys would come out differently, so that they are rebuilt.
-const matchingVersion = 1
+const matchingVersion = 2
+
+// modelVersion must grow whenever a stored model could no longer be applied, so that it is learned again.
+const modelVersion = 1
 
 // resolver is a compiled ruleset. It implements step.Operator.
 type resolver struct {

@@ -130,10 +130,13 @@ const fewestToFreeze = 500
 
 // modelID changes when what a learned rule compares does.
 func (r *resolver) modelID(rule match.Rule) string {
-	parts := []any{matchingVersion, r.rules.Ignore}
+	parts := []any{modelVersion, r.rules.Ignore}
 	for _, criterion := range rule.Criteria {
 		slot := r.rules.Slots[criterion.Slot]
 		parts = append(parts, r.sources[slot.Object].table.Name.ID(), slot.Field, slot.Form)
+	}
+	for _, name := range rule.NamedPersonal {
+		parts = append(parts, name)
 	}
 	return fingerprint(parts...)
 }

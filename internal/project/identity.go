@@ -10,9 +10,10 @@ import (
 
 // How two values are compared.
 const (
-	Exact      = "exact"
-	Normalized = "normalized"
-	Fuzzy      = "fuzzy"
+	CaseSensitive = "case_sensitive"
+	Exact         = "exact"
+	Normalized    = "normalized"
+	Fuzzy         = "fuzzy"
 )
 
 // How a unified field picks its value.
@@ -43,13 +44,15 @@ type MatchRule struct {
 	All           []*MatchField `yaml:"all"`
 	Probabilistic Names         `yaml:"probabilistic"`
 	Threshold     float64       `yaml:"threshold"` // a probability; 0 when not given
+	// Personal lists those of Probabilistic that relatives do not share, beside the ones that are known by name.
+	Personal Names `yaml:"personal"`
 }
 
 // MatchField compares the field that Name names, as Field or Object.Field.
 type MatchField struct {
 	Source
 	Name   string
-	Method string `yaml:"method,required,short,in=exact|normalized|fuzzy"`
+	Method string `yaml:"method,required,short,in=exact|normalized|fuzzy|case_sensitive"`
 }
 
 // Reconcile picks the value of the field that Name names.
@@ -95,6 +98,11 @@ func (r *MatchRule) readsAccount() bool {
 func (r *MatchRule) check(d *decoder) {
 	d.exactlyOne(r.Source, "all", "probabilistic")
 	d.distinctNames(r.Probabilistic)
+	for _, name := range r.Personal {
+		if !slices.ContainsFunc(r.Probabilistic, func(field Text) bool { return schema.SameField(field.Value, name.Value) }) {
+			d.faultf(name.At, "personal: lists fields of a probabilistic rule, and %s is not one; add it under probabilistic:", name.Value)
+		}
+	}
 	switch {
 	case !r.Has("threshold"):
 	case !r.Has("probabilistic"):

@@ -54,6 +54,10 @@ func (x *Index) learnedLinks(r int, crowded Crowded, focus []bool) []cluster.Lin
 	}
 	scorer := model.Scorer(table)
 	links := x.compareBlocks(r, crowded, focus, least, func() func(a, b int32) float64 { return scorer.Fork().Probability })
+	if rule := &x.Rules[r]; rule.Cautious {
+		var meter similar.Meter
+		links = slices.DeleteFunc(links, func(link cluster.Link) bool { return rule.mayBeRelatives(&meter, x.records[link.A], x.records[link.B]) })
+	}
 	if model.Threshold == 0 {
 		model.Threshold = model.ChooseThreshold(table, links)
 		threshold = cmp.Or(threshold, model.Threshold)

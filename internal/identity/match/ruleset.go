@@ -22,6 +22,7 @@ type Form string
 
 // The forms.
 const (
+	AsWritten Form = "written"
 	AsExact   Form = "exact"
 	AsText    Form = "text"
 	AsEmail   Form = "email"
@@ -48,6 +49,11 @@ type Rule struct {
 	Learned  bool
 	// Threshold is a learned rule's, or 0 to let the model choose.
 	Threshold float64
+	// NamedPersonal lists the criteria that are Personal because the definition says so.
+	NamedPersonal []string
+	// Cautious is set for a learned rule that links no pair which, by its Distinctions, may be relatives.
+	Cautious     bool
+	Distinctions []Distinction
 }
 
 // Criterion is one field of a rule.
@@ -89,10 +95,12 @@ func (r *Rule) isFuzzy() bool {
 func (s *Slot) normalize(value string, context []string) string {
 	var normal string
 	switch s.Form {
+	case AsWritten:
+		return normalize.Written(value)
 	case AsExact:
-		normal = normalize.Exact(value)
+		normal = normalize.Exact(normalize.CaseSafe(value))
 	case AsText:
-		return normalize.Text(value)
+		return normalize.Text(normalize.CaseSafe(normalize.WholeNumber(value)))
 	case AsEmail:
 		normal = normalize.Email(value)
 	case AsPhone:

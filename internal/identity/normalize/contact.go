@@ -35,8 +35,9 @@ const (
 // Phone gives the E.164 form, with any extension. The country, a calling code or an ISO code, applies to a number
 // that names none; without it the number is read as North American. One that cannot be read so keeps its digits.
 func Phone(value, country string) string {
+	value = WholeNumber(value)
 	digits := strings.Map(keepDigit, unaccent(value))
-	region := regionOf(country)
+	region := regionOf(WholeNumber(country))
 	if national, ok := plainNorthAmerican(value, digits, region); ok {
 		return unlessFiller("+1", national, "")
 	}

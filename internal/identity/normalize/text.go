@@ -9,6 +9,9 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
+// Written keeps case. It only joins the two ways in which Unicode can spell one accented letter.
+func Written(value string) string { return norm.NFC.String(value) }
+
 // Exact ignores case and nothing else.
 func Exact(value string) string {
 	if isASCII(value) {

@@ -33,6 +33,23 @@ func (m *Meter) Fuzzy(a, b string) bool {
 	return slices.ContainsFunc(Keys(a), func(key string) bool { return slices.Contains(keys, key) })
 }
 
+// SamePerson is Fuzzy without the near values that relatives have: two known names (Jerry, Terry), and values that differ only at
+// the end (Paul, Paula; Mario, Maria; numbers given out in a row).
+func (m *Meter) SamePerson(a, b string) bool {
+	these, those := NicknamesOf(a), NicknamesOf(b)
+	if a == b || these.Meet(those) {
+		return true
+	}
+	if these != (Nicknames{}) && those != (Nicknames{}) {
+		return false
+	}
+	stem := func(value string) string {
+		_, size := utf8.DecodeLastRuneInString(value)
+		return value[:len(value)-size]
+	}
+	return stem(a) != stem(b) && !strings.HasPrefix(a, b) && !strings.HasPrefix(b, a) && m.Fuzzy(a, b)
+}
+
 // Keys lists a few short texts of which any fuzzy match has one too: the first four characters with each left out
 // in turn, which one edit anywhere cannot all change. A number uses its last four, which vary more.
 func Keys(value string) []string {

@@ -20,6 +20,7 @@ import { Button, Card, FormField, IconButton, Input, Select } from "@/ui";
 const contactObjects = ["ContactPointEmail", "ContactPointPhone", "ContactPointAddress", "PartyIdentification"];
 
 const methods = [
+  { value: "case_sensitive", label: "Case-sensitive: the same characters" },
   { value: "exact", label: "Exact: differs at most in case" },
   { value: "normalized", label: "Normalized: equal once tidied" },
   { value: "fuzzy", label: "Fuzzy: a typo or a nickname apart" },
