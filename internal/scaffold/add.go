@@ -29,12 +29,13 @@ type Request struct {
 
 // Added is the stream that was written.
 type Added struct {
-	Name   string         `json:"name"`
-	Files  string         `json:"files"`
-	Key    []string       `json:"key"`
-	Fields []schema.Field `json:"fields"`
-	Rows   int64          `json:"rows"`
-	Notes  []string       `json:"notes,omitempty"`
+	Name     string         `json:"name"`
+	Files    string         `json:"files"`
+	Key      []string       `json:"key"`
+	KeyGuess *KeyGuess      `json:"key_guess,omitempty" doc:"Set if the key was not asked for, and the file does not settle it"`
+	Fields   []schema.Field `json:"fields"`
+	Rows     int64          `json:"rows"`
+	Notes    []string       `json:"notes,omitempty"`
 }
 
 // Add infers a stream from the whole of a file, and writes it into the project, which is started if need be.
@@ -54,6 +55,9 @@ func Add(ctx context.Context, dir string, request Request) (*Added, error) {
 	inferred, err := added.infer(ctx, path, request)
 	if err != nil {
 		return nil, err
+	}
+	if added.KeyGuess != nil {
+		added.Notes = append(added.Notes, added.KeyGuess.note(added.Key))
 	}
 	if added.Files, err = patternFor(dir, request.Path); err != nil {
 		return nil, err
@@ -79,7 +83,14 @@ func (a *Added) infer(ctx context.Context, path string, request Request) (*files
 	for _, column := range inferred.Columns {
 		a.Fields = append(a.Fields, schema.Field{Name: column.Name, Type: column.Type})
 	}
-	return inferred, a.chooseKey(inferred, request.Key)
+	if len(request.Key) > 0 {
+		return inferred, a.takeKey(inferred, request.Key)
+	}
+	a.Key, a.KeyGuess, err = findKey(ctx, path, inferred, request.Name, inferred.Records, nameFor(request.Path))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", request.Path, err)
+	}
+	return inferred, nil
 }
 
 var (
@@ -115,14 +126,17 @@ func patternFor(dir, path string) (string, error) {
 	return inPatterns.ReplaceAllString(filepath.ToSlash(path), "[$0]"), nil
 }
 
-func (a *Added) chooseKey(inferred *files.Inferred, asked []string) error {
+func (a *Added) takeKey(inferred *files.Inferred, asked []string) error {
 	var names []string
 	for _, column := range inferred.Columns {
 		names = append(names, column.Name)
 	}
 	for _, name := range asked {
 		name = strings.TrimSpace(name)
-		i := slices.IndexFunc(inferred.Columns, func(c files.Column) bool { return schema.SameField(c.Name, name) || strings.EqualFold(c.Source, name) })
+		i := slices.IndexFunc(inferred.Columns, func(c files.Column) bool { return strings.EqualFold(c.Source, name) })
+		if i < 0 || slices.Contains(names, name) {
+			i = schema.IndexOfField(names, name)
+		}
 		switch {
 		case i >= 0:
 			a.Key = append(a.Key, names[i])
@@ -132,15 +146,8 @@ func (a *Added) chooseKey(inferred *files.Inferred, asked []string) error {
 			return fmt.Errorf("the key %s is not a column of the file%s; its columns are %s", name, schema.DidYouMean(name, names), strings.Join(names, ", "))
 		}
 	}
-	switch {
-	case len(a.Key) == 1 && a.Key[0] != project.RowKey && inferred.Rows > 0 && !slices.Contains(inferred.KeyCandidates, a.Key[0]):
+	if len(a.Key) == 1 && a.Key[0] != project.RowKey && inferred.Rows > 0 && !slices.Contains(inferred.KeyCandidates, a.Key[0]) {
 		a.Notes = append(a.Notes, fmt.Sprintf("check the key %s: where it repeats the later row wins, and a row without it is rejected", a.Key[0]))
-	case len(a.Key) > 0:
-	case len(inferred.KeyCandidates) > 0:
-		a.Key = inferred.KeyCandidates[:1]
-	default:
-		a.Key = []string{project.RowKey}
-		a.Notes = append(a.Notes, "no one column tells the rows apart, so the key is _row, each row's place in the file; if some columns do together, list them under key:")
 	}
 	return nil
 }
@@ -167,12 +174,6 @@ func (a *Added) definition(inferred *files.Inferred) project.Map {
 	}
 	definition = append(definition, given("delimiter", inferred.Delimiter), given("encoding", inferred.Encoding),
 		given("decimal", inferred.Decimal), given("sheet", inferred.Sheet), given("records", inferred.Records))
-	if inferred.SkipRows != nil {
-		definition = append(definition, project.Item{Key: "skip_rows", Value: *inferred.SkipRows})
-	}
-	if len(inferred.Nulls) > 0 {
-		definition = append(definition, project.Item{Key: "nulls", Value: inferred.Nulls})
-	}
 	return append(definition, project.Item{Key: "fields", Value: fields})
 }
 

@@ -17,6 +17,7 @@ type Proposal struct {
 	// Settings lacks the place of the files.
 	Settings json.RawMessage `json:"settings"`
 	Key      []string        `json:"key"`
+	KeyGuess *KeyGuess       `json:"key_guess,omitempty" doc:"Set if the file does not settle the key"`
 	Fields   []ProposedField `json:"fields"`
 	Rows     int64           `json:"rows"`
 	Notes    []string        `json:"notes,omitempty"`
@@ -38,7 +39,7 @@ func Propose(ctx context.Context, request Request) (*Proposal, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Proposal{Name: nameFor(request.Path), Key: added.Key, Rows: added.Rows, Notes: inferred.Notes}
+	p := &Proposal{Name: nameFor(request.Path), Key: added.Key, KeyGuess: added.KeyGuess, Rows: added.Rows, Notes: inferred.Notes}
 	if p.Settings, err = json.Marshal(added.definition(inferred)[1:]); err != nil {
 		return nil, err
 	}

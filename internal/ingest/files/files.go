@@ -52,9 +52,9 @@ type Summary struct {
 
 // Inferred is a definition that would read a file.
 type Inferred struct {
-	Options       // those given, and those detected that differ from a clean file's
+	Options       // those given, and where the records are; the rest is detected in each file
 	Columns       []Column
-	KeyCandidates []string // names of columns with no null and no repeat, best first
+	KeyCandidates []string // names of columns with no null and no repeat
 	Rows          int64
 	Notes         []string
 }

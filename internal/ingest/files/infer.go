@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/tarndata/tarn/internal/ingest/files/heading"
 	"github.com/tarndata/tarn/internal/ingest/files/source"
 	"github.com/tarndata/tarn/internal/ingest/files/spelling"
 	"github.com/tarndata/tarn/internal/schema"
@@ -115,6 +116,9 @@ func (s *survey) observe(p *profile, cell source.Cell, depth int) {
 		return
 	}
 	p.observe(cell, s.mark)
+	if cell.Kind == source.Text && (s.table.Growing || depth > 0) {
+		p.observeString(cell.Text)
+	}
 	s.keys.observe(p, cell.Text, s.result.Rows-s.faulty)
 	if cell.Kind != source.Nested || cell.Text[0] != '{' || depth == deepest || p.whole || p.declared != schema.Null {
 		p.whole = true
@@ -155,11 +159,7 @@ func leaves(profiles []*profile, seen map[*profile]bool) (found []*profile) {
 
 func (s *survey) conclude() *Inferred {
 	result, detected := s.result, s.table.Detected
-	if detected.Delimiter != "," {
-		result.Delimiter = cmp.Or(result.Delimiter, detected.Delimiter)
-	}
-	result.Encoding, result.Sheet = cmp.Or(result.Encoding, detected.Encoding), cmp.Or(result.Sheet, detected.Sheet)
-	result.Records, result.SkipRows = cmp.Or(result.Records, detected.Records), cmp.Or(result.SkipRows, detected.SkipRows)
+	result.Records = cmp.Or(result.Records, detected.Records)
 	result.Notes = s.table.Warnings
 	if s.faulty > 0 {
 		result.Notes = append(result.Notes, fmt.Sprintf("%d of %d rows will be rejected; the first is %s", s.faulty, result.Rows, s.firstBad))
@@ -167,24 +167,22 @@ func (s *survey) conclude() *Inferred {
 	profiles := leaves(s.top, map[*profile]bool{})
 	file := fileEvidence{semicolons: detected.Delimiter == ";"}
 	for _, p := range profiles {
-		if p.isNumeric() {
+		if p.meaning = heading.Split(p.path).Meaning(); p.isNumeric() && p.showsMark() {
 			file.mark |= p.marks
 		} else if p.isTime() {
 			file.order |= p.orders
 		}
 	}
 	taken := map[string]bool{"datasource": true, "datasourceobject": true}
+	paths := make([]string, len(profiles))
 	for i, p := range profiles {
-		column := Column{Source: p.path, Name: fieldName(p.path, i, taken)}
+		paths[i] = p.path
+	}
+	names := schema.PlainFields(paths)
+	for i, p := range profiles {
+		column := Column{Source: p.path, Name: fieldName(names[i], i, taken)}
 		if note := p.choose(&column, file); note != "" {
 			result.Notes = append(result.Notes, fmt.Sprintf("%s is text: %s", column.Name, note))
-		}
-		if result.Decimal == "" && column.Type.IsNumeric() {
-			if file.mark == spelling.Comma {
-				result.Decimal = ","
-			} else if file.mark == spelling.Point && (p.unclearComma || p.unclearNumber != "" && file.semicolons) {
-				result.Decimal = "."
-			}
 		}
 		result.Columns = append(result.Columns, column)
 	}
@@ -192,7 +190,7 @@ func (s *survey) conclude() *Inferred {
 		result.Notes = append(result.Notes, fmt.Sprintf("line %d is a row of tags, so it was left out of the types and the count; "+
 			"a run rejects it if it has a tag in a field that is not text", s.tagLine))
 	}
-	result.KeyCandidates = rankKeys(profiles, result.Columns, result.Rows-s.faulty)
+	result.KeyCandidates = keyCandidates(profiles, result.Columns, result.Rows-s.faulty)
 	if s.keys.thinned > 0 && len(result.KeyCandidates) > 0 {
 		result.Notes = append(result.Notes, "the file is large, so the key was checked for repeats on a sample of its values")
 	}
@@ -201,7 +199,7 @@ func (s *survey) conclude() *Inferred {
 
 // fieldName makes a header usable in SQL without quotes. A header that already is stays as written.
 func fieldName(header string, position int, taken map[string]bool) string {
-	plain := schema.PlainField(norm.NFC.String(header))
+	plain := norm.NFC.String(header)
 	name := strings.Join(strings.FieldsFunc(plain, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r)
 	}), "_")

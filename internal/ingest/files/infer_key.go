@@ -1,7 +1,9 @@
 package files
 
 import (
-	"cmp"
+	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"math/bits"
 	"slices"
@@ -51,8 +53,7 @@ func (b *keyBudget) thin(profiles []*profile) {
 	}
 }
 
-// rankKeys puts names that sound like keys first, and otherwise keeps the file's order.
-func rankKeys(profiles []*profile, columns []Column, rows int64) (names []string) {
+func keyCandidates(profiles []*profile, columns []Column, rows int64) (names []string) {
 	for i, p := range profiles {
 		kind := columns[i].Type.Kind
 		complete := p.values == rows && (kind == schema.KindText || p.typed == rows)
@@ -60,18 +61,59 @@ func rankKeys(profiles []*profile, columns []Column, rows int64) (names []string
 			names = append(names, columns[i].Name)
 		}
 	}
-	rank := func(name string) int {
-		lower := strings.ToLower(name)
-		switch {
-		case lower == "id":
-			return 0
-		case strings.HasSuffix(lower, "_id") || strings.HasSuffix(name, "Id") || strings.HasSuffix(name, "ID"):
-			return 1
-		case slices.ContainsFunc([]string{"key", "uuid", "guid", "code", "number", "sku"}, func(end string) bool { return strings.HasSuffix(lower, end) }):
-			return 2
-		}
-		return 3
-	}
-	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(rank(a), rank(b)) })
 	return names
+}
+
+// Distinct reads the file again, and keeps the keys, each a list of columns' names, that have no null and no repeat.
+func (in *Inferred) Distinct(ctx context.Context, path string, keys [][]string) ([][]string, error) {
+	if len(keys) == 0 {
+		return nil, nil
+	}
+	profiles, positions := make([]*profile, len(keys)), make([][]int, len(keys))
+	for i, key := range keys {
+		profiles[i] = &profile{distinct: map[uint64]struct{}{}}
+		for _, name := range key {
+			positions[i] = append(positions[i], slices.IndexFunc(in.Columns, func(c Column) bool { return c.Name == name }))
+		}
+	}
+	var budget keyBudget
+	var rows int64
+	noneLeft := errors.New("every key repeats")
+	_, err := Read(ctx, path, in.Options, in.Columns, nil, func(record *Record) error {
+		if record.Bad != nil {
+			return nil
+		}
+		rows++
+		for i, p := range profiles {
+			p.values = rows
+			budget.observe(p, joinedValues(record.Values, positions[i]), rows)
+		}
+		budget.thin(profiles)
+		if !slices.ContainsFunc(profiles, func(p *profile) bool { return p.distinct != nil }) {
+			return noneLeft
+		}
+		return nil
+	})
+	if err != nil && !errors.Is(err, noneLeft) {
+		return nil, err
+	}
+	var distinct [][]string
+	for i, p := range profiles {
+		if p.distinct != nil {
+			distinct = append(distinct, keys[i])
+		}
+	}
+	return distinct, nil
+}
+
+// joinedValues is empty if one of the values is null.
+func joinedValues(row schema.Row, positions []int) string {
+	var joined []byte
+	for _, at := range positions {
+		if row[at] == nil || row[at] == "" {
+			return ""
+		}
+		joined = fmt.Appendf(joined, "%v\x00", row[at])
+	}
+	return string(joined)
 }

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 
+	"github.com/tarndata/tarn/internal/ingest/files/heading"
 	"github.com/tarndata/tarn/internal/ingest/files/source"
 	"github.com/tarndata/tarn/internal/ingest/files/spelling"
 	"github.com/tarndata/tarn/internal/schema"
@@ -15,6 +17,8 @@ import (
 type profile struct {
 	path     string
 	declared schema.Type
+	meaning  heading.Meaning
+	quoted   bool  // JSON has a string here, and it is no ISO 8601 time
 	values   int64 // that are not null
 	typed    int64 // of those, the ones that would not be null in a typed field
 
@@ -31,6 +35,9 @@ type profile struct {
 	shortest                   int
 	written                    bool // some number came as text
 	percent, money, exponent   bool
+	fractional                 bool   // some number is not whole
+	padded                     string // the first number like 1.10, whose last decimal adds nothing to its value
+	tenths                     bool   // some number is like 1.9
 
 	orders      spelling.Reading
 	unclearTime string
@@ -59,6 +66,22 @@ func (p *profile) isNumeric() bool {
 }
 
 func (p *profile) isTime() bool { return p.typed > 0 && !p.notTime && p.strays > 0 }
+
+// showsMark is false for a column that stays text, such as versions, whose points are no decimal marks.
+func (p *profile) showsMark() bool {
+	return !p.quoted && p.meaning != heading.Code && p.meaning != heading.ID && !p.looksLikeVersions()
+}
+
+// looksLikeVersions holds for 1.9 beside 1.10: whatever writes amounts pads all of them, or none.
+func (p *profile) looksLikeVersions() bool {
+	return p.padded != "" && p.tenths && !p.money && !p.percent && p.meaning != heading.Amount && p.meaning != heading.Ratio
+}
+
+// observeString notes a JSON string. JSON has its own numbers and booleans, but no other way to write a time.
+func (p *profile) observeString(text string) {
+	isTime := !p.notTime && len(text) >= len(time.DateOnly) && text[4] == '-'
+	p.quoted = p.quoted || !isTime && !spelling.IsMissing(strings.TrimSpace(text))
+}
 
 func (p *profile) observe(cell source.Cell, mark spelling.Reading) {
 	p.values++
@@ -95,6 +118,15 @@ func (p *profile) observeNumber(cell source.Cell, mark spelling.Reading) bool {
 		n.Exponent += 2
 	}
 	digits, scale := n.Digits()
+	if decimals := strings.TrimRight(n.Fraction, "0"); decimals != "" {
+		p.fractional = true
+		if len(text) == len(n.Whole)+1+len(n.Fraction) && text[len(n.Whole)] == '.' && written {
+			p.tenths = p.tenths || len(n.Fraction) == 1
+			if len(n.Fraction) == 2 && len(decimals) == 1 && p.padded == "" {
+				p.padded = strings.Clone(text)
+			}
+		}
+	}
 	switch {
 	case mark != spelling.Either:
 	case n.Shows == spelling.Either:
@@ -142,20 +174,23 @@ func (p *profile) observeTime(text string) bool {
 // plainQuantity matches the whole numbers with signs or units that no phone number or code looks like.
 var plainQuantity = regexp.MustCompile(`^[-−]\d+$|\de-\d|[%\p{Sc}\x{a0}\x{202f}]|\pL\.?\s|\s\pL`)
 
-var codeName = regexp.MustCompile(`(?i)(^|_)(zip(_?code)?|post(al)?_?code|(tele)?phone(_?number)?|mobile|fax|ssn|ean|upc|isbn|iban)$`)
-
 // choose sets the column's type and format, and says why if doubt leaves it as text.
 func (p *profile) choose(column *Column, file fileEvidence) (note string) {
 	column.Type = schema.Text
 	switch {
-	case p.declared == schema.Float && p.isNumeric() && p.scale <= 2 && !p.exponent: // money, stored as floats
+	case p.declared == schema.Float && p.isNumeric() && p.scale <= 2 && !p.exponent && p.showsMark(): // money, stored as floats
 		p.money = true
 		return p.chooseNumber(column, file)
 	case p.declared != schema.Null:
 		column.Type = p.declared
 	case p.typed == 0:
+	case p.quoted:
+		if p.isNumeric() && p.meaning == heading.Amount {
+			return "the file has its amounts in quotes; to compute with them, make it a number"
+		}
 	case !p.notBoolean && (p.sawWord || p.sawTrue && p.sawFalse): // a column of NO alone may be Norway
 		column.Type = schema.Boolean
+	case p.meaning == heading.Code:
 	case p.isNumeric():
 		return p.chooseNumber(column, file)
 	case p.isTime():
@@ -164,7 +199,7 @@ func (p *profile) choose(column *Column, file fileEvidence) (note string) {
 			return fmt.Sprintf("%q could have the day or the month first; make it a date or datetime with `format` %s or %s", p.unclearTime,
 				cmp.Or(spelling.PatternOf(p.unclearTime, spelling.DayFirst), "dd/MM/yyyy"), cmp.Or(spelling.PatternOf(p.unclearTime, spelling.MonthFirst), "MM/dd/yyyy"))
 		}
-		if column.Type = schema.Date; p.clock {
+		if column.Type = schema.Date; p.clock || p.meaning == heading.Instant {
 			column.Type = schema.Datetime
 		}
 		if !p.mixed && (order == spelling.DayFirst || order == spelling.MonthFirst) {
@@ -177,8 +212,18 @@ func (p *profile) choose(column *Column, file fileEvidence) (note string) {
 }
 
 func (p *profile) chooseNumber(column *Column, file fileEvidence) (note string) {
-	const usualDigits, longestQuantity, codeDigits, mostDecimals = 18, 15, 10, 20
+	const usualDigits, longestQuantity, codeDigits, mostDecimals, ratioDecimals = 18, 15, 10, 20, 6
 	scale := p.scale
+	switch {
+	case p.meaning == heading.ID && (p.fractional || p.exponent || p.unclearNumber != ""):
+		return ""
+	case p.meaning == heading.ID: // 17.0 is how a data frame with gaps writes 17
+		scale = 0
+	case p.looksLikeVersions():
+		return fmt.Sprintf("%q may be a version, since other values have one decimal; if it is an amount, make it a number", p.padded)
+	case p.meaning == heading.Ratio && !p.percent:
+		scale = max(scale, ratioDecimals)
+	}
 	if p.unclearNumber != "" {
 		mark := cmp.Or(p.marks, file.mark)
 		if mark == spelling.Either || mark == 0 && (p.unclearComma || file.semicolons) {
@@ -188,9 +233,8 @@ func (p *profile) chooseNumber(column *Column, file fileEvidence) (note string) 
 			scale = max(scale, 3)
 		}
 	}
-	whole := scale == 0 && !p.money && !p.percent
+	whole := scale == 0 && !p.money && !p.percent && p.meaning != heading.Amount
 	switch {
-	case whole && codeName.MatchString(column.Name):
 	case whole && p.written && !p.exponent && (p.digits > longestQuantity || p.shortest >= codeDigits):
 	case whole && p.digits <= usualDigits:
 		column.Type = schema.Integer
