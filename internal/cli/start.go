@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tarndata/tarn/internal/ingest/files/source"
 	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/scaffold"
 )
@@ -45,10 +48,11 @@ func (a *app) addCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "add FILE",
 		Short: "Write a stream for a file, with types inferred from all of it",
-		Long:  "Reads CSV, TSV, JSON, JSON Lines, Parquet or xlsx, also gzipped, and writes what it detected into tarn.yaml.",
+		Long:  "Reads CSV, TSV, JSON, JSON Lines, Parquet or xlsx, also gzipped, and writes its fields and a key into tarn.yaml.",
 		Example: `  tarn add inbox/orders.csv
   tarn add export.xlsx --name members --key "Member No"
   tarn add flights.csv --key month,day,flight
+  tarn add klienci.csv --encoding windows-1250
   tarn add s3://exports/crm/contacts.csv`,
 		Args: one("a data file"),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -56,7 +60,9 @@ func (a *app) addCommand() *cobra.Command {
 			progress := newProgress(a.stderr)
 			progress.Started(filepath.Base(request.Path))
 			added, err := scaffold.Add(command.Context(), a.dir, request)
-			if progress.stop(); err != nil {
+			if progress.stop(); errors.Is(err, source.ErrEncoding) {
+				return fmt.Errorf("%w; --encoding sets it for this command", err)
+			} else if err != nil {
 				return err
 			}
 			for _, note := range added.Notes {
@@ -77,7 +83,7 @@ func (a *app) addCommand() *cobra.Command {
 	flags.StringVar(&request.Name, "name", "", "the stream's name; the file's by default")
 	flags.StringSliceVar(&request.Key, "key", nil, "the `field`, or fields, that tell rows apart; detected by default")
 	flags.StringVar(&request.Options.Delimiter, "delimiter", "", "override the detected delimiter")
-	flags.StringVar(&request.Options.Encoding, "encoding", "", "override the detected encoding")
+	flags.StringVar(&request.Options.Encoding, "encoding", "", "the encoding of a file that is not UTF-8, such as windows-1252")
 	flags.StringVar(&request.Options.Decimal, "decimal", "", "the decimal mark, where the file does not settle it")
 	flags.StringVar(&request.Options.Sheet, "sheet", "", "the sheet of a workbook")
 	flags.StringVar(&request.Options.Records, "records", "", "the key that holds a JSON file's array")

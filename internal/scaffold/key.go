@@ -116,7 +116,7 @@ func (o *outline) single(ranked []*candidate) *candidate {
 	}
 	best := unique[0]
 	switch {
-	case ranked[0].fit >= named && best.fit < named && best.subject <= max(o.subject, heading.Order):
+	case ranked[0].fit >= named && best.fit < named && best.subject <= max(o.subject, heading.Order) && best.subject != heading.Event:
 		return nil // the rows' own id repeats, so they are parts or versions of something
 	case best.fit == possible && len(unique) > 1 && best.isID && unique[1].isID && best.id.Firm == unique[1].id.Firm:
 		return nil // one may well refer to something else

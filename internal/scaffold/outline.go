@@ -53,7 +53,7 @@ func (c *candidate) strength() int {
 var (
 	details = heading.SetOf(`event action page path referrer timestamp ts time date datetime amount total quantity qty datum betrag montant fecha importe`)
 	// ownIDs make an id the row's own, and references make it another row's.
-	ownIDs     = heading.SetOf(`record rec unique object sys primary`)
+	ownIDs     = heading.SetOf(`record rec unique object sys primary fivetran`)
 	references = heading.SetOf(`parent master original previous prev next first last latest related associated referrer referring
 		referred by default manager owner`)
 	rowNumbers = heading.SetOf(`row index serial sr s sl`)

@@ -179,12 +179,19 @@ func (s *survey) conclude() *Inferred {
 		paths[i] = p.path
 	}
 	names := schema.PlainFields(paths)
+	var quotedAmounts []string
 	for i, p := range profiles {
 		column := Column{Source: p.path, Name: fieldName(names[i], i, taken)}
 		if note := p.choose(&column, file); note != "" {
 			result.Notes = append(result.Notes, fmt.Sprintf("%s is text: %s", column.Name, note))
 		}
+		if p.quoted && p.isNumeric() && p.meaning == heading.Amount {
+			quotedAmounts = append(quotedAmounts, column.Name)
+		}
 		result.Columns = append(result.Columns, column)
+	}
+	if len(quotedAmounts) > 0 {
+		result.Notes = append(result.Notes, "a JSON string stays text; to compute with these, give them a type such as number(18,2): "+strings.Join(quotedAmounts, ", "))
 	}
 	if s.tagLine > 0 {
 		result.Notes = append(result.Notes, fmt.Sprintf("line %d is a row of tags, so it was left out of the types and the count; "+

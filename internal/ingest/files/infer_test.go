@@ -29,6 +29,27 @@ func TestInferTypes(t *testing.T) {
 	}
 }
 
+func TestInferTypesByName(t *testing.T) {
+	for column, want := range map[string]string{
+		"Total|230|80": "number(18,2)", "unitPrice|5": "number(18,2)", "Gesamtbetrag|5": "number(18,2)", "MRR (USD)|5": "number(18,2)", "Taxes|0": "number(18,2)",
+		"revenue|12000000000": "number(18,2)", "price|5.5|7.10": "number(18,2)", "Bounce rate|0|1": "number(18,6)",
+		"Total users|5": "integer", "payment_count|5": "integer", "Quantity|2": "integer", "phone_calls|2": "integer", "row_version|2": "integer",
+		"app_version|1.10|1.25": "text", "OS Version|17|18": "text", "release|1.2.2010": "text", "ios|17.9|17.10": "text", "x|1.50|2.25": "number(18,2)",
+		"BillingPostalCode|10001": "text", "Phone 2|5550134.0": "text", "Phone number (work)|5550134": "text", "SKU|1001": "text", "Card Last4|4242": "text",
+		"Account No|1234": "text", "Order No|1234": "integer", "customer_id|17.0|18.0": "integer", "section_id|1.10": "text", "id|1.23457E+15|42": "text",
+		"created_at|2026-03-04": "datetime",
+	} {
+		path := save(t, "t.tsv", "n\t"+strings.ReplaceAll(column, "|", "\n1\t")+"\n")
+		inferred := must(files.Infer(t.Context(), path, files.Options{}))
+		if got := inferred.Columns[1].Type.String(); got != want {
+			t.Errorf("%s: got %s, want %s", column, got, want)
+		}
+		if l := load(t, path, inferred.Options, inferred.Columns); l.err != nil || l.Rejected > 0 {
+			t.Errorf("%s does not load as inferred: %+v", column, l)
+		}
+	}
+}
+
 func describe(inferred *files.Inferred) string {
 	var parts []string
 	for _, c := range inferred.Columns {
@@ -43,10 +64,10 @@ func TestInferDefinition(t *testing.T) {
 	if want := "e_mail<E-mail:text customer_id<Customer ID:integer net<Net (€):number(18,2) column_2026<2026:text Zip<Zip:text Seen<Seen:text"; describe(got) != want {
 		t.Errorf("got  %s\nwant %s", describe(got), want)
 	}
-	if got.Delimiter != ";" || got.Decimal != "," || got.Encoding != "windows-1252" || *got.SkipRows != 2 || got.Rows != 2 {
+	if got.Delimiter != "" || got.Decimal != "" || got.Encoding != "windows-1252" || got.SkipRows != nil || got.Rows != 2 {
 		t.Errorf("got %+v", got)
 	}
-	if !slices.Equal(got.KeyCandidates, []string{"customer_id", "e_mail"}) || !strings.Contains(strings.Join(got.Notes, "\n"), "Seen is text") {
+	if !slices.Equal(got.KeyCandidates, []string{"e_mail", "customer_id"}) || !strings.Contains(strings.Join(got.Notes, "\n"), "Seen is text") {
 		t.Errorf("got keys %q and notes %q", got.KeyCandidates, got.Notes)
 	}
 }
@@ -61,7 +82,7 @@ func TestInferNotesAStrayValue(t *testing.T) {
 func TestInferNested(t *testing.T) {
 	content := `{"people":[{"id":1,"home":{"zip":"01","at":{"lat":1.5}},"tags":["a"],"odd":{"a":1}},{"id":2,"home":null,"odd":3,"late":true}]}`
 	got := must(files.Infer(t.Context(), save(t, "t.json", content), files.Options{}))
-	if want := "id<id:integer home_zip<home.zip:text home_at_lat<home.at.lat:number(18,2) tags<tags:text odd<odd:text late<late:boolean"; describe(got) != want || got.Records != "people" {
+	if want := "id<id:integer home_zip<home.zip:text home_at_lat<home.at.lat:number(18,6) tags<tags:text odd<odd:text late<late:boolean"; describe(got) != want || got.Records != "people" {
 		t.Errorf("got  %s under %q\nwant %s", describe(got), got.Records, want)
 	}
 }

@@ -183,11 +183,7 @@ func (p *profile) choose(column *Column, file fileEvidence) (note string) {
 		return p.chooseNumber(column, file)
 	case p.declared != schema.Null:
 		column.Type = p.declared
-	case p.typed == 0:
-	case p.quoted:
-		if p.isNumeric() && p.meaning == heading.Amount {
-			return "the file has its amounts in quotes; to compute with them, make it a number"
-		}
+	case p.typed == 0, p.quoted:
 	case !p.notBoolean && (p.sawWord || p.sawTrue && p.sawFalse): // a column of NO alone may be Norway
 		column.Type = schema.Boolean
 	case p.meaning == heading.Code:

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tarndata/tarn/internal/ingest/files/source"
 	"github.com/tarndata/tarn/internal/scaffold"
 )
 
@@ -33,7 +34,19 @@ func Propose(ctx context.Context, request scaffold.Request, content io.Reader) (
 	}
 	proposal, err := scaffold.Propose(ctx, request)
 	if err != nil {
-		return nil, errors.New(strings.ReplaceAll(err.Error(), request.Path, name))
+		return nil, unreadable{err, strings.ReplaceAll(err.Error(), request.Path, name)}
 	}
 	return proposal, nil
+}
+
+// unreadable names the file as its sender did.
+type unreadable struct {
+	cause   error
+	message string
+}
+
+func (e unreadable) Error() string { return e.message }
+
+func (e unreadable) Is(target error) bool {
+	return target == source.ErrEncoding && errors.Is(e.cause, target)
 }
