@@ -44,11 +44,15 @@ func TestAProposalKeepsNothing(t *testing.T) {
 	s := newSite(t).serve(server.Options{})
 	s.call("POST /tarn/v1/propose?file=My Sales.csv", "Sale No;total;2026;true\nA1;1,50;x;a\nA2;1,50;x;b\n").
 		has("name", `"my_sales"`).has("rows", "2").has("fields.#.unique", "[true,false,false,true]").has("fields.1.examples", `["1,50"]`).
-		has("settings.delimiter", `";"`).has("settings.fields.sale_no", `{"type":"text","from":"Sale No"}`).
+		has("settings.delimiter", "").has("key_guess", "").has("settings.fields.sale_no", `{"type":"text","from":"Sale No"}`).
 		has("settings.fields.column_2026.from", `"2026"`).has("settings.files", "")
 	if refusal := s.call("POST /tarn/v1/propose?file=empty.csv", "").is(400, "empty.csv"); strings.Contains(refusal.body, "tarn-propose") {
 		t.Errorf("the refusal names a temporary folder: %s", refusal.body)
 	}
+	s.call("POST /tarn/v1/propose?file=orders.csv", "customer_id,total\n7,5\n").has("key", `["_row"]`).has("key_guess.alternatives", `[["customer_id"]]`)
+	s.call("POST /tarn/v1/propose?file=klienci.csv", "id,name\n1,\xa3ukasz\n").is(415, "encoding")
+	s.call("POST /tarn/v1/propose?file=klienci.csv&encoding=windows-1250", "id,name\n1,\xa3ukasz\n").
+		has("fields.1.examples", `["Łukasz"]`).has("settings.encoding", `"windows-1250"`)
 	s.call("POST /tarn/v1/propose?file=more.yaml", "a: b").is(403)
 	s.call("GET /tarn/v1/definitions").has("definitions", "[]")
 }

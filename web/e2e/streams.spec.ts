@@ -75,11 +75,38 @@ test("a file is reviewed, loaded, corrected and explored, and its markup stays t
   await review(page, "streams");
 });
 
-test("a file with no key is replaced by each upload", async ({ page }) => {
+test("a guessed key shows its alternatives, and a later file with no key adds its rows", async ({ page }) => {
+  await page.goto("/ui/streams");
+  await dropFile(page, "orders.csv", "customer_id,total\n7,5\n8,6\n");
+  await expect(page.getByText("The proposed key is a guess")).toBeVisible();
+  await expect(page.getByLabel("Key: customer_id")).not.toBeChecked();
+  await page.getByRole("button", { name: "Use customer_id" }).click();
+  await expect(page.getByLabel("Key: customer_id")).toBeChecked();
+  await page.getByRole("button", { name: "Use no key" }).click();
+  await page.getByRole("button", { name: "Create and load" }).click();
+  await expect(page.getByRole("group", { name: "Rows", exact: true })).toHaveText("Rows2");
+  await uploadChange(page, "orders (2).csv", "customer_id,total\n7,9.75\n");
+  await expect(page.getByRole("group", { name: "Rows", exact: true })).toHaveText("Rows3");
+});
+
+test("a file that is not UTF-8 waits for its encoding", async ({ page, tarn }) => {
+  await page.goto("/ui/streams");
+  const buffer = Buffer.from("id,name\n1,\xa3ukasz\n", "latin1");
+  await page.locator(".drop-zone input").setInputFiles({ name: "klienci.csv", mimeType: "text/csv", buffer });
+  await expect(page.getByRole("alert")).toContainText("This file is not UTF-8 text");
+  await page.getByLabel("Encoding").selectOption("windows-1250");
+  await expect(page.getByRole("cell", { name: "Łukasz" })).toBeVisible();
+  await page.getByRole("button", { name: "Create and load" }).click();
+  await expect(page.getByRole("group", { name: "Rows", exact: true })).toHaveText("Rows1");
+  expect(tarn.read("tarn.yaml")).toContain("encoding: windows-1250");
+});
+
+test("a file with no key can be replaced by each upload", async ({ page }) => {
   const visit = (day: number) => ({ on: `2026-01-0${day}`, paid: day > 1, gate: { name: "north" } });
   await page.goto("/ui/streams");
   await dropFile(page, "visits.json", JSON.stringify([1, 1, 2, 3, 4, 5, 6, 7].map(visit)));
   await expect(page.getByText("With no key, rows are known by their place")).toBeVisible();
+  await page.getByLabel("Each upload replaces all rows").check();
   await page.getByRole("button", { name: "Create and load" }).click();
   await expect(page.getByRole("group", { name: "Rows", exact: true })).toHaveText("Rows8");
   await uploadChange(page, "visits (2).json", JSON.stringify([1, 2, 3, 4, 5, 6, 7].map(visit)));

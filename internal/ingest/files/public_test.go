@@ -94,7 +94,7 @@ func TestPublicFilesLoadAsInferred(t *testing.T) {
 		is         schema.Type
 	}{
 		"ourairports/countries.csv":              {"id", "continent", schema.Text},
-		"ourairports/airports-medium-large.json": {"id", "elevation_ft", schema.Integer},
+		"ourairports/airports-medium-large.json": {"id", "elevation_ft", schema.Text},
 		"flights/nycflights13-planes.csv":        {"tailnum", "speed", schema.Integer},
 		"flights/nycflights13-weather.csv":       {"", "pressure", schema.NumberOf(18, 2)},
 		"linkage/febrl-dataset1.csv":             {"rec_id", "postcode", schema.Text},

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/tarndata/tarn/internal/ingest/files"
+	"github.com/tarndata/tarn/internal/schema"
 )
 
 const (
@@ -138,6 +139,13 @@ func TestResavedSampleInferred(t *testing.T) {
 				inferred := must(files.Infer(t.Context(), path, files.Options{}))
 				columns := fields(sampleFields)
 				for i, want := range columns {
+					if isJSON := form == "lines" || form == "array" || form == "wrapped"; isJSON && (!want.Type.IsTime() || spelling != "clean") {
+						at := slices.IndexFunc(inferred.Columns, func(c files.Column) bool { return strings.EqualFold(c.Name, want.Name) })
+						if at < 0 || inferred.Columns[at].Type != schema.Text {
+							t.Fatalf("the strings of %s are not text in %+v", want.Name, inferred.Columns)
+						}
+						continue
+					}
 					at := slices.IndexFunc(inferred.Columns, func(c files.Column) bool { return strings.EqualFold(c.Name, want.Name) && c.Type == want.Type })
 					if at < 0 {
 						t.Fatalf("no %s of type %s in %+v", want.Name, want.Type, inferred.Columns)

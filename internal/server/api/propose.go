@@ -2,14 +2,18 @@ package api
 
 import (
 	"context"
+	"errors"
 	"io"
+	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/tarndata/tarn/internal/ingest/files"
+	"github.com/tarndata/tarn/internal/ingest/files/source"
 	"github.com/tarndata/tarn/internal/scaffold"
 	"github.com/tarndata/tarn/internal/server/auth"
 	"github.com/tarndata/tarn/internal/server/edit"
+	"github.com/tarndata/tarn/internal/server/route"
 )
 
 type proposeRequest struct {
@@ -35,6 +39,9 @@ func (a *API) addProposals() {
 	register(a, propose, func(ctx context.Context, in *proposeRequest) (*body[*scaffold.Proposal], error) {
 		options := files.Options{Delimiter: in.Delimiter, Encoding: in.Encoding, Decimal: in.Decimal, Sheet: in.Sheet, Records: in.Records}
 		proposal, err := edit.Propose(ctx, scaffold.Request{Path: in.File, Options: options}, in.content)
+		if errors.Is(err, source.ErrEncoding) {
+			return nil, route.Errorf(http.StatusUnsupportedMediaType, "%w", err)
+		}
 		return &body[*scaffold.Proposal]{proposal}, err
 	})
 }

@@ -18,7 +18,9 @@ import {
   Table,
   useDebounced,
 } from "@/ui";
+import { KeyAdvice } from "./KeyAdvice";
 import { load } from "./load";
+import { ReadingFields, type Reading } from "./ReadingFields";
 import { firstPath, reviewedSettings, streamLink, type ReviewedField } from "./settings";
 
 const types = [
@@ -37,79 +39,6 @@ const types = [
   "url",
 ];
 const plainName = /^[\p{L}_][\p{L}\p{M}\p{N}_]*$/u;
-
-type Reading = Partial<Record<"delimiter" | "encoding" | "decimal" | "sheet" | "records", string>>;
-
-/** The settings that apply to a file's format, for when what was detected is wrong. */
-function ReadingFields({
-  file,
-  value,
-  onChange,
-}: {
-  file: string;
-  value: Reading;
-  onChange: (value: Reading) => void;
-}) {
-  const control = (key: keyof Reading) => ({
-    value: value[key] ?? "",
-    placeholder: "Detect",
-    onChange: (text: string) => onChange({ ...value, [key]: text || undefined }),
-  });
-  if (/\.parquet$/i.test(file)) return null;
-  if (/\.xlsx$/i.test(file))
-    return (
-      <FormField label="Sheet" hint="Its name or number">
-        <Input {...control("sheet")} />
-      </FormField>
-    );
-  if (/json/i.test(file.split(".").slice(1).join()))
-    return (
-      <FormField label="Records" hint="The path of the array, such as data.items">
-        <Input {...control("records")} />
-      </FormField>
-    );
-  return (
-    <>
-      <FormField label="Delimiter">
-        <Select {...control("delimiter")} options={["comma", "semicolon", "tab", "pipe", "space"]} />
-      </FormField>
-      <FormField label="Encoding">
-        <Select {...control("encoding")} options={["utf-8", "utf-16", "windows-1252"]} />
-      </FormField>
-      <FormField label="Decimal mark">
-        <Select
-          {...control("decimal")}
-          options={[
-            { value: ".", label: "point" },
-            { value: ",", label: "comma" },
-          ]}
-        />
-      </FormField>
-    </>
-  );
-}
-
-function KeyAdvice({ fields }: { fields: ReviewedField[] }) {
-  const key = fields.filter((field) => field.loaded && field.isKey);
-  const names = key.map((field) => field.name).join(" and ");
-  if (key.length === 0)
-    return (
-      <Notice tone="warn">
-        With no key, rows are known by their place in the file, and each upload replaces them all. Tick the fields that
-        tell rows apart, if there are any.
-      </Notice>
-    );
-  if (key.some((field) => field.proposed.unique))
-    return <Notice>A later file updates the rows with the same {names}, and adds the rest.</Notice>;
-  return (
-    <Notice tone="warn">
-      {key.length === 1
-        ? `${names} repeats or is empty in some rows.`
-        : `Check that ${names} together tell rows apart.`}{" "}
-      Where a key repeats the later row wins, and a row without one is rejected.
-    </Notice>
-  );
-}
 
 function FieldTable({
   fields,
@@ -198,6 +127,7 @@ export function NewStream({ file, onCancel }: { file: File; onCancel: () => void
   const save = useSaveDefinition();
   const [typedName, setName] = useState<string>();
   const [reading, setReading] = useState<Reading>({});
+  const [replaces, setReplaces] = useState(false);
   const [edits, setEdits] = useState(new Map<string, Partial<ReviewedField>>());
   const query = { file: file.name, ...useDebounced(reading, 400) };
   const proposal = useQuery({
@@ -215,11 +145,21 @@ export function NewStream({ file, onCancel }: { file: File; onCancel: () => void
     isKey: !!proposal.data?.key?.includes(proposed.name),
     ...edits.get(proposed.name),
   }));
+  const chooseKey = (key: string[]) =>
+    setEdits(
+      new Map(
+        fields.map(({ proposed, loaded }) => {
+          const isKey = key.includes(proposed.name);
+          return [proposed.name, { ...edits.get(proposed.name), isKey, loaded: loaded || isKey }];
+        }),
+      ),
+    );
+  const needsEncoding = proposal.error instanceof ApiError && proposal.error.status === 415;
   const create = useMutation({
     mutationFn: async (proposed: Schemas["ScaffoldProposal"]) => {
       const [path, settings] = [
         { section: "streams", name } as const,
-        reviewedSettings(proposed, fields, name, file.name),
+        reviewedSettings(proposed, fields, name, file.name, replaces),
       ];
       const faults = (
         await api("POST /definitions/{section}/{name}/check", { path, body: { settings } })
@@ -264,13 +204,20 @@ export function NewStream({ file, onCancel }: { file: File; onCancel: () => void
       }
       actions={actions}
     >
-      <ErrorNotice error={create.error ?? proposal.error} />
+      {needsEncoding ? (
+        <Notice tone="danger">
+          This file is not {query.encoding ?? "UTF-8"} text. Choose its encoding: Excel saves CSV as windows-1252 in
+          Western Europe and the Americas.
+        </Notice>
+      ) : (
+        <ErrorNotice error={create.error ?? proposal.error} />
+      )}
       <Card>
         <div className="stream-form">
           <FormField label="Name" error={nameFault}>
             <Input value={name} onChange={setName} />
           </FormField>
-          <ReadingFields file={file.name} value={reading} onChange={setReading} />
+          <ReadingFields file={file.name} value={reading} needsEncoding={needsEncoding} onChange={setReading} />
         </div>
       </Card>
       {proposal.isFetching && <Loading label="Reading the whole file" />}
@@ -281,6 +228,13 @@ export function NewStream({ file, onCancel }: { file: File; onCancel: () => void
               {note}
             </Notice>
           ))}
+          <KeyAdvice
+            proposal={proposal.data}
+            fields={fields}
+            onChoose={chooseKey}
+            replaces={replaces}
+            onReplaces={setReplaces}
+          />
           {fieldFault && <Notice tone="danger">{fieldFault}</Notice>}
           <Card title="Fields" flush className="stream-fields">
             <FieldTable
@@ -290,7 +244,6 @@ export function NewStream({ file, onCancel }: { file: File; onCancel: () => void
               }
             />
           </Card>
-          <KeyAdvice fields={fields} />
         </>
       )}
     </Page>

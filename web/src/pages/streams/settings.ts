@@ -41,6 +41,7 @@ export function reviewedSettings(
   fields: ReviewedField[],
   stream: string,
   file: string,
+  replaces: boolean,
 ): StreamSettings {
   const { key: _key, write: _write, fields: proposedFields = {}, ...reading } = settingsOf(proposal);
   const loaded = fields.filter((field) => field.loaded);
@@ -51,16 +52,13 @@ export function reviewedSettings(
     const settings = { ...kept, type, ...(name === proposed.column ? {} : { from: proposed.column }) };
     return Object.keys(settings).length === 1 ? type : settings;
   };
-  // Without a key, rows are known by their place in one file, which each upload must replace.
+  const extension = extensionOf(safeName(file)).replace(/(?<=.)\.gz$/i, "");
+  const files = `inbox/${stream}/*${extension.toLowerCase()}`;
+  // A row's place means nothing once its file is saved again, so without a key the files are read anew.
   const source =
     key.length === 0
-      ? { files: firstPath(stream, file), key: "_row", write: "replace" }
-      : {
-          files: `inbox/${stream}/*${extensionOf(safeName(file))
-            .replace(/(?<=.)\.gz$/i, "")
-            .toLowerCase()}`,
-          key: key.length === 1 ? key[0] : key,
-        };
+      ? { files: replaces ? firstPath(stream, file) : files, key: "_row", write: "replace" }
+      : { files, key: key.length === 1 ? key[0] : key };
   return {
     ...source,
     ...reading,
