@@ -59,6 +59,10 @@ type compiler struct {
 	rows    plan.Node
 	// joined holds the rows of each object that fields are taken from, by Name.ID.
 	joined map[string]plan.Node
+	points []usedPoint
+
+	consent     []*schema.Table
+	consentRead bool
 }
 
 func (c *compiler) faultf(at project.Position, format string, args ...any) {
@@ -75,7 +79,7 @@ func (c *compiler) failed(at project.Position, err error) bool {
 func (c *compiler) key() []*plan.Column { return model.KeyColumns(c.segment) }
 
 func (c *compiler) compile(declaration *step.Declaration) *step.Compiled {
-	if !c.start() || c.ContactPoint != nil && !c.joinContactPoint() {
+	if !c.start() || !c.joinContactPoint() {
 		return nil
 	}
 	fields, values := c.fields()
@@ -136,7 +140,7 @@ func (c *compiler) fields() (fields []schema.Field, values []plan.Expr) {
 			c.faultf(written.At, "two fields would be sent as %s; remove one", name)
 		}
 		names = append(names, name)
-		fields, values = append(fields, schema.Field{Name: name, Type: column.T}), append(values, column)
+		fields, values = append(fields, schema.Field{Name: name, Type: column.T}), append(values, c.screened(column))
 	}
 	return fields, values
 }
@@ -183,17 +187,11 @@ func (c *compiler) join(at project.Position, table *schema.Table) bool {
 		switch {
 		case c.failed(at, err):
 			return false
+		case kindOf(table) != nil:
+			c.joinPoint(usedPoint{scan: scan, route: route}, !route.IsSingle())
+			return true
 		case route.IsSingle():
 			related = route.Reach(scan)
-		case c.addressFields(table) != nil:
-			related = c.addresses(route, scan)
-			if c.ContactPoint != nil && c.ContactPoint.Consent.IsSet() {
-				var ok bool
-				if related, ok = c.consented(related, scan, false); !ok {
-					return false
-				}
-			}
-			related = c.bestAddress(related, scan)
 		default:
 			c.faultf(at, "one %s can have several rows of %s, and an activation sends one row; sum them up in an insight, and send its measure", c.of.Name.Object, table.Name.Object)
 			return false

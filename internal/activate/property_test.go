@@ -81,7 +81,7 @@ func (w world) change(p *pipelinetest.Project, random *rand.Rand, edits int) {
 			return []string{id(30), pick(id(7), id(7), id(7), ""), pick("CRM", ""), pick("open", "paid", ""), pick(id(100), id(100), id(100), ""), pick(moment(), moment(), moment(), "")}
 		},
 		"emails": func() []string {
-			return []string{id(20), id(6), pick("CRM", ""), pick("x@a.example", "X@a.example", "y@a.example", "z@a.example", "")}
+			return []string{id(20), id(6), pick("CRM", ""), pick(id(9)+"x@a.example", id(9)+"X@a.example", id(9)+"x@a.example", "")}
 		},
 		"consents": func() []string {
 			return []string{id(50), id(20), pick("OptIn", "OptIn", "OptIn", "OptOut"), pick("news", "news", "news", "ads"), moment()}
@@ -114,7 +114,7 @@ func (p person) key() string { return p.id + "," + p.qualifier }
 func (w world) people(now time.Time) (people []person) {
 	for stream, qualifier := range map[string]string{"crm": "CRM", "web": ""} {
 		for id, row := range w[stream] {
-			p := person{id: id, qualifier: qualifier, tier: row[1], address: w.address(id, qualifier)}
+			p := person{id: id, qualifier: qualifier, tier: row[1], address: w.address(id, qualifier, now)}
 			orders, priced, sum, latest := 0, 0, 0, ""
 			for _, order := range w["orders"] {
 				if order[1] == id && order[2] == qualifier {
@@ -136,11 +136,11 @@ func (w world) people(now time.Time) (people []person) {
 }
 
 // address is that of the lowest key among the records of the addresses whose latest consent says yes.
-func (w world) address(id, qualifier string) string {
+func (w world) address(id, qualifier string, now time.Time) string {
 	latest := map[string][]string{}
 	for _, consent := range w["consents"] {
 		email := w["emails"][consent[1]]
-		if email == nil || email[1] != id || email[2] != qualifier || email[3] == "" || consent[3] != "news" {
+		if email == nil || email[3] == "" || consent[3] != "news" || consent[2] == "OptIn" && consent[4] > now.Format(time.RFC3339) {
 			continue
 		}
 		address := strings.ToLower(email[3])

@@ -87,7 +87,7 @@ func (e *explainer) addSegment(ctx context.Context, row *Row, writer Writer, key
 			return err
 		}
 		if row.Sources = append(row.Sources, member); member.Present {
-			row.Notes = append(row.Notes, "a member of the segment is left out when no address is filled in, active and, if consent: is set, opted in; or until the activation runs")
+			row.Notes = append(row.Notes, "a member of the segment is left out when no address is filled in, active, free of opt-outs and, if consent: names a purpose, opted in; or until the activation runs")
 		}
 	}
 	return nil
