@@ -26,7 +26,7 @@ var deltaTypes = map[string]string{inserted: Added, updated: Updated, deleted: R
 
 // send streams the wanted events that are past the saved position, in batches.
 func (a *attempt) send(ctx context.Context, e events, kinds []string) error {
-	commits, err := a.Table.Commits(ctx)
+	commits, err := a.Table.CommitsBetween(ctx, a.progress.Past.Version-1, a.Table.Version)
 	if err != nil {
 		return err
 	}

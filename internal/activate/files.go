@@ -215,7 +215,7 @@ func (f *filePublisher) writeText(ctx context.Context, o *outbox, rows plan.Node
 	for _, column := range rows.Columns() {
 		fields = append(fields, schema.Field{Name: column.Name, Type: column.T})
 	}
-	out, err := render.New(render.Format(f.to.Format), file, fields, render.Options{})
+	out, err := render.New(render.Format(f.to.Format), file, fields, render.Options{ForSpreadsheet: f.to.Escape})
 	if err != nil {
 		return 0, err
 	}

@@ -27,6 +27,11 @@ const changeTypeID = 1_000_000_001
 // rows that is: an update is two. A field is null in the versions before it was added or changed its type.
 // If those changes are not all kept, the error is an *ExpiredError.
 func (t *Table) Feed(ctx context.Context, s *duck.Session, fields []string, since int64) (plan.Node, int64, error) {
+	return t.FeedBetween(ctx, s, fields, since, t.Version)
+}
+
+// FeedBetween is Feed up to a version. It costs nothing for the versions after that.
+func (t *Table) FeedBetween(ctx context.Context, s *duck.Session, fields []string, since, until int64) (plan.Node, int64, error) {
 	if t.Schema.Name.Layer == schema.State {
 		return nil, 0, fmt.Errorf("%s is stored state, which has no feed", t.Schema.Name)
 	}
@@ -34,7 +39,7 @@ func (t *Table) Feed(ctx context.Context, s *duck.Session, fields []string, sinc
 	if err != nil {
 		return nil, 0, err
 	}
-	_, parts, err := t.commitsSince(ctx, since)
+	_, parts, err := t.keptCommits(ctx, since, until)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -84,7 +89,7 @@ func withVersion(ctx context.Context, s *duck.Session, source *plan.Parquet, par
 
 // FeedRows counts the rows changed after a version, from the catalog alone. An update counts once.
 func (t *Table) FeedRows(ctx context.Context, since int64) (int64, error) {
-	commits, _, err := t.commitsSince(ctx, since)
+	commits, _, err := t.keptCommits(ctx, since, t.Version)
 	var changed int64
 	for _, commit := range commits {
 		changed += commit.Inserted + commit.Updated + commit.Deleted
@@ -94,20 +99,27 @@ func (t *Table) FeedRows(ctx context.Context, since int64) (int64, error) {
 
 // Commits lists the versions whose changes are still kept, oldest first.
 func (t *Table) Commits(ctx context.Context) ([]CommitInfo, error) {
-	commits, _, err := t.reader.Commits(ctx, t.UUID, 0, t.Version)
+	return t.CommitsBetween(ctx, 0, t.Version)
+}
+
+// CommitsBetween is Commits for the versions after one and up to another.
+func (t *Table) CommitsBetween(ctx context.Context, since, until int64) ([]CommitInfo, error) {
+	commits, _, err := t.reader.Commits(ctx, t.UUID, since, min(until, t.Version))
 	return commits, err
 }
 
-func (t *Table) commitsSince(ctx context.Context, since int64) ([]CommitInfo, []catalog.FeedPart, error) {
-	if since >= t.Version {
+// keptCommits fails unless every version after one and up to another is kept.
+func (t *Table) keptCommits(ctx context.Context, since, until int64) ([]CommitInfo, []catalog.FeedPart, error) {
+	if until = min(until, t.Version); since >= until {
 		return nil, nil, nil
 	}
-	commits, parts, err := t.reader.Commits(ctx, t.UUID, since, t.Version)
+	commits, parts, err := t.reader.Commits(ctx, t.UUID, since, until)
+	if err != nil || int64(len(commits)) == until-since {
+		return commits, parts, err
+	}
+	kept, err := t.CommitsBetween(ctx, since, t.Version)
 	if err != nil {
 		return nil, nil, err
 	}
-	if oldest := t.Version - int64(len(commits)); oldest != since {
-		return nil, nil, &ExpiredError{Name: t.Schema.Name, Since: since, Oldest: oldest}
-	}
-	return commits, parts, nil
+	return nil, nil, &ExpiredError{Name: t.Schema.Name, Since: since, Oldest: t.Version - int64(len(kept))}
 }

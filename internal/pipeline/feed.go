@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,14 +26,14 @@ func orderedFeed(ctx context.Context, session *duck.Session, table *lake.Table, 
 			fields = append(fields, name)
 		}
 	}
-	feed, _, err := table.Feed(ctx, session, fields, part.since)
+	feed, _, err := table.FeedBetween(ctx, session, fields, part.since, part.until)
 	if err != nil {
 		return nil, err
 	}
 	columns := feed.Columns()
 	version, changeType := columns[0], columns[1]
 	is := func(kind string) plan.Expr { return plan.Compare("=", changeType, plan.Text(kind)) }
-	ranked, isNew := plan.Extend(plan.Where(feed, plan.Compare("<=", version, plan.Int(part.until))), "new", plan.Or(is("insert"), is("update_postimage")))
+	ranked, isNew := plan.Extend(feed, "new", plan.Or(is("insert"), is("update_postimage")))
 	order := slices.Concat([]*plan.Column{version}, plan.FindAll(feed, table.Schema.Key), []*plan.Column{isNew})
 	return plan.Select(&plan.Sort{Input: ranked, Order: plan.Ascending(order...), Offset: part.offset, Limit: part.limit}, columns...), nil
 }
@@ -95,16 +94,18 @@ func (p *Pipeline) Follow(ctx context.Context, object string, from Cursor, limit
 }
 
 // versionReaching is the first version by which the feed after another has that many rows, so that a page of a long
-// history sorts little of it.
+// history reads little of it.
 func versionReaching(ctx context.Context, table *lake.Table, since, rows int64) (int64, error) {
-	commits, err := table.Commits(ctx)
-	slices.SortFunc(commits, func(a, b lake.CommitInfo) int { return cmp.Compare(a.Version, b.Version) })
-	for _, commit := range commits {
-		if commit.Version > since {
+	for stride := int64(16); since < table.Version; since, stride = since+stride, 2*stride {
+		commits, err := table.CommitsBetween(ctx, since, since+stride)
+		if err != nil {
+			return 0, err
+		}
+		for _, commit := range commits {
 			if rows -= commit.Inserted + 2*commit.Updated + commit.Deleted; rows <= 0 {
-				return commit.Version, err
+				return commit.Version, nil
 			}
 		}
 	}
-	return table.Version, err
+	return table.Version, nil
 }

@@ -30,6 +30,8 @@ type Destination struct {
 	Format  string `yaml:"format,of=csv|jsonl|parquet"`
 	Webhook string `yaml:"webhook"`
 	Secret  string `yaml:"secret"`
+	// Escape keeps a spreadsheet from running the text of a CSV file. It is true when not given.
+	Escape bool `yaml:"escape"`
 }
 
 // Action sends an object's changes to a webhook.
@@ -65,6 +67,10 @@ func (t *Destination) check(d *decoder) {
 	if t.Has("format") && t.Has("webhook") {
 		d.faultf(t.Place("format"), "format: applies to files; a webhook always gets JSON")
 	}
+	if t.Has("escape") && t.Has("webhook") {
+		d.faultf(t.Place("escape"), "escape: applies to CSV files; a webhook always gets exact values")
+	}
+	t.Escape = t.Escape || !t.Has("escape")
 	if t.Has("secret") && t.Has("files") {
 		d.faultf(t.Place("secret"), "secret: signs a webhook's requests and does not apply to files; remove it")
 	}

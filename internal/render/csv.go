@@ -2,7 +2,9 @@ package render
 
 import (
 	"bufio"
+	"regexp"
 	"strings"
+	"unicode"
 
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -51,8 +53,12 @@ func (w *csvWriter) cell(text string) string {
 	return text
 }
 
+// signedDigits matches a plain number and a phone number, neither of which can call a function or name a cell.
+var signedDigits = regexp.MustCompile(`^ *([+-]\.?\d[\d,.]*([eE][+-]?\d+)?%?|\+[ (]*\d[\d ().\-/]*((?i:x|ext\.?) ?\d+)?) *$`)
+
 func startsFormula(text string) bool {
-	return strings.IndexAny(text, "\t\r") == 0 || strings.IndexAny(strings.TrimLeft(text, " \n"), "=+-@＝＋－＠") == 0
+	starts := strings.IndexAny(text, "\t\r") == 0 || strings.IndexAny(strings.TrimLeftFunc(text, unicode.IsSpace), "=+-@＝＋－＠") == 0
+	return starts && !signedDigits.MatchString(text)
 }
 
 func (w *csvWriter) Close() error { return w.out.Flush() }

@@ -23,6 +23,7 @@ const (
 // Options adjust a format.
 type Options struct {
 	// ForSpreadsheet puts an apostrophe before CSV text that a spreadsheet would run as a formula.
+	// A plain number or phone number stays as it is.
 	ForSpreadsheet bool
 }
 

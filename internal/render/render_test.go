@@ -42,6 +42,19 @@ func TestFormats(t *testing.T) {
 	}
 }
 
+func TestWhatASpreadsheetWouldRun(t *testing.T) {
+	for _, text := range []string{"=1+1", "@SUM(A1)", "+A1", "-2+3", "+1+cmd|' /C calc'!A0", " =1", "\t1", "\r\n=1", "\u00a0=1", "＝1", "-", "+1\n=2"} {
+		if !startsFormula(text) {
+			t.Errorf("%q is left as it is", text)
+		}
+	}
+	for _, text := range []string{"", "Ana", "a=b", "-12.5", "-1,234.50", "-1e-5", "+3%", "+14155550134", "+1 (415) 555-0134", "+44 20 7946 0958 ext. 12"} {
+		if startsFormula(text) {
+			t.Errorf("%q gets an apostrophe", text)
+		}
+	}
+}
+
 func TestCount(t *testing.T) {
 	for n, want := range map[int64]string{0: "0", 999: "999", -100: "-100", 1000: "1,000", -1234567: "-1,234,567"} {
 		if got := Count(n); got != want {
