@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/big"
 	"math/bits"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,9 @@ type field struct {
 	position int
 	nulls    []string
 	verbatim bool // plain text needs no conversion
+	isID     bool // it is the key, or is named like a reference to one
+	isBirth  bool
+	now      time.Time
 	mark     spelling.Reading
 	pattern  *spelling.Pattern
 	zone     *time.Location
@@ -51,25 +55,36 @@ const (
 	percentDropped
 	clockDropped
 	centuryAssumed
+	birthCenturyAssumed
+	idCut
+	idMaybeCut
 	spacesKept
 	emptyKept
 	currenciesMixed
 )
 
 var noticeTexts = [...]string{
-	rounded:         "rounded half up to the field's decimals",
-	percentDropped:  "read without the percent sign, and not divided by 100",
-	clockDropped:    "cut to the day, since the field is a date",
-	centuryAssumed:  "with a two-digit year, read as 1950 to 2049",
-	spacesKept:      "kept with the spaces around the text",
-	emptyKept:       "kept as empty text in a row that quotes every field; if null is meant, list \"\" under `nulls`",
-	currenciesMixed: "with another currency sign than the first, read without converting",
+	rounded:             "rounded half up to the field's decimals",
+	percentDropped:      "read without the percent sign, and not divided by 100",
+	clockDropped:        "cut to the day, since the field is a date",
+	centuryAssumed:      "with a two-digit year, read as 1950 to 2049",
+	birthCenturyAssumed: "with a two-digit year, read as the latest such date that is not in the future",
+	idCut:               "that a spreadsheet has shortened, so that it is no longer the id; export the column as text",
+	idMaybeCut:          "of over 15 digits, whose last ones a spreadsheet may have made zeros; export the column as text",
+	spacesKept:          "kept with the spaces around the text",
+	emptyKept:           "kept as empty text in a row that quotes every field; if null is meant, list \"\" under `nulls`",
+	currenciesMixed:     "with another currency sign than the first, read without converting",
 }
 
 type tally struct {
 	count, line int64
 	first       string
 }
+
+var (
+	idName    = regexp.MustCompile(`(^|[_. -])(?i:id|key|no|number|ean|upc|sku)(__c)?$|[a-z](Id|ID|Key|Number)(__c)?$`)
+	birthName = regexp.MustCompile(`(?i)birth|(^|[_. -])(d\.?o\.?b|born|b_?day|bdate)([_. -]|$)|geburt|geboorte|naissance|nacimiento|nascimento|nascita|(?-i:[a-z](Dob|DOB|Born))`)
+)
 
 func newFields(o Options, columns []Column, open opener, delimiter string) ([]*field, error) {
 	mark, err := o.mark()
@@ -83,6 +98,12 @@ func newFields(o Options, columns []Column, open opener, delimiter string) ([]*f
 			return nil, fmt.Errorf("field %s: %w", column.label(), err)
 		}
 		f.verbatim = column.Type.Kind == schema.KindText && column.Type != schema.List && len(o.Nulls) == 0
+		if column.Type.IsTime() {
+			f.isBirth, f.now = birthName.MatchString(column.Name+" "+column.Source), time.Now()
+		} else if column.Type.Kind != schema.KindFloat {
+			f.isID = column.Required || idName.MatchString(column.label())
+		}
+		f.verbatim = f.verbatim && !f.isID
 		f.pattern, _ = column.pattern()
 		f.zone, _ = column.zone()
 		shared.fields = append(shared.fields, f)
@@ -120,7 +141,12 @@ func (f *field) convert(cell source.Cell, row *source.Row) (schema.Value, string
 		return nil, ""
 	case cell.Kind == source.Failed:
 		return nil, "the cell holds a spreadsheet error; correct it, or list it under `nulls`"
+	case f.isID && (row.FromSheet || spelling.IsCut(cell.Text)) && f.isCutKey(cell):
+		return nil, "a spreadsheet has shortened this number, and its last digits are lost; export the column as text"
 	case f.Type.Kind == schema.KindText:
+		if f.Type.Flavor == schema.List.Flavor {
+			return listOf(cell.Text)
+		}
 		return f.text(cell), ""
 	}
 	if cell.Text = strings.TrimSpace(cell.Text); spelling.IsMissing(cell.Text) {
@@ -146,12 +172,42 @@ func (f *field) text(cell source.Cell) string {
 	if text == "" && f.evidence.delimiter != "" && !slices.ContainsFunc(f.row.Cells, func(c source.Cell) bool { return c.Kind != source.Text }) {
 		f.notice(emptyKept, text)
 	}
-	if f.Type == schema.List && (!strings.HasPrefix(text, "[") || !json.Valid([]byte(text))) {
-		items := strings.FieldsFunc(text, func(r rune) bool { return r == ';' })
-		list, _ := json.Marshal(append([]string{}, items...)) // strings always encode
-		return string(list)
-	}
 	return text
+}
+
+// isCutKey refuses only a key, since rows would merge under it. Of other ids it gives notice.
+func (f *field) isCutKey(cell source.Cell) bool {
+	const keptDigits = 15
+	switch text := cell.Text; {
+	case spelling.IsCut(text) && f.Required:
+		return true
+	case spelling.IsCut(text):
+		f.notice(idCut, text)
+	case f.row.FromSheet && cell.Kind == source.Number && len(text) > keptDigits && strings.Trim(text[keptDigits:], "0") == "":
+		f.notice(idMaybeCut, text)
+	}
+	return false
+}
+
+// listOf takes a JSON array as it is.
+func listOf(text string) (schema.Value, string) {
+	trimmed := strings.TrimSpace(text)
+	if trimmed == `\N` || strings.EqualFold(trimmed, "NULL") {
+		return nil, ""
+	}
+	bracketed := strings.HasPrefix(trimmed, "[") && strings.HasSuffix(trimmed, "]")
+	if bracketed && json.Valid([]byte(trimmed)) {
+		return trimmed, ""
+	}
+	if list, ok := spelling.ParseArray(trimmed); ok {
+		return list, ""
+	}
+	if (bracketed || strings.HasPrefix(trimmed, "{")) && !strings.Contains(text, ";") {
+		return nil, `not a list such as ["a","b"], {a,b} or a;b`
+	}
+	items := strings.FieldsFunc(text, func(r rune) bool { return r == ';' })
+	list, _ := json.Marshal(append([]string{}, items...)) // strings always encode
+	return string(list), ""
 }
 
 func (f *field) number(cell source.Cell) (schema.Value, string) {
@@ -252,9 +308,15 @@ func (f *field) bigInt(value int64) *big.Int {
 func (f *field) time(cell source.Cell) (schema.Value, string) {
 	t, reason := f.parseTime(cell)
 	if reason != "" {
+		if cell.Text == "00000000" { // SAP's zero date
+			return nil, ""
+		}
 		return nil, reason
 	}
-	if t.ShortYear {
+	if t.ShortYear && f.isBirth {
+		t = t.NotAfter(f.now.In(f.zone))
+		f.notice(birthCenturyAssumed, cell.Text)
+	} else if t.ShortYear {
 		f.notice(centuryAssumed, cell.Text)
 	}
 	if f.Type.Kind == schema.KindDatetime {

@@ -48,7 +48,7 @@ func (t *Table) openDelimited(w *window, ext string, request Request) error {
 		}
 	}
 	t.Detected.Delimiter = s.delimiter
-	rows := &grid{table: t, layout: best, read: s.next}
+	rows := newGrid(t, best, s.next)
 	if request.Widths == nil {
 		header, err := rows.readHeader()
 		if header == nil {
@@ -59,7 +59,7 @@ func (t *Table) openDelimited(w *window, ext string, request Request) error {
 	t.next = func() (*Row, error) {
 		row, err := rows.next()
 		switch {
-		case err == nil && s.unended && row.Fault != "" && len(row.Cells) < rows.named:
+		case err == nil && row.unended && row.Fault != "" && rows.otherLine == 0 && len(row.Cells) < rows.layout.named:
 			return nil, cutShort(fmt.Sprintf("it ends within the row at line %d", row.Line))
 		case err != nil && s.suspect > 0:
 			t.warn("line %d: a quoted value spans lines that look like rows of their own; check for a stray quote", s.suspect)

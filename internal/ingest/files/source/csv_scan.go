@@ -18,7 +18,6 @@ type scanner struct {
 	padded    bool // a space follows each delimiter, and is no part of the value
 	width     int  // fields in a sound row; 0 until the header is known
 	row       Row
-	unended   bool  // the last row had no line end
 	suspect   int64 // the first line whose quoted value looks as if it held whole rows
 }
 
@@ -159,7 +158,7 @@ func (s *scanner) next() (*Row, error) {
 
 func (s *scanner) take(r record) (*Row, error) {
 	w := s.w
-	s.row.raw, s.unended = w.rest[:r.end], r.end == r.next
+	s.row.raw, s.row.unended = w.rest[:r.end], r.end == r.next
 	if r.multiline {
 		sound := len(s.row.Cells) == s.width
 		if (!sound || s.suspect == 0) && s.holdsRows(s.row.raw) {
@@ -203,7 +202,7 @@ func (s *scanner) rejectLine() (*Row, error) {
 		return nil, err
 	}
 	s.row.Cells, _ = s.scan(line, true, s.row.Cells[:0])
-	s.row.raw, s.unended = line, false
+	s.row.raw = line
 	s.row.Fault = `a quote is not closed where its value ends; write a quote within a value as ""`
 	return &s.row, nil
 }

@@ -34,7 +34,7 @@ func readAll(t *testing.T, path string, content []byte) (names []string, rows []
 			return nil, nil, err
 		}
 		for _, cell := range row.Cells {
-			if cell.At("a.0"); row.Fault == "" && !utf8.ValidString(cell.Text) {
+			if cell.At("a.0", Loosely); row.Fault == "" && !utf8.ValidString(cell.Text) {
 				t.Fatalf("%q is not UTF-8", cell.Text)
 			}
 		}

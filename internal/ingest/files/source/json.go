@@ -29,7 +29,9 @@ func (t *Table) openJSON(text *text, w *window, namedLines bool, request Request
 		t.next = func() (*Row, error) { return rows.nextLine(w) }
 		return nil
 	}
-	t.Detected.Records = shape.records
+	if t.Detected.Records = shape.records; shape.warning != "" {
+		t.warn("%s", shape.warning)
+	}
 	walk := &walker{w: w}
 	if shape.records != "" && shape.records != wholeObject {
 		walk.records = shape.records

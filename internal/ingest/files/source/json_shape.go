@@ -16,6 +16,7 @@ const wholeObject = "."
 type shape struct {
 	lines   bool
 	records string
+	warning string
 }
 
 // holder is a place that could hold the records.
@@ -23,6 +24,9 @@ type holder struct {
 	path  string
 	keys  []Cell // of its first record
 	empty bool
+	rows  int
+	// beside is the members of the objects that lead to it, but for those that hold it. It is complete after the walk.
+	beside []string
 }
 
 var usualHolders = []string{"records", "data", "items", "results", "rows", "value"}
@@ -57,8 +61,11 @@ func findShape(text *text, namedLines bool, request Request) (shape, error) {
 	if _, err := w.peek(); !errors.Is(err, io.EOF) || request.Records == wholeObject {
 		return shape{lines: oneLine && w.line > start}, nil
 	}
-	records, err := chooseHolder(top, arrays, request.Wanted)
-	return shape{records: records}, err
+	const mostHolders = 100
+	for i := range arrays[:min(len(arrays), mostHolders)] {
+		arrays[i].beside = top.around(arrays[i].path)
+	}
+	return chooseShape(top, arrays, request.Wanted)
 }
 
 // findHolders walks one object, noting its keys in top and the arrays of objects within it.
@@ -71,6 +78,9 @@ func findHolders(w *window, prefix string, depth int, top *holder, arrays *[]hol
 			}
 			top.keys = append(top.keys, Cell{Text, strings.Clone(key)})
 		}
+		if first != '{' && len(top.beside) < MaxColumns || depth == 0 {
+			top.beside = append(top.beside, strings.Clone(prefix+key))
+		}
 		switch {
 		case first == '{' && depth < deepestHolder:
 			return findHolders(w, prefix+key+".", depth+1, top, arrays)
@@ -79,7 +89,7 @@ func findHolders(w *window, prefix string, depth int, top *holder, arrays *[]hol
 		}
 		array, objects := holder{path: strings.Clone(prefix + key), empty: true}, false
 		err := w.each(func(_ string, first byte) error {
-			if array.empty = false; first != '{' {
+			if array.empty, array.rows = false, array.rows+1; first != '{' {
 				return w.skip(first, depth)
 			}
 			if objects {
@@ -102,21 +112,47 @@ func findHolders(w *window, prefix string, depth int, top *holder, arrays *[]hol
 }
 
 func isUsualHolder(h holder) bool {
-	return slices.Contains(usualHolders, strings.ToLower(h.path[strings.LastIndexByte(h.path, '.')+1:]))
+	return slices.Contains(usualHolders, strings.ToLower(lastName(h.path)))
+}
+
+// chooseShape says what is left out, or left whole, where the file could be read another way.
+func chooseShape(top holder, arrays []holder, names []string) (shape, error) {
+	records, err := chooseHolder(top, arrays, names)
+	at := slices.IndexFunc(arrays, func(h holder) bool { return h.path == records })
+	if at >= 0 {
+		if facts := arrays[at].facts(); len(facts) > 0 {
+			return shape{records: records, warning: fmt.Sprintf("the rows are those under %q, and %.40q beside them was not read; set `records` to %q, or to \".\" for one row",
+				records, facts[:min(len(facts), 5)], records)}, nil
+		}
+	} else if at = slices.IndexFunc(arrays, func(h holder) bool { return !h.empty }); at >= 0 && len(names) == 0 && err == nil {
+		return shape{warning: fmt.Sprintf("the file is one record; for a row for each item of %q, set `records` to that", arrays[at].path)}, nil
+	}
+	return shape{records: records}, err
 }
 
 // chooseHolder prefers the place with most wanted names, then a usual name, and asks when that leaves several.
+// A list that is part of a record must have more of the wanted names than the record has.
 func chooseHolder(top holder, arrays []holder, names []string) (string, error) {
-	wanted, best := wantedKeys(names), 0
+	wanted := wantedKeys(names)
+	best := wanted.count(top.keys)
 	var leaders []holder
-	for _, candidate := range append(arrays, top) {
+	inRecord := slices.ContainsFunc(arrays, holder.isInRecord) &&
+		!slices.ContainsFunc(arrays, func(h holder) bool {
+			return !h.empty && !h.isInRecord() && isUsualHolder(h) && !strings.Contains(h.path, ".")
+		})
+	for _, candidate := range arrays {
 		matches := wanted.count(candidate.keys)
 		if matches > best {
 			best, leaders = matches, nil
 		}
-		if matches == best && (best > 0 || candidate.path != wholeObject) {
+		if matches == best {
 			leaders = append(leaders, candidate)
 		}
+	}
+	if isBest := best == wanted.count(top.keys); isBest && inRecord && (best > 0 || len(names) == 0) {
+		return "", nil
+	} else if isBest && best > 0 {
+		leaders = append(leaders, top)
 	}
 	usual := slices.DeleteFunc(slices.Clone(leaders), func(h holder) bool { return !isUsualHolder(h) })
 	full := slices.DeleteFunc(slices.Clone(leaders), func(h holder) bool { return h.empty })

@@ -106,8 +106,8 @@ func (c Cell) Members() iter.Seq2[string, Cell] {
 	}
 }
 
-// At follows a dotted path into a cell. Everything within a null is null.
-func (c Cell) At(path string) Cell {
+// At follows a dotted path into a cell. Everything within a null is null. Names must match at least that closely.
+func (c Cell) At(path string, least Closeness) Cell {
 	if c.Kind == Null {
 		return c
 	}
@@ -125,10 +125,10 @@ func (c Cell) At(path string) Cell {
 			if end < len(path) && path[end] != '.' {
 				continue
 			}
-			if closeness := name.Match(KeyOf(path[:end])); closeness > best {
+			if closeness := name.Match(KeyOf(path[:end])); closeness > best && closeness >= least {
 				cell := cellOf(value)
 				if end < len(path) {
-					cell = cell.At(path[end+1:])
+					cell = cell.At(path[end+1:], least)
 				}
 				if cell.Kind != Absent {
 					found, best = cell, closeness

@@ -17,6 +17,7 @@ type layout struct {
 	named      int   // columns, less those at the end with no name and no values
 	margin     int   // columns at the start with no name and no values
 	widths     []int // how many cells a sound row has
+	body       []Row // the sample's rows below the header
 	matches    int   // wanted names in the header
 	agreeing   int   // rows of the sample that have a sound width
 }
@@ -37,19 +38,15 @@ func (l layout) beats(other layout) bool {
 
 // takeSample copies the first rows that are not empty.
 func takeSample(next func() (*Row, error)) (sample []Row, err error) {
+	rows := ending{read: next}
 	for size := 0; len(sample) < sampleRows && size < MaxRowBytes; {
-		row, err := next()
+		row, err := rows.pull()
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return sample, err
 		}
-		if !isEmpty(row) {
-			sample = append(sample, Row{Line: row.Line, Cells: slices.Clone(row.Cells), Fault: row.Fault, raw: row.raw})
-			for _, cell := range row.Cells {
-				size += len(cell.Text)
-			}
-		}
+		sample, size = append(sample, row.clone()), size+row.size()
 	}
 	return sample, nil
 }
@@ -100,7 +97,10 @@ func findLayout(sample []Row, request Request) layout {
 			}
 		}
 	}
-	l := measure(sample[header], sample[header+1:])
+	own := measure(sample[header], firstBlock(sample[header:])[1:])
+	table := opening{header: sample[header].Cells[:own.named], margin: own.margin, body: sample[header+1:]}
+	l := measure(sample[header], table.ownRows())
+	l.body = table.body
 	l.matches = wanted.count(sample[header].Cells)
 	return l
 }
@@ -149,7 +149,8 @@ func headerByShape(sample []Row) (header int) {
 	const mostTitles = 10
 	for i := 1; i < len(sample); i++ {
 		count, _ := filled(sample[i].Cells)
-		if count < 2 || sample[i].Fault != "" || len(sample[i].Cells) != usualWidth(sample[i:]) {
+		block, width := firstBlock(sample[i:]), len(sample[i].Cells)
+		if count < 2 || sample[i].Fault != "" || width != usualWidth(sample[i:]) && (len(block) == 1 || width != usualWidth(block[1:])) {
 			continue
 		}
 		values := 0
@@ -158,7 +159,7 @@ func headerByShape(sample []Row) (header int) {
 				values++
 			}
 		}
-		gap := sample[i].Line > sample[i-1].Line+1+countLines(sample[i-1].raw)
+		gap := sample[i].afterGap
 		isPreamble := func(row Row) bool {
 			above, _ := filled(row.Cells)
 			if values > 0 { // a header of years, say

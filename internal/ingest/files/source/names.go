@@ -94,7 +94,8 @@ func (t *Table) setNames(header []string) {
 		header[i] = strings.Clone(strings.TrimFunc(name, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' }))
 		written[strings.ToLower(header[i])] = true
 	}
-	uses := map[string]int{}
+	uses, spelled := map[string]int{}, map[string]bool{}
+	t.Written = map[int]string{}
 	for i, name := range header {
 		stem := name
 		if name == "" {
@@ -107,10 +108,14 @@ func (t *Table) setNames(header []string) {
 				uses[id]++
 			}
 			header[i] = fmt.Sprintf("%s_%d", stem, uses[id])
+			if name != "" && !spelled[name] {
+				t.Written[i] = name
+			}
 			if name != "" && uses[id] == 2 {
 				t.warn("the header has %q more than once; column %d is read as %q", name, i+1, header[i])
 			}
 		}
+		spelled[name] = true
 	}
 	t.Names = header
 }

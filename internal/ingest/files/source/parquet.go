@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding"
 	"github.com/parquet-go/parquet-go/format"
 )
 
@@ -14,6 +15,7 @@ import (
 type parquetRows struct {
 	in      *input
 	file    *parquet.File
+	total   int64 // rows
 	fields  []*parquetField
 	groups  []parquet.RowGroup
 	rows    parquet.Rows
@@ -26,6 +28,9 @@ type parquetRows struct {
 }
 
 func damagedParquet(cause any) error {
+	if err, ok := cause.(error); ok && errors.Is(err, encoding.ErrNotSupported) {
+		return fmt.Errorf("the Parquet file has an encoding that Tarn cannot read (%w); export it with the writer's default settings", err)
+	}
 	return fmt.Errorf("the Parquet file is cut short or damaged (%v); copy or export it again", cause)
 }
 
@@ -42,18 +47,18 @@ func (t *Table) openParquet(in *input) (err error) {
 	if err != nil {
 		return err
 	}
-	file, err := parquet.OpenFile(content, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	file, err := parquet.OpenFile(content, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquetCodecs())
 	if err != nil {
 		return damagedParquet(err)
 	}
-	for _, group := range file.Metadata().RowGroups {
-		for _, chunk := range group.Columns {
-			if err := checkExpansion(chunk.MetaData.TotalCompressedSize, chunk.MetaData.TotalUncompressedSize); err != nil {
-				return err
-			}
-		}
+	if err := checkChunks(file.Metadata().RowGroups); err != nil {
+		return err
 	}
 	p := &parquetRows{in: in, file: file, groups: file.RowGroups(), batch: make([]parquet.Row, 64)}
+	for _, group := range p.groups {
+		p.total += group.NumRows()
+	}
+	p.total = max(p.total, file.NumRows()) // some writers leave the file's count at 0
 	if p.leaves = make([][]parquet.Value, len(file.Schema().Columns())); len(p.leaves) > MaxColumns {
 		return errTooWide
 	}
@@ -88,8 +93,8 @@ func (p *parquetRows) fill() error {
 		}
 		if p.rows == nil {
 			if len(p.groups) == 0 {
-				if p.row.Line != p.file.NumRows() {
-					return damagedParquet(fmt.Sprintf("%d of its %d rows can be read", p.row.Line, p.file.NumRows()))
+				if p.row.Line != p.total {
+					return damagedParquet(fmt.Sprintf("%d of its %d rows can be read", p.row.Line, p.total))
 				}
 				p.in.report(p.in.size)
 				return io.EOF
@@ -101,7 +106,7 @@ func (p *parquetRows) fill() error {
 			return damagedParquet(err)
 		}
 		if p.waiting = p.batch[:n]; n > 0 {
-			p.in.report(int64(float64(p.in.size) * float64(p.row.Line) / float64(max(1, p.file.NumRows()))))
+			p.in.report(int64(float64(p.in.size) * float64(p.row.Line) / float64(max(1, p.total))))
 			return nil
 		}
 		if err := p.Close(); err != nil {

@@ -37,7 +37,7 @@ const (
 // CanCopy reports whether the file is Parquet, and has those columns in their vectors' own types.
 func (t *Table) CanCopy(copies []Copy) bool {
 	for _, c := range copies {
-		if t.parquet == nil || c.Position >= 0 && t.parquet.copierOf(c) == nil {
+		if t.parquet == nil || c.Position >= len(t.parquet.fields) || c.Position >= 0 && t.parquet.copierOf(c) == nil {
 			return false
 		}
 	}
@@ -53,9 +53,9 @@ func (t *Table) CopyColumns(copies []Copy, copied func() error) (rows int64, err
 			return rows, err
 		}
 		rows += group.NumRows()
-		p.in.report(int64(float64(p.in.size) * float64(rows) / float64(max(1, p.file.NumRows()))))
+		p.in.report(int64(float64(p.in.size) * float64(rows) / float64(max(1, p.total))))
 	}
-	if rows != p.file.NumRows() {
+	if rows != p.total {
 		return rows, ErrUnusual
 	}
 	return rows, nil

@@ -9,6 +9,7 @@ import (
 	"io"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tarndata/tarn/internal/schema"
@@ -62,7 +63,25 @@ type Row struct {
 	Line  int64
 	Cells []Cell // by position in Names; a row with a Fault may have fewer or more
 	Fault string // why the row's shape is wrong
-	raw   string
+	// FromSheet says that a spreadsheet held the numbers, and so kept 15 digits of each.
+	FromSheet bool
+
+	raw      string
+	afterGap bool // an empty row is above it
+	unended  bool // it has no line end
+}
+
+func (r *Row) clone() Row {
+	row := *r
+	row.Cells = slices.Clone(r.Cells)
+	return row
+}
+
+func (r *Row) size() (bytes int) {
+	for _, cell := range r.Cells {
+		bytes += len(cell.Text)
+	}
+	return bytes
 }
 
 // Raw is the record as the file has it, or a JSON array of its cells if the file is not text.
@@ -90,6 +109,7 @@ type Settings struct {
 type Request struct {
 	Settings
 	Wanted []string // column names, which help to find the header
+	Folder string   // where the file is, with forward slashes; its name=value parts are columns
 	// Widths, if set, says that delimited text and sheets have no header, and how many cells a row may have.
 	Widths   []int
 	Progress func(bytes int64)
@@ -97,11 +117,12 @@ type Request struct {
 
 // Table is an open file.
 type Table struct {
-	Names    []string      // distinct, or empty for an unused column; rows may add to them
-	Types    []schema.Type // Parquet only
-	Growing  bool          // there is no header, so that Names is complete only at the end
-	Detected Settings      // complete at the end
-	Warnings []string      // complete at the end
+	Names    []string       // distinct, or empty for an unused column; rows may add to them
+	Written  map[int]string // the header's own text, where it differs from another's only in case and so has a suffix
+	Types    []schema.Type  // Parquet only
+	Growing  bool           // there is no header, so that Names is complete only at the end
+	Detected Settings       // complete at the end
+	Warnings []string       // complete at the end
 
 	next    func() (*Row, error)
 	parquet *parquetRows
@@ -134,7 +155,10 @@ func Open(ctx context.Context, path string, request Request) (*Table, error) {
 		table.Close()
 		return nil, err
 	}
-	return table, nil
+	if request.Widths != nil {
+		return table, nil
+	}
+	return withPartitions(table, request.Folder), nil
 }
 
 func extension(path string) string {
@@ -154,6 +178,8 @@ func (t *Table) open(in *input, ext string, request Request) error {
 		return nil
 	case starts("PAR1") && (ext == ".parquet" || bytes.ContainsAny(in.head, "\x00\x15")):
 		return t.openParquet(in)
+	case starts("PARE") && ext == ".parquet":
+		return errEncrypted
 	case starts("PK\x03\x04"):
 		return t.openWorkbook(in, request)
 	case starts("\xd0\xcf\x11\xe0"):

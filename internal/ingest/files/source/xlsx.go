@@ -50,7 +50,8 @@ func (t *Table) openWorkbook(in *input, request Request) error {
 	}
 	t.closers = append(t.closers, s.part)
 	s.width, s.main = best.widths[0], true
-	rows := &grid{table: t, layout: best, read: s.next, widens: request.Widths == nil}
+	rows := newGrid(t, best, s.next)
+	rows.widens = request.Widths == nil
 	if t.next = rows.next; request.Widths == nil {
 		_, err = rows.readHeader()
 	}
@@ -139,7 +140,7 @@ func (s *sheet) next() (*Row, error) {
 			return nil, err
 		}
 		number, _ := strconv.ParseInt(attribute(start, "r"), 10, 32)
-		s.row = Row{Line: max(number, s.row.Line+1), Cells: s.row.Cells[:0]}
+		s.row = Row{Line: max(number, s.row.Line+1), Cells: s.row.Cells[:0], FromSheet: true, afterGap: number > s.row.Line+1}
 		if err := s.readCells(); err != nil {
 			return nil, fmt.Errorf("row %d: %w", s.row.Line, err)
 		}

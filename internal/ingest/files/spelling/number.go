@@ -3,6 +3,7 @@ package spelling
 
 import (
 	"math/big"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -258,10 +259,37 @@ func ParseBoolean(text string) (value, ok bool) {
 
 // IsMissing reports whether the text means null in a field that is not text.
 func IsMissing(text string) bool {
-	if text == "" {
-		return true
+	return text == "" || (text[0] < '1' || text[0] > '9') && isNullMarker(text)
+}
+
+var zeroDate = regexp.MustCompile(`^(0000[-/]00[-/]00|00[-/.]00[-/.]0000)([ T]00:00(:00(\.0+)?)?( ?(Z|UTC|\+00(:?00)?))?)?$`)
+
+func isNullMarker(text string) bool {
+	switch text[0] {
+	case 'n', 'N':
+		return strings.EqualFold(text, "NULL") || strings.EqualFold(text, "NA") || strings.EqualFold(text, "N/A")
+	case '0':
+		return len(text) >= len("0000-00-00") && text[1] == '0' && (!isDigit(text[2]) || !isDigit(text[4])) && zeroDate.MatchString(text)
 	}
-	return text[0]|0x20 == 'n' && (strings.EqualFold(text, "NULL") || strings.EqualFold(text, "NA") || strings.EqualFold(text, "N/A"))
+	return text == `\N`
+}
+
+var shortened = regexp.MustCompile(`^-?\d(?:[.,](\d+))?[Ee]\+(\d\d)$`)
+
+// IsCut reports whether the text is a long whole number as a spreadsheet shows it, such as 1.23457E+15, with digits lost.
+// R writes round numbers as 1e+05, so a short one of that form is whole.
+func IsCut(text string) bool {
+	return len(text) >= len("1E+15") && text[len(text)-3] == '+' && lacksDigits(text)
+}
+
+func lacksDigits(text string) bool {
+	const alwaysShortened, shortenedIfNarrow = 11, 7
+	parts := shortened.FindStringSubmatch(text)
+	if parts == nil {
+		return false
+	}
+	exponent, _ := strconv.Atoi(parts[2])
+	return len(parts[1]) < exponent && (exponent >= alwaysShortened || exponent >= shortenedIfNarrow && parts[1] != "")
 }
 
 func isDigit(b byte) bool { return b-'0' <= 9 }

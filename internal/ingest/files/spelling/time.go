@@ -112,6 +112,15 @@ func (t *Time) setYear(year, digits int) bool {
 	return digits == 2 || digits == 4
 }
 
+// NotAfter gives a two-digit year the latest century that keeps the date from lying after that day.
+func (t Time) NotAfter(day time.Time) Time {
+	t.Year = day.Year()/100*100 + t.Year%100
+	if t.Year*10000+t.Month*100+t.Day > day.Year()*10000+int(day.Month())*100+day.Day() {
+		t.Year -= 100
+	}
+	return t
+}
+
 // setHalf applies AM or PM.
 func (t *Time) setHalf(afternoon bool) bool {
 	if t.Hour > 12 {
