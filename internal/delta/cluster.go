@@ -49,6 +49,6 @@ func (s source) scanFiles() (plan.Node, int64, error) {
 			return nil, 0, err
 		}
 	}
-	rows, err := s.table.ScanFiles(s.run.ctx, s.read)
+	rows, err := s.run.env.Cluster.Scan(s.run.ctx, s.table, s.read)
 	return rows, s.table.Rows, err
 }

@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/tarndata/tarn/internal/lake/datafile"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
 	"github.com/tarndata/tarn/internal/storage"
@@ -23,7 +26,7 @@ const (
 
 // ScanFiles is Scan for an engine on other machines: its plan names the data and delete files by their locations, and
 // no row is read here. That engine checks each page as it reads.
-func (t *Table) ScanFiles(ctx context.Context, r Read) (plan.Node, error) {
+func (t *Table) ScanFiles(ctx context.Context, scratch *Scratch, r Read) (plan.Node, error) {
 	fields, err := findColumns(t.snapshot, r.Fields)
 	if err != nil {
 		return nil, err
@@ -45,7 +48,11 @@ func (t *Table) ScanFiles(ctx context.Context, r Read) (plan.Node, error) {
 	}
 	var rows plan.Node = source
 	if len(c.deletes) > 0 {
-		deleted := t.deletedByFiles(c)
+		paths, err := t.deleteLocations(ctx, scratch, c)
+		if err != nil {
+			return nil, err
+		}
+		deleted := deletedByFiles(paths, c.data)
 		rows = plan.JoinOn(plan.Anti, source, deleted, location, deleted.Columns())
 	}
 	if r.Located {
@@ -54,15 +61,33 @@ func (t *Table) ScanFiles(ctx context.Context, r Read) (plan.Node, error) {
 	return selectRepeated(rows, columns), nil
 }
 
-// deletedByFiles yields the location of each deleted row, from the delete files.
-func (t *Table) deletedByFiles(c *contents) plan.Node {
-	location, name, dataPath := locationColumns(), plan.NewColumn("name", schema.Text), plan.NewColumn("path", schema.Text)
-	deletes := &plan.Parquet{Cols: []*plan.Column{dataPath, location[1]}, FieldIDs: []int{deletedFileID, deletedPositionID}}
-	for _, file := range c.deletes {
-		deletes.Paths = append(deletes.Paths, t.lake.files.Location(file.Path))
+// deleteLocations names the table's position delete files. A State table's deletes are only in the catalog, so they
+// are written to the scratch folder.
+func (t *Table) deleteLocations(ctx context.Context, scratch *Scratch, c *contents) (locations []string, err error) {
+	if t.Schema.Name.Layer != schema.State {
+		for _, file := range c.deletes {
+			locations = append(locations, t.lake.files.Location(file.Path))
+		}
+		return locations, nil
 	}
+	deleted := map[string]*roaring.Bitmap{}
+	for _, file := range c.data {
+		deleted[file.name()] = file.allDeleted()
+	}
+	name := path.Join(scratch.folder, randomText()+"-deletes.parquet")
+	err = storage.Write(ctx, t.lake.files, name, func(out io.Writer) error {
+		_, err := datafile.WriteDeletes(out, deleted)
+		return err
+	})
+	return []string{t.lake.files.Location(name)}, err
+}
+
+// deletedByFiles yields the location of each deleted row, from the delete files.
+func deletedByFiles(paths []string, data []*dataFile) plan.Node {
+	location, name, dataPath := locationColumns(), plan.NewColumn("name", schema.Text), plan.NewColumn("path", schema.Text)
+	deletes := &plan.Parquet{Paths: paths, Cols: []*plan.Column{dataPath, location[1]}, FieldIDs: []int{deletedFileID, deletedPositionID}}
 	numbered := &plan.Values{Cols: []*plan.Column{name, location[0]}}
-	for i, file := range c.data {
+	for i, file := range data {
 		numbered.Rows = append(numbered.Rows, schema.Row{file.name(), int64(i)})
 	}
 	// By name, so that it does not matter where the lake was when a delete file was written.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tarndata/tarn/internal/delta"
 	"github.com/tarndata/tarn/internal/engine/spark"
+	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/secret"
@@ -59,6 +60,16 @@ func (a *attempt) rebuildsOnSpark() bool {
 	return a.sparkAt != nil && a.report.Mode == Full && !a.scratch
 }
 
+// sparkCluster implements step.Cluster.
+type sparkCluster struct {
+	*spark.Session
+	scratch *lake.Scratch
+}
+
+func (c sparkCluster) Scan(ctx context.Context, table *lake.Table, read lake.Read) (plan.Node, error) {
+	return table.ScanFiles(ctx, c.scratch, read)
+}
+
 // rebuildOnSpark stages a rebuild that the cluster computes.
 func (a *attempt) rebuildOnSpark(ctx context.Context, env *step.Env) (outcome *step.Outcome, err error) {
 	setting := a.Project.Lake.Spark.Value
@@ -81,7 +92,7 @@ func (a *attempt) rebuildOnSpark(ctx context.Context, env *step.Env) (outcome *s
 		return nil, err
 	}
 	onCluster := *env
-	onCluster.Cluster = session
+	onCluster.Cluster = sparkCluster{session, scratch}
 	outcome, err = a.Operator.Rebuild(ctx, &onCluster)
 	return outcome, errors.Join(err, session.Close(ctx))
 }

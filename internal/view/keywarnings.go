@@ -20,8 +20,20 @@ func keyWarnings(rows plan.Node, key []*plan.Column, facts *plan.Facts, object s
 	if grouping := groupingOf(rows); grouping != nil && !facts.IsUnique(rows, key) {
 		audit.grouping(grouping, facts)
 	}
-	var problems []project.Problem
-	for _, risk := range audit.risks {
+	return riskWarnings(audit.risks, key, object, at)
+}
+
+// derivedKeyWarnings is keyWarnings for a key that follows from the query. That key holds, but may spread addresses.
+func derivedKeyWarnings(rows plan.Node, key []*plan.Column, object schema.Name, at project.Position) []project.Problem {
+	audit := keyAudit{seen: map[*plan.Column]bool{}}
+	for _, column := range key {
+		audit.column(rows, column, true)
+	}
+	return riskWarnings(slices.Compact(audit.contacts), key, object, at)
+}
+
+func riskWarnings(risks []string, key []*plan.Column, object schema.Name, at project.Position) (problems []project.Problem) {
+	for _, risk := range risks {
 		problems = append(problems, project.Warningf(at, "the key %s of %s %s", strings.Join(namesOf(key), ", "), object, risk))
 	}
 	return problems
@@ -36,8 +48,8 @@ func KeyFormulaWarnings(formula plan.Expr, field string, object schema.Name, at 
 type keyAudit struct {
 	seen  map[*plan.Column]bool // every column that the key is made from
 	risks []string
-	// contacts counts the columns that were reported as email addresses or phone numbers.
-	contacts int
+	// contacts holds the risks that are about email addresses or phone numbers, one for each column.
+	contacts []string
 }
 
 func (a *keyAudit) warnf(format string, args ...any) {
@@ -54,14 +66,15 @@ func (a *keyAudit) column(n plan.Node, column *plan.Column, readable bool) {
 		return
 	}
 	a.seen[column] = true
-	reported := a.contacts
-	if a.origin(n, column, readable); a.contacts > reported {
+	reported := len(a.contacts)
+	if a.origin(n, column, readable); len(a.contacts) > reported {
 		return // its source has the warning
 	}
 	if flavor := column.T.Flavor; readable && (flavor == "email" || flavor == "phone") ||
 		readable && column.T.Kind == schema.KindText && contactName.MatchString(schema.PlainField(column.Name)) {
-		a.warnf("holds an email address or phone number (%s), which people change and share, and which then spreads to every system that stores the key; use a stable id", column.Name)
-		a.contacts++
+		risk := fmt.Sprintf("holds an email address or phone number (%s), which people change and share, and which then spreads to every system that stores the key; use a stable id", column.Name)
+		a.warnf("%s", risk)
+		a.contacts = append(a.contacts, risk)
 	}
 }
 

@@ -117,6 +117,7 @@ func (b *builder) key() (names []string, nullable bool) {
 	default:
 		key = derived[0]
 		nullable = len(key) == 1 && !b.facts.NeverNull(b.rows, key[0])
+		b.problems = append(b.problems, derivedKeyWarnings(b.rows, key, b.Name, b.At)...)
 	}
 	// A _key that was selected from a source stays only if it is the key; otherwise it would pass for this object's.
 	if inherited := plan.Find(b.rows, schema.JoinedKey); inherited != nil {

@@ -118,6 +118,19 @@ func TestASparkBuildThenIncrementalRunsVerify(t *testing.T) {
 		}
 		p.Verify()
 	}
+
+	// Those runs deleted from the stored state. A rebuild reads what is left, and later runs build on its result.
+	change(p, random, 3)
+	p.Run("a", "b")
+	for _, s := range derived(p.TryRun(pipeline.RunOptions{Full: true, Names: namesOf(definitions)})) {
+		if s.Mode != pipeline.Full || s.Engine != "spark" {
+			t.Errorf("rebuild after a history: %+v", s)
+		}
+	}
+	p.Verify()
+	change(p, random, 3)
+	p.Run()
+	p.Verify()
 }
 
 func namesOf(definitions string) (names []string) {
