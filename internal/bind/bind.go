@@ -84,6 +84,7 @@ type binder struct {
 
 	subqueries map[*plan.Column]*subquery // by the column that stands for each one's value
 	origins    map[plan.Node]plan.Node    // a node that subqueries were joined to, as it was before
+	unsupplied map[plan.Node]plan.Node    // the same rows, before the values of subqueries were added
 	groupings  [][]*plan.Column           // as written in GROUP BY
 	facts      *plan.Facts
 	sizes      sizes
@@ -94,7 +95,7 @@ type binder struct {
 func newBinder(text string, o Options) *binder {
 	return &binder{
 		Options: o, text: text, facts: plan.NewFacts(), sizes: newSizes(),
-		subqueries: map[*plan.Column]*subquery{}, origins: map[plan.Node]plan.Node{},
+		subqueries: map[*plan.Column]*subquery{}, origins: map[plan.Node]plan.Node{}, unsupplied: map[plan.Node]plan.Node{},
 	}
 }
 

@@ -14,20 +14,27 @@ import (
 type correlation struct {
 	facts     *plan.Facts
 	query     plan.Node
-	outerRows plan.Node
+	outerRows plan.Node      // may have more rows than askers, if the subquery cannot fail
+	askers    plan.Node      // the outer rows that use the subquery's result
 	reads     []*plan.Column // the outer columns that the subquery reads
 	outer     columnSet      // the same
 	depends   map[plan.Node]bool
+	// mayFail rules out lifting, which would compute the subquery for values that no outer row has.
+	mayFail bool
 }
 
-func (b *binder) correlate(rows, query plan.Node) *correlation {
+func (b *binder) correlate(rows, query plan.Node, guard plan.Expr) *correlation {
 	reads := setOf(rows.Columns()).among(readsOf(query))
-	if origin := b.origins[rows]; origin != nil && plan.Covers(origin.Columns(), reads) {
-		rows = origin
+	c := &correlation{
+		facts: b.facts, query: query, reads: reads, outer: setOf(reads), depends: map[plan.Node]bool{},
+		outerRows: simpler(rows, b.origins[rows], reads), askers: b.askers(rows, reads, guard),
 	}
-	c := &correlation{facts: b.facts, query: query, outerRows: rows, reads: reads, outer: setOf(reads), depends: map[plan.Node]bool{}}
 	for _, n := range plan.Nodes(query) {
 		c.depends[n] = c.isReadIn(n) || slices.ContainsFunc(plan.Inputs(n), func(input plan.Node) bool { return c.depends[input] })
+		c.mayFail = c.mayFail || c.depends[n] && (failsIn(n) || n != query && demandsOneRow(n))
+	}
+	if c.mayFail {
+		c.outerRows = c.askers
 	}
 	return c
 }
@@ -61,7 +68,7 @@ func (c *correlation) totalsPerOuterValue(totals *plan.Aggregate) (plan.Node, pl
 			return &plan.Project{Input: lifted, Cols: append(slices.Clone(groups), only.Col), Exprs: append(plan.Exprs(groups), only.Args[0])}, on
 		}
 		// Two rows are an error only in a group that some outer row asks for.
-		asked := plan.Rename(plan.Select(c.outerRows, c.reads...))
+		asked := plan.Rename(plan.Select(c.askers, c.reads...))
 		lifted = &plan.Join{Kind: plan.Semi, Left: lifted, Right: asked, On: plan.Substitute(on, substitution(c.reads, asked.Columns()))}
 	}
 	return &plan.Aggregate{Input: lifted, Groups: groups, Measures: totals.Measures}, on
@@ -71,6 +78,9 @@ func (c *correlation) totalsPerOuterValue(totals *plan.Aggregate) (plan.Node, pl
 func (c *correlation) lift(n plan.Node) (plan.Node, []plan.Expr, bool) {
 	if !c.depends[n] {
 		return n, nil, true
+	}
+	if c.mayFail {
+		return nil, nil, false
 	}
 	if join, ok := n.(*plan.Join); ok {
 		return c.liftJoin(join)

@@ -103,7 +103,7 @@ func (e env) join(syntax *sql.Join) (plan.Node, []field) {
 		lateral := e.inner()
 		lateral.block = &block{}
 		if join.Right, rightFields = lateral.table(syntax.Right); e.err == nil {
-			join.Right, join.On = e.correlate(left, join.Right).independent()
+			join.Right, join.On = e.correlate(left, join.Right, nil).independent()
 		}
 	}
 	e.fields = slices.Concat(leftFields, rightFields)

@@ -24,7 +24,7 @@ type search struct {
 
 func (b *binder) newSearch(rows plan.Node, sub *subquery) *search {
 	s := &search{test: sub.test, neverNull: sub.at.Kind == sql.Exists || b.comparesNoNulls(rows, sub)}
-	c := b.correlate(rows, sub.rows)
+	c := b.correlate(rows, sub.rows, sub.guard)
 	s.candidates, s.related = c.independent()
 	if len(c.reads) == 0 && len(sub.operands) == 1 {
 		s.summarize(sub.operands[0])

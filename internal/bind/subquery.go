@@ -16,6 +16,9 @@ type subquery struct {
 	// For ANY: the values on the left, and their comparison with one of the rows.
 	operands []plan.Expr
 	test     plan.Expr
+
+	// guard, if set, holds for the only rows in which the value that was last supplied is right.
+	guard plan.Expr
 }
 
 func (e env) subquery(syntax *sql.Subquery) plan.Expr {
@@ -53,10 +56,14 @@ func (b *binder) readsThrough(value *plan.Column) []*plan.Column {
 	return distinctColumns(readsOf(sub.rows), slices.Concat(mapSlice(plan.ColumnsOf(sub.operands...), b.readsThrough)...))
 }
 
+func (b *binder) subqueriesOf(exprs ...plan.Expr) []*plan.Column {
+	return slices.DeleteFunc(plan.ColumnsOf(exprs...), func(column *plan.Column) bool { return b.subqueries[column] == nil })
+}
+
 func (b *binder) splitSubqueries(condition plan.Expr) (plain plan.Expr, withSubqueries []plan.Expr) {
 	var without []plan.Expr
 	for _, part := range plan.Conjuncts(condition) {
-		if slices.ContainsFunc(plan.ColumnsOf(part), func(column *plan.Column) bool { return b.subqueries[column] != nil }) {
+		if len(b.subqueriesOf(part)) > 0 {
 			withSubqueries = append(withSubqueries, part)
 		} else {
 			without = append(without, part)
@@ -65,11 +72,31 @@ func (b *binder) splitSubqueries(condition plan.Expr) (plain plan.Expr, withSubq
 	return plan.And(without...), withSubqueries
 }
 
+// inTestOrder gives the parts of a condition that are tested at once, and then the others: those that may fail go last.
+func (b *binder) inTestOrder(rows plan.Node, condition plan.Expr) (first plan.Expr, later []plan.Expr) {
+	if len(b.subqueriesOf(condition)) == 0 {
+		return condition, nil
+	}
+	var plain, risky []plan.Expr
+	for _, part := range plan.Conjuncts(condition) {
+		isPlain := len(b.subqueriesOf(part)) == 0
+		switch {
+		case isPlain && (!plan.MayFail(part) || plan.Links(rows, part) || !plan.Covers(rows.Columns(), plan.ColumnsOf(part))):
+			plain = append(plain, part)
+		case b.mayFail(part):
+			risky = append(risky, part)
+		default:
+			later = append(later, part)
+		}
+	}
+	return plan.And(plain...), append(later, risky...)
+}
+
 // filter keeps the rows for which a condition holds. A part that is [NOT] EXISTS or [NOT] IN becomes a semi or anti join.
 func (b *binder) filter(rows plan.Node, condition plan.Expr) plan.Node {
-	plain, withSubqueries := b.splitSubqueries(condition)
-	rows = plan.Where(rows, plain)
-	for _, part := range withSubqueries {
+	first, later := b.inTestOrder(rows, condition)
+	rows = plan.Where(rows, first)
+	for _, part := range later {
 		if b.err != nil {
 			break
 		}
@@ -80,6 +107,7 @@ func (b *binder) filter(rows plan.Node, condition plan.Expr) plan.Node {
 			rows = b.derive(sql.Pos(0), rows, plan.Where(rows, part))
 			continue
 		}
+		sub.guard = nil
 		rows = b.supply(rows, sub.operands...)
 		rows = b.derive(sub.at, rows, b.newSearch(rows, sub).filter(rows, negated))
 	}
@@ -98,25 +126,50 @@ func withoutNots(condition plan.Expr) (column *plan.Column, negated bool) {
 
 // supply adds to the rows the value of each subquery that the expressions use.
 func (b *binder) supply(rows plan.Node, exprs ...plan.Expr) plan.Node {
-	for _, column := range plan.ColumnsOf(exprs...) {
-		sub := b.subqueries[column]
-		if sub == nil || b.err != nil || slices.Contains(rows.Columns(), column) {
-			continue
+	columns := b.subqueriesOf(exprs...)
+	pending := setOf(columns)
+	for _, column := range columns {
+		if b.err != nil {
+			break
 		}
-		rows = b.supply(rows, sub.operands...)
-		var joined plan.Node
-		var value plan.Expr
-		if sub.at.Kind == sql.Scalar {
-			joined, value = b.scalar(rows, sub.rows)
-		} else {
-			joined, value = b.newSearch(rows, sub).mark(rows)
+		var guard plan.Expr
+		if sub := b.subqueries[column]; b.mayFail(column) || b.mayFindTwoRows(sub) {
+			guard = guardOf(column, exprs, pending)
 		}
-		kept := rows.Columns()
-		rows = b.derive(sub.at, rows, &plan.Project{
-			Input: joined, Cols: append(slices.Clone(kept), column), Exprs: append(plan.Exprs(kept), value),
-		})
+		rows = b.supplyWhere(rows, column, guard)
+		delete(pending, column)
 	}
 	return rows
+}
+
+// supplyWhere adds one subquery's value, which need only be right where the guard, if any, holds.
+func (b *binder) supplyWhere(rows plan.Node, column *plan.Column, guard plan.Expr) plan.Node {
+	sub := b.subqueries[column]
+	if have := rows.Columns(); slices.Contains(have, column) { // through an alias
+		if sub.guard == nil || guard != nil && alike(guard, sub.guard) {
+			return rows
+		}
+		rows = plan.Select(rows, slices.DeleteFunc(slices.Clone(have), func(c *plan.Column) bool { return c == column })...)
+		if guard != nil && plan.Covers(rows.Columns(), plan.ColumnsOf(sub.guard)) {
+			guard = plan.Or(sub.guard, guard)
+		} else {
+			guard = nil
+		}
+	}
+	sub.guard = guard
+	sub = sub.guarded()
+	rows = b.supply(rows, sub.operands...)
+	var joined plan.Node
+	var value plan.Expr
+	if sub.at.Kind == sql.Scalar {
+		joined, value = b.scalar(rows, sub)
+	} else {
+		joined, value = b.newSearch(rows, sub).mark(rows)
+	}
+	kept := rows.Columns()
+	supplied := &plan.Project{Input: joined, Cols: append(slices.Clone(kept), column), Exprs: append(plan.Exprs(kept), value)}
+	b.unsupplied[supplied] = simpler(rows, b.unsupplied[rows], nil)
+	return b.derive(sub.at, rows, supplied)
 }
 
 // derive notes that a node has only rows of another. Later subqueries take their outer values from that simpler
@@ -131,15 +184,19 @@ func (b *binder) derive(at sql.Node, from, node plan.Node) plan.Node {
 }
 
 // scalar joins a subquery's one value to the rows.
-func (b *binder) scalar(rows, query plan.Node) (plan.Node, plan.Expr) {
+func (b *binder) scalar(rows plan.Node, sub *subquery) (plan.Node, plan.Expr) {
+	query := sub.rows
 	totals, value := asTotals(query)
 	if totals == nil {
 		column := query.Columns()[0]
 		only := plan.Measure{Col: plan.NewColumn(column.Name, column.T), Func: "only", Args: []plan.Expr{column}}
 		totals, value = &plan.Aggregate{Input: query, Measures: []plan.Measure{only}}, only.Col
 	}
-	c := b.correlate(rows, totals)
+	c := b.correlate(rows, totals, sub.guard)
 	if len(c.reads) == 0 {
+		if sub.guard != nil && demandsOneRow(totals) {
+			totals.Input = &plan.Join{Kind: plan.Semi, Left: query, Right: plan.Distinct(c.askers)}
+		}
 		return &plan.Join{Kind: plan.Inner, Left: rows, Right: totals}, value
 	}
 	join := &plan.Join{Kind: plan.Left, Left: rows}

@@ -23,7 +23,7 @@ import (
 
 var (
 	seeds  = flag.Int("seeds", 2, "how many seeds the property test tries")
-	rounds = flag.Int("rounds", 8, "how many runs each seed makes")
+	rounds = flag.Int("rounds", 10, "how many runs each seed makes")
 	only   = flag.String("only", "", "a pattern for the names of the queries to test")
 )
 
@@ -42,8 +42,8 @@ func readQueries(t *testing.T) (queries []query) {
 	return queries
 }
 
-// TestIncrementalEqualsFull changes both inputs and the clock at random. After every run each object must equal
-// what DuckDB computes, with none of Tarn's code, from a plain copy of the inputs.
+// TestIncrementalEqualsFull changes both inputs and the clock at random, in batches and one row at a time.
+// After every run each object must equal what DuckDB computes, with none of Tarn's code, from a plain copy of the inputs.
 func TestIncrementalEqualsFull(t *testing.T) {
 	queries := readQueries(t)
 	definitions := `streams:
@@ -59,7 +59,11 @@ transforms:
 			t.Parallel()
 			w := newWorld(t, seed, definitions)
 			for round := range *rounds {
-				w.change(round)
+				if round%2 == 1 {
+					w.changeOneRow()
+				} else {
+					w.change(round)
+				}
 				for _, s := range w.project.Run().Steps {
 					if round > 0 && s.Mode == pipeline.Full {
 						t.Errorf("round %d: %s was rebuilt: %s", round, s.Name, s.Reason)
@@ -82,7 +86,7 @@ type world struct {
 }
 
 func newWorld(t *testing.T, seed uint64, definitions string) *world {
-	oracle, err := sql.Open("duckdb", "?threads=1&autoinstall_known_extensions=false")
+	oracle, err := sql.Open("duckdb", "?threads=1&autoinstall_known_extensions=false&disabled_optimizers=statistics_propagation")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -121,35 +125,54 @@ func (w *world) moment() time.Time {
 	return time.Date(2026, 3, 10, 12*w.random.IntN(16), 0, 0, 0, time.UTC)
 }
 
+var headers = map[string]string{"a": "id,k,g,v,n,f,ts", "b": "id,k,g,w"}
+
+func (w *world) id() string { return fmt.Sprint("r", w.random.IntN(14)) }
+
 func (w *world) change(round int) {
 	if w.random.IntN(3) > 0 {
 		w.project.Now = w.moment()
 	}
-	for _, table := range []string{"a:k,g,v,n,f,ts", "b:k,g,w"} {
-		name, columns, _ := strings.Cut(table, ":")
-		id := func() string { return fmt.Sprint("r", w.random.IntN(14)) }
+	for _, table := range []string{"a", "b"} {
 		for batch := w.random.IntN(3); batch >= 0; batch-- {
-			var lines, deleted []string
-			for range w.random.IntN(4) + 8*(1-min(round, 1)) {
-				cells := []string{id()}
-				for column := range strings.SplitSeq(columns, ",") {
-					cells = append(cells, w.cell(column))
-				}
-				lines = append(lines, strings.Join(cells, ","))
-				values := strings.ReplaceAll("'"+strings.Join(cells, "','")+"'", "''", "NULL")
-				w.exec(fmt.Sprintf("INSERT OR REPLACE INTO %s VALUES (%s)", name, values))
-			}
-			for range []int{0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 3, 30}[w.random.IntN(12)] {
-				deleted = append(deleted, id())
-				w.exec("DELETE FROM "+name+" WHERE id = ?", deleted[len(deleted)-1])
-			}
-			w.project.Upsert(name, "id,"+columns, lines...)
-			w.project.Delete(name, deleted...)
+			w.upsert(table, w.random.IntN(4)+8*(1-min(round, 1)))
+			w.delete(table, []int{0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 3, 30}[w.random.IntN(12)])
 			if batch > 0 && round > 0 { // several versions then lie between the transforms' cursors and the head
-				w.project.Run(name)
+				w.project.Run(table)
 			}
 		}
 	}
+}
+
+func (w *world) changeOneRow() {
+	if table := []string{"a", "b"}[w.random.IntN(2)]; w.random.IntN(3) == 0 {
+		w.delete(table, 1)
+	} else {
+		w.upsert(table, 1)
+	}
+}
+
+func (w *world) upsert(table string, rows int) {
+	var lines []string
+	for range rows {
+		cells := []string{w.id()}
+		for _, column := range strings.Split(headers[table], ",")[1:] {
+			cells = append(cells, w.cell(column))
+		}
+		lines = append(lines, strings.Join(cells, ","))
+		values := strings.ReplaceAll("'"+strings.Join(cells, "','")+"'", "''", "NULL")
+		w.exec(fmt.Sprintf("INSERT OR REPLACE INTO %s VALUES (%s)", table, values))
+	}
+	w.project.Upsert(table, headers[table], lines...)
+}
+
+func (w *world) delete(table string, rows int) {
+	var ids []string
+	for range rows {
+		ids = append(ids, w.id())
+		w.exec("DELETE FROM "+table+" WHERE id = ?", ids[len(ids)-1])
+	}
+	w.project.Delete(table, ids...)
 }
 
 func (w *world) compare(queries []query) {
@@ -175,10 +198,14 @@ func (w *world) compare(queries []query) {
 	})
 }
 
-func (w *world) expected(view string) (lines []string) {
-	rows, err := w.oracle.Query(fmt.Sprintf("SELECT CAST(COLUMNS(*) AS VARCHAR) FROM %q", view))
+func (w *world) expected(view string) []string {
+	return sortedRows(w.t, w.oracle, fmt.Sprintf("SELECT CAST(COLUMNS(*) AS VARCHAR) FROM %q", view), printRow)
+}
+
+func sortedRows(t *testing.T, oracle *sql.DB, query string, format func([]any) string) (lines []string) {
+	rows, err := oracle.Query(query)
 	if err != nil {
-		w.t.Fatal(err)
+		t.Fatalf("%s: %v", query, err)
 	}
 	defer rows.Close()
 	columns, _ := rows.Columns()
@@ -188,12 +215,12 @@ func (w *world) expected(view string) (lines []string) {
 			cells[i] = &row[i]
 		}
 		if err := rows.Scan(cells...); err != nil {
-			w.t.Fatal(err)
+			t.Fatalf("%s: %v", query, err)
 		}
-		lines = append(lines, printRow(row))
+		lines = append(lines, format(row))
 	}
 	if err := rows.Err(); err != nil {
-		w.t.Fatal(err)
+		t.Fatalf("%s: %v", query, err)
 	}
 	slices.Sort(lines)
 	return lines

@@ -62,7 +62,7 @@ func (p *pusher) pushInto(n plan.Node, conditions []plan.Expr) plan.Node {
 // pushThrough lets conditions on the given columns pass a node with one input. The clock stays above, so that
 // its moves do not churn what the node stores.
 func (p *pusher) pushThrough(n plan.Node, conditions []plan.Expr, passing []*plan.Column) plan.Node {
-	below, above := partition(conditions, func(e plan.Expr) bool { return readsOnly(e, passing) && len(plan.ClocksOf(e)) == 0 })
+	below, above := sink(n, conditions, func(e plan.Expr) bool { return readsOnly(e, passing) && len(plan.ClocksOf(e)) == 0 })
 	return plan.Where(plan.WithInputs(n, p.push(plan.Inputs(n)[0], below)), above...)
 }
 
@@ -73,8 +73,34 @@ func (p *pusher) pushProject(n *plan.Project, conditions []plan.Expr) plan.Node 
 			copied = append(copied, n.Cols[i])
 		}
 	}
-	below, above := partition(conditions, func(e plan.Expr) bool { return readsOnly(e, copied) })
+	below, above := sink(n, conditions, func(e plan.Expr) bool { return readsOnly(e, copied) })
 	return plan.Where(plan.WithInputs(n, p.push(n.Input, substitute(below, n.Cols, n.Exprs))), above...)
+}
+
+// sink splits conditions into those that go below a node and those that stay above. One that may fail must see no
+// more rows than it does above, so it passes neither a node that drops rows nor a condition that is tested before it.
+func sink(n plan.Node, conditions []plan.Expr, passes func(plan.Expr) bool) (below, above []plan.Expr) {
+	blocked := dropsRows(n) || slices.ContainsFunc(conditions, func(e plan.Expr) bool { return !passes(e) && !plan.MayFail(e) })
+	return partition(conditions, func(e plan.Expr) bool {
+		sinks := passes(e) && (!blocked || !waits(n, e))
+		blocked = blocked || !sinks
+		return sinks
+	})
+}
+
+// waits reports whether a condition on a node's rows may fail, and is no join's key.
+func waits(n plan.Node, condition plan.Expr) bool {
+	return plan.MayFail(condition) && !plan.Links(n, condition)
+}
+
+func dropsRows(n plan.Node) bool {
+	switch n := n.(type) {
+	case *plan.Join:
+		return n.Kind != plan.Left && n.Kind != plan.Mark
+	case *plan.Unnest:
+		return true
+	}
+	return false
 }
 
 // conjuncts also lifts out what every branch of an OR demands, which may be a join's key.
@@ -86,7 +112,7 @@ func conjuncts(condition plan.Expr) (parts []plan.Expr) {
 				lacks := func(branch plan.Expr) bool {
 					return !slices.ContainsFunc(plan.Conjuncts(branch), func(e plan.Expr) bool { return plan.Equal(e, candidate) })
 				}
-				if !slices.ContainsFunc(branches[1:], lacks) {
+				if !slices.ContainsFunc(branches[1:], lacks) && (!plan.MayFail(candidate) || equatesColumns(candidate)) {
 					parts = append(parts, candidate)
 				}
 			}

@@ -10,7 +10,8 @@ import (
 func (p *pusher) pushJoin(n *plan.Join, conditions []plan.Expr) plan.Node {
 	if n.Kind == plan.Inner {
 		sources, on := p.flatten(n)
-		return p.chain(sources, append(on, conditions...))
+		waiting, conditions := partition(append(on, conditions...), func(e plan.Expr) bool { return waits(n, e) })
+		return p.chain(sources, conditions, waiting)
 	}
 	join := *n
 	if n.Kind == plan.Right {
@@ -22,12 +23,12 @@ func (p *pusher) pushJoin(n *plan.Join, conditions []plan.Expr) plan.Node {
 	on := conjuncts(join.On)
 	var toLeft, toRight []plan.Expr
 	if join.Kind != plan.Full {
-		toLeft, conditions = partition(conditions, within(join.Left))
-		toRight, on = partition(on, within(join.Right))
+		toLeft, conditions = sink(&join, conditions, within(join.Left))
+		toRight, on = partition(on, safeWithin(join.Right))
 	}
 	if join.Kind == plan.Semi {
 		var ofLeft []plan.Expr
-		ofLeft, on = partition(on, within(join.Left))
+		ofLeft, on = partition(on, safeWithin(join.Left))
 		toLeft = append(toLeft, ofLeft...)
 	}
 	join.Left, join.Right = p.push(join.Left, toLeft), p.push(join.Right, toRight)
@@ -37,6 +38,12 @@ func (p *pusher) pushJoin(n *plan.Join, conditions []plan.Expr) plan.Node {
 func within(n plan.Node) func(plan.Expr) bool {
 	columns := n.Columns()
 	return func(e plan.Expr) bool { return readsOnly(e, columns) }
+}
+
+// safeWithin picks the parts of a join's condition that can be tested on all of one side's rows.
+func safeWithin(side plan.Node) func(plan.Expr) bool {
+	readsSide := within(side)
+	return func(e plan.Expr) bool { return readsSide(e) && !waits(side, e) }
 }
 
 // flatten lists the sources and conditions of a tree of inner joins.
@@ -60,7 +67,8 @@ func (p *pusher) flatten(n *plan.Join) (sources []plan.Node, conditions []plan.E
 }
 
 // chain joins sources in their written order, except that one with a key goes before one without.
-func (p *pusher) chain(sources []plan.Node, conditions []plan.Expr) plan.Node {
+// The waiting conditions are tested last, or before a key that may fail.
+func (p *pusher) chain(sources []plan.Node, conditions, waiting []plan.Expr) plan.Node {
 	for i, source := range sources {
 		var own []plan.Expr
 		own, conditions = partition(conditions, within(source))
@@ -77,10 +85,16 @@ func (p *pusher) chain(sources []plan.Node, conditions []plan.Expr) plan.Node {
 		rest = slices.Delete(rest, next, next+1)
 		var on []plan.Expr
 		on, conditions = partition(conditions, within(&join))
+		if slices.ContainsFunc(on, plan.MayFail) {
+			var ofLeft, ofRight []plan.Expr
+			ofLeft, waiting = partition(waiting, within(join.Left))
+			ofRight, waiting = partition(waiting, within(join.Right))
+			join.Left, join.Right = plan.Where(join.Left, ofLeft...), plan.Where(join.Right, ofRight...)
+		}
 		on, timed := partition(on, func(e plan.Expr) bool { return len(plan.ClocksOf(e)) == 0 })
 		joined = plan.Where(withKeys(join, on), timed...)
 	}
-	return plan.Where(joined, conditions...)
+	return plan.Where(joined, append(conditions, waiting...)...)
 }
 
 type equality struct {
@@ -102,6 +116,11 @@ func asEquality(condition plan.Expr, left, right []*plan.Column) *equality {
 		return nil
 	}
 	return &equality{plan.Convert(a, common), plan.Convert(b, common), nullsEqual}
+}
+
+func equatesColumns(condition plan.Expr) bool {
+	a, b, _ := equated(condition)
+	return len(plan.ColumnsOf(a)) > 0 && len(plan.ColumnsOf(b)) > 0
 }
 
 // equated also sees through the two ways in which Data 360's SQL compares qualifiers that may be null.
@@ -137,11 +156,20 @@ func withKeys(join plan.Join, on []plan.Expr) plan.Node {
 			continue
 		}
 		key := plan.JoinKey{NullsEqual: equal.nullsEqual}
-		join.Left, key.Left = asColumn(join.Left, equal.left)
-		join.Right, key.Right = asColumn(join.Right, equal.right)
+		join.Left, key.Left = asColumn(join.Left, guardedKey(equal.left, on, left))
+		join.Right, key.Right = asColumn(join.Right, guardedKey(equal.right, on, right))
 		join.Keys = append(join.Keys, key)
 	}
 	return &join
+}
+
+// guardedKey computes a key that may fail only for the rows that pass the join's conditions on their own side.
+func guardedKey(key plan.Expr, on []plan.Expr, side []*plan.Column) plan.Expr {
+	guards, _ := partition(on, func(e plan.Expr) bool { return readsOnly(e, side) && !plan.MayFail(e) && len(plan.ClocksOf(e)) == 0 })
+	if len(guards) == 0 || !plan.MayFail(key) {
+		return key
+	}
+	return plan.If(plan.And(guards...), key, plan.Null(key.Type()))
 }
 
 // asColumn yields a value as a column, extending the input unless it is one already.

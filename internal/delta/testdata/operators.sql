@@ -16,6 +16,7 @@ left_extra: SELECT a.id AS x, b.id AS y FROM a LEFT JOIN b ON a.k = b.k AND a.n 
 right_join: SELECT a.id AS x, b.id AS y, a.v FROM a RIGHT JOIN b ON a.k = b.k AND a.g = b.g
 full_join: SELECT a.id AS x, b.id AS y, COALESCE(a.k, b.k) AS k FROM a FULL JOIN b ON a.k = b.k
 full_extra: SELECT a.id AS x, b.id AS y FROM a FULL JOIN b ON a.k = b.k AND a.n > b.w
+full_one_sided: SELECT a.id AS x, b.id AS y FROM a FULL JOIN b ON a.k = b.k AND b.w = 1 WHERE a.g <> 'r0'
 self_join: SELECT p.id AS x, q.id AS y FROM a p JOIN a q ON p.k = q.n
 three_ways: SELECT a.id AS x, b.id AS y, c.id AS z FROM a LEFT JOIN b ON a.k = b.k LEFT JOIN a c ON c.n = b.w AND c.g = b.g
 full_of_full: SELECT a.id AS x, b.id AS y, c.id AS z FROM a FULL JOIN b ON a.k = b.k FULL JOIN b c ON c.w IS NOT DISTINCT FROM a.n

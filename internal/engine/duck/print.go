@@ -18,6 +18,7 @@ type printer struct {
 	ctes      []string
 	functions []*goFunction
 	names     int
+	measures  bool  // whether the statement has an aggregate or window function
 	err       error // the first fault; printing goes on regardless
 }
 
@@ -49,8 +50,9 @@ func positionalOutput(i int, sql string, _ schema.Type) string {
 }
 
 func printQuery(root plan.Node, output outputFunc) (statement, error) {
-	root = plan.MapAll([]plan.Node{root}, joinSortedMeasures)[0]
+	root = plan.MapAll(plan.MapAll([]plan.Node{root}, plan.GuardFailures), joinSortedMeasures)[0]
 	p := &printer{readers: plan.Readers(root), empty: emptyNodes(root), shared: map[plan.Node]string{}}
+	p.measures = slices.ContainsFunc(plan.Nodes(root), hasMeasures)
 	var sql string
 	if sort, ok := root.(*plan.Sort); ok && !p.empty[root] {
 		sql = p.sorted(p.ordered(sort), root.Columns(), output) + limitClause(sort)
@@ -208,9 +210,7 @@ func (p *printer) operator(n plan.Node) relation {
 	case *plan.Parquet:
 		return p.parquet(n)
 	case *plan.Filter:
-		r := p.input(n.Input, plan.ColumnsOf(n.Where))
-		r.where = append(r.where, p.expr(n.Where, r.values))
-		return r
+		return p.filter(n)
 	case *plan.Project:
 		return p.project(n)
 	case *plan.Join:

@@ -47,6 +47,26 @@ func (p *printer) values(n *plan.Values) relation {
 	return r
 }
 
+func (p *printer) filter(n *plan.Filter) relation {
+	r, condition := p.input(n.Input, plan.ColumnsOf(n.Where)), n.Where
+	if plan.MayFail(condition) { // DuckDB moves any WHERE below a join, but not through a pinned column
+		passes := plan.NewColumn("", schema.Boolean)
+		r.values[passes] = p.computed(condition, r.values)
+		r, condition = p.closed(r, append(slices.Clone(n.Columns()), passes)), passes
+	}
+	r.where = append(r.where, p.expr(condition, r.values))
+	return r
+}
+
+// computed pins an expression that may fail: DuckDB leaves a volatile column, and the conditions on it, in place.
+func (p *printer) computed(e plan.Expr, values scope) value {
+	sql := p.expr(e, values)
+	if plan.MayFail(e) {
+		sql = "CASE WHEN random() < 2 THEN " + sql + " END"
+	}
+	return value{sql, true}
+}
+
 func (p *printer) project(n *plan.Project) relation {
 	var computed []plan.Expr
 	passed := map[*plan.Column]bool{}
@@ -66,7 +86,7 @@ func (p *printer) project(n *plan.Project) relation {
 		if source, ok := n.Exprs[i].(*plan.Column); ok && source.T.SameStorage(column.T) {
 			values[column] = value{p.expr(source, r.values), r.values[source].computed}
 		} else {
-			values[column] = value{p.expr(plan.Convert(n.Exprs[i], column.T), r.values), true}
+			values[column] = p.computed(plan.Convert(n.Exprs[i], column.T), r.values)
 		}
 	}
 	r.values = values
@@ -88,8 +108,28 @@ func (p *printer) joinSide(n plan.Node) relation {
 	return r
 }
 
+func hasMeasures(n plan.Node) bool {
+	aggregate, isAggregate := n.(*plan.Aggregate)
+	_, isWindow := n.(*plan.Window)
+	return isWindow || isAggregate && len(aggregate.Measures) > 0
+}
+
+// uncounted is the same rows, with no bound on their number that DuckDB can see.
+//
+// DuckDB 2.0 bounds a join's rows by the product of its sides' bounds, which is too low for a join that keeps rows
+// with no match. Where statistics show one side to be empty, it takes each sum over the join to lie in [0, 0], and
+// decides conditions on the sum from that.
+func (p *printer) uncounted(r relation, columns []*plan.Column) relation {
+	once := plan.NewColumn("", schema.Boolean)
+	r.values[once] = value{"unnest([true])", true}
+	return p.closed(r, append(slices.Clone(columns), once))
+}
+
 func (p *printer) join(n *plan.Join) relation {
 	left, right := p.joinSide(n.Left), p.joinSide(n.Right)
+	if p.measures && n.Kind != plan.Inner && n.Kind != plan.Semi {
+		right = p.uncounted(right, n.Right.Columns())
+	}
 	both := maps.Clone(right.values)
 	maps.Copy(both, left.values)
 	var conditions []string

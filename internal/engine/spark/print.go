@@ -49,6 +49,7 @@ func newPrinter() *printer { return &printer{files: map[*plan.Parquet]string{}} 
 
 func printQuery(root plan.Node) (statement, error) {
 	p := newPrinter()
+	root = plan.MapAll([]plan.Node{root}, plan.GuardFailures)[0]
 	p.SQL = p.selectOf(p.node(root), root.Columns())
 	for i := range max(1, len(root.Columns())) {
 		p.Columns = append(p.Columns, positionalName(i))
@@ -162,9 +163,7 @@ func (p *printer) node(n plan.Node) relation {
 	case *plan.Parquet:
 		return p.parquet(n)
 	case *plan.Filter:
-		r := p.input(n.Input, plan.ColumnsOf(n.Where))
-		r.where = append(r.where, p.condition(n.Where, r.values))
-		return r
+		return p.filter(n)
 	case *plan.Project:
 		return p.project(n)
 	case *plan.Join:

@@ -89,6 +89,25 @@ func (p *printer) condition(e plan.Expr, values scope) string {
 	return p.placed(nil, func() string { return p.expr(e, values) })
 }
 
+func (p *printer) filter(n *plan.Filter) relation {
+	r := p.input(n.Input, plan.ColumnsOf(n.Where))
+	if !plan.MayFail(n.Where) {
+		r.where = append(r.where, p.condition(n.Where, r.values))
+		return r
+	}
+	r = p.closed(r, n.Columns())
+	r.where = []string{pinned(n.Where, p.condition(n.Where, r.values))}
+	return p.closed(r, n.Columns())
+}
+
+// pinned keeps an expression that may fail from the rows that a join below it drops: Spark moves only what is deterministic.
+func pinned(e plan.Expr, sql string) string {
+	if !plan.MayFail(e) {
+		return sql
+	}
+	return "CASE WHEN spark_partition_id() >= 0 THEN " + sql + " END"
+}
+
 func (p *printer) project(n *plan.Project) relation {
 	var computed []plan.Expr
 	passed := map[*plan.Column]bool{}
@@ -105,7 +124,8 @@ func (p *printer) project(n *plan.Project) relation {
 		if source, ok := n.Exprs[i].(*plan.Column); ok && source.T.SameStorage(column.T) {
 			values[column] = value{p.expr(source, r.values), r.values[source].computed}
 		} else {
-			values[column] = value{p.placed(column, func() string { return p.expr(plan.Convert(n.Exprs[i], column.T), r.values) }), true}
+			e := plan.Convert(n.Exprs[i], column.T)
+			values[column] = value{pinned(e, p.placed(column, func() string { return p.expr(e, r.values) })), true}
 		}
 	}
 	r.values = values
