@@ -86,6 +86,7 @@ func (c *compiler) compileConnector(ctx context.Context, p *project.Project, sta
 		c.declareFields()
 	case w.described != nil:
 		c.adoptFields(w.described.Fields)
+		c.adoptLists(state)
 	default:
 		c.Open, own.EventTime, own.Category = true, project.Text{}, schema.Other
 		c.addColumns(s.Key.Values())
@@ -140,6 +141,23 @@ func (c *compiler) adoptFields(fields []connector.Field) {
 		}
 		taken[schema.FieldID(name)] = true
 		c.definition.Fields = append(c.definition.Fields, recipe{Name: name, Type: field.Type, Source: field.Name})
+	}
+}
+
+// adoptLists leaves as text a part of the key, and a field that is stored as text, whose readers expect its spelling.
+func (c *compiler) adoptLists(state lake.StepState) {
+	w := c.wiring
+	var stored []recipe
+	past, err := c.ledgerOf(state) // a run reports damage
+	if err == nil && past.Definition != nil && (w.answer == nil || !w.answer.AcceptsLoss) {
+		stored = past.Definition.Fields
+	}
+	key := slices.Concat(w.described.Key, c.source.Key.Values())
+	for i, field := range c.definition.Fields {
+		isKey := slices.ContainsFunc(key, func(name string) bool { return schema.SameField(name, field.Source) })
+		if slices.Contains(w.described.Lists, field.Source) && !isKey && !slices.Contains(stored, field) {
+			c.definition.Fields[i].Type = schema.List
+		}
 	}
 }
 

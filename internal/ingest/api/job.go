@@ -285,7 +285,7 @@ func (i Inbox) EndJob(id string, result Result) error {
 func (i Inbox) scrubJobs() error {
 	jobs, err := i.Jobs()
 	for _, job := range jobs {
-		if job.Error != "" {
+		if job.Error != "" && job.Error != purgedReason {
 			job.Error = "the reason was removed by a purge"
 		}
 		if job.State.Ended() {
@@ -293,4 +293,23 @@ func (i Inbox) scrubJobs() error {
 		}
 	}
 	return err
+}
+
+const purgedReason = "a purge removed its files before it was closed, and none of it was loaded; send them again in a new job"
+
+// PurgeOpenJobs fails each open job that has files, which may hold deleted rows, and lists those jobs. Their senders
+// hear of it at the next call, before any row was promised to be loaded.
+func (i Inbox) PurgeOpenJobs() (ids []string, err error) {
+	err = i.locked(func() error {
+		jobs, err := i.Jobs()
+		for _, job := range jobs {
+			entries, listErr := os.ReadDir(i.path(jobsFolder, job.ID)) // an unfinished upload counts too
+			if err = errors.Join(err, listErr); job.State == Open && len(entries) > 1 {
+				job.State, job.Error, job.Modified = Failed, purgedReason, now()
+				ids, err = append(ids, job.ID), errors.Join(err, i.save(job))
+			}
+		}
+		return err
+	})
+	return ids, err
 }

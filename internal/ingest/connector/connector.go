@@ -61,6 +61,8 @@ type Description struct {
 	Identity string `json:"identity,omitempty"`
 	// Obstacle says why the stream stays in batch, and the remedy. It is empty if the stream is eligible.
 	Obstacle string `json:"obstacle,omitempty"`
+	// Lists names the text fields that spell a list. A stream that declares no fields makes them lists.
+	Lists []string `json:"lists,omitempty"`
 	// Whole is set by a source that heeds Request.Whole.
 	Whole bool `json:"whole,omitempty"`
 }
@@ -79,7 +81,7 @@ type Request struct {
 	From   Position
 	// Eligible is set when the Description has no Obstacle, so that a Follow may come later.
 	Eligible bool
-	// Whole forbids Sink.Patch, since a formula of the stream reads several fields.
+	// Whole forbids Sink.Patch, since a formula of the stream reads several fields, or a stored row may lack a rejected change.
 	Whole bool
 	// Owner is 24 letters and digits that stand for this stream in this copy of the project.
 	Owner string

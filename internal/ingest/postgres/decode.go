@@ -66,10 +66,10 @@ func (d *decoder) learn(relation *pglogrepl.RelationMessage) error {
 		at := slices.IndexFunc(relation.Columns, func(c *pglogrepl.RelationMessageColumn) bool { return c.Name == field.Name })
 		known := d.table.columns[slices.IndexFunc(d.table.columns, func(c column) bool { return c.Name == field.Name })]
 		if at < 0 || strconv.FormatUint(uint64(relation.Columns[at].DataType), 10) != known.typeID {
-			return fmt.Errorf("%w: the column %s was altered", connector.ErrReload, field.Name)
+			return reload("the column " + field.Name + " was altered")
 		}
 		if d.places = append(d.places, at); slices.Contains(d.request.Key, i) && !d.isLogged(i) {
-			return fmt.Errorf("%w: the table's replica identity was altered", connector.ErrReload)
+			return reload("the table's replica identity was altered")
 		}
 	}
 	return nil
@@ -111,7 +111,7 @@ func (d *decoder) write(ctx context.Context, old, row *pglogrepl.TupleData) erro
 		}
 	}
 	if slices.ContainsFunc(d.request.Key, func(i int) bool { return !present[i] }) {
-		return fmt.Errorf("%w: a key was too long to be logged", connector.ErrReload)
+		return reload("a key was too long to be logged")
 	}
 	if moved {
 		if err := d.delete(old); err != nil {
@@ -120,7 +120,7 @@ func (d *decoder) write(ctx context.Context, old, row *pglogrepl.TupleData) erro
 	}
 	partial := slices.Contains(present, false)
 	if partial && (moved || d.request.Whole) {
-		if err := d.fetchAbsent(ctx, texts, present); err != nil {
+		if found, err := d.fetchAbsent(ctx, texts, present); err != nil || !found {
 			return err
 		}
 		partial = false
@@ -136,16 +136,16 @@ func (d *decoder) write(ctx context.Context, old, row *pglogrepl.TupleData) erro
 }
 
 // fetchAbsent takes from the table what the log leaves out. If the row has changed or gone since, a later message says so.
-func (d *decoder) fetchAbsent(ctx context.Context, texts [][]byte, present []bool) error {
+func (d *decoder) fetchAbsent(ctx context.Context, texts [][]byte, present []bool) (found bool, err error) {
 	for d.visible != d.transaction { // a commit is logged a moment before it shows
 		running, err := d.query(ctx, "SELECT FROM pg_locks WHERE transactionid = $1::xid AND mode = 'ExclusiveLock'", strconv.FormatUint(uint64(d.transaction), 10))
 		switch {
 		case err != nil:
-			return err
+			return false, err
 		case len(running) == 0:
 			d.visible = d.transaction
 		case !pause(ctx, 10*time.Millisecond):
-			return ctx.Err()
+			return false, ctx.Err()
 		}
 	}
 	var absent []connector.Field
@@ -166,5 +166,5 @@ func (d *decoder) fetchAbsent(ctx context.Context, texts [][]byte, present []boo
 			texts[i] = row[at]
 		}
 	}
-	return err
+	return len(rows) > 0, err
 }

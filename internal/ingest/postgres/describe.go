@@ -16,6 +16,7 @@ import (
 type table struct {
 	record
 	columns   []column
+	wanted    []string // the numbers of the columns that the stream reads
 	described *connector.Description
 }
 
@@ -58,7 +59,8 @@ WITH RECURSIVE typed AS (
 	UNION ALL
 	SELECT attnum, typbasetype, typtypmod FROM typed JOIN pg_type t ON t.oid = base AND typtype = 'd'
 )
-SELECT attnum, attname, atttypid, atttypmod, attgenerated <> '', base, modifier
+SELECT attnum, attname, atttypid, atttypmod, attgenerated <> '', base, modifier,
+	t.typoutput = 'array_out'::regproc AND t.typdelim = ','
 FROM typed JOIN pg_type t ON t.oid = base AND typtype <> 'd' JOIN pg_attribute USING (attnum)
 WHERE attrelid = $1::oid AND has_column_privilege(attrelid, attnum, 'SELECT') ORDER BY attnum`
 
@@ -85,7 +87,7 @@ func (s *Source) describe(ctx context.Context, wanted []string) (*table, error) 
 		return nil, s.noSuchTable(ctx)
 	}
 	t := &table{record: found[0], described: &connector.Description{Whole: true}}
-	columns, err := s.records(ctx, "number name type modifier generated base base_modifier", columnQuery, t.record["oid"])
+	columns, err := s.records(ctx, "number name type modifier generated base base_modifier is_array", columnQuery, t.record["oid"])
 	if err != nil {
 		return nil, err
 	} else if len(columns) == 0 {
@@ -96,20 +98,26 @@ func (s *Source) describe(ctx context.Context, wanted []string) (*table, error) 
 	for _, r := range columns {
 		c := column{connector.Field{Name: r["name"], Type: typeOf(r["base"], r["base_modifier"])}, r["number"], r["type"], r["modifier"], r.is("generated")}
 		t.columns, t.described.Fields = append(t.columns, c), append(t.described.Fields, c.Field)
+		if r.is("is_array") {
+			t.described.Lists = append(t.described.Lists, c.Name)
+		}
 		if wanted != nil && !slices.ContainsFunc(wanted, func(name string) bool { return schema.SameField(name, c.Name) }) {
 			continue
 		}
+		t.wanted = append(t.wanted, c.number)
 		if identity = append(identity, c.number, c.typeID, c.modifier); c.generated { // changing a type rewrites rows, unseen by the slot
 			generated = append(generated, c.Name)
 		}
 	}
-	t.described.Identity = fmt.Sprintf("%.12x", sha256.Sum256([]byte(strings.Join(identity, "/"))))
+	t.described.Identity = digest(strings.Join(identity, "/"))
 	if t.described.Key = t.namesOf(t.record["key"]); t.record["key"] == "" {
 		t.described.Key = t.namesOf(t.record["identity_key"])
 	}
 	t.described.Obstacle, err = s.obstacleOf(ctx, t, generated)
 	return t, err
 }
+
+func digest(text string) string { return fmt.Sprintf("%.12x", sha256.Sum256([]byte(text))) }
 
 func (s *Source) noSuchTable(ctx context.Context) error {
 	const query = `SELECT format('%I.%I', table_schema, table_name) FROM information_schema.tables

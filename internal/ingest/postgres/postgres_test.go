@@ -25,7 +25,8 @@ func TestPostgres(t *testing.T) {
 		"values": values, "changes": changes, "formulas": formulas, "new and removed columns": columns, "bad rows": badRows,
 		"errors": failures, "the slot": slot, "a copy": copies, "serve": serving, "a large transaction": largeTransaction,
 		"batch reasons": batchReasons, "a publication": publication, "partitions": partitions, "removals": removals, "add": add, "polling": polling,
-		"two servers": twoServers, "a moved lake": movedLake,
+		"two servers": twoServers, "a moved lake": movedLake, "unlogged changes": unloggedChanges, "unlogged while serving": unloggedWhileServing,
+		"corrected rows": correctedRows, "arrays": arrays,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -46,7 +47,7 @@ func values(t *testing.T, server *pgtest.Server) {
 	w.exec("INSERT INTO t VALUES (2, " + row + ")")
 	w.expectRun(pipeline.Incremental, "1 change")
 	const want = `,true,-32768,9223372036854775807,12.5,0.000000001,1000000000000000000000000000000000000000,0.1,0001-02-03,2026-08-14T07:30:00.000001Z,` +
-		"2026-08-14T09:30:00Z,\"a\tb\n\"\"é\"\"\"," + `"",,\x00ff,"{""a"": [1]}","{1,2}",P1D,7.5,x,y`
+		"2026-08-14T09:30:00Z,\"a\tb\n\"\"é\"\"\"," + `"",,\x00ff,"{""a"": [1]}","[""1"",""2""]",P1D,7.5,x,y`
 	w.Expect("SELECT * FROM t ORDER BY id", "1"+want, "2"+want)
 	w.Expect("SELECT p * 2, TXT_2, DataSource FROM t WHERE id = 1", "15,y,postgres")
 }

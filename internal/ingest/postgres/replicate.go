@@ -20,7 +20,7 @@ const (
 	longestSilence = 2 * time.Minute
 	// A follower reports what is committed this often, and looks this often for changes of the table that log no row.
 	reportTime   = time.Second
-	describeTime = 30 * time.Second
+	describeTime = 10 * time.Second
 )
 
 // CatchUp implements connector.Source. If a follower holds the slot, it reads a temporary copy.
@@ -85,6 +85,9 @@ func (s *Source) Follow(ctx context.Context, request connector.Request, feed con
 			err = feed.Checkpoint(r.at.position())
 		}
 		if err == nil && (r.reshaped || time.Since(describedAt) > describeTime) {
+			if r.at.Marks, err = s.checkUnlogged(ctx, r.at); err != nil {
+				return err
+			}
 			now, err := s.describe(ctx, s.wanted)
 			if err != nil || !reflect.DeepEqual(now.described, s.table.described) {
 				return err

@@ -20,6 +20,7 @@ type place struct {
 	// Publication is the id of the one that has covered the table since the snapshot.
 	Publication string        `json:"publication"`
 	LSN         pglogrepl.LSN `json:"lsn"`
+	Marks       marks         `json:"marks,omitzero"`
 }
 
 func placeOf(position connector.Position) (p place) {
@@ -52,6 +53,9 @@ func (t *table) publishing(publication string) string {
 	}
 	return statement
 }
+
+// notNamed ends the id of a publication that has the table with all others, with its schema or with its parent.
+const notNamed = ".0"
 
 // findPublication gives an id if that publication has every change of every row. The id is another once the table has
 // been taken out and put back.
@@ -110,29 +114,23 @@ func (s *Source) findSlot(ctx context.Context, name string) (slot slotState, err
 // checkPlace asks for a snapshot unless the slot has every change after the request's position.
 func (s *Source) checkPlace(ctx context.Context, request connector.Request) (place, error) {
 	from := placeOf(request.From)
-	reload := func(cause string) (place, error) { return from, fmt.Errorf("%w: %s", connector.ErrReload, cause) }
 	switch {
 	case !request.Eligible || from.Slot == "":
-		return reload("compared with the whole table")
+		return from, reload("compared with the whole table")
 	case from.Slot != slotOf(request.Owner):
-		return reload("this copy of the project needs a slot of its own")
+		return from, reload("this copy of the project needs a slot of its own")
 	}
 	slot, err := s.findSlot(ctx, from.Slot)
-	if err != nil {
-		return from, err
-	}
-	publication, _, err := s.findPublication(ctx, s.table, s.publicationOf(from.Slot))
 	switch {
 	case err != nil:
 		return from, err
 	case !slot.usable:
-		return reload("the replication slot was dropped or lost")
+		return from, reload("the replication slot was dropped or lost")
 	case slot.confirmed > from.LSN:
-		return reload("the replication slot is ahead of the lake")
-	case publication != from.Publication:
-		return reload("the publication changed")
+		return from, reload("the replication slot is ahead of the lake")
 	}
-	return from, nil
+	from.Marks, err = s.checkUnlogged(ctx, from)
+	return from, err
 }
 
 // letGo is how long a server process is given to release the slot after its connection has closed.

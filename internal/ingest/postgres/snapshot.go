@@ -82,6 +82,9 @@ func (s *Source) snapshotAtSlot(ctx context.Context, request connector.Request, 
 			_, _ = s.query(ctx, "DROP PUBLICATION "+at.Slot) // the first error says more
 		}
 	}()
+	if at.Marks, err = s.readMarks(ctx, at.Slot); err != nil { // first, so that a change during the snapshot brings another
+		return "", err
+	}
 	if at.LSN, err = s.beginAtSlot(ctx, conn, temporary); err != nil {
 		return "", err
 	}

@@ -1,5 +1,5 @@
-// Package edit changes a project's files for clients. It keeps their paths inside the project, and saves nothing that
-// would add a fault or overwrite a change that the client has not seen.
+// Package edit changes a project's files for clients. It keeps their paths inside the project and the server's secrets with
+// their hosts, and saves nothing that would add a fault or overwrite a change that the client has not seen.
 package edit
 
 import (
@@ -31,7 +31,7 @@ func New(scheduler *schedule.Scheduler) *Editor {
 	return &Editor{scheduler: scheduler, dir: scheduler.Pipeline().Project.Dir}
 }
 
-// Draft is a project.Draft whose paths are checked.
+// Draft is a project.Draft whose paths and secrets are checked.
 type Draft struct {
 	files *project.Draft
 	dir   string
@@ -87,6 +87,9 @@ func (e *Editor) Save(ctx context.Context, change func(*Draft) error) (warnings 
 func (e *Editor) alone(ctx context.Context, write func() error) error {
 	e.turn.Lock()
 	defer e.turn.Unlock()
+	if err := rememberHosts(e.dir); err != nil {
+		return err
+	}
 	if err := write(); err != nil {
 		return err
 	}
@@ -164,7 +167,10 @@ func (d *Draft) Remove(section, name string) error {
 	if _, err := d.Find(section, name); err != nil {
 		return err
 	}
-	return d.files.Remove(section, name)
+	if err := d.files.Remove(section, name); err != nil {
+		return err
+	}
+	return d.checkSecrets()
 }
 
 // change checks the paths as the edited YAML reads, before anything follows them. Those that it leaves as they
@@ -195,8 +201,8 @@ func (d *Draft) change(section, name, text string, edit func() error) error {
 			}
 		}
 	}
-	if text == "" {
-		return nil
+	if err := d.checkSecrets(); err != nil || text == "" {
+		return err
 	}
 	file := textFile(after)
 	if file == "" {

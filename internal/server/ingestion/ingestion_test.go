@@ -239,6 +239,38 @@ func TestPurgeLeavesNoAppliedRecord(t *testing.T) {
 	}
 }
 
+func TestPurgeFailsOpenJobsThatHaveFiles(t *testing.T) {
+	s := serve(t, plain)
+	for _, loaded := range []bool{false, true} {
+		if loaded {
+			s.post(`{"id":"a","name":"Forgettable"}`)
+			s.call("DELETE", people+"?ids=a", "", 202)
+			s.Run()
+		}
+		open, empty := s.job("upsert", "id,name\na,Forgettable\n"), s.job("upsert")
+		closed := s.close(s.job("upsert", "id,name\nb,Kept\n"))
+		s.With(func(p *pipeline.Pipeline) error {
+			report, err := p.Maintain(t.Context(), true)
+			if err == nil && !strings.Contains(strings.Join(report.Warnings, " "), strings.TrimPrefix(open, "jobs/")) {
+				t.Errorf("the purge warned of %v", report.Warnings)
+			}
+			return err
+		})
+		_ = filepath.WalkDir(filepath.Join(s.Dir, ".tarn"), func(path string, _ fs.DirEntry, _ error) error {
+			if content, _ := os.ReadFile(path); bytes.Contains(content, []byte("Forgettable")) {
+				t.Errorf("%s still holds the record", path)
+			}
+			return nil
+		})
+		s.call("GET", open, "", 200, `"state":"Failed"`, "send them again")
+		s.call("PATCH", open, `{"state":"UploadComplete"}`, 409)
+		s.call("GET", empty, "", 200, `"state":"Open"`)
+		s.Run()
+		s.call("GET", closed, "", 200, `"state":"JobComplete"`)
+		s.Expect("SELECT id, name FROM people", "b,Kept")
+	}
+}
+
 func TestMalformedRequestsAndLimits(t *testing.T) {
 	s := serve(t, plain)
 	for _, body := range []string{"", "[]", `{"data":{}}`, `{"data":null}`, `{"data":[{"id":"a"}`, `{"records":[]}`} {
