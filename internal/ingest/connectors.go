@@ -62,6 +62,8 @@ type link struct {
 	Described *connector.Description `json:"described"`
 	Position  connector.Position     `json:"position,omitempty"`
 	Owner     string                 `json:"owner"`
+	// Named is the name from which Owner is made, if that is not the stream's.
+	Named string `json:"named,omitempty"`
 	// Refused is an obstacle that the source met only when it tried to stream.
 	Refused string `json:"refused,omitempty"`
 	// Reload is why the source asked for a snapshot that has not been taken yet.

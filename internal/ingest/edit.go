@@ -19,6 +19,9 @@ type edit struct {
 	// replay lists the loaded files to read again, in their order. Those from tail on are the tail.
 	replay []*sourceFile
 	tail   int
+	// unchanged lists the loaded files that are still there. intact is set when they give all that is stored.
+	unchanged []*sourceFile
+	intact bool
 	// complete is set when the tail is the stream's whole history.
 	complete bool
 	// rekeyed is set when a row's key may come out differently.
@@ -34,6 +37,7 @@ type edit struct {
 
 func (s *Stream) planEdit(past *ledger, unchanged []*sourceFile, full bool) *edit {
 	e := s.compareWith(past.Definition)
+	e.unchanged, e.intact = unchanged, past.lastLost(unchanged) == 0 || s.replaces() && !e.startsReplacing(s)
 	if s.replaces() {
 		return e
 	}
@@ -75,15 +79,26 @@ func (s *Stream) planEdit(past *ledger, unchanged []*sourceFile, full bool) *edi
 	return e
 }
 
-// compareWith matches the fields with those of an earlier definition: by name, or else as renamed, by what they read.
+// compareWith matches the fields with those of an earlier definition: by name, by renamed_from:, or else by what they read.
 func (s *Stream) compareWith(before *definition) *edit {
 	now := s.definition
+	earlier := *before
+	before, earlier.Fields = &earlier, slices.Clone(before.Fields)
 	e := &edit{before: before, origins: make([]int, len(now.Fields))}
 	for i, r := range now.Fields {
-		if e.origins[i] = before.index(r.Name); e.origins[i] < 0 {
-			e.origins[i] = slices.IndexFunc(before.Fields, func(old recipe) bool {
-				return now.index(old.Name) < 0 && old.sameSource(r)
-			})
+		if e.origins[i] = before.index(r.Name); e.origins[i] >= 0 || s.formerName(i) == "" {
+			continue
+		}
+		// A column that takes the field's new name is the same column, so no file is read again for it.
+		if e.origins[i] = before.index(s.formerName(i)); e.origins[i] >= 0 && r.Source != "" && s.source.Fields[i].From == "" {
+			before.Fields[e.origins[i]].Source = r.Source
+		}
+	}
+	for i, r := range now.Fields {
+		for at, old := range before.Fields {
+			if e.origins[i] < 0 && now.index(old.Name) < 0 && old.sameSource(r) {
+				e.origins[i] = at
+			}
 		}
 	}
 	e.rekeyed = !e.keepsKey(s) || slices.ContainsFunc(s.order.Key, func(i int) bool { return e.rereads(s, i) })

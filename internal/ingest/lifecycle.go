@@ -71,7 +71,16 @@ func (r *Reading) record(last link) {
 func (s *Stream) Read(ctx context.Context, env Env, work *Work) (_ *Reading, err error) {
 	w, last := s.wiring, *work.link
 	defer func() { err = secret.HideError(err, w.secrets...) }()
-	next := link{Subject: w.subject, Described: w.described, Refused: last.Refused}
+	if last.Owner == "" {
+		last.Named, err = freeName(ctx, env.View, s.source.Name)
+	}
+	if err == nil && work.Full {
+		err = s.checkSourceEdit(ctx, env, work)
+	}
+	if err != nil {
+		return nil, err
+	}
+	next := link{Subject: w.subject, Described: w.described, Named: last.Named, Refused: last.Refused}
 	if next.Owner, err = ownerOf(w.project, s.source.Name, last); err != nil {
 		return nil, err
 	}

@@ -18,16 +18,36 @@ type migration struct {
 	env    Env
 	base   *lake.Table
 	events merge.Events // of all the files read: those replayed, then the pending ones
+	files []*fileReport
 
 	rows   plan.Node
 	values []*plan.Column // of rows, one per field
 	// unconverted and altered hold, by field, a stored value's text where its new type cannot hold it.
 	unconverted, altered map[int]*plan.Column
 	warnings             []string
+	losses losses
 }
 
-// run yields the stored rows under the new definition, and the events still to apply to them.
+func (s *Stream) newMigration(env Env, e *edit, base *lake.Table, r *reading) *migration {
+	return &migration{Stream: s, edit: e, env: env, base: base, events: r.events, files: r.files}
+}
+
+// run yields the stored rows under the new definition, and the events still to apply to them. It is held if they lack
+// something that is stored.
 func (m *migration) run(ctx context.Context) (stored plan.Node, events merge.Events, err error) {
+	if !m.intact {
+		err = m.losses.noteDropped(ctx, m.env, m.base, m.dropped(), m.whyGone())
+	}
+	if err == nil {
+		stored, events, err = m.apply(ctx)
+	}
+	if err == nil {
+		err = m.losses.judge(m.env.Gate, m.definition, m.base)
+	}
+	return stored, events, err
+}
+
+func (m *migration) apply(ctx context.Context) (stored plan.Node, events merge.Events, err error) {
 	replayed := len(m.replay)
 	events = m.events.Where(plan.Compare(">=", m.events.Sequence, plan.Int(firstSequence(replayed))))
 	if err := m.convertStored(ctx); err != nil {
@@ -195,6 +215,9 @@ func (m *migration) applyTail(ctx context.Context) (merge.Events, error) {
 
 // keptByReplacement narrows the stored rows to those that a bad row keeps, since the files give all the others.
 func (m *migration) keptByReplacement(ctx context.Context) (plan.Node, merge.Events, error) {
+	if err := m.noteReplaced(ctx); err != nil {
+		return nil, m.events, err
+	}
 	bad := m.events.Where(m.events.Is(merge.Unreadable))
 	m.rows = plan.JoinOn(plan.Semi, m.rows, bad.Node, merge.Pick(m.values, m.order.Key), merge.Pick(bad.Values, m.order.Key))
 	for _, lost := range []map[int]*plan.Column{m.unconverted, m.altered} {
@@ -216,10 +239,8 @@ func (m *migration) warnOfWhatStays() {
 		return
 	}
 	var dropped, partly []string
-	for at, old := range m.before.Fields {
-		if !slices.Contains(m.origins, at) && !isReserved(old.Name) {
-			dropped = append(dropped, old.Name)
-		}
+	for _, old := range m.dropped() {
+		dropped = append(dropped, old.Name)
 	}
 	for field, r := range m.definition.Fields {
 		if !m.complete && m.rereads(m.Stream, field) && (m.origins[field] >= 0 || !m.definition.Discovered) {

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -34,7 +35,7 @@ func ownerOf(p *project.Project, stream string, last link) (string, error) {
 		return "", fmt.Errorf("tell this project from its copies: %w", err)
 	}
 	const length = 24
-	return digest([]any{mark, file.inode, strings.ToLower(schema.ParseName(stream).Object)})[:length], nil
+	return digest([]any{mark, file.inode, strings.ToLower(schema.ParseName(cmp.Or(last.Named, stream)).Object)})[:length], nil
 }
 
 func writeSynced(path string, content []byte) error {

@@ -11,12 +11,6 @@ import (
 	"github.com/tarndata/tarn/internal/schema"
 )
 
-// refusef is the error of an edit that would lose something stored.
-func refusef(format string, args ...any) error {
-	return fmt.Errorf("the edit is refused, and nothing has changed: "+format+
-		". Undo the edit, or load the files into a stream with a new name", args...)
-}
-
 // example is the least row of those columns, or nil if there is none.
 func (m *migration) example(ctx context.Context, rows plan.Node, columns ...*plan.Column) (schema.Row, error) {
 	found, err := m.env.Session.Collect(ctx, plan.Take(plan.Select(rows, columns...), 1, plan.Ascending(columns...)...))
@@ -34,25 +28,33 @@ func showKey(names []string, values schema.Row) string {
 	return strings.Join(parts, ", ")
 }
 
-// checkValues refuses the edit if any of the columns, which hold values that would be lost, is not null.
+// checkValues notes the loss of each value in the columns, which are null where nothing is lost.
 func (m *migration) checkValues(ctx context.Context, lost map[int]*plan.Column) error {
 	for field, r := range m.definition.Fields {
 		if lost[field] == nil {
 			continue
 		}
-		row, err := m.example(ctx, plan.Where(m.rows, plan.NotNull(lost[field])), lost[field])
+		rows := plan.Where(m.rows, plan.NotNull(lost[field]))
+		row, err := m.example(ctx, rows, lost[field])
+		if row == nil && err == nil {
+			continue
+		} else if err != nil {
+			return err
+		}
+		count, err := m.env.Session.Count(ctx, rows)
 		if err != nil {
 			return err
 		}
-		if row != nil {
-			return refusef("changing the type of %s from %s to %s would lose stored values, such as %.60q",
-				r.Name, m.before.Fields[m.origins[field]].Type, r.Type, row[0])
-		}
+		m.losses.add(count, "choose a type that holds them", "changing the type of %s from %s to %s would lose stored values, such as %.60q, in %s",
+			r.Name, m.before.Fields[m.origins[field]].Type, r.Type, row[0], countOf(count, "row"))
 	}
 	return nil
 }
 
-// checkKey refuses a key that some stored rows lack or share.
+const keyRemedy = "choose a key that tells every row apart"
+
+// checkKey leaves out the stored rows that lack the key, and all but one of those that share it, and notes their loss.
+// The one that stays is the newest by modified, and then the one with the greatest values.
 func (m *migration) checkKey(ctx context.Context) error {
 	key := merge.Pick(m.values, m.order.Key)
 	for _, part := range key {
@@ -61,19 +63,37 @@ func (m *migration) checkKey(ctx context.Context) error {
 			return err
 		}
 		if count > 0 {
-			return refusef("the new key would lose %s with no value for %s", countOf(count, "stored row"), part.Name)
+			m.losses.add(count, keyRemedy, "the new key would lose %s with no value for %s", countOf(count, "stored row"), part.Name)
+			m.rows = plan.Where(m.rows, plan.NotNull(part))
 		}
 	}
-	return m.checkDistinct(ctx, m.rows, key)
-}
-
-func (m *migration) checkDistinct(ctx context.Context, rows plan.Node, key []*plan.Column) error {
-	repeated := merge.Repeated(rows, key)
-	row, err := m.example(ctx, repeated, repeated.Columns()...)
-	if row != nil {
-		return refusef("the new key would merge rows, such as those with %s", showKey(m.definition.Key, row))
+	merges, err := m.checkDistinct(ctx, m.rows, key)
+	if merges {
+		place := plan.WindowFunc{Measure: plan.Measure{Col: plan.NewColumn("place", schema.Integer), Func: "row_number"}}
+		if at := m.order.Modified; at != merge.NoModified {
+			place.Order = []plan.SortKey{{Col: m.values[at], Descending: true}}
+		}
+		for _, value := range m.values {
+			place.Order = append(place.Order, plan.SortKey{Col: value, Descending: true})
+		}
+		m.rows = plan.Where(&plan.Window{Input: m.rows, Partition: key, Funcs: []plan.WindowFunc{place}}, plan.Compare("=", place.Col, plan.Int(1)))
 	}
 	return err
+}
+
+func (m *migration) checkDistinct(ctx context.Context, rows plan.Node, key []*plan.Column) (merges bool, err error) {
+	repeated := merge.Repeated(rows, key)
+	row, err := m.example(ctx, repeated, repeated.Columns()...)
+	if row == nil {
+		return false, err
+	}
+	all, err := m.env.Session.Count(ctx, rows)
+	if err != nil {
+		return true, err
+	}
+	kept, err := m.env.Session.Count(ctx, &plan.Aggregate{Input: rows, Groups: key})
+	m.losses.add(all-kept, keyRemedy, "the new key would merge rows, such as those with %s, and so lose %s", showKey(m.definition.Key, row), countOf(all-kept, "row"))
+	return true, err
 }
 
 // checkKeyFormulas refuses to leave stored rows under keys that new rows would no longer have.
@@ -81,7 +101,8 @@ func (m *migration) checkKeyFormulas() error {
 	for _, field := range m.order.Key {
 		r, origin := m.definition.Fields[field], m.origins[field]
 		if origin >= 0 && m.base.Rows > 0 && !r.sameFormula(m.before.Fields[origin]) {
-			return refusef("the key field %s is computed differently, and with loaded files gone or deletions loaded, the files cannot give every stored row its new key", r.Name)
+			return fmt.Errorf("the edit is refused, and nothing has changed: the key field %s is computed differently, and with loaded files gone or deletions loaded, "+
+				"the files cannot give every stored row its new key. Undo the edit, or load the files into a stream with a new name", r.Name)
 		}
 	}
 	return nil
@@ -95,12 +116,13 @@ func (m *migration) countRows(ctx context.Context, events merge.Events) (int64, 
 	return m.env.Session.Count(ctx, winners.Where(winners.Is(merge.Row)).Node)
 }
 
-// checkRebuild refuses a rebuild from the loaded files that gives fewer rows than are stored.
+// checkRebuild notes the losses of a rebuild from the loaded files that gives fewer rows than are stored.
 func (m *migration) checkRebuild(ctx context.Context, loaded merge.Events) error {
 	count, err := m.countRows(ctx, loaded)
 	if err != nil || count >= m.base.Rows {
 		return err
 	}
+	explained := len(m.losses.effects)
 	if err := m.checkValues(ctx, m.unconverted); err != nil {
 		return err
 	}
@@ -109,15 +131,19 @@ func (m *migration) checkRebuild(ctx context.Context, loaded merge.Events) error
 			return err
 		}
 	}
-	return refusef("the new key would merge or lose rows: the files give %d of the %d that are stored", count, m.base.Rows)
+	if len(m.losses.effects) == explained {
+		m.losses.add(m.base.Rows-count, keyRemedy, "the new key would merge or lose rows: the files give %d of the %d that are stored", count, m.base.Rows)
+	}
+	return nil
 }
 
-// checkReplacementKey refuses a new key that leaves fewer rows because the files repeat it.
+// checkReplacementKey notes the losses of a new key that leaves fewer rows because the files repeat it.
 func (m *migration) checkReplacementKey(ctx context.Context) error {
 	count, err := m.countRows(ctx, m.events)
 	if err != nil || count >= m.base.Rows {
 		return err
 	}
 	rows := m.events.Where(m.events.Is(merge.Row))
-	return m.checkDistinct(ctx, rows.Node, merge.Pick(rows.Values, m.order.Key))
+	_, err = m.checkDistinct(ctx, rows.Node, merge.Pick(rows.Values, m.order.Key))
+	return err
 }

@@ -67,6 +67,7 @@ func CompileWith(ctx context.Context, p *project.Project, source *project.Stream
 	default:
 		c.discoverFields(ctx, stored, state)
 	}
+	c.checkFormerNames(stored)
 	if slices.ContainsFunc(source.Key, isRowKey) {
 		c.definition.Fields = append(c.definition.Fields, recipe{Name: project.RowKey, Type: schema.Text})
 	}

@@ -15,6 +15,11 @@ import (
 // evolve gives a table's snapshot under a new schema. A field keeps its id if it keeps its name and its stored values still serve.
 // Ids are never used twice, so old files never show their values under a new field.
 func evolve(base *Table, shape *schema.Table) (catalog.Snapshot, error) {
+	return evolveRenaming(base, shape, nil)
+}
+
+// evolveRenaming also lets a field keep its id under a new name: see Write.Formerly.
+func evolveRenaming(base *Table, shape *schema.Table, formerly map[string]string) (catalog.Snapshot, error) {
 	if err := checkSchema(shape); err != nil {
 		return catalog.Snapshot{}, err
 	}
@@ -32,8 +37,12 @@ func evolve(base *Table, shape *schema.Table) (catalog.Snapshot, error) {
 	next.Schema, next.FieldIDs = shape, make([]int, len(shape.Fields))
 	for i, field := range shape.Fields {
 		at := old.Schema.Index(field.Name)
+		name, renamed := formerly[field.Name]
+		if renamed = renamed && at < 0 && shape.Index(name) < 0; renamed {
+			at = old.Schema.Index(name)
+		}
 		// Where two new fields spell one old name, the closer spelling has it.
-		if at >= 0 && keepsValues(base, at, field.Type) && shape.Index(old.Schema.Fields[at].Name) == i {
+		if at >= 0 && keepsValues(base, at, field.Type) && (renamed || shape.Index(old.Schema.Fields[at].Name) == i) {
 			next.FieldIDs[i] = old.FieldIDs[at]
 		} else {
 			next.LastFieldID++

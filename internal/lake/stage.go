@@ -20,6 +20,8 @@ type Write struct {
 	Base *Table
 	// Schema may differ from Base's. Fields match by name and storage, or as a wider number; the others are added or dropped.
 	Schema *schema.Table
+	// Formerly has the name in Base of each field that is renamed, by its name in Schema.
+	Formerly map[string]string
 	// Old is stored rows, each once, read with all of Base's fields and Located; nil for none.
 	// If the key changed it is the whole table, and every row is deleted and inserted.
 	Old plan.Node
@@ -51,7 +53,7 @@ func (s *Staged) changedRows() int64 { return s.Inserted + s.Updated + s.Deleted
 
 // Stage compares Old and New by key, and writes the difference. Equal rows are left alone.
 func (l *Lake) Stage(ctx context.Context, s *duck.Session, w Write) (*Staged, error) {
-	next, err := evolve(w.Base, w.Schema)
+	next, err := evolveRenaming(w.Base, w.Schema, w.Formerly)
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,9 @@ type View struct {
 	position int64
 	tables   map[string]*Table
 	holds    holds
+	// renames are those that the view assumes, and assumed the tables that they touch.
+	renames []Rename
+	assumed []*Table
 }
 
 // View gives the present state. Close it.
@@ -66,6 +69,12 @@ func (l *Lake) openView(ctx context.Context, choose func(*catalog.Reader) (int64
 	for _, snapshot := range snapshots {
 		v.tables[snapshot.Schema.Name.ID()] = v.newTable(snapshot)
 	}
+	if v.position < v.reader.Position {
+		if err := v.usePresentNames(ctx); err != nil {
+			v.Close()
+			return nil, err
+		}
+	}
 	return v, nil
 }
 
@@ -106,8 +115,3 @@ func (v *View) TableAt(ctx context.Context, name schema.Name, version int64) (*T
 	return nil, fmt.Errorf("version %d of %s has %w", version, name, ErrExpired)
 }
 
-// Step is a step's state: revision 0 and empty maps if it never committed.
-func (v *View) Step(ctx context.Context, id string) (StepState, error) { return v.reader.Step(ctx, id) }
-
-// Steps lists the ids of the steps that have committed.
-func (v *View) Steps(ctx context.Context) ([]string, error) { return v.reader.Steps(ctx) }

@@ -104,6 +104,11 @@ func (a *attempt) survey(ctx context.Context, env *step.Env) (situation, error) 
 	if err := a.spareLoadedRows(env.View); err != nil {
 		return s, err
 	}
+	if keeper, keeps := a.Operator.(step.Keeper); keeps && s.outdated == definitionChanged {
+		if err := keeper.CheckEdit(env.View, a.gate); err != nil {
+			return s, err
+		}
+	}
 	if s.outdated == "" {
 		s.clock = a.Operator.Clock(env.Before, env.Now)
 	}

@@ -23,6 +23,9 @@ type node struct {
 	stream    *ingest.Stream
 	streaming bool              // priced as Data 360 prices streaming
 	sparkAt   *project.Position // where its definition says engine: spark, if it does
+	renamedFrom project.Text
+	// formerID is the step's id before renamedFrom, if the lake bears that out and nothing else has that id.
+	formerID string
 
 	compiling, done bool
 	peekedEarly     bool            // it peeked at an object that was not compiled yet
@@ -62,11 +65,18 @@ type graph struct {
 
 // compile resolves every definition. Streams that declare no fields take them from the view and their files.
 func (p *Pipeline) compile(ctx context.Context, view *lake.View) *graph {
+	declared, problems := p.declare()
+	if err := p.assumeRenames(ctx, view, declared); err != nil {
+		for _, n := range declared {
+			n.problems = append(n.problems, project.Faultf(n.At, "%v", err))
+		}
+	}
 	var stored []schema.Name
 	for _, table := range view.Tables() {
 		stored = append(stored, table.Schema.Name)
 	}
-	return p.compileWith(stored, func(n *node) (*ingest.Stream, []project.Problem) { return p.compileStream(ctx, view, n) })
+	compileStream := func(n *node) (*ingest.Stream, []project.Problem) { return p.compileStream(ctx, view, n) }
+	return p.compileDeclared(declared, problems, stored, compileStream)
 }
 
 func (p *Pipeline) compileStream(ctx context.Context, view *lake.View, n *node) (*ingest.Stream, []project.Problem) {
@@ -87,6 +97,10 @@ func (p *Pipeline) compileStream(ctx context.Context, view *lake.View, n *node) 
 
 func (p *Pipeline) compileWith(stored []schema.Name, compileStream func(*node) (*ingest.Stream, []project.Problem)) *graph {
 	declared, problems := p.declare()
+	return p.compileDeclared(declared, problems, stored, compileStream)
+}
+
+func (p *Pipeline) compileDeclared(declared []*node, problems []project.Problem, stored []schema.Name, compileStream func(*node) (*ingest.Stream, []project.Problem)) *graph {
 	g := &graph{writers: map[string]*node{}, stored: stored, problems: slices.Concat(p.problems, problems), compileStream: compileStream}
 	for _, n := range declared {
 		g.claim(n)
@@ -138,7 +152,7 @@ func (p *Pipeline) declare() (declared []*node, problems []project.Problem) {
 		}
 	}
 	p.markSpark(declared)
-	return declared, problems
+	return declared, append(problems, p.markRenamed(declared)...)
 }
 
 func sharingAdvice(kinds ...step.Kind) string {

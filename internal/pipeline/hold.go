@@ -29,13 +29,13 @@ func (s standing) has(h *hold.Hold) bool {
 
 // standing reads the notes once in a run.
 func (r *runner) standing(ctx context.Context, id string) (s standing, err error) {
-	if r.held == nil {
-		if r.held, err = r.lake.Notes(ctx, heldNote); err != nil {
-			r.held = nil
+	if r.notes == nil {
+		if r.notes, err = r.lake.Notes(ctx, ""); err != nil {
+			r.notes = nil
 			return s, err
 		}
 	}
-	if note := r.held[id]; note != "" {
+	if note := r.notes[heldNote+id]; note != "" {
 		err = json.Unmarshal([]byte(note), &s)
 	}
 	return s, err
@@ -46,17 +46,35 @@ func (r *runner) setStanding(ctx context.Context, id string, s standing) error {
 	if len(s.Holds) > 0 {
 		note, _ = json.Marshal(s) // plain data always encodes
 	}
-	if r.held[id] == string(note) {
+	if r.notes[heldNote+id] == string(note) {
 		return nil
 	}
-	r.held[id] = string(note)
+	r.notes[heldNote+id] = string(note)
 	return r.lake.SetNotes(ctx, map[string]string{heldNote + id: string(note)}, "")
+}
+
+// forgetHolds removes what was shown of some steps. A hold whose cause remains is met, and shown, again.
+func (p *Pipeline) forgetHolds(ctx context.Context, which func(id string) bool) error {
+	notes, err := p.lake.Notes(ctx, heldNote)
+	removed := map[string]string{}
+	for id := range notes {
+		if which(id) {
+			removed[heldNote+id] = ""
+		}
+	}
+	if len(removed) == 0 {
+		return err
+	}
+	return p.lake.SetNotes(ctx, removed, "")
 }
 
 // gated does a step's work, or its delivery's, behind a gate that opens only for the changes that were shown.
 func (a *attempt) gated(ctx context.Context, id string, work func(context.Context) error) error {
 	shown, err := a.standing(ctx, id)
-	if err != nil {
+	if err == nil {
+		err = a.renamedAway(ctx)
+	}
+	if err != nil || a.report.Blocked {
 		return err
 	}
 	accepts := a.request.Accept && a.named[a.node]
@@ -98,7 +116,7 @@ func (a *attempt) gated(ctx context.Context, id string, work func(context.Contex
 
 // cause identifies what the step has to do. It is empty when that cannot be found.
 func (a *attempt) cause(ctx context.Context) (cause string) {
-	_ = a.withView(ctx, func(view *lake.View) error {
+	_ = a.withRenamedView(ctx, func(view *lake.View) error {
 		if a.stream == nil {
 			env, _ := a.pin(ctx, view)
 			if env == nil {
@@ -117,7 +135,7 @@ func (a *attempt) cause(ctx context.Context) (cause string) {
 		}
 		work, err := a.stream.Pending(ctx, state, false)
 		if err == nil {
-			cause = a.stream.Identify(work)
+			cause = a.streamCause(view, work)
 		}
 		return err
 	})

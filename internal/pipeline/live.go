@@ -30,6 +30,8 @@ type Graph struct {
 // Step is what a scheduler knows of one step.
 type Step struct {
 	ID       string
+	// FormerID is what a renamed step's pause and schedule may still be noted under.
+	FormerID string
 	Schedule project.Scheduled
 	Reads    []schema.Name
 	Writes   []schema.Name
@@ -50,7 +52,7 @@ func (p *Pipeline) Compile(ctx context.Context) (*Graph, error) {
 	g.Problems = g.graph.problems
 	steps := map[*node]*Step{}
 	for _, n := range g.graph.nodes {
-		s := &Step{ID: n.ID(), Schedule: n.Schedule, Writes: n.Writes, Stream: n.stream, node: n}
+		s := &Step{ID: n.ID(), FormerID: n.formerID, Schedule: n.Schedule, Writes: n.Writes, Stream: n.stream, node: n}
 		s.Delivers, s.Faulty = n.Delivery != nil, !n.isReady() && !n.discoversFields()
 		for _, upstream := range n.upstream {
 			s.Upstream = append(s.Upstream, steps[upstream]) // a cycle's last read is never noted
@@ -111,7 +113,10 @@ func (g *Graph) Round(ctx context.Context, agenda Agenda) error {
 	ctx, done := p.lake.WhileLocked(ctx)
 	defer done()
 	r := g.newRunner()
-	if err = r.startActions(ctx); err == nil {
+	if _, err = p.carryRenames(ctx); err == nil {
+		err = r.startActions(ctx)
+	}
+	if err == nil {
 		err = r.followAgenda(ctx, g.Steps, agenda)
 	}
 	if recorded, finishErr := r.finishAutomatic(ctx); recorded {

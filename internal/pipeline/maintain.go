@@ -47,11 +47,15 @@ func (p *Pipeline) Maintain(ctx context.Context, purge bool) (*MaintainReport, e
 // forgetRemoved frees what derived steps that are no longer defined remembered. Their objects stay until dropped,
 // and so does all that a stream knows, which cannot be rebuilt.
 func (p *Pipeline) forgetRemoved(ctx context.Context, view *lake.View) error {
+	declared, _ := p.declare()
+	err := p.assumeRenames(ctx, view, declared)
+	if err != nil || slices.ContainsFunc(declared, func(n *node) bool { return project.HasFaults(n.problems) }) {
+		return err // a faulty renamed_from: may be meant for any of them
+	}
 	ids, err := view.Steps(ctx)
 	if err != nil {
 		return err
 	}
-	declared, _ := p.declare()
 	for _, id := range ids {
 		defined := slices.ContainsFunc(declared, func(n *node) bool { return id == n.ID() || id == deliveryID(n.ID()) })
 		if defined || !isRebuildable(id) {
@@ -61,7 +65,9 @@ func (p *Pipeline) forgetRemoved(ctx context.Context, view *lake.View) error {
 			return err
 		}
 	}
-	return nil
+	return p.forgetHolds(ctx, func(id string) bool {
+		return !slices.ContainsFunc(declared, func(n *node) bool { return id == n.ID() || id == deliveryID(n.ID()) })
+	})
 }
 
 func isRebuildable(stepID string) bool {
@@ -99,8 +105,11 @@ func (p *Pipeline) preparePurge(ctx context.Context) (warnings []string, err err
 	}
 	for _, t := range p.Project.Transforms {
 		if t.Write == project.Upsert {
-			warnings = append(warnings, fmt.Sprintf("transform %s has write: upsert, so it keeps rows whose sources were deleted; run it once with write: replace to lose them", t.Name))
+			warnings = append(warnings, fmt.Sprintf("transform %s has write: upsert, so it keeps rows whose sources were deleted; run it once with write: replace and --accept to lose them", t.Name))
 		}
+	}
+	if err := p.forgetHolds(ctx, func(string) bool { return true }); err != nil { // they may quote values
+		return nil, err
 	}
 	return warnings, p.withView(ctx, func(view *lake.View) error {
 		var rejects []schema.Name

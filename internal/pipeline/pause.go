@@ -45,8 +45,10 @@ type Pauses struct {
 	Steps []string `json:"steps"`
 }
 
-// Holds reports whether the step with that id is paused.
-func (p Pauses) Holds(id string) bool { return p.All || slices.Contains(p.Steps, id) }
+// Holds reports whether a step is paused, under any of its ids.
+func (p Pauses) Holds(ids ...string) bool {
+	return p.All || slices.ContainsFunc(p.Steps, func(paused string) bool { return slices.Contains(ids, paused) })
+}
 
 // Paused reads the pauses.
 func (p *Pipeline) Paused(ctx context.Context) (Pauses, error) {
@@ -87,10 +89,14 @@ func (p *Pipeline) Pause(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
+	return p.setPauses(ctx, ids)
+}
+
+func (p *Pipeline) setPauses(ctx context.Context, ids []string) error {
 	if p.lake.Shared() {
 		return p.setSharedPauses(ctx, ids, true)
 	}
-	err = os.MkdirAll(p.SignalDir(), 0o777)
+	err := os.MkdirAll(p.SignalDir(), 0o777)
 	for _, id := range ids {
 		err = errors.Join(err, os.WriteFile(p.pausePath(id), nil, 0o666))
 	}

@@ -55,7 +55,7 @@ func (p *Pipeline) foresee(ctx context.Context, options RunOptions, estimate boo
 	if err != nil {
 		return err
 	}
-	return p.withView(ctx, func(view *lake.View) error {
+	return p.withRenamedView(ctx, func(view *lake.View) error {
 		for _, n := range nodes {
 			a := r.newAttempt(n)
 			if a.mayRun() {
@@ -74,7 +74,14 @@ func (p *Pipeline) foresee(ctx context.Context, options RunOptions, estimate boo
 
 func (a *attempt) foresee(ctx context.Context, view *lake.View, estimate bool) error {
 	if a.stream != nil {
-		work, _, err := a.pending(ctx, view)
+		work, state, err := a.pending(ctx, view)
+		if err == nil && a.stream.Relabels(state) {
+			a.report.Mode, a.report.Reason = Incremental, "renamed, and whatever has changed at the source"
+			return nil
+		}
+		if err == nil {
+			err = a.foreseeLosses(ctx, view, work)
+		}
 		if err == nil && estimate && !work.Empty() {
 			a.report.RowsRead, err = a.stream.EstimateRows(ctx, work)
 		}

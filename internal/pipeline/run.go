@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -49,7 +50,8 @@ type runner struct {
 	// automatic marks a scheduler's run: see Graph.Round.
 	automatic bool
 	listener  *listener         // nil unless streams may be followed
-	held      map[string]string // the notes of held steps; nil until they are read
+	notes map[string]string // the lake's; nil until they are read
+	renamed []string // the ids of the steps that this run has carried over from other names
 }
 
 // prepare compiles the project and picks the steps.
@@ -84,10 +86,15 @@ func (p *Pipeline) Run(ctx context.Context, options RunOptions) (*RunReport, err
 	err := p.exclusively(ctx, func() error {
 		ctx, done := p.lake.WhileLocked(ctx)
 		defer done()
+		renamed, err := p.carryRenames(ctx)
+		if err != nil {
+			return err
+		}
 		r, nodes, err := p.prepareToRun(ctx, options)
 		if err != nil {
 			return err
 		}
+		r.renamed = renamed
 		if err := r.startActions(ctx); err != nil {
 			return err
 		}
@@ -155,6 +162,9 @@ func (a *attempt) run(ctx context.Context, work func(context.Context) error) {
 			a.recorded[a.node] = false
 		}
 	}
+	if slices.Contains(a.renamed, a.ID()) && a.report.Mode == Skipped {
+		a.report.Reason = "renamed from " + a.renamedFrom.Value + "; " + a.report.Reason
+	}
 	a.stopWatch()
 	a.reports[a.node] = a.report
 	a.options.Observer.Finished(a.report)
@@ -218,6 +228,11 @@ func (a *attempt) work(ctx context.Context) error {
 
 // build brings the step's own objects up to date.
 func (a *attempt) build(ctx context.Context) error {
+	if a.stream != nil {
+		if err := a.withView(ctx, func(view *lake.View) error { return a.followName(ctx, view) }); err != nil || a.report.Blocked {
+			return err
+		}
+	}
 	if a.connects() {
 		return a.withView(ctx, func(view *lake.View) error { return a.loadSource(ctx, view) })
 	}

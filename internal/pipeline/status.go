@@ -96,7 +96,7 @@ func (p *Pipeline) Status(ctx context.Context) ([]ObjectStatus, error) {
 	statuses := []ObjectStatus{}
 	err = p.foresee(ctx, p.everything(), false, func(view *lake.View, n *node, expected StepReport) (err error) {
 		status := statusOf(n, expected, history)
-		if status.Paused = pauses.Holds(n.ID()); n.Delivery != nil {
+		if status.Paused = pauses.Holds(n.ID(), n.formerID); n.Delivery != nil {
 			status.Backlog, err = backlog(ctx, view, n)
 		}
 		if n.connects() {
@@ -117,7 +117,7 @@ func (p *Pipeline) Status(ctx context.Context) ([]ObjectStatus, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = p.withView(ctx, func(view *lake.View) error {
+	err = p.withRenamedView(ctx, func(view *lake.View) error {
 		for _, table := range view.Tables() {
 			name := table.Schema.Name
 			if name.Layer != schema.State && writerOf(declared, name) == nil {

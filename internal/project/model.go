@@ -28,6 +28,8 @@ type ModelField struct {
 	Type        schema.Type `yaml:"type,required,short"`
 	References  Text        `yaml:"references"`
 	Description string      `yaml:"description"`
+	// RenamedFrom needs nothing done: a model's values are computed from its sources.
+	RenamedFrom Text `yaml:"renamed_from"`
 }
 
 func (m *Mapping) check(d *decoder) { m.checkSchedule(d, m.Source) }

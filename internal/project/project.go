@@ -54,9 +54,20 @@ type Definition struct {
 	// Broken is set when Load reported a fault in it. Its other fields may then be unset: do not compile it.
 	Broken      bool
 	Description string `yaml:"description"`
+	// RenamedFrom is the name under which the lake may still hold what the definition has stored and sent.
+	RenamedFrom Text `yaml:"renamed_from"`
 }
 
 func (d *Definition) definition() *Definition { return d }
+
+// Definitions gives what a section's definitions have in common.
+func Definitions[T interface{ definition() *Definition }](section []T) []*Definition {
+	definitions := make([]*Definition, len(section))
+	for i, d := range section {
+		definitions[i] = d.definition()
+	}
+	return definitions
+}
 
 // Lake says where objects are stored and what running them may use.
 type Lake struct {

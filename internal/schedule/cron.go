@@ -48,7 +48,10 @@ func (c *cronRecord) plan(entries map[string]*entry, now time.Time) {
 		if !e.Schedule.IsCron() {
 			continue
 		}
-		mark := c.marks[id]
+		mark, known := c.marks[id]
+		if !known {
+			mark = c.marks[e.FormerID]
+		}
 		if mark.Line != e.Schedule.Schedule || mark.Timezone != e.Schedule.Timezone {
 			mark = cronMark{e.Schedule.Schedule, e.Schedule.Timezone, now, mark.Unsent}
 		}

@@ -24,6 +24,9 @@ func (s *Scheduler) Endpoints() (endpoints []Endpoint) {
 		}
 		inbox := ingest.InboxOf(s.graph.Pipeline.Project, step.Stream.Source().Name)
 		if s.writers[inbox] == nil {
+			if err := s.graph.CarryInbox(step); err != nil {
+				s.log.Error("could not move the requests that wait under a stream's old name", "stream", step.ID, "error", err)
+			}
 			s.writers[inbox] = api.NewWriter(inbox)
 		}
 		endpoints = append(endpoints, Endpoint{step.Stream, s.writers[inbox], step.ID})

@@ -27,7 +27,7 @@ func (s *Scheduler) Lag() []Lag {
 		for _, above := range e.upstream {
 			oldest[e] = earliest(oldest[e], oldest[above])
 		}
-		lag := Lag{Step: e.ID, Paused: s.pauses.Holds(e.ID), Failures: max(e.retry.failures, e.resend.failures), Next: earliest(s.due(e), e.resend.retryAt).UTC()}
+		lag := Lag{Step: e.ID, Paused: s.pauses.Holds(e.ID, e.FormerID), Failures: max(e.retry.failures, e.resend.failures), Next: earliest(s.due(e), e.resend.retryAt).UTC()}
 		if since := earliest(oldest[e], e.owed, e.sent); !since.IsZero() {
 			lag.Seconds = now.Sub(since).Seconds()
 		}

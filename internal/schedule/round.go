@@ -22,7 +22,7 @@ func (s *Scheduler) mayRun() bool { return !s.stopped && s.graph.Runnable && s.e
 
 // due is when a step should next have a turn. The steps above it must have been asked first.
 func (s *Scheduler) due(e *entry) time.Time {
-	if e.reviewHold(); s.pauses.Holds(e.ID) {
+	if e.reviewHold(); s.pauses.Holds(e.ID, e.FormerID) {
 		return time.Time{}
 	}
 	return e.due()
@@ -167,7 +167,7 @@ func (s *Scheduler) startDeliveries(ctx context.Context) (next time.Time) {
 
 // startDelivery gives the time to try again, if the delivery must wait for one.
 func (s *Scheduler) startDelivery(ctx context.Context, e *entry) (retryAt time.Time) {
-	if e.owed.IsZero() || e.unaccepted || s.sending[e.ID] || s.pauses.Holds(e.ID) || !s.mayRun() {
+	if e.owed.IsZero() || e.unaccepted || s.sending[e.ID] || s.pauses.Holds(e.ID, e.FormerID) || !s.mayRun() {
 		return retryAt
 	}
 	if e.resend.retryAt.After(s.clock.Now()) {

@@ -26,6 +26,7 @@ type Update struct {
 type Commit struct {
 	Step     string // empty for housekeeping, which has no state
 	Revision int64
+	Renames []Rename
 	Drops    []schema.Name
 	Updates  []Update
 	Cursors  map[string]int64
@@ -41,6 +42,9 @@ type Commit struct {
 func (c *Catalog) Commit(ctx context.Context, commit Commit) error {
 	return c.writeUnder(ctx, cmp.Or(commit.Lease, c.writer.Load()), synced, func(t *transaction) {
 		position, now := t.advance()
+		for _, rename := range commit.Renames {
+			t.rename(rename)
+		}
 		for _, name := range commit.Drops {
 			t.drop(name, position)
 		}
@@ -153,9 +157,13 @@ func (t *transaction) saveStep(commit Commit) {
 	for _, name := range commit.Unset {
 		t.exec("DELETE FROM tarn_values WHERE step = ? AND name = ?", commit.Step, rawText(name))
 	}
-	for name, value := range commit.Set {
+	t.setValues(commit.Step, commit.Set)
+}
+
+func (t *transaction) setValues(step string, values map[string]string) {
+	for name, value := range values {
 		t.exec("INSERT INTO tarn_values VALUES (?, ?, ?) ON CONFLICT (step, name) DO UPDATE SET value = excluded.value",
-			commit.Step, rawText(name), rawText(value))
+			step, rawText(name), rawText(value))
 	}
 }
 

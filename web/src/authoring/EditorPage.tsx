@@ -11,6 +11,7 @@ import {
   ErrorNotice,
   IconButton,
   LinkButton,
+  HeldNotice,
   Loaded,
   Notice,
   Page,
@@ -124,6 +125,7 @@ export function EditorPage<State>({ draft, noun, back, status, actions, fill, ch
         {base && !dirty && status?.state === "failed" && (
           <Notice tone="danger">The last run failed: {status.detail}</Notice>
         )}
+        {base && !dirty && <HeldNotice status={status} />}
       </div>
       {children}
       <UnsavedGuard when={dirty} />

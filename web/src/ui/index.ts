@@ -2,6 +2,7 @@ export * from "./Button";
 export * from "./Chart";
 export * from "./Dialog";
 export * from "./fields";
+export * from "./HeldNotice";
 export * from "./hooks";
 export * from "./layout";
 export * from "./states";

@@ -27,11 +27,12 @@ const stateTones: Partial<Record<string, Tone>> = {
   fresh: "ok",
   running: "accent",
   stale: "warn",
+  held: "danger",
   blocked: "warn",
   failed: "danger",
   invalid: "danger",
 };
-const modeTones: Partial<Record<string, Tone>> = { incremental: "accent", failed: "danger" };
+const modeTones: Partial<Record<string, Tone>> = { incremental: "accent", failed: "danger", held: "danger" };
 const words = (name: string) => capitalize(name.replaceAll("_", " "));
 
 /** An object's freshness, as the status gives it. */

@@ -23,7 +23,7 @@ type StepNode = Node<{ step: Step; across: boolean; chosen: boolean; onChoose: (
 
 function Summary({ step: { status, statuses, state } }: { step: Step }) {
   if (!status) return null;
-  if (state === "failed" || state === "blocked") return <span className="truncate">{status.detail}</span>;
+  if (["failed", "held", "blocked"].includes(state)) return <span className="truncate">{status.detail}</span>;
   const rows = statuses[0]?.rows ?? 0;
   const size = rows < 1e6 ? plural(rows, "row") : `${formatCompact(rows)} rows`;
   const facts = [
@@ -41,7 +41,7 @@ function StepCard({ data: { step, across, chosen, onChoose } }: NodeProps<StepNo
       <Handle type="target" position={across ? Position.Left : Position.Top} isConnectable={false} />
       <button
         type="button"
-        className={classes("map-step", state === "failed" && "failed")}
+        className={classes("map-step", (state === "failed" || state === "held") && "failed")}
         aria-pressed={chosen}
         onClick={() => onChoose(step.id)}
       >

@@ -9,6 +9,7 @@ import {
   Ago,
   Button,
   Facts,
+  HeldNotice,
   IconButton,
   KindIcon,
   LinkButton,
@@ -58,6 +59,8 @@ export function StepPanel({ step, allPaused, onClose }: { step: Step; allPaused:
         </div>
         {defined.problems?.length ? (
           <Problems problems={defined.problems} />
+        ) : status?.hold ? (
+          <HeldNotice status={status} />
         ) : (
           status?.detail && <Notice tone={tone}>{status.detail}</Notice>
         )}

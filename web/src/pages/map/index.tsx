@@ -12,6 +12,7 @@ import { panelWidth, PauseButton, StepPanel } from "./StepPanel";
 
 const tallied: [state: string, tone: Tone][] = [
   ["failed", "danger"],
+  ["held", "danger"],
   ["blocked", "warn"],
   ["stale", "warn"],
   ["not built", "neutral"],

@@ -20,7 +20,7 @@ export interface Step {
   lag?: Schemas["Lag"];
 }
 
-const worstFirst = ["failed", "blocked", "stale", "not built", "fresh"];
+const worstFirst = ["failed", "held", "blocked", "stale", "not built", "fresh"];
 
 export function stepsOf(
   lineage: Schemas["Defined"][],

@@ -18,7 +18,8 @@ const columns: Column<StepReport>[] = [
   {
     header: "Mode",
     width: 110,
-    cell: (step) => (step.blocked ? <Badge tone="warn">Blocked</Badge> : <ModeBadge mode={step.mode} />),
+    cell: (step) =>
+      step.blocked ? <Badge tone="warn">Blocked</Badge> : <ModeBadge mode={step.held ? "held" : step.mode} />,
   },
   {
     header: "Reason",
@@ -47,7 +48,8 @@ const columns: Column<StepReport>[] = [
 const isIdle = (step: StepReport) => step.mode === "skipped" && !step.blocked;
 
 function Outcome({ run }: { run: Schemas["PastRun"] }) {
-  if (run.steps?.some((step) => step.mode === "failed")) return <Badge tone="danger">Failed</Badge>;
+  if (run.steps?.some((step) => step.mode === "failed" && !step.held)) return <Badge tone="danger">Failed</Badge>;
+  if (run.steps?.some((step) => step.held)) return <Badge tone="danger">Held</Badge>;
   if (!run.finished) return <Badge title="It is going on, or was cut short">Unfinished</Badge>;
   return run.steps?.some((step) => step.rejected) ? (
     <Badge tone="warn">Rejected rows</Badge>

@@ -15,6 +15,7 @@ import {
   Empty,
   ErrorNotice,
   Facts,
+  HeldNotice,
   IconButton,
   LinkButton,
   Loaded,
@@ -225,6 +226,7 @@ function Stream({ definition }: { definition: Definition }) {
       {status?.state === "failed" && (
         <Failure name={name} detail={status.detail ?? ""} canRemove={takesUploads(settings.files)} />
       )}
+      <HeldNotice status={status} />
       <div className="columns stats">
         <Stat label="Rows" value={formatCount(status?.rows ?? 0)} />
         <Stat label="Rejected" value={formatCount(status?.rejected ?? 0)} />

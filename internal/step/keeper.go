@@ -1,0 +1,12 @@
+package step
+
+import (
+	"github.com/tarndata/tarn/internal/hold"
+	"github.com/tarndata/tarn/internal/lake"
+)
+
+// Keeper is an Operator whose outputs may hold rows that its inputs no longer give.
+type Keeper interface {
+	// CheckEdit shows the gate what a rebuild under the present definition would lose of those.
+	CheckEdit(view *lake.View, gate hold.Gate) error
+}
