@@ -55,6 +55,9 @@ func (s *Stream) stageDirectly(ctx context.Context, env Env, work *Work) (_ *Out
 		return nil, err
 	}
 	d.reading.rejects = rejects{rejected}
+	if err := s.checkColumns(ctx, env, work, &edit{}, d.reading); err != nil {
+		return nil, err
+	}
 	outcome := s.record(work, &edit{}, d.reading)
 	outcome.Writes, outcome.Inserted = []*lake.Staged{object}, object.Inserted
 	staged, err := s.stageRejects(ctx, env, d.reading, 0, s.replaces() || base == nil)

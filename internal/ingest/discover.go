@@ -39,7 +39,7 @@ func (c *compiler) discoverFields(ctx context.Context, stored *schema.Table, sta
 	c.inspected = map[string]stamp{}
 	for _, file := range matched {
 		c.inspected[file.path] = file.stamp
-		if file.deletion || knowsLoaded && past.files[file.path].stamp == file.stamp.String() {
+		if file.deletion || knowsLoaded && past.files[file.path].stamp == file.stamp.String() || file.isBeingWritten() {
 			continue
 		}
 		headers, err := file.header(ctx, d.Options)

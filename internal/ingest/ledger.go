@@ -29,6 +29,8 @@ type history struct {
 	// Sealed is the last load that must not be applied again: its content was overwritten, or its rules changed.
 	Sealed int64 `json:"sealed,omitempty"`
 	Era    int64 `json:"era,omitempty"` // see merge.Target
+	// Columns has the loose names in the headers of the files loaded.
+	Columns []string `json:"columns,omitempty"`
 }
 
 // ledger is a stream's step state.

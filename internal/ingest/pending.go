@@ -22,13 +22,18 @@ type Work struct {
 	// Stamps holds state values that spare later runs from hashing unchanged files. Stage includes them in its
 	// Outcome; for empty work, commit them alone.
 	Stamps map[string]string
+	// Waiting says which files are left for a later run, since a process is still writing them. It is empty if none are.
+	Waiting string
 
 	past    *ledger
 	pending []*sourceFile
-	edit    *edit      // nil unless the stored rows must be revisited
-	forget  []string   // keys of the state that no longer hold
-	batch   *api.Batch // of an API stream
-	job     string     // the bulk job that the batch names, if any
+	// lastUnchanged is the latest loaded file of rows that is still there, if any is.
+	lastUnchanged *sourceFile
+
+	edit   *edit      // nil unless the stored rows must be revisited
+	forget []string   // keys of the state that no longer hold
+	batch  *api.Batch // of an API stream
+	job    string     // the bulk job that the batch names, if any
 	// link and revision are the state of a connector's stream.
 	link     *link
 	revision int64
@@ -62,14 +67,28 @@ func (s *Stream) Pending(ctx context.Context, state lake.StepState, full bool) (
 		return s.pendingSource(past, state, full)
 	}
 	matched, err := s.pattern.list(ctx)
-	if err == nil && s.replaces() {
-		err = s.checkReplacement(matched)
-	}
 	if err != nil {
 		return nil, err
 	}
 	w := &Work{past: past, Stamps: map[string]string{}}
 	unchanged, err := s.sortOut(ctx, w, matched)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range unchanged {
+		if !file.deletion {
+			w.lastUnchanged = file
+		}
+	}
+	switch {
+	case !s.replaces():
+	case w.Waiting == "":
+		err = s.checkReplacement(matched)
+	case full || past.Definition == nil || !past.Definition.equal(s.definition):
+		err = fmt.Errorf("%s, and `write: replace` needs every file; run again when the writing has ended", w.Waiting)
+	default:
+		return &Work{past: past, Reason: w.Waiting, Waiting: w.Waiting}, nil
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +104,7 @@ func (s *Stream) Pending(ctx context.Context, state lake.StepState, full bool) (
 	case full:
 		w.Full, w.Reason = true, "asked for with --full"
 	case w.Reason == "":
-		w.Reason = "no new files"
+		w.Reason = cmp.Or(w.Waiting, "no new files")
 		return w, nil
 	}
 	if s.replaces() {
@@ -115,8 +134,11 @@ func (w *Work) toRead() []*sourceFile {
 	return slices.Concat(w.edit.replay, w.pending)
 }
 
+func (f *sourceFile) isBeingWritten() bool { return f.object == nil && hasWriter(f.location) }
+
 // sortOut finds the pending files, and returns the others in the order in which they were loaded.
 func (s *Stream) sortOut(ctx context.Context, w *Work, matched []*sourceFile) (unchanged []*sourceFile, err error) {
+	var waiting []string
 	for _, file := range matched {
 		loaded, known := w.past.files[file.path]
 		if !known && file.object != nil { // it is hashed as it is downloaded
@@ -129,7 +151,11 @@ func (s *Stream) sortOut(ctx context.Context, w *Work, matched []*sourceFile) (u
 			return nil, ctx.Err()
 		}
 		if !known || file.hash != loaded.hash {
-			w.pending = append(w.pending, file)
+			if file.isBeingWritten() {
+				waiting = append(waiting, file.name())
+			} else if file.stamp.size > 0 { // an empty file has no rows yet, and must not pass for a new version
+				w.pending = append(w.pending, file)
+			}
 			continue
 		}
 		unchanged = append(unchanged, file)
@@ -137,6 +163,9 @@ func (s *Stream) sortOut(ctx context.Context, w *Work, matched []*sourceFile) (u
 			loaded.stamp = file.trustedStamp()
 			w.Stamps[filePrefix+file.path] = loaded.String()
 		}
+	}
+	if len(waiting) > 0 {
+		w.Waiting = "waiting for " + listSome(waiting) + ", which a process has open for writing"
 	}
 	slices.SortFunc(unchanged, func(a, b *sourceFile) int { return cmp.Compare(w.past.files[a.path].order, w.past.files[b.path].order) })
 	return unchanged, nil
@@ -149,6 +178,9 @@ func (s *Stream) checkReplacement(matched []*sourceFile) error {
 	for _, file := range matched {
 		if file.deletion {
 			return fmt.Errorf("%s lists deletions, which `write: replace` does not take; remove it, and leave those rows out of the other files", file.name())
+		}
+		if file.stamp.size == 0 {
+			return fmt.Errorf("%s has no bytes, as when an export has failed or not yet begun, so nothing was replaced; write it again, or remove it", file.name())
 		}
 	}
 	return nil

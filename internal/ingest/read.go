@@ -11,16 +11,6 @@ import (
 	"github.com/tarndata/tarn/internal/plan"
 )
 
-// An event's sequence is its file's place in the load, shifted by this, plus its row's number in the file.
-const fileShift = 40
-
-func firstSequence(file int) int64 { return int64(file) << fileShift }
-
-// inFiles holds for the sequences of the files from one place up to another.
-func inFiles(sequence *plan.Column, from, upTo int) plan.Expr {
-	return plan.And(plan.Compare(">=", sequence, plan.Int(firstSequence(from))), plan.Compare("<", sequence, plan.Int(firstSequence(upTo))))
-}
-
 // reading is what a list of files holds, up to the first that failed.
 type reading struct {
 	files   []*fileReport

@@ -73,19 +73,30 @@ func (s *Stream) stageReading(ctx context.Context, env Env, work *Work, r *readi
 		return nil, failure
 	}
 
-	outcome := s.record(work, e, r)
+	if err := s.checkColumns(ctx, env, work, e, r); err != nil {
+		return nil, err
+	}
+	var warnings []string
 	load := merge.Load{Lake: env.Lake, View: env.View, Session: env.Session, Events: r.events, Indexes: env.Indexes}
 	if e.before != nil && base != nil && (!s.replaces() || !e.before.equal(s.definition)) {
 		m := &migration{Stream: s, edit: e, env: env, base: base, events: r.events}
 		if load.Stored, load.Events, err = m.run(ctx); err != nil {
 			return nil, err
 		}
-		outcome.Warnings = append(outcome.Warnings, m.warnings...)
+		warnings = m.warnings
 	}
 	result, err := s.target(e.era(work.past)).Stage(ctx, load)
+	if err == nil && s.replaces() {
+		err = s.checkRemoved(env, result.Object, contentsOf(r.files))
+	}
+	if err == nil {
+		err = s.warnOfRepeats(ctx, env, r, result.Contested)
+	}
 	if err != nil {
 		return nil, err
 	}
+	outcome := s.record(work, e, r)
+	outcome.Warnings = append(outcome.Warnings, warnings...)
 	outcome.Writes, outcome.RowsRead = result.Writes, outcome.RowsRead+result.RowsRead
 	outcome.Inserted, outcome.Updated, outcome.Deleted = result.Object.Inserted, result.Object.Updated, result.Object.Deleted
 	if result.Outdated > 0 && replayed == 0 {
@@ -126,7 +137,7 @@ func explainFailure(r *reading, replayed, total int, replaces bool) error {
 func (s *Stream) record(work *Work, e *edit, r *reading) *Outcome {
 	outcome := &Outcome{Set: map[string]string{}, Warnings: s.warningsOf(r.files[e.tail:], e)}
 	past := work.past
-	next := history{Definition: s.definition, Sealed: past.Sealed, Era: e.era(past)}
+	next := history{Definition: s.definition, Sealed: past.Sealed, Era: e.era(past), Columns: s.columnsSeenAfter(past, r.files)}
 	if e.seal {
 		next.Sealed = past.lastOrder
 	}
@@ -165,8 +176,9 @@ func (s *Stream) warningsOf(read []*fileReport, e *edit) []string {
 		if len(file.NewColumns) > 0 {
 			found = append(found, fmt.Sprintf("new columns that are not loaded: %s; add them under `fields` to keep them", listSome(file.NewColumns)))
 		}
-		if len(file.MissingColumns) > 0 && !s.order.Partial && !file.deletion && file.Rows > 0 {
-			found = append(found, fmt.Sprintf("no column for %s", listSome(file.MissingColumns)))
+		missing := slices.DeleteFunc(slices.Clone(file.MissingColumns), func(name string) bool { return s.isOptional(s.definition.index(name)) })
+		if len(missing) > 0 && !s.order.Partial && !file.deletion && file.Rows > 0 {
+			found = append(found, fmt.Sprintf("no column for %s", listSome(missing)))
 		}
 		for _, text := range found {
 			if where[text] == nil {

@@ -46,6 +46,9 @@ func (s *Stream) stageSource(ctx context.Context, env Env, work *Work, full bool
 		}
 	}
 	merged, err := target.Stage(ctx, load)
+	if err == nil && full {
+		err = s.checkRemoved(env, merged.Object, s.wiring.subject)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/tarndata/tarn/internal/engine/duck"
 	"github.com/tarndata/tarn/internal/ingest"
@@ -55,6 +56,9 @@ func (a *attempt) load(ctx context.Context, view *lake.View) error {
 	}
 	if err != nil || a.superseded(work.Reason == definitionChanged) {
 		return err
+	}
+	if work.Waiting != "" { // closing a file makes no event, so a scheduler must look again
+		a.report.Warnings, a.clockWake = append(a.report.Warnings, work.Waiting), time.Second
 	}
 	switch a.more = work.More(); {
 	case work.Empty() && len(work.Stamps) == 0:

@@ -36,6 +36,8 @@ func (d *decoder) decodeScalar(e entry, target reflect.Value, choices []string) 
 		*value, err = ParseDuration(text)
 	case *Bytes:
 		*value, err = ParseBytes(text)
+	case *Limit:
+		*value, err = ParseLimit(text)
 	case *bool:
 		*value, err = parseBool(text)
 	case *int:

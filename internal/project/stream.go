@@ -40,6 +40,8 @@ type Stream struct {
 	EventTime Text            `yaml:"event_time"`
 	OnError   string          `yaml:"on_error,of=reject|fail"`
 	Fields    []*StreamField  `yaml:"fields"`
+	// MaxRemoved is how many rows one replacement or snapshot may delete without being held.
+	MaxRemoved Limit `yaml:"max_removed"`
 
 	// These override what is detected in a file.
 	Delimiter string   `yaml:"delimiter"`
@@ -60,6 +62,7 @@ type StreamField struct {
 	Format      string      `yaml:"format"`
 	Timezone    string      `yaml:"timezone"`
 	Formula     Text        `yaml:"formula"`
+	Optional    bool        `yaml:"optional"` // a file may lack its column
 	Description string      `yaml:"description"`
 }
 
@@ -94,6 +97,9 @@ func (s *Stream) check(d *decoder) {
 				d.faultf(s.Place(key), "%s: applies only to a stream of files; remove it", key)
 			}
 		}
+	}
+	if s.Has("max_removed") && s.Write != Replace && (s.Has("files") || s.Has("api")) {
+		d.faultf(s.Place("max_removed"), "max_removed: applies only to write: replace and to a connector's snapshots; remove it")
 	}
 	if slices.Contains([]string{"tab", `\t`}, strings.ToLower(s.Delimiter)) {
 		s.Delimiter = "\t"

@@ -39,6 +39,6 @@ func CopyColumns(ctx context.Context, path string, o Options, columns []Column, 
 	}
 	summary.Rows, err = table.CopyColumns(copies, copied)
 	summary.NewColumns, summary.MissingColumns = table.unmatched()
-	summary.Warnings = table.Warnings
+	summary.Warnings, summary.HasHeader = table.Warnings, true
 	return summary, true, err
 }

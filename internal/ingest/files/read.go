@@ -159,7 +159,7 @@ func (r *reader) finish() error {
 		return fmt.Errorf("%d of %d rows are bad, so none were loaded; the first are %s", s.Rejected, s.Rows, strings.Join(r.causes, "; "))
 	}
 	s.NewColumns, s.MissingColumns = r.table.unmatched()
-	s.Warnings = r.table.Warnings
+	s.Warnings, s.HasHeader = r.table.Warnings, !r.table.Growing
 	for _, f := range r.fields {
 		for _, warning := range f.warnings() {
 			if !slices.Contains(s.Warnings, warning) {

@@ -50,6 +50,8 @@ type Result struct {
 	RowsRead int64
 	// Outdated counts the keys whose events were all older than what was stored.
 	Outdated int64
+	// Contested has the events of the keys that have several, stored rows among them. It has no node if there are none.
+	Contested Events
 }
 
 // Stage works out the object's new rows and writes their files. Unless the load replaces or reshapes the object,
@@ -88,6 +90,11 @@ type merger struct {
 	result Result
 }
 
+func (m *merger) winners(ctx context.Context, events Events) (winners Events, err error) {
+	winners, m.result.Contested, err = m.resolve(ctx, m.Session, events)
+	return winners, err
+}
+
 func (m *merger) wholeRows() lake.Read {
 	return lake.Read{Fields: m.base.Schema.FieldNames(), Located: true}
 }
@@ -121,7 +128,7 @@ func (m *merger) rowsOf(e Events) plan.Node {
 
 // replace keeps, beside the events' rows, the stored rows that only an unreadable row speaks of.
 func (m *merger) replace(ctx context.Context, write *lake.Write) (plan.Node, error) {
-	winners, err := m.Resolve(ctx, m.Session, m.Events)
+	winners, err := m.winners(ctx, m.Events)
 	if err != nil || m.base == nil {
 		return m.rowsOf(winners), err
 	}

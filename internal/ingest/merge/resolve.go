@@ -29,16 +29,23 @@ type Order struct {
 //
 // Only keys that repeat are sorted. Unreadable events are left out.
 func (o Order) Resolve(ctx context.Context, s *duck.Session, e Events) (Events, error) {
+	winners, _, err := o.resolve(ctx, s, e)
+	return winners, err
+}
+
+// resolve also yields the events of the keys that repeat, which have no node if there are none.
+func (o Order) resolve(ctx context.Context, s *duck.Session, e Events) (_, contested Events, err error) {
 	e = e.Where(plan.Not(e.Is(Unreadable)))
 	key := Pick(e.Values, o.Key)
 	repeated, err := s.Materialize(ctx, Repeated(e.Node, key))
 	if err != nil || repeated.Rows == 0 {
-		return e, err
+		return e, contested, err
 	}
 	among := func(kind plan.JoinKind) Events {
 		return e.Over(plan.JoinOn(kind, e.Node, repeated, key, repeated.Cols))
 	}
-	ranked, rank := o.rank(among(plan.Semi))
+	contested = among(plan.Semi)
+	ranked, rank := o.rank(contested)
 	winners := ranked.Where(plan.Compare("=", rank, plan.Int(1))).Node
 	if o.Partial {
 		winners = o.assemble(ranked, rank)
@@ -46,9 +53,9 @@ func (o Order) Resolve(ctx context.Context, s *duck.Session, e Events) (Events, 
 	// Held apart, since one plan that read the events twice would make the engine copy them all.
 	held, err := s.Materialize(ctx, winners)
 	if err != nil {
-		return e, err
+		return e, contested, err
 	}
-	return among(plan.Anti).Plus(held), nil
+	return among(plan.Anti).Plus(held), contested, nil
 }
 
 // Repeated yields, in new columns, each value of the key that more than one row has.

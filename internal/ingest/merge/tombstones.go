@@ -35,7 +35,7 @@ func (m *merger) withHash(rows plan.Node, key []*plan.Column) (plan.Node, *plan.
 // resolveWithTombstones lets the keys' remembered deletions compete with their events, and remembers those that win.
 func (m *merger) resolveWithTombstones(ctx context.Context, events Events, keys plan.Node) (Events, error) {
 	if m.Modified == NoModified {
-		return m.Resolve(ctx, m.Session, events)
+		return m.winners(ctx, events)
 	}
 	write := lake.Write{Schema: m.tombstonesSchema()}
 	if write.Base = m.View.Table(write.Schema.Name); write.Base != nil && write.Base.Rows > 0 && !plan.IsEmpty(keys) {
@@ -45,7 +45,7 @@ func (m *merger) resolveWithTombstones(ctx context.Context, events Events, keys 
 		}
 		events = events.Plus(remembered)
 	}
-	winners, err := m.Resolve(ctx, m.Session, events)
+	winners, err := m.winners(ctx, events)
 	if err != nil {
 		return winners, err
 	}

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package ingest
+
+// hasWriter has no way to tell here.
+func hasWriter(string) bool { return false }
