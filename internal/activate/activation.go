@@ -92,14 +92,18 @@ func (c *compiler) compile(declaration *step.Declaration) *step.Compiled {
 	program := delta.Prepare(declaration.ID(), delta.Output{Table: table, Rows: model.MemberRows(table, c.rows, c.key(), values...)})
 	c.problems = append(c.problems, c.mapped.UnmappedWarnings(program.Inputs(), c.At)...)
 	sent, full := table.FieldNames()[:len(table.Key)+len(fields)], c.Publish == project.Full
-	if c.To.Files != "" {
-		return &step.Compiled{Operator: program, Delivery: &filePublisher{
-			name: c.Name, object: table.Name, fields: sent, to: c.To, folder: folder, full: full,
-		}}
-	}
-	return &step.Compiled{Operator: program, Delivery: &eventSender{
+	compiled := &step.Compiled{Operator: program, Delivery: &eventSender{
 		name: c.Name, object: table.Name, fields: sent, to: c.To, audience: true, backfill: true, full: full,
 	}}
+	if c.To.Files != "" {
+		compiled.Delivery = &filePublisher{
+			name: c.Name, object: table.Name, fields: sent, to: c.To, folder: folder, full: full, outside: !isWithin(c.mapped.Project.Dir, folder),
+		}
+	}
+	for _, consent := range c.consent {
+		compiled.Consent = append(compiled.Consent, consent.Name)
+	}
+	return compiled
 }
 
 func (c *compiler) start() bool {

@@ -1,6 +1,7 @@
 package activate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,23 +38,26 @@ func (a *attempt) send(ctx context.Context, e events, kinds []string) error {
 	var batch []event
 	size := 0
 	err = a.Session.Each(ctx, e.numbered(a.Table.Schema.Key, a.progress.Past, a.wanted(e, kinds)), func(row schema.Row) error {
-		at := position{row[0].(int64), row[1].(int64)}
+		at := position{row[0].(int64), e.offset + row[1].(int64)}
 		created, known := times[at.Version]
 		if !known {
 			created = a.Table.UpdatedAt
 		}
 		next := a.newEvent(at, row[2].(string), created, row[3:3+len(e.row)], row[3+len(e.row):])
-		if batch, size = append(batch, next), size+next.size(); len(batch) < batchEvents && size < batchBytes {
-			return nil
+		if len(batch) == batchEvents || size >= batchBytes {
+			if err := a.flush(ctx, batch, false); err != nil {
+				return err
+			}
+			batch, size = nil, 0
 		}
-		full := batch
-		batch, size = nil, 0
-		return a.flush(ctx, full)
+		batch, size = append(batch, next), size+next.size()
+		return nil
 	})
-	if err != nil || len(batch) == 0 {
+	emptiesAudience := a.audience && a.progress.Snapshot && a.progress.Replaces && a.progress.Past.Number == 0
+	if err != nil || len(batch) == 0 && !emptiesAudience {
 		return err
 	}
-	return a.flush(ctx, batch)
+	return a.flush(ctx, batch, true)
 }
 
 func (a *attempt) newEvent(at position, kind string, created time.Time, row, before schema.Row) event {
@@ -67,7 +71,6 @@ func (a *attempt) newEvent(at position, kind string, created time.Time, row, bef
 	}
 	e := event{
 		at: at, ActionDeveloperName: a.name, EventType: "CDCEvent", EventPrompt: strings.ToUpper(kind),
-		EventUUID:                 eventID(a.Table.UUID, strings.ToLower(a.name), at.Version, at.Number, a.progress.Snapshot),
 		SourceObjectDeveloperName: developerName(a.object), EventCreationDateTime: timestamp(created), Offset: strconv.FormatInt(at.Version, 10),
 	}
 	switch {
@@ -82,11 +85,13 @@ func (a *attempt) newEvent(at position, kind string, created time.Time, row, bef
 	case deleted:
 		e.PayloadPrevValue = values(row, "")
 	}
+	// A restored lake uses its versions again, for other events.
+	e.EventUUID = eventID(a.Table.UUID, strings.ToLower(a.name), at.Version, at.Number, a.progress.Epoch, kind, *cmp.Or(e.PayloadCurrentValue, e.PayloadPrevValue))
 	return e
 }
 
 // flush posts a batch and saves the position after it. A batch that is too large for the receiver goes in halves.
-func (a *attempt) flush(ctx context.Context, batch []event) (err error) {
+func (a *attempt) flush(ctx context.Context, batch []event, last bool) (err error) {
 	if rest := time.Until(a.progress.NotBefore); rest > 0 && !a.Forced {
 		if rest > policy.patience {
 			return &refusal{reason: "the webhook asked for no request before " + a.progress.NotBefore.Format(time.RFC3339)}
@@ -104,19 +109,20 @@ func (a *attempt) flush(ctx context.Context, batch []event) (err error) {
 	} else if a.result.Rows > 0 && time.Since(a.hook.opened) >= policy.turn {
 		return errTurnOver
 	}
-	err = a.hook.send(ctx, a.payload(batch).encode())
+	err = a.hook.send(ctx, a.payload(batch, last).encode())
 	refused, _ := errors.AsType[*refusal](err)
 	switch half := len(batch) / 2; {
+	case err == nil && len(batch) == 0:
 	case err == nil:
 		a.result.Rows += int64(len(batch))
 		a.result.Note = "sent " + render.Counted(a.result.Rows, "event")
 		a.progress.Past, a.progress.NotBefore = batch[len(batch)-1].at, time.Time{}
 		return a.save(ctx)
 	case refused != nil && refused.status == http.StatusRequestEntityTooLarge && half > 0:
-		if err := a.flush(ctx, batch[:half]); err != nil {
+		if err := a.flush(ctx, batch[:half], false); err != nil {
 			return err
 		}
-		return a.flush(ctx, batch[half:])
+		return a.flush(ctx, batch[half:], last)
 	case refused != nil && refused.rest > 0:
 		a.progress.NotBefore = time.Now().Add(refused.rest).UTC()
 		if saveErr := a.save(ctx); saveErr != nil {
@@ -127,7 +133,7 @@ func (a *attempt) flush(ctx context.Context, batch []event) (err error) {
 	return err
 }
 
-func (a *attempt) payload(batch []event) payload {
+func (a *attempt) payload(batch []event, last bool) payload {
 	now := timestamp(time.Now())
 	for i := range batch {
 		batch[i].EventPublishDateTime = now
@@ -138,5 +144,9 @@ func (a *attempt) payload(batch []event) payload {
 		types = append(types, field.Type.String())
 	}
 	described := payloadSchema{SchemaID: a.name, Schema: string(render.AppendObject(nil, a.eventSender.fields, types))}
-	return payload{CreationDateTime: now, Count: len(batch), Schemas: []payloadSchema{described}, Events: batch}
+	body := payload{CreationDateTime: now, Count: len(batch), Schemas: []payloadSchema{described}, Events: append([]event{}, batch...)}
+	if a.audience && a.progress.Snapshot && a.progress.Epoch != "" {
+		body.Snapshot = &snapshotPart{ID: a.progress.Epoch, Last: last}
+	}
+	return body
 }

@@ -22,6 +22,10 @@ type events struct {
 	version, kind *plan.Column
 	// row holds the values after the change, or before it for a delete. before is null except in an update.
 	row, before []*plan.Column
+	// at is the version, if all have one. Their numbers start after offset.
+	at, offset int64
+	// keysOnly is set when a delete has no value but its key.
+	keysOnly bool
 }
 
 // changesSince pairs the feed's images.
@@ -43,9 +47,29 @@ func (o *outbox) snapshotAt(ctx context.Context, version int64) (events, error) 
 	if err != nil {
 		return events{}, err
 	}
-	e := events{row: rows.Columns()}
+	return eventsOf(rows, version, inserted), nil
+}
+
+func eventsOf(rows plan.Node, version int64, kind string) events {
+	e := events{row: rows.Columns(), at: version}
 	rows, e.version = plan.Extend(rows, "version", plan.Int(version))
-	e.rows, e.kind = plan.Extend(rows, "kind", plan.Text(inserted))
+	e.rows, e.kind = plan.Extend(rows, "kind", plan.Text(kind))
+	return e
+}
+
+// filled gives events the present values of the fields that were added or retyped since they were stored.
+func (o *outbox) filled(ctx context.Context, e events, known []int) (events, error) {
+	key := o.key(plan.Empty(e.row))
+	present, read, err := o.Table.Lookup(ctx, o.Session, lake.Read{Fields: o.fields}, o.Table.Schema.Key, plan.Select(e.rows, key...))
+	if o.result.RowsRead += read; err != nil {
+		return e, err
+	}
+	e.rows, e.row = plan.JoinOn(plan.Left, e.rows, present, key, o.key(present)), slices.Clone(e.row)
+	for i, id := range o.shape() {
+		if !slices.Contains(known, id) {
+			e.rows, e.row[i] = plan.Extend(e.rows, e.row[i].Name, plan.Coalesce(e.row[i], present.Columns()[i]))
+		}
+	}
 	return e, nil
 }
 
@@ -60,7 +84,9 @@ func (e events) numbered(key []string, past position, wanted plan.Expr) plan.Nod
 		function.Order = append(function.Order, plan.Ascending(e.column(name))...)
 	}
 	rows := plan.Where(&plan.Window{Input: e.rows, Partition: []*plan.Column{e.version}, Funcs: []plan.WindowFunc{function}}, wanted,
-		plan.Or(plan.Compare(">", e.version, plan.Int(past.Version)), plan.Compare(">", number, plan.Int(past.Number))))
-	rows = plan.Select(rows, slices.Concat([]*plan.Column{e.version, number, e.kind}, e.row, e.before)...)
-	return plan.OrderBy(rows, plan.Ascending(e.version, number)...)
+		plan.Compare(">=", e.version, plan.Int(past.Version)),
+		plan.Or(plan.Compare(">", e.version, plan.Int(past.Version)), plan.Compare(">", number, plan.Int(past.Number-e.offset))))
+	sent := slices.Concat([]*plan.Column{e.version, number, e.kind}, e.row, e.before)
+	sorted := plan.OrderBy(rows, plan.Ascending(e.version, number)...)
+	return &plan.Project{Input: sorted, Cols: plan.Fresh(sent), Exprs: plan.Exprs(sent)}
 }

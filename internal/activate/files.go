@@ -13,7 +13,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/render"
@@ -25,7 +24,11 @@ import (
 const (
 	sequenceKey = "files.sequence"
 	pendingKey  = "files.pending"
+	shapeKey    = "files.shape"
 )
+
+// unknownContent stands for the destination while nothing is known of what it holds.
+const unknownContent = "unknown"
 
 const hiddenSuffix = ".tmp"
 
@@ -40,6 +43,8 @@ type filePublisher struct {
 	to     project.Destination
 	folder folder
 	full   bool
+	// outside is set when the folder is not within the project's.
+	outside bool
 }
 
 // publication is a file that is complete in the folder.
@@ -66,8 +71,22 @@ func (f *filePublisher) Deliver(ctx context.Context, env *step.DeliveryEnv) (ste
 func (f *filePublisher) deliver(ctx context.Context, o *outbox) error {
 	sent, destination := o.Sent, o.remembered(destinationKey)
 	sequence, _ := strconv.ParseInt(o.Values[sequenceKey], 10, 64) // 0 before the first file
+	if f.outside && o.CopyOf != "" && destination == f.destination() && sent == o.Table.Version {
+		return nil
+	} else if f.outside {
+		first, err := o.leaveProject(f.destination())
+		if o.Restored = o.Restored || first; err != nil {
+			return err
+		}
+	}
+	if o.Restored && o.Started {
+		if err := o.Save(ctx, sent, map[string]string{destinationKey: unknownContent, pendingKey: ""}); err != nil {
+			return err
+		}
+		destination = unknownContent
+	}
 	var pending publication
-	if json.Unmarshal([]byte(o.remembered(pendingKey)), &pending) == nil && pending.Folder == f.to.Files {
+	if !o.Restored && json.Unmarshal([]byte(o.remembered(pendingKey)), &pending) == nil && pending.Folder == f.to.Files {
 		switch hidden, err := f.folder.list(ctx, pending.Hidden); {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
@@ -83,13 +102,24 @@ func (f *filePublisher) deliver(ctx context.Context, o *outbox) error {
 	if !moved && sent == o.Table.Version {
 		return nil
 	}
-	rows, complete, err := f.owed(ctx, o, sent, destination == "", moved)
+	// Names stay in order, and files safe, in a folder that an earlier lake published to.
+	published, err := f.lastPublished(ctx)
+	if err != nil {
+		return f.failure(err)
+	}
+	if destination == "" && o.Table.Rows == 0 && max(sequence, published) == 0 {
+		return o.Save(ctx, o.Table.Version, f.saved(o, f.destination()))
+	}
+	var shape []int
+	_ = json.Unmarshal([]byte(o.remembered(shapeKey)), &shape) // none before the first file
+	rows, complete, err := f.owed(ctx, o, sent, destination == "", moved || published > sequence || o.feedMisleads(shape, sent))
 	if err != nil {
 		return err
 	}
 	if rows == nil {
-		return o.Save(ctx, o.Table.Version, map[string]string{destinationKey: f.destination(), pendingKey: ""})
+		return o.Save(ctx, o.Table.Version, f.saved(o, f.destination()))
 	}
+	sequence = max(sequence, published)
 	// Whoever wrote these read the step's state before the save below, so after it none of them can become pending.
 	abandoned, err := f.matching(ctx, "."+f.name, `-\d{8}-[A-Z2-7]+`+regexp.QuoteMeta(hiddenSuffix)+`$`)
 	if err == nil {
@@ -115,70 +145,99 @@ func (f *filePublisher) failure(cause error) error {
 	return fmt.Errorf("write to %s: %w; nothing is lost, and the next run tries again", f.to.Files, cause)
 }
 
-// owed yields the next file's rows, or is nil if there is nothing to say. A complete file lists every member.
-func (f *filePublisher) owed(ctx context.Context, o *outbox, sent int64, first, moved bool) (rows plan.Node, complete bool, err error) {
+// saved is what to remember once a destination is up to date.
+func (f *filePublisher) saved(o *outbox, destination string) map[string]string {
+	shape, _ := json.Marshal(o.shape()) // plain data always encodes
+	return map[string]string{pendingKey: "", destinationKey: destination, shapeKey: string(shape)}
+}
+
+func (f *filePublisher) lastPublished(ctx context.Context) (sequence int64, err error) {
+	published, err := f.matching(ctx, f.name+"-", `(\d{8})(-full)?\.`)
+	for _, match := range published {
+		earlier, _ := strconv.ParseInt(match[1], 10, 64)
+		sequence = max(sequence, earlier)
+	}
+	return sequence, err
+}
+
+// owed yields the next file's rows in order, or is nil if there is nothing to say. A complete file lists every member,
+// which mends a destination whose content is in doubt.
+func (f *filePublisher) owed(ctx context.Context, o *outbox, sent int64, first, inDoubt bool) (rows plan.Node, complete bool, err error) {
 	var changes plan.Node
-	if first {
-		if o.Table.Rows == 0 && o.Values[sequenceKey] == "" {
-			return nil, false, nil
+	if !first {
+		if changes, err = f.changes(ctx, o, sent); err != nil || plan.IsEmpty(changes) && !inDoubt {
+			return nil, false, err
 		}
-	} else if changes, err = f.changes(ctx, o, sent); err != nil || plan.IsEmpty(changes) && !moved {
-		return nil, false, err
 	}
-	if changes != nil && !moved && !f.full {
-		return changes, false, nil
+	var removed plan.Node
+	if changes != nil && !f.full {
+		removed = plan.Where(changes, plan.Compare("=", plan.Find(changes, DeltaType), plan.Text(Removed)))
 	}
-	if rows, err = o.current(ctx); err != nil {
-		return nil, false, err
+	if rows, complete = changes, removed == nil || inDoubt; complete {
+		if rows, err = o.current(ctx); err != nil {
+			return nil, false, err
+		}
+		if rows = withDeltaType(rows, Added); removed != nil { // whoever reads both destinations must still hear who left
+			rows = plan.UnionAll(rows, removed)
+		}
 	}
-	rows, deltaType := plan.Extend(rows, DeltaType, plan.Text(Added))
-	if changes != nil && !f.full { // whoever reads both destinations must still hear who left
-		rows = plan.UnionAll(rows, plan.Where(changes, plan.Compare("=", plan.Find(changes, deltaType.Name), plan.Text(Removed))))
+	sharers := plan.Empty(nil)
+	if removed != nil && !plan.IsEmpty(changes) {
+		if sharers, err = o.sharers(ctx, removed); err != nil {
+			return nil, false, err
+		}
 	}
-	return rows, true, nil
+	if plan.IsEmpty(sharers) {
+		return plan.OrderBy(rows, plan.Ascending(o.key(rows)...)...), complete, nil
+	}
+	return o.sharersLast(rows, sharers), complete, nil
+}
+
+func withDeltaType(rows plan.Node, deltaType string) plan.Node {
+	rows, _ = plan.Extend(rows, DeltaType, plan.Text(deltaType))
+	return rows
+}
+
+// sharersLast puts the sharers of a removed address after the other rows, as updates if the rows lack them.
+func (o *outbox) sharersLast(rows, sharers plan.Node) plan.Node {
+	ranked := func(rows plan.Node, rank int64) plan.Node {
+		rows, _ = plan.Extend(rows, "rank", plan.Int(rank))
+		return rows
+	}
+	all := plan.UnionAll(
+		ranked(o.without(rows, sharers), 0),
+		ranked(plan.JoinOn(plan.Semi, rows, sharers, o.key(rows), o.key(sharers)), 1),
+		ranked(withDeltaType(o.without(sharers, rows), Updated), 1),
+	)
+	columns := all.Columns()
+	rank := columns[len(columns)-1:]
+	return plan.Select(plan.OrderBy(all, plan.Ascending(slices.Concat(rank, o.key(all))...)...), columns[:len(columns)-1]...)
 }
 
 // changes yields one row for each member that differs from what was sent. It is nil if that is no longer known.
 func (f *filePublisher) changes(ctx context.Context, o *outbox, sent int64) (plan.Node, error) {
-	if _, err := o.Table.FeedRows(ctx, sent); f.full && errors.Is(err, lake.ErrExpired) {
-		return nil, nil // a complete file needs no history
-	}
-	if gap, err := o.hasGap(ctx, sent, f.name, "writes a file of all members, to replace what the destination holds"); gap || err != nil {
+	if gap, err := o.hasGap(ctx, sent); gap || err != nil {
 		return nil, err
 	}
 	added, removed, err := o.netChange(ctx, sent)
 	if err != nil {
 		return nil, err
 	}
-	typed := func(rows plan.Node, deltaType string) plan.Node {
-		rows, _ = plan.Extend(rows, DeltaType, plan.Text(deltaType))
-		return rows
-	}
 	return o.Session.Materialize(ctx, plan.UnionAll(
-		typed(o.without(added, removed), Added),
-		typed(plan.JoinOn(plan.Semi, added, removed, o.key(added), o.key(removed)), Updated),
-		typed(o.without(removed, added), Removed),
+		withDeltaType(o.without(added, removed), Added),
+		withDeltaType(plan.JoinOn(plan.Semi, added, removed, o.key(added), o.key(removed)), Updated),
+		withDeltaType(o.without(removed, added), Removed),
 	))
 }
 
 // prepare writes the rows to a hidden file, durably.
 func (f *filePublisher) prepare(ctx context.Context, o *outbox, rows plan.Node, sequence int64, complete bool) (p publication, err error) {
-	// Names stay in order, and files safe, in a folder that an earlier lake published to.
-	published, err := f.matching(ctx, f.name+"-", `(\d{8})(-full)?\.`)
-	if err != nil {
-		return p, err
-	}
-	for _, match := range published {
-		earlier, _ := strconv.ParseInt(match[1], 10, 64)
-		sequence = max(sequence, earlier)
-	}
 	p = publication{Folder: f.to.Files, Destination: f.destination(), Sequence: sequence + 1, Version: o.Table.Version}
 	p.Name = fmt.Sprintf("%s-%08d", f.name, p.Sequence)
 	if p.Hidden = "." + p.Name + "-" + rand.Text()[:8] + hiddenSuffix; complete {
 		p.Name += "-full"
 	}
 	p.Name += "." + f.to.Format
-	rows = plan.OrderBy(rows, plan.Ascending(o.key(rows)...)...)
 	err = f.folder.store(ctx, p.Hidden, func(path string) (err error) {
 		if f.to.Format == "parquet" {
 			p.Rows, err = o.Session.WriteParquet(ctx, rows, path, nil)
@@ -238,5 +297,9 @@ func (f *filePublisher) finish(ctx context.Context, o *outbox, p publication, re
 	}
 	o.result.Rows += p.Rows
 	o.result.Note = fmt.Sprintf("wrote %s to %s/%s", render.Counted(p.Rows, "row"), strings.TrimRight(p.Folder, "/"), p.Name)
-	return o.Save(ctx, p.Version, map[string]string{pendingKey: "", destinationKey: p.Destination, sequenceKey: strconv.FormatInt(p.Sequence, 10)})
+	values := f.saved(o, p.Destination)
+	if values[sequenceKey] = strconv.FormatInt(p.Sequence, 10); p.Version < o.Table.Version {
+		delete(values, shapeKey)
+	}
+	return o.Save(ctx, p.Version, values)
 }

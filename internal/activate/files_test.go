@@ -19,6 +19,7 @@ import (
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/pipeline/pipelinetest"
+	"github.com/tarndata/tarn/internal/schema"
 	"github.com/tarndata/tarn/internal/step"
 )
 
@@ -205,7 +206,7 @@ func (h *harness) deliver(ctx context.Context, crashAt int, saved bool) (err err
 	h.project.With(func(opened *pipeline.Pipeline) error {
 		return opened.Read(ctx, func(view *lake.View, session *duck.Session) error {
 			env := &step.DeliveryEnv{View: view, Session: session, Table: view.Table(h.delivery.Object()), Started: h.values != nil, Sent: h.sent, Values: h.values}
-			env.Save = func(_ context.Context, sent int64, values map[string]string) error {
+			env.Save = func(_ context.Context, sent int64, values map[string]string, _ ...schema.Name) error {
 				if crashAt--; crashAt != 0 || saved {
 					merged := map[string]string{}
 					maps.Copy(merged, h.values)

@@ -87,3 +87,18 @@ func syncPath(path string) error {
 	}
 	return errors.Join(file.Sync(), file.Close())
 }
+
+// isWithin follows links, since a copied project's link may lead to the original's destination.
+func isWithin(dir string, f folder) bool {
+	local, isLocal := f.(localFolder)
+	relative, err := filepath.Rel(resolved(dir), resolved(string(local)))
+	return isLocal && err == nil && filepath.IsLocal(relative)
+}
+
+// resolved follows the links in as much of a path as exists.
+func resolved(path string) string {
+	if real, err := filepath.EvalSymlinks(path); err == nil || filepath.Dir(path) == path {
+		return real
+	}
+	return filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path))
+}

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tarndata/tarn/internal/hold"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
 	"github.com/tarndata/tarn/internal/step"
 )
@@ -98,19 +100,46 @@ func (o *outbox) without(rows, others plan.Node) plan.Node {
 	return plan.JoinOn(plan.Anti, rows, others, o.key(rows), o.key(others))
 }
 
-// hasGap reports whether changes that are owed are no longer kept. Unless the user has said to go on, that is an
-// error: skipping them would leave the destination holding rows that it was never told to remove.
-func (o *outbox) hasGap(ctx context.Context, since int64, name, remedy string) (bool, error) {
+// hasGap reports whether changes that are owed are no longer kept.
+func (o *outbox) hasGap(ctx context.Context, since int64) (bool, error) {
 	_, err := o.Table.FeedRows(ctx, since)
-	switch {
-	case !errors.Is(err, lake.ErrExpired):
-		return false, err
-	case !o.Forced:
-		return true, fmt.Errorf("changes of %s that were not sent yet have been purged, and removals may be among them; `tarn run --full %s` %s",
-			o.Table.Schema.Name, name, remedy)
+	if errors.Is(err, lake.ErrExpired) {
+		return true, nil
 	}
-	o.result.Warnings = append(o.result.Warnings, fmt.Sprintf("the changes after version %d were purged before they were sent, so the destination may hold rows that have left", since))
-	return true, nil
+	return false, err
+}
+
+// shape identifies the stored fields that are sent. A field gets a new id when its type changes.
+func (o *outbox) shape() (ids []int) {
+	for _, name := range o.fields {
+		ids = append(ids, o.Table.FieldID(name))
+	}
+	return ids
+}
+
+// feedMisleads reports whether the fields were edited while changes waited, which then lack some of their values.
+// A field that was only added is filled by the edit's own version.
+func (o *outbox) feedMisleads(before []int, sent int64) bool {
+	now := o.shape()
+	lost := slices.ContainsFunc(before, func(id int) bool { return !slices.Contains(now, id) })
+	return len(before) > 0 && (lost && sent < o.Table.Version || len(now) > len(before) && sent < o.Table.Version-1)
+}
+
+// leaveProject holds a copied project's first delivery to the outside. It reports whether that was accepted just now.
+func (o *outbox) leaveProject(destination string) (first bool, err error) {
+	if o.CopyOf == "" {
+		return false, nil
+	}
+	err = o.Gate.Check(&hold.Hold{
+		Code: hold.ProjectCopied, Rows: o.Table.Rows, Change: hold.Identify(o.CopyOf, destination),
+		Effect: fmt.Sprintf("this project is a copy of the one whose catalog is %s, and would deliver %s (%s) outside its own folder",
+			o.CopyOf, o.Table.Schema.Name, render.Counted(o.Table.Rows, "row")),
+		Remedy: "point `to:` at a folder inside this project, or remove the definition",
+	})
+	if err == nil {
+		o.CopyOf = ""
+	}
+	return err == nil, err
 }
 
 // requireFields guards against an object that has not been rebuilt since its definition changed.

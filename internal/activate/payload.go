@@ -18,6 +18,13 @@ type payload struct {
 	Count            int             `json:"count"`
 	Schemas          []payloadSchema `json:"schemas"`
 	Events           []event         `json:"events"`
+	Snapshot         *snapshotPart   `json:"snapshot,omitempty"`
+}
+
+// snapshotPart marks the requests that together list a whole audience.
+type snapshotPart struct {
+	ID   string `json:"id"`
+	Last bool   `json:"last"`
 }
 
 type payloadSchema struct {

@@ -1,11 +1,14 @@
 package activate
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tarndata/tarn/internal/plan"
@@ -44,7 +47,29 @@ type progress struct {
 	Snapshot    bool      `json:",omitempty"`
 	Destination string    `json:",omitempty"`
 	NotBefore   time.Time `json:",omitzero"`
+	// Epoch tells one snapshot from another. Replaces is set when the receiver may hold rows that it lacks, and
+	// CatchUp when an action needs only its rows whose keys are owed.
+	Epoch             string `json:",omitempty"`
+	Replaces, CatchUp bool   `json:",omitzero"`
+	// Since, if set, is the first version with a removal whose address others have still to be restated for.
+	Since int64 `json:",omitempty"`
+	// Shape is the outbox's when everything was last sent.
+	Shape []int `json:",omitempty"`
 }
+
+func (p progress) String() string {
+	encoded, _ := json.Marshal(p) // plain data always encodes
+	return string(encoded)
+}
+
+func (p progress) feedNeededSince() int64 {
+	if p.Snapshot {
+		return p.Past.Version
+	}
+	return cmp.Or(p.Since, p.Past.Version) - 1
+}
+
+func newEpoch() string { return strings.ToLower(rand.Text()[:12]) }
 
 func (s *eventSender) Object() schema.Name { return s.object }
 
@@ -56,6 +81,8 @@ type attempt struct {
 	*outbox
 	progress progress
 	hook     *webhook
+	// owesNothing is set once the view's table of owed keys is out of date.
+	owesNothing bool
 }
 
 func (s *eventSender) destination() string { return fingerprint(s.to, s.full, s.fields) }
@@ -83,16 +110,20 @@ func (a *attempt) run(ctx context.Context) error {
 	}
 	for {
 		owesEveryone := a.audience && a.progress.Destination != a.destination()
-		var err error
+		if !owesEveryone && !a.progress.Snapshot && a.progress.Past.Version > a.Table.Version {
+			return nil
+		}
+		first, err := a.leaveProject(a.destination())
 		switch {
+		case err != nil:
+		case first:
+			err = a.doubtContent(ctx)
 		case a.progress.Snapshot:
 			err = a.sendSnapshot(ctx)
 		case a.progress.Past.Version <= a.Table.Version:
-			err = a.sendChanges(ctx, owesEveryone || a.full)
-		case owesEveryone:
-			err = a.startAfresh(ctx, true)
+			err = a.sendChanges(ctx, owesEveryone || a.full || a.audience && a.feedMisleads(a.progress.Shape, a.progress.feedNeededSince()))
 		default:
-			return nil
+			err = a.startAfresh(ctx, true)
 		}
 		if err != nil {
 			return err
@@ -102,39 +133,55 @@ func (a *attempt) run(ctx context.Context) error {
 
 // resume reads the progress, or records where a new sender starts: before anything can fail, so that it misses nothing.
 func (a *attempt) resume(ctx context.Context) error {
-	if json.Unmarshal([]byte(a.remembered(progressKey)), &a.progress) != nil {
+	known := json.Unmarshal([]byte(a.Values[progressKey]), &a.progress) == nil
+	if owes := a.View.Table(a.StateName("owed")) != nil; !known || !a.Started {
+		a.progress.CatchUp = owes && !a.backfill
+		if owes && a.audience && a.progress.Destination != a.destination() { // the keys are of no concern to another receiver
+			if err := a.Save(ctx, 0, map[string]string{progressKey: ""}, a.StateName("owed")); err != nil {
+				return err
+			}
+			a.owesNothing = true
+		}
+		return a.startAfresh(ctx, a.backfill || owes)
+	}
+	gap, err := a.hasGap(ctx, a.progress.feedNeededSince())
+	switch {
+	case err != nil:
+		return err
+	case gap && !a.audience && !a.Forced:
+		return fmt.Errorf("changes of %s that were not sent yet are no longer kept; `tarn run --full %s` goes on without them", a.object, a.name)
+	case gap:
+		a.result.Warnings = append(a.result.Warnings, fmt.Sprintf("the changes after version %d were lost before they were sent", a.progress.feedNeededSince()))
+		a.progress.CatchUp = false
 		return a.startAfresh(ctx, a.backfill)
+	case a.Restored:
+		return a.doubtContent(ctx)
 	}
-	remedy := "skips them"
-	if a.backfill {
-		remedy = "sends every present row instead"
-	}
-	gap, err := a.hasGap(ctx, a.needsFeedSince(), a.name, remedy)
-	if gap && err == nil {
-		return a.startAfresh(ctx, a.backfill)
-	}
-	return err
+	return nil
 }
 
-func (a *attempt) needsFeedSince() int64 {
-	if a.progress.Snapshot {
-		return a.progress.Past.Version
-	}
-	return a.progress.Past.Version - 1
-}
-
-// startAfresh counts every change so far as sent, and may owe the present rows in their place.
-func (a *attempt) startAfresh(ctx context.Context, snapshot bool) error {
-	a.progress = progress{Past: position{Version: a.Table.Version}, Snapshot: snapshot, Destination: a.destination()}
-	if !snapshot {
-		a.progress.Past.Version++
+// doubtContent has an audience sent whole, after what is under way. An action's events are never made up.
+func (a *attempt) doubtContent(ctx context.Context) error {
+	if a.audience && (a.progress.Replaces || a.progress.Past.Number > 0 || !a.progress.Snapshot) {
+		a.progress.Destination = unknownContent
 	}
 	return a.save(ctx)
 }
 
-func (a *attempt) save(ctx context.Context) error {
-	encoded, _ := json.Marshal(a.progress) // plain data always encodes
-	return a.Save(ctx, max(a.progress.Past.Version-1, 0), map[string]string{progressKey: string(encoded)})
+// startAfresh counts every change so far as sent, and may owe the present rows in their place.
+func (a *attempt) startAfresh(ctx context.Context, snapshot bool) error {
+	next := progress{Past: position{Version: a.Table.Version + 1}, Destination: a.destination(), Shape: a.shape()}
+	if snapshot {
+		next.Past.Version, next.Snapshot, next.Epoch = a.Table.Version, true, newEpoch()
+		next.Replaces, next.CatchUp = a.progress.Destination != "", a.progress.CatchUp
+	}
+	a.progress = next
+	return a.save(ctx)
+}
+
+func (a *attempt) save(ctx context.Context, drops ...schema.Name) error {
+	sent := cmp.Or(a.progress.Since, a.progress.Past.Version) - 1
+	return a.Save(ctx, max(sent, 0), map[string]string{progressKey: a.progress.String()}, drops...)
 }
 
 func (a *attempt) sendSnapshot(ctx context.Context) error {
@@ -142,28 +189,50 @@ func (a *attempt) sendSnapshot(ctx context.Context) error {
 		return err
 	}
 	rows, err := a.snapshotAt(ctx, a.progress.Past.Version)
+	if err == nil && !a.owesNothing {
+		rows, err = a.withOwed(ctx, rows, a.progress.CatchUp && !a.audience)
+	}
 	if err == nil {
 		err = a.send(ctx, rows, a.kinds)
 	}
 	if err != nil {
 		return err
 	}
-	a.progress.Past, a.progress.Snapshot = position{Version: a.progress.Past.Version + 1}, false
-	return a.save(ctx)
+	a.progress = progress{Past: position{Version: a.progress.Past.Version + 1}, Destination: a.progress.Destination, Shape: a.progress.Shape}
+	var drops []schema.Name
+	if a.View.Table(a.StateName("owed")) != nil && !a.owesNothing {
+		drops = append(drops, a.StateName("owed"))
+	}
+	a.owesNothing = true
+	return a.save(ctx, drops...)
 }
 
 // sendChanges sends what the feed holds. If all rows are to follow, only removals need telling.
-func (a *attempt) sendChanges(ctx context.Context, everyoneFollows bool) error {
+func (a *attempt) sendChanges(ctx context.Context, everyoneFollows bool) (err error) {
 	if err := a.requireFields(); err != nil {
 		return err
 	}
-	kinds := a.kinds
+	kinds, since := a.kinds, a.progress.feedNeededSince()
+	var restated events
 	if everyoneFollows {
 		kinds = []string{deleted}
+	} else if a.audience {
+		if restated, err = a.restatements(ctx, since); restated.rows != nil {
+			a.progress.Since = since + 1
+		}
 	}
-	changes, err := a.changesSince(ctx, a.needsFeedSince())
+	var changes events
+	if err == nil {
+		changes, err = a.changesSince(ctx, a.progress.Past.Version-1)
+	}
+	if err == nil && !a.audience && a.feedMisleads(a.progress.Shape, since) {
+		changes, err = a.filled(ctx, changes, a.progress.Shape)
+	}
 	if err == nil {
 		err = a.send(ctx, changes, kinds)
+	}
+	if err == nil && restated.rows != nil {
+		err = a.send(ctx, restated, nil)
 	}
 	if err != nil {
 		return err
@@ -181,11 +250,15 @@ func (a *attempt) wanted(e events, kinds []string) plan.Expr {
 	for _, column := range plan.ColumnsOf(a.where) {
 		fields[column] = plan.Convert(e.column(column.Name), column.T)
 	}
-	return plan.And(ofKind, plan.ExprAtTime(plan.Substitute(a.where, fields), a.Now))
+	condition := plan.ExprAtTime(plan.Substitute(a.where, fields), a.Now)
+	if e.keysOnly && condition != nil { // nothing is left to test
+		condition = plan.Or(plan.Compare("=", e.kind, plan.Text(deleted)), condition)
+	}
+	return plan.And(ofKind, condition)
 }
 
 func (a *attempt) backlog(ctx context.Context) string {
-	waiting, err := a.Table.FeedRows(ctx, a.needsFeedSince())
+	waiting, err := a.Table.FeedRows(ctx, a.progress.feedNeededSince())
 	if a.progress.Snapshot {
 		waiting += a.Table.Rows
 	}

@@ -34,7 +34,7 @@ type directLoad struct {
 
 func (s *Stream) suitsDirectLoad(env Env, work *Work) bool {
 	base := env.View.Table(s.Table.Name)
-	return (base == nil || base.Rows == 0 && work.past.Definition != nil) && work.edit == nil &&
+	return (base == nil || base.Rows == 0 && work.past.Definition != nil) && work.edit == nil && !s.keepsJournal(work) &&
 		len(work.pending) > 0 && len(s.formulas.list) == 0 && env.View.Table(merge.TombstonesTable(s.Table.Name.Object)) == nil &&
 		!slices.ContainsFunc(work.pending, func(file *sourceFile) bool { return file.deletion || file.fault != nil })
 }
@@ -57,6 +57,10 @@ func (s *Stream) stageDirectly(ctx context.Context, env Env, work *Work) (_ *Out
 	d.reading.rejects = rejects{rejected}
 	if err := s.checkColumns(ctx, env, work, &edit{}, d.reading); err != nil {
 		return nil, err
+	}
+	work.past.Journal = coverage{}
+	if work.past.lastOrder == 0 {
+		work.past.Distinct = work.past.nextOrder() + int64(len(work.pending)) - 1
 	}
 	outcome := s.record(work, &edit{}, d.reading)
 	outcome.Writes, outcome.Inserted = []*lake.Staged{object}, object.Inserted
@@ -132,7 +136,7 @@ func (d *directLoad) load(ctx context.Context, place int, file *sourceFile, prog
 	if !copied && err == nil {
 		summary, err = files.Read(ctx, location, d.definition.Options, columns, progress, d.emitter(place, file, slots))
 	}
-	d.reading.files = append(d.reading.files, &fileReport{file, summary})
+	d.reading.files = append(d.reading.files, &fileReport{sourceFile: file, Summary: summary})
 	if err == nil && file.object == nil {
 		err = file.checkUnchanged(ctx, d.wallClock())
 	}
@@ -153,7 +157,7 @@ func (d *directLoad) emitter(place int, file *sourceFile, slots []int) func(*fil
 			row[slot] = record.Values[i]
 		}
 		if rowKey >= 0 {
-			row[rowKey] = rowKeyOf(name, sequence)
+			row[rowKey] = rowKeyOf(file.rowLabel(), sequence)
 		}
 		for slot, value := range row {
 			if err := d.relay.Batch[slot].Append(value); err != nil {

@@ -21,7 +21,7 @@ type edit struct {
 	tail   int
 	// unchanged lists the loaded files that are still there. intact is set when they give all that is stored.
 	unchanged []*sourceFile
-	intact bool
+	intact    bool
 	// complete is set when the tail is the stream's whole history.
 	complete bool
 	// rekeyed is set when a row's key may come out differently.
@@ -68,7 +68,10 @@ func (s *Stream) planEdit(past *ledger, unchanged []*sourceFile, full bool) *edi
 		fills = fills || e.origins[i] < 0 && !discovers
 		rereads = rereads || e.origins[i] >= 0 && e.rereads(s, i)
 	}
-	for _, file := range unchanged {
+	for i, file := range unchanged {
+		if i > 0 && past.files[unchanged[i-1].path].order == past.files[file.path].order { // a copy
+			continue
+		}
 		inTail := past.files[file.path].order > lost
 		if (fills || rereads && inTail) && (sameKey || !file.deletion) {
 			if e.replay = append(e.replay, file); !inTail {
@@ -150,13 +153,13 @@ func (e *edit) rereads(s *Stream, field int) bool {
 
 // lastLost is the last load whose content can no longer be applied, or 0.
 func (l *ledger) lastLost(unchanged []*sourceFile) int64 {
-	present := make(map[string]bool, len(unchanged))
+	present := make(map[int64]bool, len(unchanged))
 	for _, file := range unchanged {
-		present[file.path] = true
+		present[l.files[file.path].order] = true
 	}
 	lost := l.Sealed
-	for name, file := range l.files {
-		if !present[name] {
+	for _, file := range l.files {
+		if !present[file.order] {
 			lost = max(lost, file.order)
 		}
 	}

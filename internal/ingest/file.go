@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/tarndata/tarn/internal/storage"
 )
 
 // sourceFile is a file that matches a stream's pattern.
@@ -28,6 +30,29 @@ type sourceFile struct {
 	settled bool
 	// fault is why the file could not be hashed. It fails in its turn, so that earlier files still load.
 	fault error
+	// earlier is the loaded file of which this is a later version, if any. startsAfresh is set when it only has that one's path.
+	earlier      *version
+	startsAfresh bool
+	label        string   // see traits
+	readAs       string   // the file of its rejects so far, if that is not its name
+	content      *content // once it has been decompressed for a comparison
+}
+
+// birth is empty where a file cannot be followed through a rename.
+func (f *sourceFile) birth() string {
+	if f.object != nil {
+		return ""
+	}
+	return storage.Birth(f.location)
+}
+
+// describedAs is an entry of the ledger with what the file system now says of the file.
+func (f *sourceFile) describedAs(entry loadedFile) loadedFile {
+	entry.hash, entry.stamp, entry.Modified, entry.Birth = f.hash, f.trustedStamp(), f.stamp.modified, f.birth()
+	if entry.Trailer = ""; f.object == nil {
+		entry.Trailer = trailerOf(f.location)
+	}
+	return entry
 }
 
 // isRequest is true of what was accepted with a promise, and so never fails as a whole.

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -14,14 +15,54 @@ const (
 	historyKey = "history"
 )
 
-// loadedFile is what was last loaded from a path. It is kept after the file has gone.
+// loadedFile is what was last loaded from a path. It is kept after the file has gone. A file that was renamed or
+// copied has an entry for each path, and they share an order.
 type loadedFile struct {
 	order int64 // among all the stream's loads, from 1
 	hash  string
 	stamp string // empty if the file was too fresh for its stamp to be trusted
+	traits
 }
 
-func (f loadedFile) String() string { return fmt.Sprintf("%d %s %s", f.order, f.hash, f.stamp) }
+// traits is what lets a file be known under another name, and after an edit.
+type traits struct {
+	Modified int64  `json:"modified,omitempty"`
+	Birth    string `json:"birth,omitempty"`   // see storage.Birth
+	Trailer  string `json:"trailer,omitempty"` // of a gzip file: the checksum and size of its content
+	// Label starts each `_row` of the file, and ReadAs is the file of its rejects. Each is empty if it is the path.
+	Label  string `json:"label,omitempty"`
+	ReadAs string `json:"read_as,omitempty"`
+	// First is the order of the file's first version, if this is a later one.
+	First int64 `json:"first,omitempty"`
+	// ID is the file's number in the journal, or 0. Rules identifies how its rows were hashed there.
+	ID    int64  `json:"id,omitempty"`
+	Rules string `json:"rules,omitempty"`
+	// Superseded, if some of the file's rows gave way to later files, identifies the settings that numbered them.
+	Superseded string `json:"superseded,omitempty"`
+}
+
+func (f loadedFile) first() int64 { return cmp.Or(f.First, f.order) }
+
+func (f loadedFile) String() string {
+	traits, _ := json.Marshal(f.traits) // plain data always encodes
+	return fmt.Sprintf("%d %s %s %s", f.order, f.hash, f.stamp, traits)
+}
+
+func parseLoadedFile(text string) (file loadedFile, err error) {
+	order, rest, _ := strings.Cut(text, " ")
+	file.hash, rest, _ = strings.Cut(rest, " ")
+	file.stamp, rest, _ = strings.Cut(rest, " ")
+	if file.order, err = strconv.ParseInt(order, 10, 64); err != nil {
+		return file, err
+	}
+	if rest != "" {
+		return file, json.Unmarshal([]byte(rest), &file.traits)
+	}
+	if parts := strings.Split(file.stamp, "."); len(parts) == 4 { // a local file's stamp has its modified time
+		file.Modified, _ = strconv.ParseInt(parts[1], 16, 64)
+	}
+	return file, nil
+}
 
 // history is what a stream remembers beside its files.
 type history struct {
@@ -31,6 +72,9 @@ type history struct {
 	Era    int64 `json:"era,omitempty"` // see merge.Target
 	// Columns has the loose names in the headers of the files loaded.
 	Columns []string `json:"columns,omitempty"`
+	// Distinct is the last load of a first run in which no key came twice.
+	Distinct int64    `json:"distinct,omitempty"`
+	Journal  coverage `json:"journal,omitzero"`
 }
 
 // ledger is a stream's step state.
@@ -52,11 +96,8 @@ func readLedger(values map[string]string) (*ledger, error) {
 		if !isFile {
 			continue
 		}
-		var file loadedFile
-		order, rest, _ := strings.Cut(value, " ")
-		file.hash, file.stamp, _ = strings.Cut(rest, " ")
-		var err error
-		if file.order, err = strconv.ParseInt(order, 10, 64); err != nil {
+		file, err := parseLoadedFile(value)
+		if err != nil {
 			return nil, fmt.Errorf("the record of loading %s is damaged; restore .tarn from a backup: %w", name, err)
 		}
 		l.files[name], l.lastOrder = file, max(l.lastOrder, file.order)
@@ -69,12 +110,17 @@ func (h history) String() string {
 	return string(text)
 }
 
+// nextOrder is that of the next file to load.
+func (l *ledger) nextOrder() int64 { return max(l.lastOrder, l.Sealed) + 1 }
+
 // hasDeletions reports whether a list of deletions was ever loaded.
 func (l *ledger) hasDeletions() bool {
 	for name := range l.files {
-		if strings.HasPrefix(path.Base(name), deletionPrefix) {
+		if listsDeletions(name) {
 			return true
 		}
 	}
 	return false
 }
+
+func listsDeletions(name string) bool { return strings.HasPrefix(path.Base(name), deletionPrefix) }

@@ -18,14 +18,14 @@ type migration struct {
 	env    Env
 	base   *lake.Table
 	events merge.Events // of all the files read: those replayed, then the pending ones
-	files []*fileReport
+	files  []*fileReport
 
 	rows   plan.Node
 	values []*plan.Column // of rows, one per field
 	// unconverted and altered hold, by field, a stored value's text where its new type cannot hold it.
 	unconverted, altered map[int]*plan.Column
 	warnings             []string
-	losses losses
+	losses               losses
 }
 
 func (s *Stream) newMigration(env Env, e *edit, base *lake.Table, r *reading) *migration {

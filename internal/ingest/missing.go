@@ -118,14 +118,7 @@ func (s *Stream) columnsSeenAfter(past *ledger, read []*fileReport) []string {
 // checkBlanked holds a load whose rows would put null over stored values of the fields that their files lack.
 func (s *Stream) checkBlanked(ctx context.Context, env Env, e *edit, r *reading, lacking map[int][]int) error {
 	base := env.View.Table(s.Table.Name)
-	storedName := func(field int) string {
-		if e.before == nil {
-			return s.definition.Fields[field].Name
-		} else if e.origins[field] < 0 {
-			return ""
-		}
-		return e.before.Fields[e.origins[field]].Name
-	}
+	storedName := func(field int) string { return e.storedName(s, field) }
 	fields := slices.DeleteFunc(slices.Sorted(maps.Keys(lacking)), func(field int) bool { return storedName(field) == "" })
 	if len(fields) == 0 || base == nil || base.Rows == 0 || e.rekeyed {
 		return nil

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 
 	"github.com/tarndata/tarn/internal/ingest/files"
 	"github.com/tarndata/tarn/internal/ingest/merge"
@@ -80,7 +79,7 @@ func (p *parser) run(ctx context.Context, list []*sourceFile, progress func(done
 		default:
 			err = file.checkUnchanged(ctx, p.wallClock())
 		}
-		r.files = append(r.files, &fileReport{file, summary})
+		r.files = append(r.files, &fileReport{sourceFile: file, Summary: summary})
 		if err != nil {
 			r.failAt(place, err)
 			return
@@ -99,7 +98,7 @@ func (p *parser) parse(ctx context.Context, place int, file *sourceFile, progres
 	if file.deletion {
 		kind, rowKey = merge.Deletion, -1
 	}
-	name := file.name()
+	name, label := file.name(), file.rowLabel()
 	emit := func(record *files.Record) error {
 		sequence++
 		if record.Bad == nil {
@@ -113,7 +112,7 @@ func (p *parser) parse(ctx context.Context, place int, file *sourceFile, progres
 			p.filling.rejects, p.text = append(p.filling.rejects, reject.row()), p.text+len(reject.Record)
 		}
 		if rowKey >= 0 {
-			p.filling.cells[len(p.filling.cells)-p.width+rowKey] = rowKeyOf(name, sequence)
+			p.filling.cells[len(p.filling.cells)-p.width+rowKey] = rowKeyOf(label, sequence)
 		}
 		const cellsPerBatch, bytesPerBatch = 16 << 10, 4 << 20
 		if len(p.filling.cells) < cellsPerBatch && p.text < bytesPerBatch {
@@ -124,11 +123,6 @@ func (p *parser) parse(ctx context.Context, place int, file *sourceFile, progres
 	}
 	summary, err := p.readFile(ctx, file, columns, progress, emit)
 	return summary, cmp.Or(err, p.checkInspected(file, summary))
-}
-
-// rowKeyOf is the `_row` of a file's row.
-func rowKeyOf(file string, sequence int64) string {
-	return file + ":" + strconv.FormatInt(sequence%firstSequence(1), 10)
 }
 
 // checkInspected fails a file whose columns a stream without fields did not see in time.

@@ -27,6 +27,10 @@ type Work struct {
 
 	past    *ledger
 	pending []*sourceFile
+	// present has the orders of the loaded files that are still there, under any name. displaced counts those whose
+	// place another loaded file took.
+	present   map[int64]bool
+	displaced int
 	// lastUnchanged is the latest loaded file of rows that is still there, if any is.
 	lastUnchanged *sourceFile
 
@@ -92,7 +96,8 @@ func (s *Stream) Pending(ctx context.Context, state lake.StepState, full bool) (
 	if err != nil {
 		return nil, err
 	}
-	w.Reason = describeFiles(w, s.replaces(), len(unchanged))
+	w.Reason = describeFiles(w, s.replaces())
+	s.labelPending(w, unchanged)
 
 	switch before := past.Definition; {
 	case before == nil:
@@ -108,7 +113,7 @@ func (s *Stream) Pending(ctx context.Context, state lake.StepState, full bool) (
 		return w, nil
 	}
 	if s.replaces() {
-		w.Full, w.pending = true, matched
+		w.Full, w.pending = true, slices.Concat(unchanged, w.pending) // touching a file does not move it in the order
 	}
 	if past.Definition != nil && w.Full {
 		w.edit = s.planEdit(past, unchanged, full)
@@ -136,41 +141,6 @@ func (w *Work) toRead() []*sourceFile {
 
 func (f *sourceFile) isBeingWritten() bool { return f.object == nil && hasWriter(f.location) }
 
-// sortOut finds the pending files, and returns the others in the order in which they were loaded.
-func (s *Stream) sortOut(ctx context.Context, w *Work, matched []*sourceFile) (unchanged []*sourceFile, err error) {
-	var waiting []string
-	for _, file := range matched {
-		loaded, known := w.past.files[file.path]
-		if !known && file.object != nil { // it is hashed as it is downloaded
-			w.pending = append(w.pending, file)
-			continue
-		}
-		if known && loaded.stamp == file.stamp.String() {
-			file.hash, file.settled = loaded.hash, true
-		} else if file.hash, file.fault = file.hashContent(ctx, s.wallClock()); ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		if !known || file.hash != loaded.hash {
-			if file.isBeingWritten() {
-				waiting = append(waiting, file.name())
-			} else if file.stamp.size > 0 { // an empty file has no rows yet, and must not pass for a new version
-				w.pending = append(w.pending, file)
-			}
-			continue
-		}
-		unchanged = append(unchanged, file)
-		if file.settled && loaded.stamp != file.trustedStamp() {
-			loaded.stamp = file.trustedStamp()
-			w.Stamps[filePrefix+file.path] = loaded.String()
-		}
-	}
-	if len(waiting) > 0 {
-		w.Waiting = "waiting for " + listSome(waiting) + ", which a process has open for writing"
-	}
-	slices.SortFunc(unchanged, func(a, b *sourceFile) int { return cmp.Compare(w.past.files[a.path].order, w.past.files[b.path].order) })
-	return unchanged, nil
-}
-
 func (s *Stream) checkReplacement(matched []*sourceFile) error {
 	if len(matched) == 0 {
 		return fmt.Errorf("no file matches %s, and `write: replace` would empty the object; put the files there, or a file with only a header to empty it", s.source.Files)
@@ -187,11 +157,17 @@ func (s *Stream) checkReplacement(matched []*sourceFile) error {
 }
 
 // describeFiles is empty when the files give no reason to run.
-func describeFiles(w *Work, replaces bool, unchanged int) string {
-	changed := 0
+func describeFiles(w *Work, replaces bool) string {
+	changed, gone := 0, map[int64]bool{}
+	for _, loaded := range w.past.files {
+		if !w.present[loaded.order] {
+			gone[loaded.order] = true
+		}
+	}
 	for _, file := range w.pending {
-		if _, known := w.past.files[file.path]; known {
+		if file.earlier != nil {
 			changed++
+			delete(gone, file.earlier.order)
 		}
 	}
 	var parts []string
@@ -203,7 +179,7 @@ func describeFiles(w *Work, replaces bool, unchanged int) string {
 	add(len(w.pending)-changed, "new file")
 	add(changed, "changed file")
 	if replaces {
-		add(len(w.past.files)-changed-unchanged, "removed file")
+		add(len(gone)+w.displaced, "removed file")
 	}
 	return strings.Join(parts, ", ")
 }

@@ -17,12 +17,22 @@ type reading struct {
 	failure error // of the file after them
 	events  merge.Events
 	rejects rejects
+	// removed has deletions of the rows that have left an edited file, in a stream whose key is `_row`.
+	removed []plan.Node
 }
 
 // fileReport accounts for a file that was read whole.
 type fileReport struct {
 	*sourceFile
 	files.Summary
+	// traits is what the load adds to the file's entry in the ledger.
+	traits
+}
+
+// leaveOut drops the events at those sequences.
+func (r *reading) leaveOut(sequences plan.Node) {
+	sequences = plan.Rename(sequences)
+	r.events = r.events.Over(plan.JoinOn(plan.Anti, r.events.Node, sequences, []*plan.Column{r.events.Sequence}, sequences.Columns()))
 }
 
 // failAt gives up the file at that place, and those after it.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/tarndata/tarn/internal/engine/duck"
 	"github.com/tarndata/tarn/internal/ingest/files"
-	"github.com/tarndata/tarn/internal/ingest/merge"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
@@ -16,11 +15,6 @@ import (
 // RejectsTable holds a stream's bad rows, with their text. Dropping it loses nothing else.
 func RejectsTable(stream string) schema.Name {
 	return schema.Name{Layer: schema.State, Object: "stream/" + strings.ToLower(schema.ParseName(stream).Object) + "/rejects"}
-}
-
-// StateTables lists the tables that a stream may keep beside its object.
-func StateTables(stream string) []schema.Name {
-	return []schema.Name{RejectsTable(stream), merge.TombstonesTable(schema.ParseName(stream).Object)}
 }
 
 // rejectFields ends with the event's sequence; the table keeps the row's number in its file there.
@@ -120,6 +114,9 @@ func (s *Stream) stageRejects(ctx context.Context, env Env, r *reading, from int
 	var count int64
 	for _, file := range r.files[from:] {
 		paths.Rows, count = append(paths.Rows, schema.Row{file.name()}), count+file.Rejected
+		if file.readAs != "" && file.readAs != file.name() {
+			paths.Rows = append(paths.Rows, schema.Row{file.readAs})
+		}
 	}
 	var err error
 	switch whole := (lake.Read{Fields: write.Schema.FieldNames(), Located: true}); {
@@ -133,11 +130,7 @@ func (s *Stream) stageRejects(ctx context.Context, env Env, r *reading, from int
 		return nil, err
 	}
 	bad := r.rejects.inFiles(from, len(r.files))
-	number, err := plan.NewCall(plan.SQL, "%", bad.sequence(), plan.Int(firstSequence(1)))
-	if err != nil {
-		return nil, err
-	}
-	values := append(plan.Exprs(bad.Columns()[:len(rejectFields)-1]), plan.Convert(number, schema.Integer))
+	values := append(plan.Exprs(bad.Columns()[:len(rejectFields)-1]), rowNumber(bad.sequence()))
 	write.New = &plan.Project{Input: bad.Node, Cols: plan.ColumnsFor(rejectFields), Exprs: values}
 	return env.Lake.Stage(ctx, env.Session, write)
 }

@@ -69,7 +69,9 @@ func (c *compiler) checkFormerNames(stored *schema.Table) {
 		if old == "" || schema.SameField(old, field.Name) || stored == nil || stored.Index(field.Name) >= 0 {
 			continue
 		}
-		sameOld := func(other *project.StreamField) bool { return other != field && schema.SameField(other.RenamedFrom.Value, old) }
+		sameOld := func(other *project.StreamField) bool {
+			return other != field && schema.SameField(other.RenamedFrom.Value, old)
+		}
 		switch at := field.RenamedFrom.At; {
 		case c.definition.index(old) >= 0:
 			c.faultf(at, "renamed_from: the field %s is still defined; remove it, or remove renamed_from: if %s is a new field", old, field.Name)

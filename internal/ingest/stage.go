@@ -51,41 +51,68 @@ func (s *Stream) Stage(ctx context.Context, env Env, work *Work) (*Outcome, erro
 			return outcome, err
 		}
 	}
-	replays := work.edit != nil && len(work.edit.replay) > 0
-	r, err := s.read(ctx, env, work.toRead(), s.order.Partial || replays)
+	e := s.editOf(env, work)
+	withPresent := s.order.Partial || len(e.replay) > 0
+	r, err := s.read(ctx, env, work.toRead(), withPresent)
 	if err != nil {
 		return nil, err
 	}
+	again, removed, err := s.settleRowKeys(ctx, env, work, e, r)
+	if again {
+		if r, err = s.read(ctx, env, work.toRead(), withPresent); err == nil {
+			_, removed, err = s.settleRowKeys(ctx, env, work, e, r)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.removed = removed
 	return s.stageReading(ctx, env, work, r)
 }
 
-func (s *Stream) stageReading(ctx context.Context, env Env, work *Work, r *reading) (_ *Outcome, err error) {
-	base := env.View.Table(s.Table.Name)
-	e := work.edit
-	if e == nil && base != nil && work.past.Definition == nil {
-		e = s.compareWith(definitionOf(base.Schema))
-	} else if e == nil {
-		e = &edit{}
+// editOf is never nil. An object with no ledger is compared by its schema.
+func (s *Stream) editOf(env Env, work *Work) *edit {
+	if work.edit != nil {
+		return work.edit
 	}
-	list, replayed := work.toRead(), len(e.replay)
-	failure := explainFailure(r, replayed, len(list), s.replaces())
+	if base := env.View.Table(s.Table.Name); base != nil && work.past.Definition == nil {
+		return s.compareWith(definitionOf(base.Schema))
+	}
+	return &edit{}
+}
+
+func (s *Stream) stageReading(ctx context.Context, env Env, work *Work, r *reading) (*Outcome, error) {
+	base, e := env.View.Table(s.Table.Name), s.editOf(env, work)
+	replayed := len(e.replay)
+	failure := explainFailure(r, replayed, len(work.toRead()), s.replaces())
 	if failure != nil && (len(r.files) <= replayed || s.replaces()) {
 		return nil, failure
 	}
-
-	if err := s.checkColumns(ctx, env, work, e, r); err != nil {
+	v, err := s.revise(ctx, env, work, e, r)
+	if err == nil {
+		err = s.checkColumns(ctx, env, work, e, r)
+	}
+	if err != nil {
 		return nil, err
 	}
+	if len(r.removed) > 0 {
+		r.events = r.events.Plus(r.removed...)
+	}
+
 	var warnings []string
+	target := s.target(e.era(work.past))
 	load := merge.Load{Lake: env.Lake, View: env.View, Session: env.Session, Events: r.events, Indexes: env.Indexes}
 	if e.before != nil && base != nil && (!s.replaces() || !e.before.equal(s.definition)) {
-		m := &migration{Stream: s, edit: e, env: env, base: base, events: r.events}
+		m := s.newMigration(env, e, base, r)
 		if load.Stored, load.Events, err = m.run(ctx); err != nil {
 			return nil, err
 		}
-		warnings = m.warnings
+		warnings, load.Formerly = m.warnings, e.formerNames(s)
 	}
-	result, err := s.target(e.era(work.past)).Stage(ctx, load)
+	if err := v.checkDoubts(ctx, work.past, r, target, load); err != nil {
+		return nil, err
+	}
+	result, err := target.Stage(ctx, load)
 	if err == nil && s.replaces() {
 		err = s.checkRemoved(env, result.Object, contentsOf(r.files))
 	}
@@ -95,21 +122,23 @@ func (s *Stream) stageReading(ctx context.Context, env Env, work *Work, r *readi
 	if err != nil {
 		return nil, err
 	}
-	outcome := s.record(work, e, r)
-	outcome.Warnings = append(outcome.Warnings, warnings...)
-	outcome.Writes, outcome.RowsRead = result.Writes, outcome.RowsRead+result.RowsRead
-	outcome.Inserted, outcome.Updated, outcome.Deleted = result.Object.Inserted, result.Object.Updated, result.Object.Deleted
-	if result.Outdated > 0 && replayed == 0 {
-		outcome.Warnings = append(outcome.Warnings, fmt.Sprintf("left %s unchanged, as %s was no newer than what is stored or deleted",
-			countOf(result.Outdated, "key"), s.definition.Modified))
+	lines, err := v.stage(ctx, work, r)
+	if err != nil {
+		return nil, err
 	}
-
 	rejected, err := s.stageRejects(ctx, env, r, e.tail, s.replaces() || base == nil)
 	if err != nil {
 		return nil, err
 	}
-	if rejected != nil {
-		outcome.Writes = append(outcome.Writes, rejected)
+
+	outcome := s.record(work, e, r)
+	outcome.Warnings = append(outcome.Warnings, warnings...)
+	outcome.Writes = slices.DeleteFunc(append(result.Writes, rejected, lines), func(staged *lake.Staged) bool { return staged == nil })
+	outcome.RowsRead += result.RowsRead
+	outcome.Inserted, outcome.Updated, outcome.Deleted = result.Object.Inserted, result.Object.Updated, result.Object.Deleted
+	if result.Outdated > 0 && replayed == 0 {
+		outcome.Warnings = append(outcome.Warnings, fmt.Sprintf("left %s unchanged, as %s was no newer than what is stored or deleted",
+			countOf(result.Outdated, "key"), s.definition.Modified))
 	}
 	return outcome, failure
 }
@@ -137,7 +166,10 @@ func explainFailure(r *reading, replayed, total int, replaces bool) error {
 func (s *Stream) record(work *Work, e *edit, r *reading) *Outcome {
 	outcome := &Outcome{Set: map[string]string{}, Warnings: s.warningsOf(r.files[e.tail:], e)}
 	past := work.past
-	next := history{Definition: s.definition, Sealed: past.Sealed, Era: e.era(past), Columns: s.columnsSeenAfter(past, r.files)}
+	next := history{Definition: s.definition, Sealed: past.Sealed, Era: e.era(past), Columns: s.columnsSeenAfter(past, r.files), Distinct: past.Distinct, Journal: past.Journal}
+	if e.rekeyed {
+		next.Distinct = 0
+	}
 	if e.seal {
 		next.Sealed = past.lastOrder
 	}
@@ -151,11 +183,22 @@ func (s *Stream) record(work *Work, e *edit, r *reading) *Outcome {
 			outcome.Rejected += file.Rejected
 		}
 		if place < len(e.replay) {
+			if entry := past.files[file.path]; file.Rules != "" {
+				entry.Rules = file.Rules
+				outcome.Set[filePrefix+file.path] = entry.String()
+			}
 			continue
 		}
 		order++
-		next.Sealed = max(next.Sealed, past.files[file.path].order)
-		outcome.Set[filePrefix+file.path] = loadedFile{order, file.hash, file.trustedStamp()}.String()
+		if s.inbox != nil { // only files have entries
+			names = append(names, file.name())
+			continue
+		}
+		if own := past.files[file.path].order; !work.present[own] {
+			next.Sealed = max(next.Sealed, own)
+		}
+		file.Label = file.label
+		outcome.Set[filePrefix+file.path] = file.describedAs(loadedFile{order: order, traits: file.traits}).String()
 		names = append(names, file.name())
 	}
 	outcome.Set[historyKey] = next.String()

@@ -236,9 +236,7 @@ func (c *compiler) wire() {
 		c.faultf(c.source.Place("key"), "the source names its rows by %s; remove key:", listSome(theirs))
 	}
 	w.obstacle = w.described.Obstacle
-	if wide := c.formulasOfSeveralFields(); len(wide) > 0 && w.described.Whole {
-		w.request.Whole = true
-	} else if len(wide) > 0 && w.obstacle == "" {
+	if wide := c.formulasOfSeveralFields(); len(wide) > 0 && !w.described.Whole && w.obstacle == "" {
 		w.obstacle = fmt.Sprintf("the formula of %s reads several fields, and a change event carries only those that changed; compute it in a transform", listSome(wide))
 	}
 	w.request.Eligible = w.obstacle == ""

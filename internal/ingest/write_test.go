@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/tarndata/tarn/internal/ingest/merge"
 )
 
 func TestUpsertReplacesTheWholeRow(t *testing.T) {
@@ -46,14 +48,14 @@ func TestTombstonesHoldBackLateRowsAndHideTheKey(t *testing.T) {
 	w.save("1.csv", "id,at|ada@example.com,2026-01-02T00:00:00.000001Z|bo,2026-01-02")
 	w.save("Deletion_2.csv", "ada@example.com,|bo,2026-01-01")
 	w.run("bo,2026-01-02T00:00:00Z")
-	if tombstones := w.rowsOf(StateTables("t")[1]); strings.Contains(tombstones, "ada") || !strings.HasSuffix(tombstones, ".000001Z") {
+	if tombstones := w.rowsOf(merge.TombstonesTable("t")); strings.Contains(tombstones, "ada") || !strings.HasSuffix(tombstones, ".000001Z") {
 		t.Fatal(tombstones)
 	}
 	w.save("3.csv", "id,at|ada@example.com,2026-01-02T00:00:00.000001Z")
 	w.expectWarning(w.run("bo,2026-01-02T00:00:00Z"), "left 1 key unchanged")
 	w.save("4.csv", "id,at|ada@example.com,2026-01-03")
 	w.run("ada@example.com,2026-01-03T00:00:00Z|bo,2026-01-02T00:00:00Z")
-	w.expect(w.rowsOf(StateTables("t")[1]), "")
+	w.expect(w.rowsOf(merge.TombstonesTable("t")), "")
 }
 
 func TestListKeyAndQualifier(t *testing.T) {

@@ -8,6 +8,6 @@ import (
 )
 
 // inodeOf differs between any two calls that could matter, so only the host and the folder recognise a catalog.
-func inodeOf(info fs.FileInfo) uint64 { return uint64(info.ModTime().UnixNano()) }
+func inodeOf(fs.FileInfo) uint64 { return 0 }
 
 func freeBytes(string) int64 { return math.MaxInt64 }

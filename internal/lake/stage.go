@@ -49,6 +49,12 @@ type Staged struct {
 	spent   bool
 }
 
+// RetypesKey reports whether the key's fields keep their names and not their values, so that the feed loses the old keys.
+func (s *Staged) RetypesKey() bool {
+	return s.base != nil && s.draft != nil && !slices.Equal(keyIDs(s.base.snapshot), keyIDs(s.draft.next)) &&
+		slices.EqualFunc(s.base.Schema.Key, s.draft.next.Schema.Key, schema.SameField)
+}
+
 func (s *Staged) changedRows() int64 { return s.Inserted + s.Updated + s.Deleted }
 
 // Stage compares Old and New by key, and writes the difference. Equal rows are left alone.

@@ -114,4 +114,3 @@ func (v *View) TableAt(ctx context.Context, name schema.Name, version int64) (*T
 	}
 	return nil, fmt.Errorf("version %d of %s has %w", version, name, ErrExpired)
 }
-

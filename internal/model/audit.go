@@ -125,7 +125,7 @@ func (c referenceCheck) explain(ctx context.Context, idType schema.Type, sample 
 		if len(matches) > 0 {
 			i := slices.IndexFunc(sample, func(row schema.Row) bool { return schema.Format(row[0]) == schema.Format(matches[0][0]) })
 			return sample[i], fmt.Sprintf("it would match under %s. If the ids are that source's, add qualifiers: {%s: %s} to the mapping",
-				describeQualifier(matches[0][1]), c.field, cmp.Or(schema.Format(matches[0][1]), `""`)), nil
+				describeQualifier(matches[0][1]), c.field, cmp.Or(schema.Format(matches[0][1]), noQualifier)), nil
 		}
 	}
 	return sample[0], "they are kept, and match once those rows arrive", nil

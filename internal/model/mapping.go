@@ -29,7 +29,7 @@ func Declare(p *project.Project) ([]*step.Declaration, []project.Problem) {
 		}
 		if !object.broken {
 			declaration.Compile = func(catalog step.Catalog) (*step.Compiled, []project.Problem) {
-				c := &compiler{model: m, catalog: catalog, object: object, table: object.table(catalog)}
+				c := &compiler{model: m, catalog: catalog, object: object, table: object.table(catalog), premises: premises{}}
 				compiled := c.compile(declaration.ID())
 				return compiled, c.problems
 			}
@@ -62,6 +62,7 @@ type compiler struct {
 	object   *Object
 	table    *schema.Table
 	problems []project.Problem
+	premises premises
 }
 
 // feed is one mapping while it is compiled.
@@ -101,7 +102,7 @@ func (c *compiler) compile(id string) *step.Compiled {
 		rows = union.Inputs[0]
 	}
 	blame := func(rows []schema.Row) string { return c.blame(feeds, rows) }
-	return &step.Compiled{Operator: delta.Prepare(id, delta.Output{Table: c.table, Rows: rows, Blame: blame}), Audit: c.object.audit}
+	return &step.Compiled{Operator: delta.Prepare(id, delta.Output{Table: c.table, Rows: rows, Blame: blame}), Audit: c.object.audit, Premises: c.premises}
 }
 
 // checkTargets reports references to objects that nothing defines, and references of the wrong type.

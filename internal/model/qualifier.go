@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -41,7 +42,7 @@ func (q qualifiers) listed() []string {
 func (q qualifiers) String() string {
 	var shown []string
 	for _, value := range q.fixed {
-		shown = append(shown, cmp.Or(value, "none"))
+		shown = append(shown, cmp.Or(value, noQualifier))
 	}
 	if len(q.varying) > 0 {
 		shown = append(shown, "those in the rows of "+strings.Join(q.varying, " and "))
@@ -63,13 +64,24 @@ func (m *Model) qualifiersOf(catalog step.Catalog, name schema.Name) (all qualif
 
 func (m *Model) mappingQualifiers(catalog step.Catalog, object *Object, mapping *project.Mapping) qualifiers {
 	if given := pairFor(mapping.Qualifiers, object.Key[0]); given != nil {
-		return qualifiers{fixed: []string{given.Value.Value}}
+		return qualifiers{fixed: []string{m.qualifierGiven(given)}}
 	}
 	source := sourceName(catalog, mapping)
 	if pairFor(mapping.Fields, object.keyQualifier()) != nil {
 		return qualifiers{varying: []string{source.ID()}}
 	}
 	return m.sourceQualifiers(catalog, source)
+}
+
+// noQualifier is how a definition says null, unless a stream has a qualifier of that name.
+const noQualifier = "none"
+
+func (m *Model) qualifierGiven(given *project.Pair) string {
+	isNamed := slices.ContainsFunc(m.Project.Streams, func(s *project.Stream) bool { return s.Qualifier == noQualifier })
+	if given.Value.Value == noQualifier && !isNamed {
+		return ""
+	}
+	return given.Value.Value
 }
 
 func (m *Model) sourceQualifiers(catalog step.Catalog, name schema.Name) qualifiers {
@@ -169,8 +181,9 @@ func (c *compiler) qualifyAsGiven(f *feed, given *project.Pair) {
 	case pairFor(f.Fields, field.Name) == nil:
 		c.faultf(given.At, "the mapping %s does not fill %s; add it under fields:, or remove its qualifier", f.Name, field.Name)
 	default:
-		f.values[schema.QualifierOf(field.Name)] = constant(given.Value.Value)
-		if known := c.targetQualifiers(*field); len(known.listed()) > 0 && !slices.Contains(known.fixed, given.Value.Value) {
+		qualifier := c.model.qualifierGiven(given)
+		f.values[schema.QualifierOf(field.Name)] = constant(qualifier)
+		if known := c.targetQualifiers(*field); len(known.listed()) > 0 && !slices.Contains(known.fixed, qualifier) {
 			c.warnf(given.Value.At, "no row of %s has the qualifier %s, so %s will match none; its qualifiers are %s",
 				strings.Join(existing(c.catalog, field.Targets), " or "), given.Value, field.Name, known)
 		}
@@ -184,17 +197,76 @@ func (c *compiler) targetQualifiers(field Field) (all qualifiers) {
 	return all
 }
 
-// referenceQualifier is the source's own if the target is fed under it, and else the target's only one.
-func (c *compiler) referenceQualifier(f *feed, field Field, own qualifiers) plan.Expr {
-	targets := c.targetQualifiers(field)
-	switch {
-	case targets.admit(own):
-		return f.values[c.object.keyQualifier()]
-	case len(targets.listed()) == 1:
-		return constant(targets.fixed[0])
+// feeder is a mapping to a referenced object.
+type feeder struct {
+	source schema.Name
+	qualifiers
+	// keyedBy is the source's field that fills the object's key.
+	keyedBy *project.Pair
+	byRow   *project.Pair // what fills the key's qualifier, if a field does
+}
+
+func (c *compiler) feedersOf(field Field) (feeders []feeder) {
+	for _, target := range existing(c.catalog, field.Targets) {
+		object := c.model.Object(target)
+		if object == nil {
+			continue
+		}
+		for _, mapping := range object.Mappings {
+			feeders = append(feeders, feeder{sourceName(c.catalog, mapping), c.model.mappingQualifiers(c.catalog, object, mapping),
+				pairFor(mapping.Fields, object.Key[0]), pairFor(mapping.Fields, object.keyQualifier())})
+		}
 	}
-	c.faultf(pairFor(f.Fields, field.Name).At, "whose ids does %s hold? %s has the qualifiers %s, and %s has %s; add qualifiers: {%s: %s} to the mapping %s",
-		field.Name, strings.Join(existing(c.catalog, field.Targets), " or "), targets, f.source.Table.Name, own,
-		field.Name, cmp.Or(append(slices.Clone(targets.fixed), "NAME")...), f.Name)
+	return feeders
+}
+
+// ownFeeders lists those of the mapping's own source. If some take their key from the reference's field, only they count.
+func ownFeeders(f *feed, field Field, feeders []feeder) []feeder {
+	own := slices.DeleteFunc(slices.Clone(feeders), func(other feeder) bool { return other.source.ID() != f.source.Table.Name.ID() })
+	alike := slices.DeleteFunc(slices.Clone(own), func(other feeder) bool {
+		return other.keyedBy == nil || !schema.SameField(other.keyedBy.Value.Value, pairFor(f.Fields, field.Name).Value.Value)
+	})
+	if len(alike) > 0 {
+		return alike
+	}
+	return own
+}
+
+// referenceQualifier is the one that the source has on the target. Failing that it is the mapping's own if the target
+// is fed under it, and else the target's only one.
+func (c *compiler) referenceQualifier(f *feed, field Field, own qualifiers) plan.Expr {
+	targets, feeders := c.targetQualifiers(field), c.feedersOf(field)
+	var onTarget qualifiers
+	var byRow *plan.Column
+	for _, mine := range ownFeeders(f, field, feeders) {
+		if onTarget = onTarget.plus(mine.qualifiers); mine.byRow != nil {
+			byRow = plan.Find(f.source, mine.byRow.Value.Value)
+		} else if len(mine.listed()) != 1 {
+			byRow = plan.Find(f.source, qualifierField(f.source.Table))
+		}
+	}
+	taken := func(q qualifiers, value plan.Expr) plan.Expr {
+		c.premises.note(f, field, q, feeders)
+		return value
+	}
+	switch fed := len(onTarget.fixed)+len(onTarget.varying) > 0; {
+	case fed && onTarget.admit(own) && own.admit(onTarget) && byRow == nil, !fed && targets.admit(own):
+		return taken(own, f.values[c.object.keyQualifier()])
+	case len(onTarget.listed()) == 1:
+		return taken(onTarget, constant(onTarget.fixed[0]))
+	case byRow != nil:
+		return taken(onTarget, plan.Convert(byRow, schema.Text))
+	case !fed && len(targets.listed()) == 1:
+		return taken(targets, constant(targets.fixed[0]))
+	}
+	var choices []string
+	for _, qualifier := range targets.fixed {
+		choices = append(choices, fmt.Sprintf("{%s: %s}", field.Name, cmp.Or(qualifier, noQualifier)))
+	}
+	if len(targets.varying) > 0 {
+		choices = append(choices, fmt.Sprintf("{%s: NAME}", field.Name))
+	}
+	c.faultf(pairFor(f.Fields, field.Name).At, "whose ids does %s hold? %s has the qualifiers %s, and %s has %s; add qualifiers: %s to the mapping %s",
+		field.Name, strings.Join(existing(c.catalog, field.Targets), " or "), targets, f.source.Table.Name, own, strings.Join(choices, " or "), f.Name)
 	return nil
 }

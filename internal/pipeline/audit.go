@@ -10,9 +10,9 @@ import (
 
 // audit lets the steps that changed rows add warnings to their reports, now that every object is current.
 // A step makes at most one version of each output in a run.
-func (r *runner) audit(ctx context.Context, nodes []*node, reports []StepReport) error {
-	for i, n := range nodes {
-		report := &reports[i]
+func (r *runner) audit(ctx context.Context, nodes []*node) error {
+	for _, n := range nodes {
+		report := r.reports[n]
 		if n.Audit == nil || report.Inserted+report.Updated == 0 {
 			continue
 		}
@@ -23,6 +23,7 @@ func (r *runner) audit(ctx context.Context, nodes []*node, reports []StepReport)
 			}
 			warnings, err := n.Audit(ctx, env)
 			report.Warnings, report.RowsRead = append(report.Warnings, warnings...), report.RowsRead+env.RowsRead
+			r.reports[n] = report
 			return err
 		})
 		if err != nil {

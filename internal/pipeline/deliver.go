@@ -3,10 +3,13 @@ package pipeline
 import (
 	"context"
 	"fmt"
+	"strings"
 
+	"github.com/tarndata/tarn/internal/activate"
 	"github.com/tarndata/tarn/internal/engine/duck"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/render"
+	"github.com/tarndata/tarn/internal/schema"
 	"github.com/tarndata/tarn/internal/step"
 )
 
@@ -17,9 +20,9 @@ const deliveredTableKey = "step.table"
 func deliveryID(stepID string) string { return "delivery:" + stepID }
 
 // deliveryState is where a delivery stands with its object.
-func deliveryState(ctx context.Context, view *lake.View, n *node, table *lake.Table) (env *step.DeliveryEnv, revision int64, err error) {
-	state, err := view.Step(ctx, deliveryID(n.ID()))
-	env = &step.DeliveryEnv{View: view, Table: table, Values: state.Values}
+func deliveryState(ctx context.Context, view *lake.View, stepID string, table *lake.Table) (env *step.DeliveryEnv, revision int64, err error) {
+	state, err := view.Step(ctx, deliveryID(stepID))
+	env = &step.DeliveryEnv{ID: deliveryID(stepID), View: view, Table: table, Values: state.Values}
 	if env.Started = state.Values[deliveredTableKey] == table.UUID; env.Started {
 		env.Sent = state.Cursors[table.Schema.Name.ID()]
 	}
@@ -39,7 +42,7 @@ func (r *runner) startActions(ctx context.Context) error {
 			if table == nil {
 				return nil
 			}
-			env, _, err := deliveryState(ctx, view, n, table)
+			env, _, err := deliveryState(ctx, view, n.ID(), table)
 			isNew = !env.Started
 			return err
 		})
@@ -62,7 +65,7 @@ func (a *attempt) deliverOrOwe(ctx context.Context) error {
 			if table == nil {
 				return nil
 			}
-			env, _, err := deliveryState(ctx, view, a.node, table)
+			env, _, err := deliveryState(ctx, view, a.ID(), table)
 			a.owes = env.Started
 			return err
 		})
@@ -94,15 +97,20 @@ func (a *attempt) deliver(ctx context.Context, view *lake.View, lease *lake.Leas
 		a.block("waits for %s to be built", object)
 		return nil
 	}
-	env, revision, err := deliveryState(ctx, view, a.node, table)
+	env, revision, err := deliveryState(ctx, view, a.ID(), table)
 	if err != nil {
 		return err
 	}
 	env.Now, env.Forced, env.Gate = a.now, a.forced(), a.gate
-	env.Save = func(ctx context.Context, sent int64, values map[string]string) error {
+	home, err := a.locate(ctx, env)
+	if err != nil {
+		return err
+	}
+	wasCopy := env.CopyOf != ""
+	env.Save = func(ctx context.Context, sent int64, values map[string]string, drops ...schema.Name) error {
 		commit := lake.Commit{
-			Step: deliveryID(a.ID()), Revision: revision, Lease: lease,
-			Cursors: map[string]int64{object.ID(): sent}, Set: map[string]string{deliveredTableKey: table.UUID},
+			Step: deliveryID(a.ID()), Revision: revision, Lease: lease, Drops: drops, Cursors: map[string]int64{object.ID(): sent},
+			Set: map[string]string{deliveredTableKey: table.UUID, homeKey: residence{home, env.CopyOf}.String()},
 		}
 		for key, value := range values {
 			if value == "" {
@@ -114,7 +122,9 @@ func (a *attempt) deliver(ctx context.Context, view *lake.View, lease *lake.Leas
 		if err := a.lake.Commit(ctx, commit); err != nil {
 			return err
 		}
-		revision++
+		if revision++; wasCopy && env.CopyOf == "" {
+			return a.noteHome(ctx, residence{Home: home})
+		}
 		return nil
 	}
 	return a.withSession(ctx, func(session *duck.Session) error {
@@ -143,4 +153,45 @@ func (a *attempt) noteDelivery(sent step.Delivered) {
 	case report.Reason == "":
 		report.Reason = "nothing to send"
 	}
+}
+
+// prepareDeliveries has the deliveries of some objects, defined or not, keep what they need to end up right after a loss.
+// It counts the keys that each keeps, by its step's id. The caller has the lock.
+func (p *Pipeline) prepareDeliveries(ctx context.Context, loss activate.Loss, of func(*lake.Table) bool) (map[string]int64, error) {
+	var ids []string
+	err := p.withView(ctx, func(view *lake.View) (err error) { ids, err = view.Steps(ctx); return err })
+	kept := map[string]int64{}
+	for _, id := range ids {
+		if stepID, delivers := strings.CutPrefix(id, deliveryID("")); delivers && err == nil {
+			kept[stepID], err = p.prepareDelivery(ctx, stepID, loss, of)
+		}
+	}
+	return kept, err
+}
+
+func (p *Pipeline) prepareDelivery(ctx context.Context, stepID string, loss activate.Loss, of func(*lake.Table) bool) (keys int64, err error) {
+	lease, err := p.lake.Lease(ctx, deliveryID(stepID))
+	if err != nil {
+		return 0, err
+	}
+	defer lease.Release()
+	err = p.Read(ctx, func(view *lake.View, session *duck.Session) error {
+		state, err := view.Step(ctx, deliveryID(stepID))
+		for _, table := range view.Tables() {
+			if err != nil || table.UUID != state.Values[deliveredTableKey] || !of(table) {
+				continue
+			}
+			env := &step.DeliveryEnv{ID: deliveryID(stepID), View: view, Session: session, Table: table, Values: state.Values, Started: true}
+			var commit *lake.Commit
+			if commit, keys, err = activate.Owe(ctx, p.lake, env, loss); commit == nil {
+				return err
+			}
+			if commit.Step, commit.Revision = env.ID, state.Revision; loss == activate.Keys {
+				commit.Unset = []string{deliveredTableKey}
+			}
+			return p.lake.Commit(ctx, *commit)
+		}
+		return err
+	})
+	return keys, err
 }

@@ -21,6 +21,7 @@ import (
 const (
 	fingerprintKey = "step.fingerprint"
 	timeKey        = "step.time"
+	premisesKey    = "step.premises"
 	inputKeyPrefix = "step.input." // the identity of each input and of the fields read from it
 )
 
@@ -109,6 +110,13 @@ func (a *attempt) survey(ctx context.Context, env *step.Env) (situation, error) 
 			return s, err
 		}
 	}
+	if before := env.State.Values[premisesKey]; a.Premises != nil && before != a.premises() {
+		if table := env.View.Table(a.Writes[0]); table != nil && table.Rows > 0 {
+			if err := a.Premises.Check(before, table.Rows, a.gate); err != nil {
+				return s, err
+			}
+		}
+	}
 	if s.outdated == "" {
 		s.clock = a.Operator.Clock(env.Before, env.Now)
 	}
@@ -144,15 +152,24 @@ func (a *attempt) derive(ctx context.Context, view *lake.View) error {
 	} else if err != nil {
 		return err
 	}
+	if a.passed[a.node] = a.behind != ""; a.passed[a.node] && !a.mustPass(env) {
+		a.block("blocked by %s", a.behind)
+		return nil
+	}
 	situation, err := a.survey(ctx, env)
 	if err != nil {
 		return err
 	}
 	decision := decide(situation)
-	a.report.Mode, a.report.Reason = decision.mode, decision.reason
+	if a.report.Mode, a.report.Reason = decision.mode, decision.reason; a.behind != "" {
+		a.report.Reason += "; consent passes, with the last good state of " + a.behind
+	}
 	a.report.InputRows, _ = situation.totals()
 	if a.superseded(situation.outdated == definitionChanged) {
 		return nil
+	}
+	if premises := a.premises(); a.report.Mode == Skipped && premises != env.State.Values[premisesKey] {
+		return a.commit(ctx, lake.Commit{Revision: env.State.Revision, Set: map[string]string{premisesKey: premises}}, false)
 	}
 	if rests, err := a.restsUntilWake(ctx, env, situation); rests || err != nil || !a.report.Worked() {
 		return err
@@ -188,6 +205,9 @@ func (a *attempt) compute(ctx context.Context, env *step.Env) error {
 		Set: map[string]string{fingerprintKey: a.Operator.Fingerprint(), timeKey: env.Now.Format(time.RFC3339Nano)},
 	}
 	maps.Copy(commit.Set, outcome.Set)
+	if premises := a.premises(); premises != env.State.Values[premisesKey] {
+		commit.Set[premisesKey] = premises
+	}
 	for _, input := range a.Operator.Inputs() {
 		id := input.Table.Name.ID()
 		commit.Cursors[id], commit.Set[inputKeyPrefix+id] = env.Inputs[id].Version, identityOf(env.Inputs[id], input)
@@ -198,7 +218,7 @@ func (a *attempt) compute(ctx context.Context, env *step.Env) error {
 		})
 	}
 	commit.Drops = append(commit.Drops, outcome.Drops...)
-	return a.commit(ctx, commit, a.Delivery == nil)
+	return a.commit(ctx, commit, a.Delivery == nil && a.Audit == nil)
 }
 
 func stateTablesOf(view *lake.View, stepID string) (names []schema.Name) {
@@ -208,4 +228,11 @@ func stateTablesOf(view *lake.View, stepID string) (names []schema.Name) {
 		}
 	}
 	return names
+}
+
+func (n *node) premises() string {
+	if n.Premises == nil {
+		return ""
+	}
+	return n.Premises.String()
 }

@@ -19,10 +19,10 @@ import (
 type node struct {
 	*step.Declaration
 	step.Compiled
-	source    *project.Stream
-	stream    *ingest.Stream
-	streaming bool              // priced as Data 360 prices streaming
-	sparkAt   *project.Position // where its definition says engine: spark, if it does
+	source      *project.Stream
+	stream      *ingest.Stream
+	streaming   bool              // priced as Data 360 prices streaming
+	sparkAt     *project.Position // where its definition says engine: spark, if it does
 	renamedFrom project.Text
 	// formerID is the step's id before renamedFrom, if the lake bears that out and nothing else has that id.
 	formerID string
@@ -36,7 +36,9 @@ type node struct {
 	waitsFor *node
 	// proven is set once a scheduler has found or brought the step up to date under this definition.
 	proven bool
-	follow following
+	// carriesConsent is set when opt-outs pass through the step, so that no failure above it may stop it.
+	carriesConsent bool
+	follow         following
 }
 
 func (n *node) isReady() bool { return n.stream != nil || n.Operator != nil || n.Delivery != nil }
@@ -56,7 +58,7 @@ type graph struct {
 	nodes    []*node // each after those that it reads
 	writers  map[string]*node
 	names    []schema.Name
-	stored   []schema.Name // the objects in the lake, defined or not
+	stored   []*schema.Table // the objects in the lake, defined or not
 	problems []project.Problem
 
 	compileStream func(*node) (*ingest.Stream, []project.Problem)
@@ -71,9 +73,9 @@ func (p *Pipeline) compile(ctx context.Context, view *lake.View) *graph {
 			n.problems = append(n.problems, project.Faultf(n.At, "%v", err))
 		}
 	}
-	var stored []schema.Name
+	var stored []*schema.Table
 	for _, table := range view.Tables() {
-		stored = append(stored, table.Schema.Name)
+		stored = append(stored, table.Schema)
 	}
 	compileStream := func(n *node) (*ingest.Stream, []project.Problem) { return p.compileStream(ctx, view, n) }
 	return p.compileDeclared(declared, problems, stored, compileStream)
@@ -95,12 +97,12 @@ func (p *Pipeline) compileStream(ctx context.Context, view *lake.View, n *node) 
 	return stream, problems
 }
 
-func (p *Pipeline) compileWith(stored []schema.Name, compileStream func(*node) (*ingest.Stream, []project.Problem)) *graph {
+func (p *Pipeline) compileWith(stored []*schema.Table, compileStream func(*node) (*ingest.Stream, []project.Problem)) *graph {
 	declared, problems := p.declare()
 	return p.compileDeclared(declared, problems, stored, compileStream)
 }
 
-func (p *Pipeline) compileDeclared(declared []*node, problems []project.Problem, stored []schema.Name, compileStream func(*node) (*ingest.Stream, []project.Problem)) *graph {
+func (p *Pipeline) compileDeclared(declared []*node, problems []project.Problem, stored []*schema.Table, compileStream func(*node) (*ingest.Stream, []project.Problem)) *graph {
 	g := &graph{writers: map[string]*node{}, stored: stored, problems: slices.Concat(p.problems, problems), compileStream: compileStream}
 	for _, n := range declared {
 		g.claim(n)
@@ -108,6 +110,7 @@ func (p *Pipeline) compileDeclared(declared []*node, problems []project.Problem,
 	for _, n := range declared {
 		g.visit(n)
 	}
+	g.markConsent()
 	for _, n := range g.nodes {
 		if n.peekedEarly && n.isReady() { // everything can be seen now, so its warnings are complete
 			g.stack = []*node{n}
@@ -265,7 +268,11 @@ func (g *graph) Table(name schema.Name, prefer schema.Layer) (*schema.Table, err
 	}
 	name, err := resolve(name, prefer, candidates)
 	if err != nil {
-		if stored, unknown := resolve(name, prefer, g.stored); unknown == nil && g.writers[stored.ID()] == nil {
+		var names []schema.Name
+		for _, table := range g.stored {
+			names = append(names, table.Name)
+		}
+		if stored, unknown := resolve(name, prefer, names); unknown == nil && g.writers[stored.ID()] == nil {
 			return nil, fmt.Errorf("%s is still stored, but its definition is gone; define it again, or read another object", stored)
 		}
 		return nil, err
@@ -281,6 +288,11 @@ func (g *graph) Table(name schema.Name, prefer schema.Layer) (*schema.Table, err
 	for _, table := range writer.tables {
 		if table.Name.ID() == name.ID() {
 			return table, nil
+		}
+	}
+	if reader != nil && reader.Kind == step.Activation { // opt-outs still apply to the last good state
+		if at := slices.IndexFunc(g.stored, func(table *schema.Table) bool { return table.Name.ID() == name.ID() }); at >= 0 {
+			return g.stored[at], nil
 		}
 	}
 	if reader != nil {

@@ -126,7 +126,7 @@ func (a *attempt) cause(ctx context.Context) (cause string) {
 			for id, table := range env.Inputs {
 				versions[id] = table.Version
 			}
-			cause = hold.Identify(a.Operator.Fingerprint(), versions)
+			cause = hold.Identify(a.Operator.Fingerprint(), a.premises(), versions)
 			return nil
 		}
 		state, err := view.Step(ctx, a.ID())

@@ -29,7 +29,7 @@ type Graph struct {
 
 // Step is what a scheduler knows of one step.
 type Step struct {
-	ID       string
+	ID string
 	// FormerID is what a renamed step's pause and schedule may still be noted under.
 	FormerID string
 	Schedule project.Scheduled
@@ -38,6 +38,8 @@ type Step struct {
 	Upstream []*Step
 	Stream   *ingest.Stream // nil for any other kind, and for a stream with a fault
 	Delivers bool
+	// PassesFailures is set when the step must have its turns although one above it fails.
+	PassesFailures bool
 	// Faulty is set when only an edit can make the step run.
 	Faulty bool
 	node   *node
@@ -54,6 +56,7 @@ func (p *Pipeline) Compile(ctx context.Context) (*Graph, error) {
 	for _, n := range g.graph.nodes {
 		s := &Step{ID: n.ID(), FormerID: n.formerID, Schedule: n.Schedule, Writes: n.Writes, Stream: n.stream, node: n}
 		s.Delivers, s.Faulty = n.Delivery != nil, !n.isReady() && !n.discoversFields()
+		s.PassesFailures = n.passesFailures()
 		for _, upstream := range n.upstream {
 			s.Upstream = append(s.Upstream, steps[upstream]) // a cycle's last read is never noted
 		}
@@ -81,6 +84,8 @@ type Agenda interface {
 	// Wants is asked about each step in order. Done follows each yes.
 	Wants(*Step) bool
 	Done(*Step, Turn)
+	// Behind gives a step above that is failing or blocked, or nil.
+	Behind(*Step) *Step
 }
 
 // Turn is what came of a step's turn in a round.
@@ -145,6 +150,9 @@ func (r *runner) followAgenda(ctx context.Context, steps []*Step, agenda Agenda)
 			return ErrNewColumns
 		}
 		a := r.newAttempt(s.node)
+		if above := agenda.Behind(s); above != nil {
+			a.behind = above.node.label()
+		}
 		if a.run(ctx, a.work); a.report.isNews() {
 			err = look()
 		}
@@ -208,7 +216,7 @@ func (r *runner) finishAutomatic(ctx context.Context) (recorded bool, err error)
 	if err := r.begin(ctx); err != nil {
 		return true, err
 	}
-	return true, r.finish(ctx, nodes)
+	return true, errors.Join(r.audit(ctx, nodes), r.finish(ctx, nodes))
 }
 
 // superseded blocks a step that another process has since run under an edit which this scheduler refused or lacks.

@@ -3,12 +3,15 @@ package pipeline
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/tarndata/tarn/internal/activate"
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
 	"github.com/tarndata/tarn/internal/step"
 )
@@ -27,7 +30,7 @@ func (p *Pipeline) Maintain(ctx context.Context, purge bool) (*MaintainReport, e
 	var report MaintainReport
 	err := p.exclusively(ctx, func() (err error) {
 		lake.FreeReserve(p.root)
-		if err := p.withView(ctx, func(view *lake.View) error { return p.forgetRemoved(ctx, view) }); err != nil {
+		if err := p.withView(ctx, func(view *lake.View) error { return p.forgetRemoved(ctx, view, purge) }); err != nil {
 			return err
 		}
 		if purge {
@@ -45,8 +48,8 @@ func (p *Pipeline) Maintain(ctx context.Context, purge bool) (*MaintainReport, e
 }
 
 // forgetRemoved frees what derived steps that are no longer defined remembered. Their objects stay until dropped,
-// and so does all that a stream knows, which cannot be rebuilt.
-func (p *Pipeline) forgetRemoved(ctx context.Context, view *lake.View) error {
+// and so does what cannot be rebuilt: all that a stream knows, and what an activation's destination holds.
+func (p *Pipeline) forgetRemoved(ctx context.Context, view *lake.View, purge bool) error {
 	declared, _ := p.declare()
 	err := p.assumeRenames(ctx, view, declared)
 	if err != nil || slices.ContainsFunc(declared, func(n *node) bool { return project.HasFaults(n.problems) }) {
@@ -59,6 +62,10 @@ func (p *Pipeline) forgetRemoved(ctx context.Context, view *lake.View) error {
 	for _, id := range ids {
 		defined := slices.ContainsFunc(declared, func(n *node) bool { return id == n.ID() || id == deliveryID(n.ID()) })
 		if defined || !isRebuildable(id) {
+			continue
+		}
+		name, delivers := strings.CutPrefix(id, deliveryID(step.ID(step.Activation, "")))
+		if delivers && (!purge || view.Table(schema.Name{Layer: schema.Activation, Object: name}) != nil) {
 			continue
 		}
 		if err := p.forget(ctx, view, id); err != nil {
@@ -79,10 +86,8 @@ func isRebuildable(stepID string) bool {
 
 // forget removes the step's record first, so that after a crash in between it rebuilds.
 func (p *Pipeline) forget(ctx context.Context, view *lake.View, stepID string, objects ...schema.Name) error {
-	for _, id := range []string{stepID, deliveryID(stepID)} {
-		if err := p.lake.ForgetStep(ctx, id); err != nil {
-			return err
-		}
+	if err := p.lake.ForgetStep(ctx, stepID); err != nil {
+		return err
 	}
 	return p.lake.Commit(ctx, lake.Commit{Drops: append(stateTablesOf(view, stepID), objects...)})
 }
@@ -97,15 +102,35 @@ func (p *Pipeline) preparePurge(ctx context.Context) (warnings []string, err err
 		switch {
 		case status.State == Undefined:
 			warnings = append(warnings, fmt.Sprintf("%s has no definition, so deletes do not reach it; `tarn drop %s`, and purge again", status.Object, status.Object))
-		case status.Kind == step.Action && status.Backlog > 0:
-			warnings = append(warnings, fmt.Sprintf("action %s had not sent all its changes, and fails until `tarn run --full %[1]s` if they were purged", status.Name))
 		case status.State != Fresh && status.Rows > 0:
 			warnings = append(warnings, fmt.Sprintf("%s is %s, so deletes may not have reached it; `tarn run %s`, and purge again", status.Object, status.State, status.Name))
+		}
+	}
+	kept, err := p.prepareDeliveries(ctx, activate.History, func(*lake.Table) bool { return true })
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range slices.Sorted(maps.Keys(kept)) {
+		if kept[id] > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s has not sent all its changes, so it keeps %s until it has; purge again after that",
+				strings.Replace(id, ":", " ", 1), render.Counted(kept[id], "key")))
 		}
 	}
 	for _, t := range p.Project.Transforms {
 		if t.Write == project.Upsert {
 			warnings = append(warnings, fmt.Sprintf("transform %s has write: upsert, so it keeps rows whose sources were deleted; run it once with write: replace and --accept to lose them", t.Name))
+		}
+	}
+	for _, stream := range p.Project.Streams {
+		if stream.API == nil {
+			continue
+		}
+		failed, err := ingest.InboxOf(p.Project, stream.Name).PurgeOpenJobs()
+		if err != nil {
+			return nil, err
+		}
+		for _, id := range failed {
+			warnings = append(warnings, fmt.Sprintf("the open bulk job %s of stream %s lost its files and has failed; send them again in a new job", id, stream.Name))
 		}
 	}
 	if err := p.forgetHolds(ctx, func(string) bool { return true }); err != nil { // they may quote values
@@ -156,6 +181,9 @@ func (p *Pipeline) drop(ctx context.Context, object string, onUnreleased func(er
 			if writer := writerOf(declared, dropped); writer != nil {
 				return fmt.Errorf("%s is written by %s (%s); remove that definition first", dropped, writer.label(), writer.At)
 			}
+			if _, err := p.prepareDeliveries(ctx, activate.Keys, named(dropped)); err != nil {
+				return err
+			}
 			if slices.ContainsFunc(declared, func(n *node) bool { return n.ID() == table.Writer }) { // it writes elsewhere now
 				return p.lake.Commit(ctx, lake.Commit{Drops: []schema.Name{dropped}})
 			}
@@ -185,4 +213,8 @@ func (p *Pipeline) drop(ctx context.Context, object string, onUnreleased func(er
 
 func (p *Pipeline) tidy(ctx context.Context) error {
 	return p.lake.Tidy(ctx, p.Project.Lake.Retention)
+}
+
+func named(name schema.Name) func(*lake.Table) bool {
+	return func(table *lake.Table) bool { return table.Schema.Name.ID() == name.ID() }
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/tarndata/tarn/internal/hold"
 	"github.com/tarndata/tarn/internal/lake"
@@ -119,6 +120,11 @@ func (a *attempt) foreseeDerived(ctx context.Context, view *lake.View) error {
 	if err != nil {
 		return err
 	}
+	expectsConsent := slices.ContainsFunc(a.upstream, func(above *node) bool { return above.carriesConsent && a.reports[above].Worked() })
+	if a.passed[a.node] = a.behind != ""; a.passed[a.node] && !a.mustPass(env) && !expectsConsent {
+		a.block("blocked by %s", a.behind)
+		return nil
+	}
 	for i, input := range a.Operator.Inputs() {
 		writer := a.graph.writers[input.Table.Name.ID()]
 		switch expected := a.reports[writer]; {
@@ -147,7 +153,7 @@ func backlog(ctx context.Context, view *lake.View, n *node) (int64, error) {
 	if table == nil {
 		return 0, nil
 	}
-	env, _, err := deliveryState(ctx, view, n, table)
+	env, _, err := deliveryState(ctx, view, n.ID(), table)
 	if err != nil || !env.Started && !n.Delivery.Backfills() {
 		return 0, err
 	}

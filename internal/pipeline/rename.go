@@ -54,7 +54,9 @@ func (p *Pipeline) markRenamed(declared []*node) (problems []project.Problem) {
 	}
 	// Mappings store nothing under their own names, since those of one object are one step.
 	for _, d := range p.Project.Mappings {
-		isOld := func(other *project.Mapping) bool { return other != d && strings.EqualFold(other.Name, d.RenamedFrom.Value) }
+		isOld := func(other *project.Mapping) bool {
+			return other != d && strings.EqualFold(other.Name, d.RenamedFrom.Value)
+		}
 		if slices.ContainsFunc(p.Project.Mappings, isOld) {
 			problems = append(problems, project.Faultf(d.RenamedFrom.At, "mapping %s: %v", d.Name, stillDefined(step.Mapping, d.RenamedFrom.Value)))
 		}

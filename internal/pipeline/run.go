@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarndata/tarn/internal/activate"
 	"github.com/tarndata/tarn/internal/hold"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/project"
@@ -47,11 +48,13 @@ type runner struct {
 	reports map[*node]StepReport
 	// recorded marks the steps whose report went in with their commit.
 	recorded map[*node]bool
+	// passed marks the steps that ran past a failure, for consent. They still block their other readers.
+	passed map[*node]bool
 	// automatic marks a scheduler's run: see Graph.Round.
 	automatic bool
 	listener  *listener         // nil unless streams may be followed
-	notes map[string]string // the lake's; nil until they are read
-	renamed []string // the ids of the steps that this run has carried over from other names
+	notes     map[string]string // the lake's; nil until they are read
+	renamed   []string          // the ids of the steps that this run has carried over from other names
 }
 
 // prepare compiles the project and picks the steps.
@@ -71,7 +74,7 @@ func (p *Pipeline) prepare(ctx context.Context, options RunOptions) (r *runner, 
 func (p *Pipeline) newRunner(options RunOptions) *runner {
 	return &runner{
 		Pipeline: p, request: options, now: p.options.Now().UTC().Truncate(time.Microsecond),
-		reports: map[*node]StepReport{}, recorded: map[*node]bool{},
+		reports: map[*node]StepReport{}, recorded: map[*node]bool{}, passed: map[*node]bool{},
 	}
 }
 
@@ -111,7 +114,11 @@ func (p *Pipeline) Run(ctx context.Context, options RunOptions) (*RunReport, err
 			return context.Cause(ctx)
 		}
 		// The steps' work is safe by now, so trouble with the bookkeeping only warns.
-		if err := errors.Join(r.audit(ctx, nodes, report.Steps), r.finish(ctx, nodes), r.tidy(ctx)); err != nil {
+		err = errors.Join(r.audit(ctx, nodes), r.finish(ctx, nodes), r.tidy(ctx))
+		for i, n := range nodes {
+			report.Steps[i] = r.reports[n]
+		}
+		if err != nil {
 			report.Warnings = append(report.Warnings, "housekeeping will be tried again after the next run: "+err.Error())
 		}
 		return nil
@@ -138,6 +145,7 @@ type attempt struct {
 	started   time.Time
 	gate      hold.Gate // set while the work is gated
 	committed bool      // since the gate was set
+	behind    string    // names a step above that has failed or is blocked, if any
 	// What a Turn tells a scheduler.
 	more, owes bool
 	clockWake  time.Duration
@@ -201,10 +209,13 @@ func (a *attempt) mayRun() bool {
 		return false
 	}
 	for _, upstream := range a.upstream {
-		if report := a.reports[upstream]; report.Mode == Failed || report.Blocked {
-			a.block("blocked by %s", upstream.label())
-			return false
+		if report := a.reports[upstream]; a.behind == "" && (report.Mode == Failed || report.Blocked || a.passed[upstream]) {
+			a.behind = upstream.label()
 		}
+	}
+	if a.behind != "" && !a.passesFailures() {
+		a.block("blocked by %s", a.behind)
+		return false
 	}
 	switch {
 	case a.isReady():
@@ -220,7 +231,7 @@ func (a *attempt) mayRun() bool {
 }
 
 func (a *attempt) work(ctx context.Context) error {
-	if err := a.gated(ctx, a.ID(), a.build); err != nil || a.Delivery == nil || a.report.Blocked {
+	if err := a.gated(ctx, a.ID(), a.build); err != nil || a.Delivery == nil || a.report.Blocked && !a.owesOptOuts(ctx) {
 		return err
 	}
 	return a.deliverOrOwe(ctx)
@@ -253,6 +264,14 @@ func (a *attempt) commit(ctx context.Context, commit lake.Commit, last bool) err
 		}
 		a.stopWatch()
 		commit.Report = a.report.encode()
+	}
+	for _, write := range commit.Writes {
+		if write == nil || !write.RetypesKey() {
+			continue
+		}
+		if _, err := a.prepareDeliveries(ctx, activate.Keys, named(write.Name)); err != nil {
+			return err
+		}
 	}
 	commit.Step, commit.Run = a.ID(), a.id
 	if err := a.lake.Commit(ctx, commit); err != nil {

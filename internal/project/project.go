@@ -85,6 +85,8 @@ type Lake struct {
 	Memory Bytes `yaml:"memory"`
 	// Cache bounds the local copies of a warehouse on S3; 0 leaves it to the lake's default.
 	Cache Bytes `yaml:"cache"`
+	// Secrets lists the variables that a definition sent over the API may name.
+	Secrets Names `yaml:"secrets"`
 }
 
 // DefaultRetention is how long old versions are kept unless the project says otherwise.

@@ -63,6 +63,7 @@ type StreamField struct {
 	Timezone    string      `yaml:"timezone"`
 	Formula     Text        `yaml:"formula"`
 	Optional    bool        `yaml:"optional"` // a file may lack its column
+	RenamedFrom Text        `yaml:"renamed_from"`
 	Description string      `yaml:"description"`
 }
 

@@ -28,8 +28,9 @@ type entry struct {
 	lastTurn       time.Time
 	retry          backOff
 	// blocked steps wait for something that they read to run or change, and held ones for it to stop failing.
-	blocked, held bool
-	clockAt       time.Time
+	blocked bool
+	heldBy  *entry
+	clockAt time.Time
 	// polled is set while a source rests between polls, which an edit of something else does not cut short.
 	polled bool
 	// cronAt stays in the past until the run that it calls for has succeeded.
@@ -65,12 +66,14 @@ func (e *entry) filesChanged(now time.Time) {
 // reviewHold looks at the steps above, which must have been reviewed first. As in `tarn run`, a failure blocks
 // what depends on it, so that the two sides of a diamond agree. A cron or manual input is allowed to lag.
 func (e *entry) reviewHold() {
-	e.held = false
+	was := e.heldBy
+	e.heldBy = nil
 	for _, above := range e.upstream {
-		if !above.Schedule.IsCron() && !above.Schedule.IsManual() {
-			e.held = e.held || above.held || above.blocked || above.retry.failures > 0
+		if !above.Schedule.IsCron() && !above.Schedule.IsManual() && (above.heldBy != nil || above.blocked || above.retry.failures > 0) {
+			e.heldBy = above
 		}
 	}
+	e.blocked = e.blocked && (was == nil || e.heldBy != nil || !e.PassesFailures)
 }
 
 // due is when the step should next have a turn.
@@ -79,7 +82,7 @@ func (e *entry) due() time.Time {
 	if !e.Schedule.IsCron() {
 		at = earliest(e.waiting, e.clockAt)
 	}
-	if at.IsZero() || e.Schedule.IsManual() || e.blocked || e.held || e.Faulty && e.retry.failures > 0 {
+	if at.IsZero() || e.Schedule.IsManual() || e.blocked || e.heldBy != nil && !e.PassesFailures || e.Faulty && e.retry.failures > 0 {
 		return time.Time{}
 	}
 	return latest(at, latest(e.notBefore, e.retry.retryAt))

@@ -115,6 +115,15 @@ func (a *agenda) Wants(step *pipeline.Step) bool {
 	return true
 }
 
+func (a *agenda) Behind(step *pipeline.Step) *pipeline.Step {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if e := a.entries[step.ID]; a.graph == a.Scheduler.graph && e.heldBy != nil {
+		return e.heldBy.Step
+	}
+	return nil
+}
+
 func (a *agenda) Done(step *pipeline.Step, turn pipeline.Turn) {
 	if served := a.endTurn(step, turn); !served.IsZero() {
 		a.noteServed(step, served)

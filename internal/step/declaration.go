@@ -51,6 +51,16 @@ type Compiled struct {
 	Operator Operator
 	Delivery Delivery
 	Audit    Audit
+	Premises Premises
+	// Consent lists the inputs whose changes must get through, whatever has failed above the step.
+	Consent []schema.Name
+}
+
+// Premises are what a definition takes for granted of others, which an edit there can change unnoticed.
+type Premises interface {
+	String() string
+	// Check shows the gate how they differ from those that some stored rows were written under.
+	Check(before string, rows int64, gate hold.Gate) error
 }
 
 // Audit warns about rows that an operator wrote. It runs after the run's last step, so it may look at any object.
@@ -114,8 +124,20 @@ type DeliveryEnv struct {
 	Forced bool
 	// Gate judges a change that looks like an accident.
 	Gate hold.Gate
-	// Save commits the cursor and sets values; an empty value is removed.
-	Save func(ctx context.Context, sent int64, values map[string]string) error
+	// Restored is set when the lake came from a backup, so that the destination may hold what the lake never saw.
+	// The first Save ends that.
+	Restored bool
+	// CopyOf names the lake that this one is a copy of, until a delivery outside the project clears it.
+	CopyOf string
+	// ID names the delivery's state.
+	ID string
+	// Save commits the cursor, sets values and drops State tables. An empty value is removed.
+	Save func(ctx context.Context, sent int64, values map[string]string, drops ...schema.Name) error
+}
+
+// StateName names a State table of the delivery.
+func (e *DeliveryEnv) StateName(part string) schema.Name {
+	return schema.Name{Layer: schema.State, Object: e.ID + "/" + part}
 }
 
 // Delivered is what an attempt sent.

@@ -63,7 +63,7 @@ type Description struct {
 	Obstacle string `json:"obstacle,omitempty"`
 	// Lists names the text fields that spell a list. A stream that declares no fields makes them lists.
 	Lists []string `json:"lists,omitempty"`
-	// Whole is set by a source that heeds Request.Whole.
+	// Whole is set by a source that never calls Sink.Patch.
 	Whole bool `json:"whole,omitempty"`
 }
 
@@ -81,8 +81,6 @@ type Request struct {
 	From   Position
 	// Eligible is set when the Description has no Obstacle, so that a Follow may come later.
 	Eligible bool
-	// Whole forbids Sink.Patch, since a formula of the stream reads several fields, or a stored row may lack a rejected change.
-	Whole bool
 	// Owner is 24 letters and digits that stand for this stream in this copy of the project.
 	Owner string
 }

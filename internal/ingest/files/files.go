@@ -43,9 +43,11 @@ type Reject struct{ Field, Value, Reason, Record string }
 
 // Summary accounts for a file.
 type Summary struct {
-	Rows           int64    // records emitted, bad ones included
-	Rejected       int64    // the bad ones
-	NewColumns     []string // in the file, and read by no Column
+	Rows       int64    // records emitted, bad ones included
+	Rejected   int64    // the bad ones
+	NewColumns []string // in the file, and read by no Column
+	// HasHeader is set when the file names its columns once, for all its rows.
+	HasHeader      bool
 	MissingColumns []string // names of the Columns that the file lacks
 	Warnings       []string
 }

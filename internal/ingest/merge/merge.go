@@ -40,6 +40,8 @@ type Load struct {
 	// Stored, when set, stands in for all the stored rows, in the source's fields. It is needed when the
 	// target's shape or origin differs from the stored object's.
 	Stored plan.Node
+	// Formerly is that of a lake.Write.
+	Formerly map[string]string
 }
 
 // Result is what a load staged.
@@ -58,7 +60,7 @@ type Result struct {
 // it reads only the stored rows of the events' keys.
 func (t Target) Stage(ctx context.Context, load Load) (*Result, error) {
 	m := &merger{Target: t, Load: load, base: load.View.Table(t.Table.Name)}
-	write := lake.Write{Base: m.base, Schema: t.Table, Indexes: load.Indexes}
+	write := lake.Write{Base: m.base, Schema: t.Table, Formerly: load.Formerly, Indexes: load.Indexes}
 	var rows plan.Node
 	var err error
 	if m.base != nil && (t.Replace || load.Stored != nil) {
@@ -147,24 +149,11 @@ func (m *merger) replace(ctx context.Context, write *lake.Write) (plan.Node, err
 func (m *merger) upsert(ctx context.Context, write *lake.Write) (plan.Node, error) {
 	events := m.Events.Where(plan.Not(m.Events.Is(Unreadable)))
 	keys := m.keysOf(events)
-	storedMatters := m.Partial || m.Modified != NoModified
-	touched := plan.Empty(plan.Fresh(events.Values))
-	untouched := touched
-	switch {
-	case m.Stored != nil:
-		touched, untouched = m.matching(plan.Semi, m.Stored, keys), m.matching(plan.Anti, m.Stored, keys)
-	case m.base != nil && m.base.Rows > 0 && !plan.IsEmpty(keys):
-		old, read, err := m.base.Lookup(ctx, m.Session, m.wholeRows(), m.Table.Key, keys)
-		if err == nil && storedMatters {
-			old, err = m.Session.Materialize(ctx, old)
-		}
-		if err != nil {
-			return nil, err
-		}
-		m.result.RowsRead += read
-		write.Old, touched = old, m.ownFields(old)
+	touched, untouched, err := m.storedRows(ctx, write, keys)
+	if err != nil {
+		return nil, err
 	}
-	if storedMatters {
+	if m.storedMatters() {
 		events = events.Plus(events.Lay(touched, plan.Exprs(touched.Columns()), plan.Int(storedSequence), Row))
 	}
 	winners, err := m.resolveWithTombstones(ctx, events, keys)
@@ -172,4 +161,28 @@ func (m *merger) upsert(ctx context.Context, write *lake.Write) (plan.Node, erro
 		return nil, err
 	}
 	return plan.UnionAll(m.rowsOf(winners), untouched), nil
+}
+
+// storedMatters is false when an event replaces its key's row whatever that holds.
+func (m *merger) storedMatters() bool { return m.Partial || m.Modified != NoModified }
+
+// storedRows yields the keys' stored rows, and the others that the write must keep, in the source's fields.
+func (m *merger) storedRows(ctx context.Context, write *lake.Write, keys plan.Node) (touched, untouched plan.Node, err error) {
+	none := plan.Empty(plan.Fresh(m.Events.Values))
+	if m.Stored != nil {
+		return m.matching(plan.Semi, m.Stored, keys), m.matching(plan.Anti, m.Stored, keys), nil
+	}
+	if m.base == nil || m.base.Rows == 0 || plan.IsEmpty(keys) {
+		return none, none, nil
+	}
+	old, read, err := m.base.Lookup(ctx, m.Session, m.wholeRows(), m.Table.Key, keys)
+	if err == nil && m.storedMatters() {
+		old, err = m.Session.Materialize(ctx, old)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	m.result.RowsRead += read
+	write.Old = old
+	return m.ownFields(old), none, nil
 }

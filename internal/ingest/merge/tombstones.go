@@ -37,13 +37,9 @@ func (m *merger) resolveWithTombstones(ctx context.Context, events Events, keys 
 	if m.Modified == NoModified {
 		return m.winners(ctx, events)
 	}
-	write := lake.Write{Schema: m.tombstonesSchema()}
-	if write.Base = m.View.Table(write.Schema.Name); write.Base != nil && write.Base.Rows > 0 && !plan.IsEmpty(keys) {
-		remembered, err := m.recall(ctx, &write, keys)
-		if err != nil {
-			return events, err
-		}
-		events = events.Plus(remembered)
+	events, write, err := m.withTombstones(ctx, events, keys)
+	if err != nil {
+		return events, err
 	}
 	winners, err := m.winners(ctx, events)
 	if err != nil {
@@ -58,6 +54,20 @@ func (m *merger) resolveWithTombstones(ctx context.Context, events Events, keys 
 		}
 	}
 	return winners, m.remember(ctx, write, winners)
+}
+
+// withTombstones adds the keys' remembered deletions to their events, and begins the write that replaces them.
+func (m *merger) withTombstones(ctx context.Context, events Events, keys plan.Node) (Events, lake.Write, error) {
+	write := lake.Write{Schema: m.tombstonesSchema()}
+	write.Base = m.View.Table(write.Schema.Name)
+	if m.Modified == NoModified || write.Base == nil || write.Base.Rows == 0 || plan.IsEmpty(keys) {
+		return events, write, nil
+	}
+	remembered, err := m.recall(ctx, &write, keys)
+	if err != nil {
+		return events, write, err
+	}
+	return events.Plus(remembered), write, nil
 }
 
 // recall yields the keys' tombstones as events, and makes them the write's old rows.

@@ -118,19 +118,14 @@ func (d *decoder) write(ctx context.Context, old, row *pglogrepl.TupleData) erro
 			return err
 		}
 	}
-	partial := slices.Contains(present, false)
-	if partial && (moved || d.request.Whole) {
+	if slices.Contains(present, false) { // the stored row will not do, as it may lack a change that was rejected
 		if found, err := d.fetchAbsent(ctx, texts, present); err != nil || !found {
 			return err
 		}
-		partial = false
 	}
 	values := make([]schema.Value, len(fields))
 	for i, text := range texts {
 		values[i] = valueOf(text, fields[i].Type.Kind)
-	}
-	if partial {
-		return d.sink.Patch(values, present)
 	}
 	return d.sink.Row(values)
 }

@@ -26,7 +26,7 @@ type Update struct {
 type Commit struct {
 	Step     string // empty for housekeeping, which has no state
 	Revision int64
-	Renames []Rename
+	Renames  []Rename
 	Drops    []schema.Name
 	Updates  []Update
 	Cursors  map[string]int64

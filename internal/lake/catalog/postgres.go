@@ -222,3 +222,10 @@ func (p *postgres) cause(err error) string {
 	}
 	return "the connection was closed"
 }
+
+// Incarnation differs in a database that was restored from a dump, or made as a copy. It is for PostgreSQL.
+func (c *Catalog) Incarnation(ctx context.Context) (mark string, err error) {
+	const query = "SELECT oid::text || '.' || 'tarn_format'::regclass::oid::text FROM pg_database WHERE datname = current_database()"
+	err = c.each(ctx, c.db, query, nil, list(&mark), nil)
+	return mark, c.named(err)
+}

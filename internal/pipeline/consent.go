@@ -1,0 +1,57 @@
+package pipeline
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/schema"
+	"github.com/tarndata/tarn/internal/step"
+)
+
+// A failure blocks what depends on it, except the way of an opt-out. Those steps run on the last good state of the rest.
+
+// markConsent finds the steps that an activation's consent comes through.
+func (g *graph) markConsent() {
+	for _, n := range slices.Backward(g.nodes) {
+		for _, name := range n.Consent {
+			g.writers[name.ID()].carriesConsent = true
+		}
+		for _, above := range n.upstream {
+			above.carriesConsent = above.carriesConsent || n.carriesConsent
+		}
+	}
+}
+
+// passesFailures reports whether the step gets a turn although one above it has failed.
+func (n *node) passesFailures() bool {
+	return n.Operator != nil && (n.carriesConsent || len(n.Consent) > 0)
+}
+
+// mustPass reports whether a step with a failure above it may have an opt-out to pass on.
+func (a *attempt) mustPass(env *step.Env) bool {
+	moved := func(name schema.Name) bool {
+		table := env.Input(name)
+		return table != nil && table.Version != env.State.Cursors[name.ID()]
+	}
+	if env.State.Values[fingerprintKey] == "" {
+		return false
+	}
+	return slices.ContainsFunc(a.Consent, moved) ||
+		a.carriesConsent && slices.ContainsFunc(a.Operator.Inputs(), func(input step.Input) bool { return moved(input.Table.Name) })
+}
+
+// owesOptOuts reports whether a blocked activation has built changes to send, which an earlier try may have failed at.
+func (a *attempt) owesOptOuts(ctx context.Context) (owes bool) {
+	_ = a.withView(ctx, func(view *lake.View) error { // the next turn asks again
+		table := view.Table(a.Delivery.Object())
+		if table == nil || a.behind == "" {
+			return nil
+		}
+		env, _, err := deliveryState(ctx, view, a.ID(), table)
+		owes = env.Started && env.Sent < table.Version
+		return err
+	})
+	a.report.Blocked = a.report.Blocked && !owes
+	return owes
+}
