@@ -151,7 +151,7 @@ func TestMissedPublishesAreNettedWithTheValuesLastSent(t *testing.T) {
 	expectLast(t, p, "out", "out-00000002.csv", "Id,KQ_Id,FirstName,Delta_Type\na,,Ana,D\n")
 }
 
-func TestPurgedRemovalsAreNotLostInSilence(t *testing.T) {
+func TestPurgedRemovalsBringACompleteFile(t *testing.T) {
 	p := pipelinetest.New(t, activation("to: {files: out}"))
 	p.Upsert("people", "id,name", "a,Ana", "b,Bo")
 	p.Run()
@@ -163,10 +163,7 @@ func TestPurgedRemovalsAreNotLostInSilence(t *testing.T) {
 		_, err := opened.Maintain(t.Context(), true)
 		return err
 	})
-	expectFailure(t, p, "out", "`tarn run --full out`")
-	if report := p.TryRun(pipeline.RunOptions{Names: []string{"out"}, Full: true}).Step("out"); len(report.Warnings) != 1 {
-		t.Errorf("%+v", report)
-	}
+	p.Run()
 	expectLast(t, p, "out", "out-00000002-full.csv", "Id,KQ_Id,FirstName,Delta_Type\nb,,Bo,A\n")
 }
 
@@ -269,7 +266,7 @@ segments:
   all: {of: Individual}
 activations:
   any: {segment: all, fields: [ContactPointEmail.EmailAddress], to: {files: any}}
-  best: {segment: all, contact_point: ContactPointEmail, fields: [ContactPointEmail.Id], to: {files: best}}
+  best: {segment: all, contact_point: {object: ContactPointEmail, consent: none}, fields: [ContactPointEmail.Id], to: {files: best}}
   news: {segment: all, contact_point: {object: ContactPointEmail, consent: news}, fields: [ContactPointEmail.EmailAddress], to: {files: news}}`)
 	p.Upsert("people", "id", "a", "b", "c", "d", "e")
 	p.Upsert("emails", "id,person,address,main,live", "1,a,a1@x,,", "2,a,a2@x,true,", "3,b,\" \",true,", "4,c,c@x,,false", "5,d,d@x,,", "6,d,D@x,,", "7,e,e@x,,")
@@ -277,7 +274,7 @@ activations:
 		"1,1,Opt In,news,2026-01-01,2026-03-02", "2,2,OptIn,ads,2026-01-01,", "3,4,OptIn,news,2026-01-01,",
 		"4,5,OptIn,news,2026-01-01,", "5,6,OptOut,news,2026-01-02,", "6,7,OptIn,news,2026-01-01,", "7,7,OptOut,news,2026-01-01,")
 	p.Run()
-	p.Expect("SELECT * FROM activation.any ORDER BY Id", "a,a2@x", "b,", "c,", "d,d@x", "e,e@x")
+	p.Expect("SELECT * FROM activation.any ORDER BY Id", "a,a2@x", "b,", "c,", "d,", "e,")
 	p.Expect("SELECT Id, ContactPointEmail_Id FROM activation.best ORDER BY Id", "a,2", "d,5", "e,7")
 	p.Expect("SELECT * FROM activation.news", "a,a1@x")
 	p.Now = p.Now.Add(12 * time.Hour)

@@ -94,6 +94,9 @@ func (s *eventSender) Deliver(ctx context.Context, env *step.DeliveryEnv) (step.
 			read = append(read, column.Name)
 		}
 	}
+	if !s.audience && env.Table.Schema.Index(schema.DataSourceObject) >= 0 && !slices.Contains(read, schema.DataSourceObject) {
+		read = append(read, schema.DataSourceObject)
+	}
 	a := &attempt{eventSender: s, outbox: &outbox{DeliveryEnv: env, fields: read}}
 	err := a.run(ctx)
 	if _, refused := errors.AsType[*refusal](err); refused || errors.Is(err, errTurnOver) {
@@ -254,7 +257,24 @@ func (a *attempt) wanted(e events, kinds []string) plan.Expr {
 	if e.keysOnly && condition != nil { // nothing is left to test
 		condition = plan.Or(plan.Compare("=", e.kind, plan.Text(deleted)), condition)
 	}
-	return plan.And(ofKind, condition)
+	return plan.And(ofKind, condition, a.notRelabelled(e))
+}
+
+// notRelabelled is false of an update that only gives a row its stream's new name. It is nil if there can be none.
+func (a *attempt) notRelabelled(e events) plan.Expr {
+	label := slices.Index(a.outbox.fields, schema.DataSourceObject)
+	if label < len(a.eventSender.fields) || e.before == nil {
+		return nil
+	}
+	relabelled := []plan.Expr{plan.Compare("=", e.kind, plan.Text(updated))}
+	for i := range e.row {
+		same := plan.Same(e.row[i], e.before[i])
+		if i == label {
+			same = plan.Not(same)
+		}
+		relabelled = append(relabelled, same)
+	}
+	return plan.Not(plan.And(relabelled...))
 }
 
 func (a *attempt) backlog(ctx context.Context) string {

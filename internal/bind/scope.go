@@ -92,17 +92,24 @@ func nameID(name string) string {
 	return strings.Join(mapSlice(strings.Split(name, "."), schema.FieldID), ".")
 }
 
-// matches lists the positions of the fields that a name can mean.
+// matches lists the positions of the fields that a name can mean. Where a table has X and X_c, X__c means the second.
 func matches(fields []field, parts []string) []int {
-	qualifier, id := parts[:len(parts)-1], nameID(parts[len(parts)-1])
-	var found []int
-	for i := range fields {
-		f := &fields[i]
-		if f.id == id && (len(qualifier) == 0 && !f.merged || len(qualifier) > 0 && f.source.isCalled(qualifier)) {
-			found = append(found, i)
+	qualifier, name := parts[:len(parts)-1], parts[len(parts)-1]
+	with := func(id string) (found []int) {
+		for i := range fields {
+			f := &fields[i]
+			if f.id == id && (len(qualifier) == 0 && !f.merged || len(qualifier) > 0 && f.source.isCalled(qualifier)) {
+				found = append(found, i)
+			}
+		}
+		return found
+	}
+	if custom := schema.CustomField(name); custom != name {
+		if found := with(nameID(custom)); len(found) > 0 {
+			return found
 		}
 	}
-	return found
+	return with(nameID(name))
 }
 
 // own finds a name among this env's fields alone. It is nil if there is none.

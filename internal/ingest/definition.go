@@ -76,7 +76,7 @@ func (d *definition) equal(other *definition) bool {
 }
 
 func (d *definition) index(name string) int {
-	return slices.IndexFunc(d.Fields, func(r recipe) bool { return schema.SameField(r.Name, name) })
+	return schema.IndexOfFieldFunc(d.Fields, name, func(r recipe) string { return r.Name })
 }
 
 func (d *definition) indexOfSource(header string) int {

@@ -131,10 +131,10 @@ func (d *directLoad) load(ctx context.Context, place int, file *sourceFile, prog
 		for i, slot := range slots {
 			into[i] = &d.relay.Batch[slot]
 		}
-		summary, copied, err = files.CopyColumns(ctx, location, d.definition.Options, columns, into, progress, d.relay.PassIfFull)
+		summary, copied, err = files.CopyColumns(ctx, location, file.options(d.definition.Options), columns, into, progress, d.relay.PassIfFull)
 	}
 	if !copied && err == nil {
-		summary, err = files.Read(ctx, location, d.definition.Options, columns, progress, d.emitter(place, file, slots))
+		summary, err = files.Read(ctx, location, file.options(d.definition.Options), columns, progress, d.emitter(place, file, slots))
 	}
 	d.reading.files = append(d.reading.files, &fileReport{sourceFile: file, Summary: summary})
 	if err == nil && file.object == nil {

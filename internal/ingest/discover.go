@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tarndata/tarn/internal/ingest/files"
@@ -60,7 +61,7 @@ func (f *sourceFile) header(ctx context.Context, options files.Options) ([]strin
 		return nil, err
 	}
 	defer done()
-	return files.Header(ctx, location, options)
+	return files.Header(ctx, location, f.options(options))
 }
 
 func (c *compiler) holdsKey(headers []string) bool {
@@ -76,25 +77,32 @@ func (c *compiler) holdsKey(headers []string) bool {
 	return true
 }
 
-// addColumns keeps apart two columns of one file that differ only by spaces or underscores.
+// addColumns keeps apart the columns of one file, however alike their names are.
 func (c *compiler) addColumns(headers []string) {
 	d := c.definition
 	named, read, spellings := map[string]bool{}, map[string]bool{}, map[string][]string{}
-	for _, header := range headers {
+	trimmed := make([]string, len(headers))
+	for i, header := range headers {
 		loose := source.KeyOf(header).Loose()
-		spellings[loose] = append(spellings[loose], header)
+		spellings[loose], trimmed[i] = append(spellings[loose], header), strings.TrimSpace(header)
 	}
 	for _, r := range d.Fields {
-		named[schema.FieldID(r.Name)], read[looseName(r.Source)] = true, true
-		if alike := spellings[source.KeyOf(r.Source).Loose()]; len(alike) == 1 {
-			read[looseName(alike[0])] = true
+		key := source.KeyOf(r.Source)
+		if named[schema.FieldID(r.Name)] = true; len(spellings[key.Loose()]) > 0 {
+			read[slices.MaxFunc(spellings[key.Loose()], func(a, b string) int {
+				return cmp.Compare(key.Match(source.KeyOf(a)), key.Match(source.KeyOf(b)))
+			})] = true
 		}
 	}
-	for _, header := range headers {
-		name := schema.PlainField(strings.TrimSpace(header))
-		if !named[schema.FieldID(name)] && !read[looseName(header)] && !isReserved(name) {
-			named[schema.FieldID(name)] = true
-			d.Fields = append(d.Fields, recipe{Name: name, Type: schema.Text, Source: header})
+	for i, stem := range schema.PlainFields(trimmed) {
+		if read[headers[i]] || isReserved(stem) {
+			continue
 		}
+		name := stem
+		for n := 2; named[schema.FieldID(name)]; n++ {
+			name = stem + "_" + strconv.Itoa(n)
+		}
+		named[schema.FieldID(name)] = true
+		d.Fields = append(d.Fields, recipe{Name: name, Type: schema.Text, Source: headers[i]})
 	}
 }

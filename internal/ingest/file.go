@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/tarndata/tarn/internal/ingest/files"
 	"github.com/tarndata/tarn/internal/storage"
 )
 
@@ -36,6 +39,17 @@ type sourceFile struct {
 	label        string   // see traits
 	readAs       string   // the file of its rejects so far, if that is not its name
 	content      *content // once it has been decompressed for a comparison
+}
+
+// options are a stream's, for this file.
+func (f *sourceFile) options(o files.Options) files.Options {
+	o.Folder = path.Dir(f.path)
+	return o
+}
+
+// partitions lists the name=value folders of a path, which are part of a file's content.
+func partitions(file string) []string {
+	return slices.DeleteFunc(strings.Split(path.Dir(file), "/"), func(folder string) bool { return !strings.Contains(folder, "=") })
 }
 
 // birth is empty where a file cannot be followed through a rename.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarndata/tarn/internal/hold"
 	"github.com/tarndata/tarn/internal/ingest/connector"
 	"github.com/tarndata/tarn/internal/ingest/postgres"
 	"github.com/tarndata/tarn/internal/lake"
@@ -70,7 +71,11 @@ func (r *Reading) record(last link) {
 // fresh Answer.
 func (s *Stream) Read(ctx context.Context, env Env, work *Work) (_ *Reading, err error) {
 	w, last := s.wiring, *work.link
-	defer func() { err = secret.HideError(err, w.secrets...) }()
+	defer func() {
+		if !errors.As(err, new(*hold.Hold)) { // a hold quotes no setting, and must keep its type
+			err = secret.HideError(err, w.secrets...)
+		}
+	}()
 	if last.Owner == "" {
 		last.Named, err = freeName(ctx, env.View, s.source.Name)
 	}

@@ -173,7 +173,7 @@ func (s *Stream) readFile(ctx context.Context, file *sourceFile, columns []files
 	}
 	defer done()
 	if !file.deletion {
-		return files.Read(ctx, location, s.definition.Options, columns, progress, emit)
+		return files.Read(ctx, location, file.options(s.definition.Options), columns, progress, emit)
 	}
 	var modified *files.Column
 	if len(columns) > len(s.order.Key) {

@@ -154,7 +154,10 @@ func (t *sorter) sameFile(ctx context.Context, file *sourceFile) (version, bool)
 		}
 	}
 	for _, v := range candidates {
-		if listsDeletions(v.path) == file.deletion && file.holds(ctx, v.loadedFile) {
+		// An archive may drop a file's partitions or add some, but other values make it another file.
+		was, now := partitions(v.path), partitions(file.path)
+		isOther := len(was) == len(now) && !slices.Equal(was, now)
+		if listsDeletions(v.path) == file.deletion && !isOther && file.holds(ctx, v.loadedFile) {
 			return v, true
 		}
 	}

@@ -107,7 +107,7 @@ func (s *Stream) stageReading(ctx context.Context, env Env, work *Work, r *readi
 		if load.Stored, load.Events, err = m.run(ctx); err != nil {
 			return nil, err
 		}
-		warnings, load.Formerly = m.warnings, e.formerNames(s)
+		warnings, load.Formerly, env.Gate = m.warnings, e.formerNames(s), m.pastAcceptedLosses()
 	}
 	if err := v.checkDoubts(ctx, work.past, r, target, load); err != nil {
 		return nil, err

@@ -47,7 +47,10 @@ func (s *Stream) stageSource(ctx context.Context, env Env, work *Work, full bool
 	}
 	merged, err := target.Stage(ctx, load)
 	if err == nil && full {
-		err = s.checkRemoved(env, merged.Object, s.wiring.subject)
+		var judged bool
+		if judged, err = s.checkFirstSnapshot(env, work, merged.Object); err == nil && !judged {
+			err = s.checkRemoved(env, merged.Object, s.wiring.subject)
+		}
 	}
 	if err != nil {
 		return nil, err

@@ -128,14 +128,11 @@ func indexOfField(fields []connector.Field, name string) int {
 	return -1
 }
 
-// adoptFields renames a field that Tarn would take for an earlier one: Email__c after Email is Email_c.
+// adoptFields renames a field that Tarn would take for another: Email__c beside Email is Email_c.
 func (c *compiler) adoptFields(fields []connector.Field) {
-	taken := map[string]bool{}
-	for _, field := range fields {
-		name := schema.PlainField(field.Name)
-		if taken[schema.FieldID(name)] && name != field.Name {
-			name += "_c"
-		}
+	taken, names := map[string]bool{}, schema.PlainFields(namesOf(fields))
+	for i, field := range fields {
+		name := names[i]
 		for n := 2; taken[schema.FieldID(name)] || isReserved(name); n++ {
 			name = schema.PlainField(field.Name) + "_" + strconv.Itoa(n)
 		}

@@ -20,8 +20,8 @@ type Home struct {
 // Home is the lake's present one.
 func (l *Lake) Home(ctx context.Context) (Home, error) {
 	if l.Shared() {
-		mark, err := l.catalog.Incarnation(ctx)
-		return Home{Place: l.catalog.String(), Mark: mark}, err
+		database, mark, err := l.catalog.Incarnation(ctx)
+		return Home{Place: database, Mark: mark}, err
 	}
 	file := l.local.Location(catalogFile)
 	info, err := os.Stat(file)

@@ -159,14 +159,14 @@ func (t *Table) open(ctx context.Context, path string, info datafile.Info) (stor
 
 // verify checks a whole file, once for each view. A disk can go bad at any time, and leaves no sign but the bytes.
 func (t *Table) verify(ctx context.Context, path string, info datafile.Info) error {
-	if _, done := t.verified.Load(path); done {
-		return nil
-	}
 	file, err := t.openWhole(ctx, path, info)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
+	if _, done := t.verified.Load(path); done {
+		return nil
+	}
 	if err := datafile.Verify(ctx, file, info); err != nil {
 		return t.unreadable(path, err)
 	}

@@ -177,7 +177,16 @@ func (a *attempt) derive(ctx context.Context, view *lake.View) error {
 	return a.withSession(ctx, func(session *duck.Session) error {
 		env.Session, env.Indexes = session, a.graph.wantedIndexes()
 		env.Progress = func(rows int64) { a.options.Observer.Progress(rows, 0) }
-		return a.compute(ctx, env)
+		err := a.compute(ctx, env)
+		if spared, ok := a.Operator.(step.Sparer); ok && a.report.Mode == Incremental && spared.RebuildMayPass(err) {
+			was := a.report
+			a.report.Mode, a.report.Reason = Full, was.Reason+", and a value failed in a row that the result may leave out"
+			if a.compute(ctx, env) == nil {
+				return nil
+			}
+			a.report = was
+		}
+		return err
 	})
 }
 

@@ -22,16 +22,11 @@ func ColumnsFor(fields []schema.Field) []*Column {
 
 // Find is the node's column with any spelling of that name, or nil.
 func Find(n Node, name string) *Column {
-	var loose *Column
-	for _, column := range n.Columns() {
-		if column.Name == name {
-			return column
-		}
-		if loose == nil && schema.SameField(column.Name, name) {
-			loose = column
-		}
+	columns := n.Columns()
+	if at := schema.IndexOfFieldFunc(columns, name, func(column *Column) string { return column.Name }); at >= 0 {
+		return columns[at]
 	}
-	return loose
+	return nil
 }
 
 // FindAll is Find for several names.

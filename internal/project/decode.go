@@ -228,7 +228,7 @@ func keysOf(settings []setting) []string {
 // leadingKeys picks a few keys that show what kind of map is wanted.
 func leadingKeys(settings []setting) []string {
 	keys := slices.DeleteFunc(keysOf(settings), func(key string) bool {
-		return slices.Contains([]string{"description", "schedule", "timezone", "refresh", "engine"}, key)
+		return slices.Contains([]string{"description", "renamed_from", "schedule", "timezone", "refresh", "engine"}, key)
 	})
 	return keys[:min(len(keys), 3)]
 }

@@ -72,6 +72,7 @@ func Add(ctx context.Context, dir string, request Request) (*Added, error) {
 
 // infer fills in the fields, the key and the notes from the whole of the file, which it reads at path.
 func (a *Added) infer(ctx context.Context, path string, request Request) (*files.Inferred, error) {
+	request.Options.Folder = filepath.ToSlash(filepath.Dir(request.Path))
 	inferred, err := files.Infer(ctx, path, request.Options)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", request.Path, err)

@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"slices"
 	"strings"
 )
 
@@ -63,10 +62,7 @@ type Table struct {
 
 // Index is the position of the field with any spelling of that name, or -1.
 func (t *Table) Index(name string) int {
-	if exact := slices.IndexFunc(t.Fields, func(f Field) bool { return f.Name == name }); exact >= 0 {
-		return exact
-	}
-	return slices.IndexFunc(t.Fields, func(f Field) bool { return SameField(f.Name, name) })
+	return IndexOfFieldFunc(t.Fields, name, func(f Field) string { return f.Name })
 }
 
 // Field finds a field by any spelling of its name.

@@ -17,6 +17,8 @@ type Options struct {
 	Records   string   // the dotted path of the JSON array that holds the rows
 	SkipRows  *int     // lines above the header
 	Nulls     []string // further spellings of null
+	// Folder is where one file is, with forward slashes. Its name=value parts are columns.
+	Folder string `json:"-"`
 }
 
 // Column is a field to fill from a file. Several may share one Source.

@@ -26,12 +26,24 @@ func Infer(ctx context.Context, path string, o Options) (*Inferred, error) {
 	if err := o.Check(); err != nil {
 		return nil, err
 	}
+	apart := map[string]bool{}
+	for {
+		known := len(apart)
+		if inferred, err := infer(ctx, path, o, apart); err != nil || len(apart) == known {
+			return inferred, err
+		}
+	}
+}
+
+// infer takes names that differ only in case for one column, except those in apart. It adds to apart any that one
+// record has in two spellings, and its result then does not hold.
+func infer(ctx context.Context, path string, o Options, apart map[string]bool) (*Inferred, error) {
 	table, err := source.Open(ctx, path, o.request(nil))
 	if err != nil {
 		return nil, err
 	}
 	defer table.Close()
-	s := &survey{table: table, result: &Inferred{Options: o}, byPath: map[string]*profile{}}
+	s := &survey{table: table, result: &Inferred{Options: o}, byPath: map[string]*profile{}, apart: apart}
 	s.mark, _ = o.mark()
 	for {
 		row, err := table.Next()
@@ -62,6 +74,7 @@ type survey struct {
 	top      []*profile // by position in the file
 	all      []*profile
 	byPath   map[string]*profile
+	apart    map[string]bool
 	faulty   int64
 	firstBad string
 	tagLine  int64 // of a row of tags under the header
@@ -70,6 +83,9 @@ type survey struct {
 
 func (s *survey) profile(path string) *profile {
 	id := strings.ToLower(path)
+	if s.apart[id] {
+		id = "\x00" + path
+	}
 	if s.byPath[id] == nil {
 		s.byPath[id] = &profile{path: path, distinct: map[uint64]struct{}{}}
 		s.all = append(s.all, s.byPath[id])
@@ -112,6 +128,12 @@ func isTagRow(cells []source.Cell) bool {
 
 func (s *survey) observe(p *profile, cell source.Cell, depth int) {
 	const deepest, mostMembers = 3, 100
+	if cell.Kind != source.Absent && p.path != "" {
+		if p.lastRow == s.result.Rows {
+			s.apart[strings.ToLower(p.path)] = true
+		}
+		p.lastRow = s.result.Rows
+	}
 	if cell.Kind <= source.Null || isListed(s.result.Nulls, cell) {
 		return
 	}

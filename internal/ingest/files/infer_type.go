@@ -15,6 +15,7 @@ import (
 
 // profile is what one column's values have in common.
 type profile struct {
+	lastRow  int64 // the last that had the column
 	path     string
 	declared schema.Type
 	meaning  heading.Meaning

@@ -30,28 +30,43 @@ func Read(ctx context.Context, path string, o Options, columns []Column, progres
 	return read(o, columns, open, emit)
 }
 
-// Header gives a file's column names, which differ by more than case. JSON is read to its end, since any record may add a key.
+// Header gives a file's column names. JSON is read to its end, since any record may add a key. Names that differ only in
+// case are one column, unless a record has both.
 func Header(ctx context.Context, path string, o Options) ([]string, error) {
 	table, err := source.Open(ctx, path, o.request(nil))
 	if err != nil {
 		return nil, err
 	}
 	defer table.Close()
+	var ids []string
+	apart, inRecord := map[string]bool{}, map[string]bool{}
 	for table.Growing {
-		if _, err := table.Next(); errors.Is(err, io.EOF) {
+		row, err := table.Next()
+		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return nil, err
 		}
+		for _, name := range table.Names[len(ids):] {
+			ids = append(ids, caseless(name))
+		}
+		clear(inRecord)
+		for i, cell := range row.Cells[:min(len(row.Cells), len(ids))] {
+			if cell.Kind != source.Absent {
+				apart[ids[i]], inRecord[ids[i]] = apart[ids[i]] || inRecord[ids[i]], true
+			}
+		}
 	}
-	seen := map[string]bool{"": true}
+	seen := map[string]bool{}
 	return slices.DeleteFunc(table.Names, func(name string) bool {
-		id := strings.ToLower(strings.TrimSpace(name))
-		repeated := seen[id]
+		id := caseless(name)
+		repeated := seen[id] && !apart[id]
 		seen[id] = true
-		return repeated
+		return repeated || id == ""
 	}), nil
 }
+
+func caseless(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
 
 // opener starts a pass over a file. Passes other than the main one look for evidence.
 type opener func(main bool) (*boundTable, error)

@@ -40,6 +40,7 @@ func (o Options) mark() (spelling.Reading, error) {
 
 func (o Options) request(columns []Column) source.Request {
 	request := source.Request{Settings: source.Settings{Delimiter: o.Delimiter, Encoding: o.Encoding, Sheet: o.Sheet, Records: o.Records, SkipRows: o.SkipRows}}
+	request.Folder = o.Folder
 	for _, column := range columns {
 		request.Wanted = append(request.Wanted, column.header())
 	}

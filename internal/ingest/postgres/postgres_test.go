@@ -98,7 +98,8 @@ func columns(t *testing.T, server *pgtest.Server) {
 	w.Expect(`SELECT * FROM "all" ORDER BY id`, "1,Ada,gold", "2,Bo,gold")
 
 	w.exec("ALTER TABLE t ALTER id TYPE bigint USING id * 10")
-	w.expectRun(pipeline.Full, "altered")
+	w.expectRun(pipeline.Failed, "would delete every stored row")
+	w.TryRun(pipeline.RunOptions{Names: []string{"t"}, Accept: true})
 	w.exec("ALTER TABLE t DROP name; DELETE FROM t WHERE id = 20")
 	w.expectRun(pipeline.Failed, "no longer gives name")
 	w.Expect("SELECT * FROM t ORDER BY id", "10,Ada,gold", "20,Bo,gold")

@@ -223,9 +223,9 @@ func (p *postgres) cause(err error) string {
 	return "the connection was closed"
 }
 
-// Incarnation differs in a database that was restored from a dump, or made as a copy. It is for PostgreSQL.
-func (c *Catalog) Incarnation(ctx context.Context) (mark string, err error) {
-	const query = "SELECT oid::text || '.' || 'tarn_format'::regclass::oid::text FROM pg_database WHERE datname = current_database()"
-	err = c.each(ctx, c.db, query, nil, list(&mark), nil)
-	return mark, c.named(err)
+// Incarnation names a PostgreSQL catalog's database, and gives a mark that differs once that was loaded from a dump or copied.
+func (c *Catalog) Incarnation(ctx context.Context) (database, mark string, err error) {
+	err = c.each(ctx, c.db, `SELECT format('%s.%s at %s:%s', datname, current_schema(), host(inet_server_addr()), current_setting('port')),
+		format('%s.%s', oid, 'tarn_format'::regclass::oid) FROM pg_database WHERE datname = current_database()`, nil, list(&database, &mark), nil)
+	return database, mark, c.named(err)
 }
