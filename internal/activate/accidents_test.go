@@ -320,7 +320,7 @@ transforms: {%s: {sql: "SELECT id, score FROM people", key: id}}
 			lose(p, define)
 			r.answerWith(nil)
 			p.Run()
-			r.expect(t, `high DELETE {"id":1,"score":null}`, `high INSERT {"id":3,"score":8}`)
+			r.expect(t, `high DELETE {"id":1,"KQ_id":null,"score":null}`, `high INSERT {"id":3,"KQ_id":null,"score":8}`)
 			p.Run()
 			r.expect(t)
 		})

@@ -27,6 +27,8 @@ type revision struct {
 	// mends is set when the earlier version had bad rows, and all its good ones are still there. grew is set when
 	// it also has more rows.
 	mends, grew bool
+	// rewritten is set when most of the earlier version's rows have gone, as when a path is used again.
+	rewritten bool
 
 	doubts, deferred, overrides int64
 }
@@ -193,12 +195,14 @@ func (v *reviser) compareWhole(ctx context.Context, revised *revision, before, r
 	}
 	old := before.where(plan.Compare("=", before.file, plan.Int(revised.before)), plan.Compare(">", before.row, plan.Int(0)))
 	isBad := plan.Compare("=", old.kind, plan.Int(merge.Unreadable))
-	if !revised.comparable || count(old.where(isBad).Node) == 0 {
-		return err
+	if !revised.comparable {
+		return nil
 	}
-	now := read.where(plan.Compare("=", read.file, plan.Int(revised.id)))
-	revised.mends = count(plan.JoinOn(plan.Anti, old.where(plan.Not(isBad)).Node, now.Node, []*plan.Column{old.hash}, []*plan.Column{now.hash})) == 0
-	revised.grew = revised.Rows > count(old.Node)
+	now, good := read.where(plan.Compare("=", read.file, plan.Int(revised.id))), old.where(plan.Not(isBad))
+	all, sound := count(old.Node), count(good.Node)
+	gone := count(plan.JoinOn(plan.Anti, good.Node, now.Node, []*plan.Column{old.hash}, []*plan.Column{now.hash}))
+	revised.mends, revised.grew = sound < all && gone == 0, revised.Rows > all
+	revised.rewritten = 2*gone > sound && (sound > 1 || revised.Rows != all)
 	return err
 }
 

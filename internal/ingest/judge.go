@@ -153,7 +153,7 @@ func (k *keyJudge) decide(revised *revision, h keyHistory, rows []*readLine) {
 
 	touched, lost := k.leaveOutUntouched(revised, h, rows)
 	switch {
-	case len(touched) == 0:
+	case len(touched) == 0, revised.rewritten:
 	case mendsLate && !revised.mends:
 		k.doubt(revised, touched)
 	case mendsLate && k.order.Modified == merge.NoModified:

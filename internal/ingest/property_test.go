@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/tarndata/tarn/internal/hold"
 )
 
 // change is a row or a deletion. An empty value is null, and a modified of 0 is null, which is oldest.
@@ -118,6 +120,7 @@ func TestEveryWriteModeEqualsApplyingRowsOneByOne(t *testing.T) {
 				return fmt.Sprintf("key: [id, part], write: %s, fields: {id: integer, part: text, m: %s, a: %[2]s, b: text, z: integer}", rules, numbers)
 			}
 			w := newWorld(t, settings("integer"))
+			w.gate = func(h *hold.Hold) bool { return h.Code == hold.FileChanged } // after an edit, an overwritten file's rows cannot be compared
 			replaces := strings.HasPrefix(rules, "replace")
 			o := &oracle{strings.HasPrefix(rules, "partial"), strings.Contains(rules, "modified"), map[int]change{}, map[int]int{}}
 			var present []string

@@ -78,7 +78,7 @@ func (s *Stream) settleRowKeys(ctx context.Context, env Env, work *Work, e *edit
 		case err != nil:
 			return false, nil, err
 		case o.same == o.stored:
-		case o.similar*2 <= o.stored:
+		case o.similar*2 < o.stored:
 			file.label, file.startsAfresh, again = file.freshLabel(work.past.nextOrder()+int64(place-len(e.replay))), true, true
 		default:
 			deletions, err := s.checkEditByNumber(ctx, env, base, r, place, o)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/hold"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/project"
@@ -34,6 +35,7 @@ type world struct {
 	// beforeStage runs between Pending and Stage.
 	beforeStage func()
 	work        *Work
+	gate        hold.Gate
 }
 
 func must[T any](value T, err error) T {
@@ -125,7 +127,7 @@ func (w *world) attempt(full bool) (*Outcome, error) {
 		w.beforeStage()
 		w.beforeStage = nil
 	}
-	outcome, err := stream.Stage(ctx, Env{Lake: w.lake, View: view, Session: session, Now: time.Now()}, w.work)
+	outcome, err := stream.Stage(ctx, Env{Lake: w.lake, View: view, Session: session, Now: time.Now(), Gate: w.gate}, w.work)
 	if outcome != nil {
 		w.check(w.lake.Commit(ctx, lake.Commit{Step: stepID, Revision: state.Revision, Writes: outcome.Writes, Set: outcome.Set, Unset: outcome.Unset}))
 	}

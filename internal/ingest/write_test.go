@@ -9,7 +9,7 @@ import (
 )
 
 func TestUpsertReplacesTheWholeRow(t *testing.T) {
-	w := newWorld(t, "key: id, fields: {id: text, a: text, b__c: {type: integer, from: The B}}")
+	w := newWorld(t, "key: id, fields: {id: text, a: text, b__c: {type: integer, from: The B, optional: true}}")
 	w.save("1.csv", "id,a,the b|1,x,1|2,y,2|1,z,3")
 	w.run("1,z,3|2,y,2")
 	w.save("2.csv", "id,a,c|1,w,9")
@@ -17,7 +17,6 @@ func TestUpsertReplacesTheWholeRow(t *testing.T) {
 	outcome := w.run("1,w,")
 	w.expect([3]int64{outcome.Inserted, outcome.Updated, outcome.Deleted}, [3]int64{0, 1, 1})
 	w.expectWarning(outcome, "in/2.csv: new columns that are not loaded: c")
-	w.expectWarning(outcome, "no column for b")
 }
 
 func TestASmallFileReadsOnlyItsKeys(t *testing.T) {
@@ -68,12 +67,12 @@ func TestListKeyAndQualifier(t *testing.T) {
 
 func TestRowKey(t *testing.T) {
 	w := newWorld(t, "key: _row")
-	w.save("1.csv", "a,b|x,1|x,1")
+	w.save("1.csv", "a,b|x,1|x,1|x,1")
 	w.save("2.csv", "a,b|x,1")
-	w.run("x,1|x,1|x,1")
-	w.save("1.csv", "a,b|x,1|y,2|z,3")
-	w.run("x,1|x,1|y,2|z,3")
-	w.expect(w.rows("_row"), "in/1.csv:1|in/1.csv:2|in/1.csv:3|in/2.csv:1")
+	w.run("x,1|x,1|x,1|x,1")
+	w.save("1.csv", "a,b|x,1|x,1|y,2|z,3")
+	w.run("x,1|x,1|x,1|y,2|z,3")
+	w.expect(w.rows("_row"), "in/1.csv:1|in/1.csv:2|in/1.csv:3|in/1.csv:4|in/2.csv:1")
 }
 
 func TestReplace(t *testing.T) {

@@ -12,7 +12,7 @@ func TestAHoldIsShownAndAcceptedOverTheAPI(t *testing.T) {
 	s.write("tarn.yaml", "streams:\n  s: {files: in/*.csv, key: id, fields: {id: text, v: text}}\n")
 	s.write("in/1.csv", "id,v\n1,a\n")
 	s.serve(server.Options{})
-	s.put("streams/s", `{"files": "other/*.csv", "key": "id", "fields": {"id": "text"}}`).is(200)
+	s.put("/streams/s", `{"files": "other/*.csv", "key": "id", "fields": {"id": "text"}}`).is(200)
 
 	status := s.call("GET /tarn/v1/status").has("objects.0.state", `"held"`).has("objects.0.hold.code", `"values_dropped"`).has("objects.0.hold.rows", "1")
 	s.call("GET /tarn/v1/plan").has("steps.0.held", "true")
