@@ -27,6 +27,28 @@ func NewBatch(types []schema.Type) Batch {
 // Rows counts the rows.
 func (b Batch) Rows() int { return len(b[0].Present) }
 
+// Size is the bytes in the cells.
+func (b Batch) Size() (bytes int) {
+	for i := range b {
+		bytes += len(b[i].Plain)
+	}
+	return bytes
+}
+
+// Append adds the rows of a batch that starts with the same types.
+func (b Batch) Append(more Batch) {
+	for i := range b {
+		b[i].Present, b[i].Plain = append(b[i].Present, more[i].Present...), append(b[i].Plain, more[i].Plain...)
+	}
+}
+
+// Truncate keeps the first rows of each vector.
+func (b Batch) Truncate(rows int) {
+	for i := range b {
+		b[i], _ = b[i].cut(rows)
+	}
+}
+
 // Reset empties the batch and keeps its memory.
 func (b Batch) Reset() {
 	for i := range b {
@@ -73,11 +95,7 @@ func NewRelay(types []schema.Type, take func(Batch) error) *Relay {
 
 // PassIfFull gives any error from taking an earlier batch.
 func (r *Relay) PassIfFull() error {
-	size := 0
-	for i := range r.Batch {
-		size += len(r.Batch[i].Plain)
-	}
-	if r.Batch.Rows() < batchRows && size < batchBytes {
+	if r.Batch.Rows() < batchRows && r.Batch.Size() < batchBytes {
 		return nil
 	}
 	if err := r.wait(); err != nil {

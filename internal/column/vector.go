@@ -49,6 +49,9 @@ func CellSize(plain []byte, width int) int {
 	return 4 + int(binary.LittleEndian.Uint32(plain))
 }
 
+// Rows counts the cells.
+func (v *Vector) Rows() int { return len(v.Present) }
+
 // AppendNull adds a null.
 func (v *Vector) AppendNull() { v.Present = append(v.Present, 0) }
 
@@ -80,9 +83,12 @@ func (v *Vector) AppendWide(high, low uint64) {
 	v.Plain = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(v.Plain, high), low)
 }
 
-// Append adds a value of the vector's type. Bytes that are not UTF-8 are replaced, as the engine replaces them.
+// Append adds a value of the vector's type, or fails and adds nothing. Bytes that are not UTF-8 are replaced, as the
+// engine replaces them.
 func (v *Vector) Append(value schema.Value) error {
-	kind := v.Type.Kind
+	if value != nil && kindOf(value) != v.Type.Kind {
+		return fmt.Errorf("internal error: a %T is not a %s", value, v.Type)
+	}
 	switch value := value.(type) {
 	case nil:
 		v.AppendNull()
@@ -90,37 +96,48 @@ func (v *Vector) Append(value schema.Value) error {
 		if !utf8.ValidString(value) {
 			value = strings.ToValidUTF8(value, "\uFFFD")
 		}
-		kind = schema.KindText
 		AppendText(v, value)
 	case int64:
-		kind = schema.KindInteger
 		v.AppendInt(value)
 	case schema.Instant:
-		kind = schema.KindDatetime
 		v.AppendInt(int64(value))
 	case schema.Day:
-		kind = schema.KindDate
 		v.AppendInt(int64(value))
 	case float64:
-		kind = schema.KindFloat
 		v.AppendInt(int64(math.Float64bits(value)))
 	case bool:
-		kind = schema.KindBoolean
 		if v.AppendInt(0); value {
 			v.Plain[len(v.Plain)-1] = 1
 		}
 	case schema.Decimal:
-		if kind != schema.KindNumber || value.Scale != v.Type.Scale || !value.Fits(v.Type.Precision) {
+		if value.Scale != v.Type.Scale || !value.Fits(v.Type.Precision) {
 			return fmt.Errorf("internal error: %s is not a %s", value, v.Type)
 		}
 		v.appendDigits(value.Unscaled)
 	default:
 		return fmt.Errorf("internal error: a %T is not a value", value)
 	}
-	if kind != v.Type.Kind {
-		return fmt.Errorf("internal error: a %T is not a %s", value, v.Type)
-	}
 	return nil
+}
+
+func kindOf(value schema.Value) schema.Kind {
+	switch value.(type) {
+	case string:
+		return schema.KindText
+	case int64:
+		return schema.KindInteger
+	case schema.Instant:
+		return schema.KindDatetime
+	case schema.Day:
+		return schema.KindDate
+	case float64:
+		return schema.KindFloat
+	case bool:
+		return schema.KindBoolean
+	case schema.Decimal:
+		return schema.KindNumber
+	}
+	return schema.KindNull
 }
 
 func (v *Vector) appendDigits(digits *big.Int) {

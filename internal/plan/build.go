@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/tarndata/tarn/internal/change"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
@@ -40,6 +41,11 @@ func FindAll(n Node, names []string) []*Column {
 
 // Empty yields no rows.
 func Empty(columns []*Column) Node { return &Values{Cols: columns} }
+
+// Held yields a set's rows, by position, in the given columns.
+func Held(columns []*Column, set *change.Set) *Temp {
+	return &Temp{Set: set, Cols: columns, Rows: int64(set.Rows)}
+}
 
 // IsEmpty reports whether a node is known to yield no rows without running it.
 func IsEmpty(n Node) bool {
@@ -100,7 +106,7 @@ func As(input Node, columns []*Column) Node {
 		return input
 	}
 	if temp, ok := input.(*Temp); ok {
-		return &Temp{Name: temp.Name, Cols: columns, Rows: temp.Rows}
+		return &Temp{Set: temp.Set, Name: temp.Name, Cols: columns, Rows: temp.Rows}
 	}
 	return &Project{Input: input, Cols: columns, Exprs: Exprs(input.Columns())}
 }

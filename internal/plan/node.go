@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/tarndata/tarn/internal/change"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
@@ -24,9 +25,10 @@ type Values struct {
 	Rows []schema.Row
 }
 
-// Temp is a table that an engine session holds.
+// Temp is rows that are held: a few as a set, or many in a table of an engine session.
 type Temp struct {
-	Name string
+	Set  *change.Set
+	Name string // the table's
 	Cols []*Column
 	Rows int64
 }

@@ -7,6 +7,7 @@ import (
 	bindings "github.com/duckdb/duckdb-go-bindings"
 
 	"github.com/tarndata/tarn/internal/column"
+	"github.com/tarndata/tarn/internal/engine/move"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -17,7 +18,14 @@ func (s *Session) EachBatch(ctx context.Context, n plan.Node, take func(column.B
 	if emptyNodes(n)[n] {
 		return nil
 	}
-	query, err := printQuery(n, positionalOutput)
+	reduced := s.reduce(ctx, n)
+	if set := move.SetOf(reduced); set != nil && ctx.Err() == nil {
+		if set.Rows == 0 {
+			return nil
+		}
+		return take(set.Batch())
+	}
+	query, err := printQuery(reduced, positionalOutput)
 	if err != nil {
 		return err
 	}
@@ -25,11 +33,7 @@ func (s *Session) EachBatch(ctx context.Context, n plan.Node, take func(column.B
 	relay := column.NewRelay(types, take)
 	var takeErr error
 	err = s.run(ctx, query, &chunkSink{types, func(chunk bindings.DataChunk) bool {
-		rows := int(bindings.DataChunkGetSize(chunk))
-		for i, t := range types {
-			from := openVector(bindings.DataChunkGetVector(chunk, bindings.IdxT(i)), t)
-			from.copyTo(&relay.Batch[i], rows)
-		}
+		appendChunk(relay.Batch, chunk)
 		takeErr = relay.PassIfFull()
 		return takeErr == nil
 	}})
@@ -39,11 +43,19 @@ func (s *Session) EachBatch(ctx context.Context, n plan.Node, take func(column.B
 	return relay.Finish(takeErr)
 }
 
+func appendChunk(to column.Batch, chunk bindings.DataChunk) {
+	rows := int(bindings.DataChunkGetSize(chunk))
+	for i := range to {
+		from := openVector(bindings.DataChunkGetVector(chunk, bindings.IdxT(i)), to[i].Type)
+		from.copyTo(&to[i], rows)
+	}
+}
+
 func (v *vector) copyTo(to *column.Vector, rows int) {
 	width := column.Width(v.t)
 	for row := range rows {
 		switch {
-		case v.isNull(row):
+		case v.t.Kind == schema.KindNull || v.isNull(row):
 			to.AppendNull()
 		case width == 0:
 			column.AppendText(to, v.textBytes(row))

@@ -4,15 +4,17 @@
 package duck
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	bindings "github.com/duckdb/duckdb-go-bindings"
 
+	"github.com/tarndata/tarn/internal/change"
 	"github.com/tarndata/tarn/internal/storage"
 )
 
@@ -20,6 +22,7 @@ import (
 type Options struct {
 	SpillDir    string // where work that exceeds MemoryLimit goes; engines may share it
 	MemoryLimit int64  // bytes; 0 is DefaultMemoryLimit
+	Small       change.Limit
 }
 
 // DefaultMemoryLimit is the engine's share of memory unless the user sets one.
@@ -31,69 +34,81 @@ func threadsWithin(memory int64) int {
 	return max(1, min(runtime.GOMAXPROCS(0), int(memory/perThread)))
 }
 
-// Engine is an in-process DuckDB that stores nothing.
+// Engine is an in-process DuckDB that stores nothing and never uses the network.
 type Engine struct {
-	spill storage.Scratch
-	db    bindings.Database
+	options Options
+	spill   storage.Scratch
+	db      bindings.Database
+	// Start opens the database, once. The first statement does so too, and a run that only moves rows has none.
+	Start func() error
 
-	mutex      sync.Mutex
-	registered map[string]bool // Go functions, by SQL name
+	mutex       sync.Mutex
+	closed      bool
+	registered  map[string]bool // Go functions, by SQL name
+	idle        []*connection
+	connections sync.Map // all of them, by id
+	statements  atomic.Int64
 }
 
-// Open starts an engine that never uses the network.
-func Open(options Options) (_ *Engine, err error) {
-	if options.MemoryLimit == 0 {
-		options.MemoryLimit = DefaultMemoryLimit
+var errEngineClosed = errors.New("connect to DuckDB: the engine is closed")
+
+// New gives an engine that has not started. Close it.
+func New(options Options) *Engine {
+	options.MemoryLimit = cmp.Or(options.MemoryLimit, DefaultMemoryLimit)
+	e := &Engine{options: options, registered: map[string]bool{}}
+	e.Start = sync.OnceValue(e.open)
+	return e
+}
+
+func (e *Engine) open() error {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	if e.closed {
+		return errEngineClosed
 	}
 	// DuckDB gives its temporary files fixed names, so engines cannot share a folder. With none, work must fit in memory.
-	spill := storage.ClaimScratch(options.SpillDir)
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, spill.Release())
-		}
-	}()
+	e.spill = storage.ClaimScratch(e.options.SpillDir)
 	var config bindings.Config
 	if bindings.CreateConfig(&config) == bindings.StateError {
-		return nil, errors.New("start DuckDB: out of memory")
+		return errors.New("start DuckDB: out of memory")
 	}
 	defer bindings.DestroyConfig(&config)
 	for name, value := range map[string]string{
 		"autoinstall_known_extensions": "false",
 		"autoload_known_extensions":    "false",
 		"enable_external_file_cache":   "false", // local files are in the system's cache already
-		"memory_limit":                 fmt.Sprintf("%dB", options.MemoryLimit),
-		"threads":                      strconv.Itoa(threadsWithin(options.MemoryLimit)),
-		"temp_directory":               spill.Path,
+		"memory_limit":                 fmt.Sprintf("%dB", e.options.MemoryLimit),
+		"threads":                      strconv.Itoa(threadsWithin(e.options.MemoryLimit)),
+		"temp_directory":               e.spill.Path,
 		"preserve_insertion_order":     "false",
 		"error_on_division_by_zero":    "false",
 		"max_expression_depth":         "100000",
 	} {
 		if bindings.SetConfig(config, name, value) == bindings.StateError {
-			return nil, fmt.Errorf("start DuckDB: cannot set %s to %q", name, value)
+			return fmt.Errorf("start DuckDB: cannot set %s to %q", name, value)
 		}
 	}
-	engine := &Engine{spill: spill, registered: map[string]bool{}}
 	var message string
-	if bindings.OpenExt(":memory:", &engine.db, config, &message) == bindings.StateError {
-		return nil, fmt.Errorf("start DuckDB: %s", message)
+	if bindings.OpenExt(":memory:", &e.db, config, &message) == bindings.StateError {
+		return fmt.Errorf("start DuckDB: %s", message)
 	}
-	return engine, nil
+	return nil
 }
 
 // Close frees the engine. Close its sessions first.
 func (e *Engine) Close() error {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	for _, c := range e.idle {
+		e.disconnect(c)
+	}
+	e.idle, e.closed = nil, true
 	bindings.Close(&e.db)
 	return e.spill.Release()
 }
 
-// Session starts a session.
-func (e *Engine) Session(ctx context.Context) (*Session, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	session := &Session{engine: e}
-	if e.db.Ptr == nil || bindings.Connect(e.db, &session.conn) == bindings.StateError {
-		return nil, errors.New("connect to DuckDB: the engine is closed")
-	}
-	return session, nil
-}
+// Session starts a session. Close it.
+func (e *Engine) Session() *Session { return &Session{engine: e} }
+
+// Statements counts those that the engine has run.
+func (e *Engine) Statements() int64 { return e.statements.Load() }

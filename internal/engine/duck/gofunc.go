@@ -70,9 +70,7 @@ func (f *goFunction) register(conn bindings.Connection) bool {
 	if f.staysPut {
 		bindings.ScalarFunctionSetVolatile(function)
 	}
-	handle := C.malloc(C.sizeof_uintptr_t)
-	*(*cgo.Handle)(handle) = cgo.NewHandle(f)
-	bindings.ScalarFunctionSetExtraInfo(function, handle, C.tarnForgetGo)
+	bindings.ScalarFunctionSetExtraInfo(function, handleOf(f), C.tarnForgetGo)
 	bindings.ScalarFunctionSetFunction(function, C.tarnCallGo)
 	return bindings.RegisterScalarFunction(conn, function) != bindings.StateError
 }
@@ -86,7 +84,7 @@ func tarnForgetGo(handle unsafe.Pointer) {
 //export tarnCallGo
 func tarnCallGo(call, input, output unsafe.Pointer) {
 	info := bindings.FunctionInfo{Ptr: call}
-	f := (*cgo.Handle)(bindings.ScalarFunctionGetExtraInfo(info)).Value().(*goFunction)
+	f := valueOf[*goFunction](bindings.ScalarFunctionGetExtraInfo(info))
 	if err := f.apply(bindings.DataChunk{Ptr: input}, bindings.Vector{Ptr: output}); err != nil {
 		bindings.ScalarFunctionSetError(info, ownError+err.Error())
 	}

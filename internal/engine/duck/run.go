@@ -1,20 +1,25 @@
 package duck
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	bindings "github.com/duckdb/duckdb-go-bindings"
 
+	"github.com/tarndata/tarn/internal/change"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
-// statement is SQL with the Go functions that it calls.
+// statement is SQL with the Go functions that it calls and the sets that it reads.
 type statement struct {
 	sql       string
 	functions []*goFunction
+	sets      []*change.Set
+	recurs    bool // it reads nothing but sets, so the next change will have the same SQL
 }
 
 // chunkSink takes a statement's rows until visit returns false.
@@ -50,40 +55,55 @@ func (s *Session) run(ctx context.Context, st statement, sink *chunkSink) error 
 	return s.execute(ctx, st, sink != nil, sink)
 }
 
-func (s *Session) execute(ctx context.Context, st statement, stream bool, sink *chunkSink) error {
+func (s *Session) execute(ctx context.Context, st statement, stream bool, sink *chunkSink) (err error) {
 	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if s.conn.Ptr == nil {
-		return errSessionClosed
-	}
-	if err := ctx.Err(); err != nil {
+	unlock := sync.OnceFunc(s.mutex.Unlock)
+	defer unlock()
+	if err := s.connect(ctx); err != nil {
 		return err
 	}
-	if err := s.engine.register(s.conn, st.functions); err != nil {
+	c := s.connection
+	if err := s.engine.register(c.handle, st.functions); err != nil {
 		return err
 	}
-	defer s.interruptOnCancel(ctx)()
+	s.engine.statements.Add(1)
+	c.sets = st.sets
+	finish := sync.OnceFunc(c.interruptOnCancel(ctx))
+	defer finish()
+	prepared, done, err := c.prepare(st)
+	if err != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	defer done()
 
 	var result bindings.Result
 	defer bindings.DestroyResult(&result)
-	var state bindings.State
-	if stream && s.loaders == 0 { // a loader's flush would end the stream
-		var prepared bindings.PreparedStatement
-		defer bindings.DestroyPrepare(&prepared)
-		if bindings.Prepare(s.conn, st.sql, &prepared) == bindings.StateError {
-			return failure(ctx, bindings.PrepareError(prepared))
-		}
-		state = bindings.ExecutePreparedStreaming(prepared, &result) //nolint:staticcheck // the C API has no other way to stream
-	} else {
-		state = bindings.Query(s.conn, st.sql, &result)
+	execute := bindings.ExecutePrepared
+	if stream = stream && s.loaders.Load() == 0; stream { // a loader's flush would end the stream
+		execute = bindings.ExecutePreparedStreaming //nolint:staticcheck // the C API has no other way to stream
 	}
-	if state == bindings.StateError {
+	if execute(prepared, &result) == bindings.StateError {
 		return failure(ctx, bindings.ResultError(&result))
+	}
+	if !stream { // the result is whole, and a loader that takes its rows may need a statement
+		finish()
+		unlock()
 	}
 	if sink == nil {
 		return nil
 	}
 	return sink.drain(ctx, &result)
+}
+
+// connect gives the session a connection for its first statement.
+func (s *Session) connect(ctx context.Context) (err error) {
+	if s.closed {
+		return errSessionClosed
+	}
+	if err = ctx.Err(); err == nil && s.connection == nil {
+		s.connection, err = s.engine.connect()
+	}
+	return err
 }
 
 func failure(ctx context.Context, message string) error {
@@ -94,12 +114,12 @@ func failure(ctx context.Context, message string) error {
 }
 
 // interruptOnCancel stops the running statement when the context ends, until the function that it returns is called.
-func (s *Session) interruptOnCancel(ctx context.Context) (done func()) {
+func (c *connection) interruptOnCancel(ctx context.Context) (done func()) {
 	finished, left := make(chan struct{}), make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		defer close(left)
 		for { // a statement that is only starting forgets an interrupt
-			bindings.Interrupt(s.conn)
+			bindings.Interrupt(c.handle)
 			select {
 			case <-finished:
 				return

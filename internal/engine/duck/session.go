@@ -9,28 +9,34 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
-	bindings "github.com/duckdb/duckdb-go-bindings"
-
+	"github.com/tarndata/tarn/internal/change"
+	"github.com/tarndata/tarn/internal/engine/move"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
-// Session runs one step's plans, one at a time, and holds its temporary tables.
+// Session runs one step's plans, one at a time, and holds its temporary tables. Small rows are held as sets, and
+// what only moves those never reaches DuckDB.
 type Session struct {
-	engine *Engine
+	engine  *Engine
+	loaders atomic.Int32 // open ones
 
-	mutex   sync.Mutex // held while a statement runs
-	conn    bindings.Connection
-	temps   int
-	loaders int // open ones
+	mutex      sync.Mutex  // held while a statement runs
+	connection *connection // nil until the first
+	temps      int
+	closed     bool
 }
 
 // Close drops the session's temporary tables.
 func (s *Session) Close() error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	bindings.Disconnect(&s.conn)
+	if s.connection != nil {
+		s.engine.release(s.connection, s.temps > 0)
+	}
+	s.connection, s.closed = nil, true
 	return nil
 }
 
@@ -49,11 +55,23 @@ func (s *Session) Materialize(ctx context.Context, n plan.Node) (*plan.Temp, err
 	if emptyNodes(n)[n] {
 		return &plan.Temp{Cols: n.Columns()}, nil
 	}
-	query, err := printQuery(n, positionalOutput)
+	reduced := s.reduce(ctx, n)
+	if move.SetOf(reduced) != nil {
+		return reduced.(*plan.Temp), ctx.Err()
+	}
+	if s.engine.options.Small != change.Never && move.IsSmall(reduced) {
+		if set, err := s.computeSet(ctx, reduced); err != nil {
+			return nil, s.explain(ctx, n, err)
+		} else if set != nil {
+			return plan.Held(n.Columns(), set), nil
+		}
+	}
+	query, err := printQuery(reduced, positionalOutput)
 	if err != nil {
 		return nil, err
 	}
 	temp := s.newTemp(n.Columns())
+	query.recurs = false
 	query.sql = "CREATE TEMP TABLE " + temp.Name + " AS " + query.sql
 	if temp.Rows, err = s.write(ctx, query); err != nil {
 		return nil, s.explain(ctx, n, err)
@@ -86,6 +104,10 @@ func (s *Session) Each(ctx context.Context, n plan.Node, visit func(schema.Row) 
 // each is Each with the engine's own errors.
 func (s *Session) each(ctx context.Context, n plan.Node, visit func(schema.Row) bool) error {
 	if emptyNodes(n)[n] {
+		return nil
+	}
+	if n = s.reduce(ctx, n); move.SetOf(n) != nil && ctx.Err() == nil {
+		move.SetOf(n).Each(visit)
 		return nil
 	}
 	query, err := printQuery(n, positionalOutput)
@@ -157,6 +179,7 @@ func (s *Session) WriteParquet(ctx context.Context, n plan.Node, path string, fi
 	if path, err = filepath.Abs(path); err != nil { // so that it cannot pass for a URL or a home folder
 		return 0, err
 	}
+	query.recurs = false
 	query.sql = fmt.Sprintf("COPY (%s) TO %s (%s)", query.sql, quoteText(path), options)
 	if rows, err = s.write(ctx, query); err != nil {
 		return 0, s.explain(ctx, n, err)
