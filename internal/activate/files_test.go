@@ -15,7 +15,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/tarndata/tarn/internal/activate"
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/pipeline/pipelinetest"
@@ -201,7 +201,7 @@ type harness struct {
 // deliver crashes in the save of that number, from 1: after it is stored if saved is set, or else before.
 func (h *harness) deliver(ctx context.Context, crashAt int, saved bool) (err error) {
 	h.project.With(func(opened *pipeline.Pipeline) error {
-		return opened.Read(ctx, func(view *lake.View, session *duck.Session) error {
+		return opened.Read(ctx, func(view *lake.View, session engine.Session) error {
 			env := &step.DeliveryEnv{View: view, Session: session, Table: view.Table(h.delivery.Object()), Started: h.values != nil, Sent: h.sent, Values: h.values}
 			env.Save = func(_ context.Context, sent int64, values map[string]string, _ ...schema.Name) error {
 				if crashAt--; crashAt != 0 || saved {

@@ -44,7 +44,7 @@ func Owe(ctx context.Context, l *lake.Lake, env *step.DeliveryEnv, loss Loss) (_
 	} else if err != nil {
 		return nil, 0, err
 	}
-	write := lake.Write{Schema: &schema.Table{Name: o.StateName("owed"), Key: o.fields}, New: rows}
+	write := lake.Write{Schema: &schema.Table{Name: o.OwedTable(), Key: o.fields}, New: rows}
 	for _, column := range rows.Columns() {
 		write.Schema.Fields = append(write.Schema.Fields, schema.Field{Name: column.Name, Type: column.T})
 	}
@@ -90,7 +90,7 @@ func (o *outbox) doubtfulKeys(ctx context.Context, since int64, loss Loss) (plan
 
 // owedKeys yields the kept keys in the types of the object's, and unsentField. It is nil if there are none that suit.
 func (o *outbox) owedKeys(ctx context.Context) (plan.Node, error) {
-	table, key := o.View.Table(o.StateName("owed")), o.Table.Schema.Key
+	table, key := o.View.Table(o.OwedTable()), o.Table.Schema.Key
 	if table == nil || !slices.EqualFunc(table.Schema.Key, key, schema.SameField) {
 		return nil, nil
 	}

@@ -137,10 +137,10 @@ func (a *attempt) run(ctx context.Context) error {
 // resume reads the progress, or records where a new sender starts: before anything can fail, so that it misses nothing.
 func (a *attempt) resume(ctx context.Context) error {
 	known := json.Unmarshal([]byte(a.Values[progressKey]), &a.progress) == nil
-	if owes := a.View.Table(a.StateName("owed")) != nil; !known || !a.Started {
+	if owes := a.Owes(); !known || !a.Started {
 		a.progress.CatchUp = owes && !a.backfill
 		if owes && a.audience && a.progress.Destination != a.destination() { // the keys are of no concern to another receiver
-			if err := a.Save(ctx, 0, map[string]string{progressKey: ""}, a.StateName("owed")); err != nil {
+			if err := a.Save(ctx, 0, map[string]string{progressKey: ""}, a.OwedTable()); err != nil {
 				return err
 			}
 			a.owesNothing = true
@@ -203,8 +203,8 @@ func (a *attempt) sendSnapshot(ctx context.Context) error {
 	}
 	a.progress = progress{Past: position{Version: a.progress.Past.Version + 1}, Destination: a.progress.Destination, Shape: a.progress.Shape}
 	var drops []schema.Name
-	if a.View.Table(a.StateName("owed")) != nil && !a.owesNothing {
-		drops = append(drops, a.StateName("owed"))
+	if a.Owes() && !a.owesNothing {
+		drops = append(drops, a.OwedTable())
 	}
 	a.owesNothing = true
 	return a.save(ctx, drops...)

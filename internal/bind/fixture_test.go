@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tarndata/tarn/internal/bind"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/engine/duck"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
@@ -119,18 +120,18 @@ func (c *catalog) runnable(root plan.Node) plan.Node {
 	})[0]
 }
 
-func newSession(t *testing.T) *duck.Session {
-	engine := must(duck.Open(duck.Options{SpillDir: t.TempDir()}))
-	session := must(engine.Session(t.Context()))
+func newSession(t *testing.T) engine.Session {
+	embedded := duck.New(duck.Options{SpillDir: t.TempDir()})
+	session := embedded.Session()
 	t.Cleanup(func() {
 		_ = session.Close()
-		_ = engine.Close()
+		_ = embedded.Close()
 	})
 	return session
 }
 
 // show runs a plan and prints its rows, with commas between cells and spaces between rows.
-func (c *catalog) show(t *testing.T, session *duck.Session, root plan.Node) string {
+func (c *catalog) show(t *testing.T, session engine.Session, root plan.Node) string {
 	t.Helper()
 	rows, err := session.Collect(t.Context(), c.runnable(root))
 	if err != nil {

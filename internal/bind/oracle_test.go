@@ -16,7 +16,7 @@ import (
 	"github.com/duckdb/duckdb-go/v2"
 
 	"github.com/tarndata/tarn/internal/bind"
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/optimize"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
@@ -26,7 +26,7 @@ import (
 // oracle runs a query on Tarn, with and without the optimizer, and the same text directly on DuckDB.
 type oracle struct {
 	*catalog
-	session *duck.Session
+	session engine.Session
 	db      *sql.DB
 }
 

@@ -133,3 +133,8 @@ func Canonical(cells []Cell, t schema.Type) []Cell {
 	}
 	return same
 }
+
+// OfText is the cell of a text, which must be UTF-8.
+func OfText(text string) Cell {
+	return Cell(binary.LittleEndian.AppendUint32(nil, uint32(len(text)))) + Cell(text)
+}

@@ -89,6 +89,15 @@ func (s *Set) Pick(rows []int32) *Set {
 	return picked
 }
 
+// From gives the rows from that number on.
+func (s *Set) From(row int) *Set {
+	rest := &Set{Types: s.Types, Rows: s.Rows - row}
+	for _, cells := range s.Columns {
+		rest.Columns = append(rest.Columns, cells[row:s.Rows])
+	}
+	return rest
+}
+
 // Where keeps the rows whose mark is True.
 func (s *Set) Where(marks []Cell) *Set {
 	var rows []int32

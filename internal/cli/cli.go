@@ -91,7 +91,7 @@ Exit status: 0 done; 1 failed, or a check found a fault; 2 wrong usage;
 		{"Build:", []*cobra.Command{a.checkCommand(), a.planCommand(), a.runCommand(), a.testCommand(), a.verifyCommand()}},
 		{"Read:", []*cobra.Command{a.queryCommand(), a.changesCommand(), a.describeCommand(), a.rejectsCommand(), a.whyCommand(), a.identityCommand()}},
 		{"Serve:", []*cobra.Command{a.serveCommand(), a.tokenCommand()}},
-		{"Operate:", []*cobra.Command{a.statusCommand(), a.pauseCommand(), a.resumeCommand(), a.historyCommand(), a.usageCommand(), a.maintainCommand(), a.dropCommand(), a.migrateCommand()}},
+		{"Operate:", []*cobra.Command{a.statusCommand(), a.pauseCommand(), a.resumeCommand(), a.cancelCommand(), a.historyCommand(), a.usageCommand(), a.maintainCommand(), a.dropCommand(), a.migrateCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {

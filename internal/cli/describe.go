@@ -10,6 +10,7 @@ import (
 
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/render"
+	"github.com/tarndata/tarn/internal/schema"
 )
 
 func (a *app) describeCommand() *cobra.Command {
@@ -20,6 +21,7 @@ func (a *app) describeCommand() *cobra.Command {
 		Args:              one("an object's name"),
 		ValidArgsFunction: a.completing(true),
 		RunE: a.reading(func(ctx context.Context, p *pipeline.Pipeline, args []string) error {
+			p.Publish(ctx, schema.ParseName(args[0]))
 			d, err := p.Describe(ctx, args[0])
 			if err != nil {
 				return err

@@ -34,6 +34,27 @@ func (a *app) resumeCommand() *cobra.Command {
 	}
 }
 
+func (a *app) cancelCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "cancel [NAME]",
+		Short: "Stop the work under way on everything, or on NAME",
+		Long: `It reaches a server's steps and another tarn run alike. A stopped step commits
+nothing. A server starts it again when its input changes, unless it is paused.`,
+		Example:           "  tarn cancel\n  tarn cancel orders",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.completing(false),
+		RunE: a.writing(func(ctx context.Context, p *pipeline.Pipeline, args []string) error {
+			if err := p.Cancel(ctx, strings.Join(args, "")); err != nil {
+				return err
+			}
+			return a.report(struct{}{}, func() error {
+				a.printf("What is under way stops within a second.\n")
+				return nil
+			})
+		}),
+	}
+}
+
 func (a *app) changingPauses(change func(*pipeline.Pipeline, context.Context, string) error) func(*cobra.Command, []string) error {
 	return a.writing(func(ctx context.Context, p *pipeline.Pipeline, args []string) error {
 		if err := change(p, ctx, strings.Join(args, "")); err != nil {

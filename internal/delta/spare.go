@@ -4,14 +4,14 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/plan"
 )
 
 // RebuildMayPass reports whether a rebuild might get past an error of Advance. Advance computes each operator's
 // change in full, while the engine may never compute a value for a row that a later join, filter or limit drops.
 func (p *Program) RebuildMayPass(err error) bool {
-	var fault *duck.ValueError
+	var fault *engine.ValueError
 	return errors.As(err, &fault) && slices.ContainsFunc(plan.Nodes(p.roots()...), func(n plan.Node) bool {
 		switch n.(type) {
 		case *plan.Join, *plan.Filter, *plan.Sort:

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/project"
@@ -35,7 +35,7 @@ type cell struct {
 	value schema.Value
 }
 
-func parseRow(ctx context.Context, session *duck.Session, table *schema.Table, row project.TestRow) ([]cell, error) {
+func parseRow(ctx context.Context, session engine.Session, table *schema.Table, row project.TestRow) ([]cell, error) {
 	cells := make([]cell, len(row.Cells))
 	typed := &plan.Project{Input: &plan.Values{Rows: []schema.Row{{}}}}
 	for i, written := range row.Cells {
@@ -62,7 +62,7 @@ func parseRow(ctx context.Context, session *duck.Session, table *schema.Table, r
 
 // Rows yields a table's given rows, of which there may be none. Fields that a row leaves out are null, but for
 // the system fields that follow from the definition.
-func Rows(ctx context.Context, session *duck.Session, table *schema.Table, given *project.TestRows) (plan.Node, error) {
+func Rows(ctx context.Context, session engine.Session, table *schema.Table, given *project.TestRows) (plan.Node, error) {
 	rows := &plan.Values{Cols: plan.ColumnsFor(table.Fields)}
 	if given == nil {
 		return rows, nil
@@ -114,7 +114,7 @@ func defaults(table *schema.Table, number int) schema.Row {
 
 // Compare lists the expected rows that a table lacks, and the rows that it has besides. Order does not matter, and
 // an expected row is compared only on the fields that it lists.
-func Compare(ctx context.Context, session *duck.Session, table *lake.Table, expected *project.TestRows) (differences []string, err error) {
+func Compare(ctx context.Context, session engine.Session, table *lake.Table, expected *project.TestRows) (differences []string, err error) {
 	shape := table.Schema
 	scan, err := table.Scan(ctx, session, lake.Read{Fields: shape.FieldNames()})
 	if err != nil {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/identity/cluster"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/plan"
@@ -53,7 +53,7 @@ type ProfileValue struct {
 }
 
 // Explain gives the Explanation of the profile that a row of one of the outputs belongs to, or nil if the row is gone.
-func (r *resolver) Explain(ctx context.Context, view *lake.View, session *duck.Session, object schema.Name, key schema.Row) (fmt.Stringer, error) {
+func (r *resolver) Explain(ctx context.Context, view *lake.View, session engine.Session, object schema.Name, key schema.Row) (fmt.Stringer, error) {
 	run, err := r.lastRun(ctx, view, session)
 	if err != nil {
 		return nil, err

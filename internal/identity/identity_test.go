@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/identity"
 	"github.com/tarndata/tarn/internal/identity/identitytest"
 	"github.com/tarndata/tarn/internal/lake"
@@ -158,7 +158,7 @@ func (c storedCatalog) Names() (names []schema.Name) {
 // verifyAtHead compares the stored profiles with inputs that they have not followed.
 func verifyAtHead(t *testing.T, p *pipelinetest.Project) (differences []step.Difference) {
 	p.With(func(opened *pipeline.Pipeline) error {
-		return opened.Read(t.Context(), func(view *lake.View, session *duck.Session) (err error) {
+		return opened.Read(t.Context(), func(view *lake.View, session engine.Session) (err error) {
 			declarations, _ := identity.Declare(opened.Project)
 			compiled, _ := declarations[0].Compile(storedCatalog{view: view})
 			env := &step.Env{View: view, Session: session, Inputs: map[string]*lake.Table{}}

@@ -8,7 +8,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/identity/learn"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/model"
@@ -53,11 +53,11 @@ func (r *run) report(crowded crowds, records []record) {
 
 // Summarizer is the operator of a ruleset.
 type Summarizer interface {
-	Summarize(ctx context.Context, view *lake.View, session *duck.Session) (*Summary, error)
+	Summarize(ctx context.Context, view *lake.View, session engine.Session) (*Summary, error)
 }
 
 // lastRun reads what the step last stored. It fails if the ruleset has changed since.
-func (r *resolver) lastRun(ctx context.Context, view *lake.View, session *duck.Session) (*run, error) {
+func (r *resolver) lastRun(ctx context.Context, view *lake.View, session engine.Session) (*run, error) {
 	state, err := view.Step(ctx, r.id)
 	if err != nil {
 		return nil, err
@@ -134,7 +134,7 @@ type LearnedField struct {
 }
 
 // Summarize implements Summarizer.
-func (r *resolver) Summarize(ctx context.Context, view *lake.View, session *duck.Session) (*Summary, error) {
+func (r *resolver) Summarize(ctx context.Context, view *lake.View, session engine.Session) (*Summary, error) {
 	run, err := r.lastRun(ctx, view, session)
 	if err != nil {
 		return nil, err

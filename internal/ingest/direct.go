@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/tarndata/tarn/internal/column"
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/ingest/files"
 	"github.com/tarndata/tarn/internal/ingest/merge"
 	"github.com/tarndata/tarn/internal/lake"
@@ -24,7 +24,7 @@ type directLoad struct {
 	*Stream
 	env     Env
 	reading *reading
-	bad     *duck.Loader
+	bad     engine.Loader
 	relay   *column.Relay
 	// joinedKey is the place of the field that holds a list key as one text, or -1.
 	joinedKey int

@@ -19,6 +19,15 @@ func (s *Stream) Identify(work *Work) string {
 	return hold.Identify(s.source, s.definition, files, work.edit != nil && work.edit.intact)
 }
 
+// Fingerprint changes with what the stream reads, and how.
+func (s *Stream) Fingerprint() string {
+	subject := s.source.Files.Value
+	if s.wiring != nil {
+		subject = s.wiring.subject
+	}
+	return digest([]any{s.definition, subject})
+}
+
 // MayLose reports whether the work has an edit of a kind that can be held.
 func (s *Stream) MayLose(work *Work) bool { return work.edit != nil && work.edit.mayLose(s) }
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/ingest/connector"
 	"github.com/tarndata/tarn/internal/ingest/files"
 	"github.com/tarndata/tarn/internal/ingest/merge"
@@ -24,7 +24,7 @@ type intake struct {
 	ctx       context.Context
 	env       Env
 	events    merge.Events
-	rows, bad *duck.Loader
+	rows, bad engine.Loader
 	file      *fileReport
 	converts  []*converter // by field; nil for a formula
 	row, keys schema.Row

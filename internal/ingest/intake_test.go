@@ -32,7 +32,7 @@ func (s scripted) CatchUp(ctx context.Context, request connector.Request, sink c
 // readScript commits what a script gives to a stream of id, a and stamp, and yields the stored rows by id.
 func (w *world) readScript(script func(connector.Sink) error) map[int64][2]schema.Value {
 	ctx := w.Context()
-	view, session := must(w.lake.View(ctx)), must(must(engine()).Session(ctx))
+	view, session := must(w.lake.View(ctx)), embedded.Session()
 	defer view.Close()
 	defer session.Close()
 	p, _ := project.Load(w.dir)

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/ingest/files"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/plan"
@@ -28,7 +28,7 @@ func rejectsSchema(stream string) *schema.Table {
 }
 
 // Rejects yields a stream's bad rows by file and line, as file, line, field, value, reason and record.
-func Rejects(ctx context.Context, v *lake.View, s *duck.Session, stream string) (plan.Node, error) {
+func Rejects(ctx context.Context, v *lake.View, s engine.Session, stream string) (plan.Node, error) {
 	shown := len(rejectFields) - 1
 	table := v.Table(RejectsTable(stream))
 	if table == nil {
@@ -93,7 +93,7 @@ func (r rejects) inFiles(from, upTo int) rejects {
 }
 
 // first is the earliest, or nil if there is none.
-func (r rejects) first(ctx context.Context, s *duck.Session) (*reject, error) {
+func (r rejects) first(ctx context.Context, s engine.Session) (*reject, error) {
 	rows, err := s.Collect(ctx, plan.Take(r.Node, 1, plan.Ascending(r.sequence())...))
 	if len(rows) == 0 {
 		return nil, err

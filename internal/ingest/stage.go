@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/hold"
 	"github.com/tarndata/tarn/internal/ingest/merge"
 	"github.com/tarndata/tarn/internal/lake"
@@ -18,7 +18,7 @@ import (
 type Env struct {
 	Lake    *lake.Lake
 	View    *lake.View
-	Session *duck.Session
+	Session engine.Session
 	Now     time.Time // for formulas
 	// Indexes lists the indexes that readers want of the object.
 	Indexes []lake.Index

@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/engine/duck"
 	"github.com/tarndata/tarn/internal/hold"
 	"github.com/tarndata/tarn/internal/lake"
@@ -18,7 +18,7 @@ import (
 	"github.com/tarndata/tarn/internal/schema"
 )
 
-var engine = sync.OnceValues(func() (*duck.Engine, error) { return duck.Open(duck.Options{}) })
+var embedded = duck.New(duck.Options{})
 
 const stepID = "stream/t"
 
@@ -109,7 +109,7 @@ func (w *world) compile(view *lake.View) (*Stream, lake.StepState, error) {
 // attempt returns a nil Outcome when there was nothing to do, or nothing to commit.
 func (w *world) attempt(full bool) (*Outcome, error) {
 	ctx := w.Context()
-	view, session := must(w.lake.View(ctx)), must(must(engine()).Session(ctx))
+	view, session := must(w.lake.View(ctx)), embedded.Session()
 	defer view.Close()
 	defer session.Close()
 	stream, state, err := w.compile(view)
@@ -173,8 +173,8 @@ func (w *world) expectWarning(outcome *Outcome, words string) {
 	}
 }
 
-func (w *world) print(read func(*lake.View, *duck.Session) plan.Node) []string {
-	view, session := must(w.lake.View(w.Context())), must(must(engine()).Session(w.Context()))
+func (w *world) print(read func(*lake.View, engine.Session) plan.Node) []string {
+	view, session := must(w.lake.View(w.Context())), embedded.Session()
 	defer view.Close()
 	defer session.Close()
 	var lines []string
@@ -192,7 +192,7 @@ func (w *world) print(read func(*lake.View, *duck.Session) plan.Node) []string {
 func (w *world) rows(fields ...string) string { return w.rowsOf(object, fields...) }
 
 func (w *world) rowsOf(name schema.Name, fields ...string) string {
-	lines := w.print(func(view *lake.View, session *duck.Session) plan.Node {
+	lines := w.print(func(view *lake.View, session engine.Session) plan.Node {
 		table := view.Table(name)
 		if table == nil {
 			return plan.Empty(nil)
@@ -208,7 +208,7 @@ func (w *world) rowsOf(name schema.Name, fields ...string) string {
 
 // rejects prints the file, line, field and value of each.
 func (w *world) rejects() string {
-	return strings.Join(w.print(func(view *lake.View, session *duck.Session) plan.Node {
+	return strings.Join(w.print(func(view *lake.View, session engine.Session) plan.Node {
 		rows := must(Rejects(w.Context(), view, session, "T"))
 		return plan.Select(rows, rows.Columns()[:4]...)
 	}), "|")

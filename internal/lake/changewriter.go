@@ -4,13 +4,14 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/tarndata/tarn/internal/column"
 	"github.com/tarndata/tarn/internal/lake/catalog"
 )
+
+var errRowTwice = errors.New("a stored row was given twice, or two new rows have one key")
 
 // changeWriter sorts changes into the rows that arrive, the positions that leave, and the feed.
 type changeWriter struct {
@@ -41,7 +42,7 @@ func (c *changeWriter) add(ctx context.Context, data *dataWriter, batch column.B
 func (c *changeWriter) finish(ctx context.Context, parts []catalog.File) error {
 	d := c.draft
 	if c.leaving.count() != c.Updated+c.Deleted {
-		return errors.New("a stored row was given twice, or two new rows have one key")
+		return errRowTwice
 	}
 	err := d.deleteRows(ctx, c.leaving)
 	if err != nil || !d.public() {
@@ -76,13 +77,18 @@ func (c *changeWriter) sort(changes column.Batch) (arriving []bool, err error) {
 	for numbers, positions := changes[1].Plain, changes[2].Plain; len(numbers) > 0; numbers, positions = numbers[8:], positions[8:] {
 		number := binary.LittleEndian.Uint64(numbers)
 		if number >= uint64(len(c.files)) {
-			return nil, fmt.Errorf("the rows to replace were not read from this state of %s", c.Name)
+			return nil, errStaleRows(c.Name)
 		}
 		byFile[number] = append(byFile[number], uint32(binary.LittleEndian.Uint64(positions)))
 	}
 	for i, file := range c.files {
 		if len(byFile[i]) == 0 {
 			continue
+		}
+		if c.draft.folded != nil && file.Sequence == c.draft.next.Sequence {
+			if err := c.draft.placeAfterFold(byFile[i]); err != nil {
+				return nil, err
+			}
 		}
 		if c.leaving[file.name()] == nil {
 			c.leaving[file.name()] = roaring.New()

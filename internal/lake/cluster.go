@@ -12,6 +12,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/tarndata/tarn/internal/lake/catalog"
 	"github.com/tarndata/tarn/internal/lake/datafile"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
@@ -35,24 +36,33 @@ func (t *Table) ScanFiles(ctx context.Context, scratch *Scratch, r Read) (plan.N
 	if err != nil {
 		return nil, err
 	}
-	if len(c.data) == 0 {
-		return plan.Empty(r.columns(fields)), nil
-	}
-	source, columns := newParquet(fields, len(c.data))
-	for i, file := range c.data {
-		source.Paths[i] = t.lake.files.Location(file.Path)
-	}
-	location := locationColumns()
-	if r.Located || len(c.deletes) > 0 {
-		source.File, source.Position = location[0], location[1]
-	}
-	var rows plan.Node = source
-	if len(c.deletes) > 0 {
-		paths, err := t.deleteLocations(ctx, scratch, c)
+	data := c.data
+	if c.tail.rows.Rows > 0 {
+		recent, err := scratch.writeTail(ctx, t.snapshot, c.tail)
 		if err != nil {
 			return nil, err
 		}
-		deleted := deletedByFiles(paths, c.data)
+		data = append(slices.Clone(data), recent)
+	}
+	if len(data) == 0 {
+		return plan.Empty(r.columns(fields)), nil
+	}
+	source, columns := newParquet(fields, len(data))
+	for i, file := range data {
+		source.Paths[i] = t.lake.files.Location(file.Path)
+	}
+	hasDeletes := slices.ContainsFunc(data, func(file *dataFile) bool { return file.deletedRows > 0 })
+	location := locationColumns()
+	if r.Located || hasDeletes {
+		source.File, source.Position = location[0], location[1]
+	}
+	var rows plan.Node = source
+	if hasDeletes {
+		paths, err := t.deleteLocations(ctx, scratch, c.files.deletes, data)
+		if err != nil {
+			return nil, err
+		}
+		deleted := deletedByFiles(paths, data)
 		rows = plan.JoinOn(plan.Anti, source, deleted, location, deleted.Columns())
 	}
 	if r.Located {
@@ -61,17 +71,17 @@ func (t *Table) ScanFiles(ctx context.Context, scratch *Scratch, r Read) (plan.N
 	return selectRepeated(rows, columns), nil
 }
 
-// deleteLocations names the table's position delete files. A State table's deletes are only in the catalog, so they
-// are written to the scratch folder.
-func (t *Table) deleteLocations(ctx context.Context, scratch *Scratch, c *contents) (locations []string, err error) {
-	if t.Schema.Name.Layer != schema.State {
-		for _, file := range c.deletes {
+// deleteLocations names the table's position delete files. The deletes of a State table or a tail are only in the catalog,
+// so they are written to the scratch folder.
+func (t *Table) deleteLocations(ctx context.Context, scratch *Scratch, deletes []deleteFile, data []*dataFile) (locations []string, err error) {
+	if t.Schema.Name.Layer != schema.State && t.Unflushed() == 0 {
+		for _, file := range deletes {
 			locations = append(locations, t.lake.files.Location(file.Path))
 		}
 		return locations, nil
 	}
 	deleted := map[string]*roaring.Bitmap{}
-	for _, file := range c.data {
+	for _, file := range data {
 		deleted[file.name()] = file.allDeleted()
 	}
 	name := path.Join(scratch.folder, randomText()+"-deletes.parquet")
@@ -80,6 +90,20 @@ func (t *Table) deleteLocations(ctx context.Context, scratch *Scratch, c *conten
 		return err
 	})
 	return []string{t.lake.files.Location(name)}, err
+}
+
+// writeTail stores a tail's rows, each in its place.
+func (s *Scratch) writeTail(ctx context.Context, snapshot *catalog.Snapshot, t *tail) (*dataFile, error) {
+	file := &dataFile{File: catalog.File{Path: path.Join(s.folder, randomText()+"-tail.parquet")}}
+	err := storage.Write(ctx, s.lake.files, file.Path, func(out io.Writer) error {
+		writer := datafile.NewWriter(out, columnsOf(snapshot))
+		err := writer.Append(t.rows.Batch())
+		if err == nil {
+			file.Info, err = writer.Close()
+		}
+		return err
+	})
+	return file.without(t.dead), err
 }
 
 // deletedByFiles yields the location of each deleted row, from the delete files.

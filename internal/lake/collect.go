@@ -48,6 +48,10 @@ func (l *Lake) collect(ctx context.Context, report *MaintainReport) error {
 
 // sweepIfDue looks for orphans only when there may be some, since that costs as much as there are files.
 func (l *Lake) sweepIfDue(ctx context.Context, report *MaintainReport) error {
+	if !l.writing.TryLock() {
+		return nil
+	}
+	defer l.writing.Unlock()
 	unfinished, err := l.local.List(ctx, tempFolder)
 	if err != nil {
 		return err

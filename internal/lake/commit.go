@@ -21,62 +21,100 @@ type Commit struct {
 	Cursors  map[string]int64  // nil keeps the step's; otherwise they replace them all
 	Set      map[string]string // values to remember
 	Unset    []string
-	Note     string // kept with each new version, such as the files that were loaded
-	Run      int64
-	Report   json.RawMessage // if set, recorded under Run
+	Note     string          // kept with each new version, such as the files that were loaded
+	Report   json.RawMessage // if set, recorded under the run of the Pass
 	Lease    *Lease          // for a commit that writes no table, and is made under this and not under the Lock
 }
 
 // Commit makes all of a step's changes at once and durably, or none. It gives ErrConflict if the step's revision or
 // the base of a write has moved. Either way the writes are spent. Open views do not see the result: take a new one.
 func (l *Lake) Commit(ctx context.Context, c Commit) error {
-	writes := slices.DeleteFunc(slices.Clone(c.Writes), func(staged *Staged) bool { return staged == nil })
-	commit := catalog.Commit{Step: c.Step, Revision: c.Revision, Drops: c.Drops, Cursors: c.Cursors,
-		Set: c.Set, Unset: c.Unset, Note: c.Note, Run: c.Run, Report: c.Report}
+	c.Writes = slices.DeleteFunc(slices.Clone(c.Writes), func(staged *Staged) bool { return staged == nil })
+	return l.commit(ctx, c, &catalog.RunRecord{})
+}
+
+// spend gives the catalog's commit, without its updates.
+func (c Commit) spend() (catalog.Commit, error) {
+	commit := catalog.Commit{Step: c.Step, Revision: c.Revision, Drops: c.Drops, Cursors: c.Cursors, Set: c.Set, Unset: c.Unset, Note: c.Note, Report: c.Report}
 	if c.Lease != nil {
 		commit.Lease = c.Lease.shared
 	}
-	var drafts []*draft
-	for _, staged := range writes {
+	for _, staged := range c.Writes {
 		if staged.spent {
-			return fmt.Errorf("this change of %s was already committed or refused; stage it again", staged.Name)
+			return commit, fmt.Errorf("this change of %s was already committed or refused; stage it again", staged.Name)
 		}
 		staged.spent = true
-		if base := staged.base; staged.draft == nil && c.Step != "" && base.Writer != c.Step { // the same rows, under a new writer
-			var err error
-			if staged.draft, err = l.newDraft(ctx, base, *base.snapshot); err != nil {
+	}
+	return commit, nil
+}
+
+// needsFiles is true too of the same rows under a new writer.
+func (s *Staged) needsFiles(step string) bool {
+	return s.draft != nil || s.small == nil && step != "" && s.base.Writer != step
+}
+
+func (l *Lake) commit(ctx context.Context, c Commit, run *catalog.RunRecord) error {
+	commit, err := c.spend()
+	if err != nil {
+		return err
+	}
+	var drafts []*draft
+	for _, staged := range c.Writes {
+		if staged.draft == nil && staged.needsFiles(c.Step) {
+			if staged.draft, err = l.newDraft(ctx, staged.base, *staged.base.snapshot); err != nil {
 				return err
 			}
 		}
-		if d := staged.draft; d != nil {
-			d.next.Writer = c.Step
-			if staged.base == nil || staged.changedRows() > 0 {
-				d.next.UpdatedAt = time.Now().UTC()
-			}
-			drafts = append(drafts, d)
+		if staged.draft != nil {
+			drafts = append(drafts, staged.draft)
 		}
 	}
 	return l.commitDrafts(ctx, drafts, func() error {
-		for _, staged := range writes {
-			var update catalog.Update
-			if staged.draft != nil {
-				update = staged.draft.update()
-			} else {
-				update.Base = staged.base.snapshot
-			}
-			update.Inserted, update.Updated, update.Deleted = staged.Inserted, staged.Updated, staged.Deleted
-			update.Indexes, update.Feed = staged.indexes, staged.feed
-			commit.Updates = append(commit.Updates, update)
+		for _, staged := range c.Writes {
+			commit.Updates = append(commit.Updates, staged.update(c.Step))
 		}
-		return l.catalog.Commit(ctx, commit)
+		if err := l.catalog.CommitAll(ctx, run, commit); err != nil {
+			return err
+		}
+		for _, staged := range c.Writes {
+			if staged.small != nil {
+				l.remember(staged.base.UUID, staged.small)
+			}
+		}
+		return nil
 	})
+}
+
+func (s *Staged) update(step string) (update catalog.Update) {
+	switch {
+	case s.draft != nil:
+		update = s.draft.update()
+	case s.small != nil:
+		next := *s.base.snapshot
+		s.count(&next)
+		next.Tail = catalog.Tail{Commits: next.Tail.Commits + 1, Rows: next.Tail.Rows + int64(s.entry.changes.Rows), Bytes: next.Tail.Bytes + s.entry.size()}
+		update = catalog.Update{Base: s.base.snapshot, Next: &next, Entry: s.entry.encoded}
+	default:
+		update.Base = s.base.snapshot
+	}
+	if update.Next != nil {
+		if update.Next.Writer = step; s.base == nil || s.changedRows() > 0 {
+			update.Next.UpdatedAt = time.Now().UTC()
+		}
+	}
+	update.Inserted, update.Updated, update.Deleted = s.Inserted, s.Updated, s.Deleted
+	update.Indexes, update.Feed = s.indexes, s.feed
+	return update
 }
 
 // commitDrafts is the one commit path: it writes Iceberg metadata, syncs every new file together, and runs the transaction.
 func (l *Lake) commitDrafts(ctx context.Context, drafts []*draft, transact func() error) error {
 	err := inParallel(ctx, drafts, func(ctx context.Context, _ int, d *draft) error {
-		d.next.Hollow = slices.ContainsFunc(d.data, l.limits.isHollow)
-		if err := d.publish(ctx); err != nil {
+		err := d.deleteRows(ctx, rowSet{}) // those of a tail
+		if d.next.Hollow = slices.ContainsFunc(d.data, l.limits.isHollow); err == nil {
+			err = d.publish(ctx)
+		}
+		if err != nil {
 			return fmt.Errorf("write %s: %w", d.next.Schema.Name, err)
 		}
 		return nil
@@ -94,6 +132,7 @@ func (l *Lake) commitDrafts(ctx context.Context, drafts []*draft, transact func(
 		if err != nil {
 			d.discard(ctx)
 		} else {
+			l.known.Remove(d.next.UUID)
 			d.finish(ctx)
 		}
 	}
@@ -119,7 +158,7 @@ func (l *Lake) syncDrafts(ctx context.Context, drafts []*draft) error {
 }
 
 func (d *draft) update() catalog.Update {
-	update := catalog.Update{Next: d.next, Added: d.added, Removed: d.removed}
+	update := catalog.Update{Next: d.next, Added: d.added, Removed: d.removed, Log: d.log}
 	if d.base != nil {
 		update.Base = d.base.snapshot
 	}

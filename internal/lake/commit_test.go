@@ -3,7 +3,6 @@ package lake
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -42,19 +41,17 @@ func TestCommitIsAllOrNothing(t *testing.T) {
 	view := must(f.View(f.ctx))
 	defer view.Close()
 	base := view.Table(people.Name)
-	run := must(f.BeginRun(f.ctx, "run"))
-	first := Commit{Step: "s", Writes: []*Staged{must(f.stage(base, people, persons(0, 1, 1), nil))}, Run: run, Report: json.RawMessage(`{"n":1}`),
+	first := Commit{Step: "s", Writes: []*Staged{must(f.stage(base, people, persons(0, 1, 1), nil))},
 		Cursors: map[string]int64{"lake.x": 3}, Set: map[string]string{"a": "1", "b": "2"}, Note: "one.csv"}
 	f.check(f.Commit(f.ctx, first))
 	f.refused(f.Commit(f.ctx, first), nil, "already committed")
 
 	staleBase := Commit{Step: "s", Revision: 1, Writes: []*Staged{must(f.stage(base, people, persons(1, 2, 1), nil))},
-		Set: map[string]string{"a": "lost"}, Run: run, Report: json.RawMessage(`{"n":2}`)}
+		Set: map[string]string{"a": "lost"}}
 	f.refused(f.Commit(f.ctx, staleBase), ErrConflict, "lake.People")
 	f.refused(f.Commit(f.ctx, Commit{Step: "s", Drops: []schema.Name{people.Name}}), ErrConflict)
 	f.refused(f.Commit(f.ctx, Commit{Writes: []*Staged{must(f.stage(nil, people, nil, nil))}}), ErrConflict)
 	f.check(f.Commit(f.ctx, Commit{Step: "s", Revision: 1, Unset: []string{"b"}}))
-	f.check(f.EndRun(f.ctx, run))
 
 	f.same("the open view", f.scan(base), persons(0, 5, 0))
 	f.same("the table", f.rows(people.Name), append(persons(0, 1, 1), persons(1, 5, 0)...))
@@ -63,9 +60,6 @@ func TestCommitIsAllOrNothing(t *testing.T) {
 	}
 	if state := must(view.Step(f.ctx, "s")); state.Revision != 0 {
 		t.Errorf("the open view sees revision %d", state.Revision)
-	}
-	if runs := must(f.Runs(f.ctx, 5)); len(runs) != 1 || runs[0].Finished.IsZero() || fmt.Sprintf("%s", runs[0].Reports) != `[{"n":1}]` {
-		t.Errorf("the history is %+v", runs)
 	}
 	f.with(people.Name, func(table *Table) {
 		if last := must(table.Commits(f.ctx))[1]; last.Step != "s" || last.Note != "one.csv" || last.Updated != 1 || table.Writer != "s" {
@@ -218,9 +212,9 @@ func TestUnusableCatalogIsRefused(t *testing.T) {
 		f.refused(err, nil, append(parts, path)...)
 	}
 	db := must(sql.Open("sqlite", path))
-	must(db.Exec("PRAGMA user_version = 2"))
+	must(db.Exec("PRAGMA user_version = 99"))
 	f.check(db.Close())
-	refusedWith("format 2", "newer release")
+	refusedWith("format 99", "newer release")
 	f.check(os.WriteFile(path, []byte(strings.Repeat("not a database", 100)), 0o600))
 	refusedWith("damaged")
 	f.check(os.Remove(path))

@@ -13,6 +13,8 @@ import (
 type dataWriter struct {
 	draft    *draft
 	columns  []datafile.Column
+	schemaID int
+	fileRows int64
 	progress func(rows int64)
 	written  []catalog.File
 	rows     int64
@@ -26,11 +28,22 @@ type dataWriter struct {
 
 // writeData gives the data files that hold what fill adds.
 func (d *draft) writeData(ctx context.Context, progress func(int64), fill func(*dataWriter) error) ([]catalog.File, error) {
-	w := &dataWriter{draft: d, columns: columnsOf(d.next), progress: progress}
-	for _, spec := range d.indexes {
+	w := d.newDataWriter(d.next, d.indexes)
+	w.progress = progress
+	return w.write(ctx, func() error { return fill(w) })
+}
+
+// newDataWriter writes rows in a snapshot's schema.
+func (d *draft) newDataWriter(shape *catalog.Snapshot, indexes []catalog.Index) *dataWriter {
+	w := &dataWriter{draft: d, columns: columnsOf(shape), schemaID: shape.SchemaID, fileRows: d.lake.limits.fileRows}
+	for _, spec := range indexes {
 		w.builders = append(w.builders, newIndexBuilder(spec, w.columns))
 	}
-	err := fill(w)
+	return w
+}
+
+func (w *dataWriter) write(ctx context.Context, fill func() error) ([]catalog.File, error) {
+	err := fill()
 	if err == nil {
 		err = w.finishFile(ctx)
 	}
@@ -42,7 +55,6 @@ func (d *draft) writeData(ctx context.Context, progress func(int64), fill func(*
 
 // add writes a batch that starts with a vector for each field.
 func (w *dataWriter) add(ctx context.Context, batch column.Batch) error {
-	limits := w.draft.lake.limits
 	for batch.Rows() > 0 {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -53,7 +65,7 @@ func (w *dataWriter) add(ctx context.Context, batch column.Batch) error {
 			}
 		}
 		var fitting column.Batch
-		fitting, batch = batch.Cut(int(limits.fileRows - w.writer.Rows()))
+		fitting, batch = batch.Cut(int(w.fileRows - w.writer.Rows()))
 		if err := w.writer.Append(fitting); err != nil {
 			return err
 		}
@@ -63,7 +75,7 @@ func (w *dataWriter) add(ctx context.Context, batch column.Batch) error {
 		if w.rows += int64(fitting.Rows()); w.progress != nil {
 			w.progress(w.rows)
 		}
-		if w.writer.Rows() >= limits.fileRows || w.writer.Size() >= limits.fileBytes {
+		if w.writer.Rows() >= w.fileRows || w.writer.Size() >= w.draft.lake.limits.fileBytes {
 			if err := w.finishFile(ctx); err != nil {
 				return err
 			}
@@ -74,6 +86,7 @@ func (w *dataWriter) add(ctx context.Context, batch column.Batch) error {
 
 func (w *dataWriter) startFile(ctx context.Context) (err error) {
 	w.file = w.draft.newFile(catalog.DataFile, dataFolder, ".parquet")
+	w.file.SchemaID = w.schemaID
 	if w.out, err = w.draft.create(ctx, w.file.Path); err != nil {
 		return err
 	}

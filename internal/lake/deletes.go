@@ -44,6 +44,11 @@ func (f *dataFile) applyDeletes(deletes []deleteFile) {
 	}
 }
 
+// without is the file after more of its rows have left.
+func (f *dataFile) without(positions *roaring.Bitmap) *dataFile {
+	return &dataFile{f.File, append(slices.Clone(f.deleted), positions), f.deletedRows + int64(positions.GetCardinality())}
+}
+
 func (f *dataFile) isDeleted(position uint32) bool {
 	return slices.ContainsFunc(f.deleted, func(positions *roaring.Bitmap) bool { return positions.Contains(position) })
 }

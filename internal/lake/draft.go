@@ -2,7 +2,6 @@ package lake
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"path"
 	"slices"
@@ -20,27 +19,36 @@ type draft struct {
 	lake *Lake
 	base *Table // nil for a new table
 	next *catalog.Snapshot
-	contents
+	fileSet
 	indexes        []catalog.Index
 	added, removed []catalog.File
 	created        []string // every file begun, indexes too
 	marker         string
+	removesRows    bool
+	// folded is the base's tail, if it had one, and log where its entries went. carried has its deletions until they are written.
+	folded  *tail
+	log     *catalog.FeedPart
+	carried rowSet
 }
 
-// newDraft starts from a table's files, and a copy of its snapshot or a new one. Commit or discard it.
-func (l *Lake) newDraft(ctx context.Context, base *Table, next catalog.Snapshot) (*draft, error) {
-	next.Sequence++
+// newDraft starts from a table's files and tail, and a copy of its snapshot or a new one. Commit or discard it.
+func (l *Lake) newDraft(ctx context.Context, base *Table, next catalog.Snapshot) (_ *draft, err error) {
+	next.Sequence, next.Tail = next.Sequence+1, catalog.Tail{}
 	d := &draft{lake: l, base: base, next: &next}
+	var c *contents
 	if base != nil {
-		c, err := base.contents(ctx)
-		if err != nil {
+		if c, err = base.contents(ctx); err != nil {
 			return nil, err
 		}
-		d.contents = contents{slices.Clone(c.data), slices.Clone(c.deletes), slices.Clone(c.metadata)}
+		d.fileSet = fileSet{slices.Clone(c.files.data), slices.Clone(c.files.deletes), slices.Clone(c.files.metadata)}
 		d.indexes = base.knownIndexes()
 	}
-	var err error
-	d.marker, err = l.markUnfinished(ctx)
+	if d.marker, err = l.markUnfinished(ctx); err != nil || base == nil || base.Unflushed() == 0 {
+		return d, err
+	}
+	if err = d.fold(ctx, c.tail); err != nil {
+		d.discard(ctx)
+	}
 	return d, err
 }
 
@@ -109,6 +117,11 @@ func (d *draft) removeData(files []*dataFile) {
 
 // deleteRows deletes living rows. A data file that is left with none goes whole, and needs no delete file.
 func (d *draft) deleteRows(ctx context.Context, rows rowSet) error {
+	rows, err := d.withCarried(rows)
+	if err != nil {
+		return err
+	}
+	d.removesRows = d.removesRows || len(rows) > 0
 	var emptied []*dataFile
 	for i, file := range d.data {
 		positions := rows[file.name()]
@@ -116,9 +129,9 @@ func (d *draft) deleteRows(ctx context.Context, rows rowSet) error {
 			continue
 		}
 		if int64(positions.Maximum()) >= file.Rows || slices.ContainsFunc(file.deleted, positions.Intersects) {
-			return fmt.Errorf("the rows to replace were not read from this state of %s", d.next.Schema.Name)
+			return errStaleRows(d.next.Schema.Name)
 		}
-		d.data[i] = &dataFile{file.File, append(slices.Clone(file.deleted), positions), file.deletedRows + int64(positions.GetCardinality())}
+		d.data[i] = file.without(positions)
 		if d.data[i].liveRows() == 0 {
 			emptied = append(emptied, d.data[i])
 		}

@@ -55,3 +55,7 @@ func (t *Table) unreadable(path string, err error) error {
 	t.lake.forgetCopy(path)
 	return fmt.Errorf("%s is %w: the file %s is not what was written (%w); %s", t.Schema.Name, ErrDamaged, location, err, advice)
 }
+
+func errStaleRows(table schema.Name) error {
+	return fmt.Errorf("the rows to replace were not read from this state of %s", table)
+}

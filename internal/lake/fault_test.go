@@ -41,6 +41,11 @@ type unsyncedFS struct{ storage.FS }
 func (unsyncedFS) Sync(context.Context, []string) error { return nil }
 
 func TestEveryStorageFaultLeavesOldOrNew(t *testing.T) {
+	t.Run("files", func(t *testing.T) { failEachCall(t, tailLimit{}) })
+	t.Run("tails", func(t *testing.T) { failEachCall(t, defaultLimits.tail) })
+}
+
+func failEachCall(t *testing.T, tails tailLimit) {
 	t.Parallel()
 	tally := *people
 	tally.Name = schema.Name{Layer: schema.State, Object: "tally"}
@@ -71,6 +76,7 @@ func TestEveryStorageFaultLeavesOldOrNew(t *testing.T) {
 		seed.check(errors.Join(os.RemoveAll(seed.root), os.CopyFS(seed.root, os.DirFS(saved))))
 		files := storagetest.NewFaulty(unsyncedFS{must(storage.NewLocal(seed.root))})
 		f := openFixture(t, seed.root, files)
+		f.limits.tail = tails
 		if call := (round + 1) / 2; round%2 == 1 {
 			files.FailFrom(call)
 		} else {

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/change"
+	"github.com/tarndata/tarn/internal/column"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/lake/datafile"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
@@ -14,7 +16,7 @@ import (
 
 // fetch holds the rows that answer a question, found by an index and read by position. It gives errTooMany
 // if a scan would be cheaper.
-func (t *Table) fetch(ctx context.Context, s *duck.Session, r Read, question search) (plan.Node, int64, error) {
+func (t *Table) fetch(ctx context.Context, s engine.Session, r Read, question search) (plan.Node, int64, error) {
 	fields, err := findColumns(t.snapshot, r.Fields)
 	if err != nil {
 		return nil, 0, err
@@ -34,29 +36,49 @@ func (t *Table) fetch(ctx context.Context, s *duck.Session, r Read, question sea
 	if err != nil {
 		return nil, 0, err
 	}
-	batches := splitIntoBatches(c.data, positions)
-	if len(batches) == 0 {
-		return none, 0, nil
-	}
-	rows, err := s.Load(ctx, none.Cols, func(add func(schema.Row) error) error {
-		var adding sync.Mutex
-		defer closeBatches(batches)
-		return atOnce(ctx, scatteredReads, batches, func(ctx context.Context, _ int, b batch) error {
-			rows, err := t.fetchBatch(ctx, b, question, fields, r.Located)
-			adding.Lock()
-			defer adding.Unlock()
-			for _, row := range rows {
-				if err := add(row); err != nil {
-					return err
-				}
+	recent := c.tail.search(t.snapshot, question)
+	if len(recent) > 0 {
+		marks, found := question.matches(c.tail.read(t.snapshot, question.tested, recent, -1)), recent
+		recent = nil
+		for i, wanted := range marks {
+			if wanted {
+				recent = append(recent, found[i])
 			}
-			return err
-		})
-	})
+		}
+	}
+	rows, err := t.gather(ctx, s, r, fields, question, splitIntoBatches(c.data, positions), c.tail.read(t.snapshot, fields, recent, r.fileNumber(c)))
 	if err != nil {
 		return nil, 0, err
 	}
 	return rows, rows.Rows, nil
+}
+
+// gather holds the wanted rows of some batches, and some of the tail.
+func (t *Table) gather(ctx context.Context, s engine.Session, r Read, fields []datafile.Column, question search, batches []batch, recent *change.Set) (*plan.Temp, error) {
+	columns := r.columns(fields)
+	if len(columns) == 0 { // rows need a column to be counted by
+		rows, err := t.gather(ctx, s, Read{Located: true}, nil, question, batches, recent.With(schema.Integer, make([]change.Cell, recent.Rows)).With(schema.Integer, make([]change.Cell, recent.Rows)))
+		if err == nil {
+			rows.Cols = nil
+		}
+		return rows, err
+	}
+	return s.LoadBatches(ctx, columns, func(add func(column.Batch) error) error {
+		var adding sync.Mutex
+		defer closeBatches(batches)
+		if err := add(recent.Batch()); err != nil {
+			return err
+		}
+		return atOnce(ctx, scatteredReads, batches, func(ctx context.Context, _ int, b batch) error {
+			rows, err := t.fetchBatch(ctx, b, question, fields, r.Located)
+			if err != nil {
+				return err
+			}
+			adding.Lock()
+			defer adding.Unlock()
+			return add(rows)
+		})
+	})
 }
 
 // batch is some rows of one data file, for one core to fetch.
@@ -122,38 +144,32 @@ func closeBatches(batches []batch) {
 	}
 }
 
-func (t *Table) fetchBatch(ctx context.Context, b batch, question search, fields []datafile.Column, located bool) ([]schema.Row, error) {
+func (t *Table) fetchBatch(ctx context.Context, b batch, question search, fields []datafile.Column, located bool) (column.Batch, error) {
 	defer b.release()
 	reader, err := b.acquire(ctx, t)
 	if err != nil {
 		return nil, err
 	}
-	cells := map[int][]datafile.Value{}
-	for _, field := range slices.Concat(question.tested, fields) {
-		if cells[field.ID] == nil {
-			if cells[field.ID], err = reader.Fetch(field.ID, b.positions); err != nil {
-				return nil, t.unreadable(b.Path, err)
-			}
-			datafile.Widen(cells[field.ID], field.Type)
+	all := slices.Concat(question.tested, fields)
+	rows := column.NewBatch(datafile.TypesOf(all))
+	for i, field := range all {
+		if first := slices.IndexFunc(all, func(other datafile.Column) bool { return other.ID == field.ID }); first < i {
+			rows[i].Present, rows[i].Plain = slices.Clone(rows[first].Present), slices.Clone(rows[first].Plain)
+		} else if err := reader.FetchInto(&rows[i], field.ID, b.positions); err != nil {
+			return nil, t.unreadable(b.Path, err)
 		}
 	}
-	var rows []schema.Row
-	tested := make([]datafile.Value, len(question.tested))
-	for i, position := range b.positions {
-		for j, field := range question.tested {
-			tested[j] = cells[field.ID][i]
+	tested, rows := rows[:len(question.tested)], rows[len(question.tested):]
+	if located {
+		place := column.NewBatch([]schema.Type{schema.Integer, schema.Integer})
+		for _, position := range b.positions {
+			place[0].AppendInt(b.number)
+			place[1].AppendInt(int64(position))
 		}
-		if !question.matches(tested) {
-			continue
-		}
-		row := make(schema.Row, len(fields), len(fields)+2)
-		for j, field := range fields {
-			row[j] = datafile.Decode(cells[field.ID][i], field.Type)
-		}
-		if located {
-			row = append(row, b.number, int64(position))
-		}
-		rows = append(rows, row)
+		rows = append(rows, place...)
+	}
+	if question.matches != nil {
+		rows.Keep(question.matches(change.Of(tested)))
 	}
 	return rows, nil
 }

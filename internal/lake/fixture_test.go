@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/tarndata/tarn/internal/engine/duck"
@@ -17,7 +16,7 @@ import (
 	"github.com/tarndata/tarn/internal/storage"
 )
 
-var sharedEngine = sync.OnceValues(func() (*duck.Engine, error) { return duck.Open(duck.Options{SpillDir: os.TempDir()}) })
+var sharedEngine = duck.New(duck.Options{SpillDir: os.TempDir()})
 
 // fixture is a lake and a session, with short ways to write and read rows.
 type fixture struct {
@@ -42,7 +41,8 @@ func newFixture(t testing.TB) *fixture {
 
 func openFixture(t testing.TB, root string, files storage.FS) *fixture {
 	ctx := t.Context()
-	f := &fixture{TB: t, ctx: ctx, root: root, Lake: must(Open(ctx, Options{Root: root, FS: files})), session: must(must(sharedEngine()).Session(ctx))}
+	f := &fixture{TB: t, ctx: ctx, root: root, Lake: must(Open(ctx, Options{Root: root, FS: files})), session: sharedEngine.Session()}
+	f.limits.tail = tailLimit{} // every commit writes files, until withTails
 	t.Cleanup(f.close)
 	return f
 }

@@ -217,7 +217,7 @@ func (t *Table) buildIndex(ctx context.Context, file *dataFile, spec catalog.Ind
 	if err := t.verify(ctx, file.Path, file.Info); err != nil {
 		return nil, err
 	}
-	fields := slices.DeleteFunc(columnsOf(t.snapshot), func(field datafile.Column) bool { return !slices.Contains(spec.FieldIDs, field.ID) })
+	fields := indexedFields(t.snapshot, spec)
 	builder := newIndexBuilder(spec, fields)
 	err := t.eachBatch(ctx, file.File, fields, func(batch column.Batch) error {
 		builder.add(batch)
@@ -227,4 +227,8 @@ func (t *Table) buildIndex(ctx context.Context, file *dataFile, spec catalog.Ind
 		return nil, err
 	}
 	return builder.finish(file.Checksum), nil
+}
+
+func indexedFields(snapshot *catalog.Snapshot, spec catalog.Index) []datafile.Column {
+	return slices.DeleteFunc(columnsOf(snapshot), func(field datafile.Column) bool { return !slices.Contains(spec.FieldIDs, field.ID) })
 }

@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -70,20 +71,29 @@ type Lake struct {
 	place   place // as the root had it when the lake was opened
 	limits  limits
 	locked  atomic.Bool
+	queued  atomic.Int32                          // writers of this process that wait for their turn
 	turn    chan struct{}                         // of a shared lake: full while a writer of this process has or awaits the lease
-	tails   *lru.Cache[string, *datafile.Fetcher] // by path
+	footers *lru.Cache[string, *datafile.Fetcher] // by path
+	known   *lru.Cache[string, *contents]         // by a table's UUID
+	// writing is held for reading by whoever may have files that are not committed yet, which a sweep would remove.
+	writing    sync.RWMutex
+	collecting sync.Mutex
 }
 
 // limits are the sizes at which the lake changes its ways. Tests shrink them.
 type limits struct {
-	fileRows, fileBytes int64         // a data file ends past either
-	smallRows           int64         // files below this are always worth folding
-	fetchRows           int64         // a lookup of up to this many rows never scans
-	keptTailBytes       int64         // a smaller tail is read again for each lookup
+	fileRows, fileBytes int64 // a data file ends past either
+	smallRows           int64 // files below this are always worth folding
+	fetchRows           int64 // a lookup of up to this many rows never scans
+	keptFooterBytes     int64 // a smaller footer is read again for each lookup
+	tail                tailLimit
 	purgeWait           time.Duration // how long a purge waits for readers
 }
 
-var defaultLimits = limits{fileRows: 8 << 20, fileBytes: 1 << 30, smallRows: 4096, fetchRows: 20_000, keptTailBytes: 128 << 10, purgeWait: 15 * time.Second}
+var defaultLimits = limits{
+	fileRows: 8 << 20, fileBytes: 1 << 30, smallRows: 4096, fetchRows: 20_000, keptFooterBytes: 128 << 10, purgeWait: 15 * time.Second,
+	tail: tailLimit{commits: 512, rows: 64 << 10, bytes: 8 << 20},
+}
 
 // Open opens the lake, or starts an empty one. If it has been moved or copied, its Iceberg metadata is rewritten.
 func Open(ctx context.Context, options Options) (*Lake, error) {
@@ -112,7 +122,8 @@ func prepare(options Options) (*Lake, error) {
 		return nil, fmt.Errorf("open the lake: %w", err)
 	}
 	l := &Lake{local: local, limits: defaultLimits}
-	l.tails, _ = lru.New[string, *datafile.Fetcher](keptTails) // the size is positive
+	l.footers, _ = lru.New[string, *datafile.Fetcher](keptFooters) // the sizes are positive
+	l.known, _ = lru.New[string, *contents](keptContents)
 	if options.Catalog != "" {
 		l.turn = make(chan struct{}, 1)
 	}
@@ -155,18 +166,10 @@ func (l *Lake) Close() error {
 	return errors.Join(l.files.Close(), l.catalog.Close())
 }
 
-// BeginRun adds a run to the history.
-func (l *Lake) BeginRun(ctx context.Context, command string) (int64, error) {
-	return l.catalog.BeginRun(ctx, command)
+// RecordRun adds to the history a run that was no Pass. It needs no lock.
+func (l *Lake) RecordRun(ctx context.Context, command string, started time.Time, report json.RawMessage) error {
+	return l.catalog.RecordRun(ctx, command, started, report)
 }
-
-// Record adds a report to a run, for a step that commits nothing.
-func (l *Lake) Record(ctx context.Context, run int64, report json.RawMessage) error {
-	return l.catalog.Record(ctx, run, report)
-}
-
-// EndRun notes that a run has finished.
-func (l *Lake) EndRun(ctx context.Context, run int64) error { return l.catalog.EndRun(ctx, run) }
 
 // Runs lists the latest runs, newest first; all of them if limit is not positive.
 func (l *Lake) Runs(ctx context.Context, limit int) ([]Run, error) { return l.catalog.Runs(ctx, limit) }

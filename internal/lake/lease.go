@@ -76,9 +76,12 @@ const worthTelling = time.Second
 // lockShared is Lock through the catalog.
 func (l *Lake) lockShared(ctx context.Context, waiting func(holder string)) (unlock func(), err error) {
 	// A writer of this process that has lost the lease must end first, or its commits would go under the new one.
+	l.queued.Add(1)
 	select {
 	case l.turn <- struct{}{}:
+		l.queued.Add(-1)
 	case <-ctx.Done():
+		l.queued.Add(-1)
 		return nil, ctx.Err()
 	}
 	var telling *time.Timer

@@ -17,7 +17,7 @@ import (
 	"github.com/gofrs/flock"
 )
 
-const lockRetry = 20 * time.Millisecond
+const lockRetry = 5 * time.Millisecond
 
 // Lock waits for this lake's turn to write, and calls waiting, if set, once if another writer has it.
 // The lock ends with its process, so a crash never leaves it held. In a shared lake it is a lease, and from the
@@ -37,11 +37,14 @@ func (l *Lake) lock(ctx context.Context, waiting func(holder string)) (unlock fu
 	if l.Shared() {
 		return l.lockShared(ctx, waiting)
 	}
+	queue := l.queue()
+	defer queue.Close()
 	for attempt := 0; ; attempt++ {
 		if unlock, err := l.tryLock(ctx); unlock != nil || err != nil {
 			return unlock, err
 		}
-		if attempt == 1 && waiting != nil { // by now a holder that had only just begun has said who it is
+		_, _ = queue.TryRLock()             // without it, a busy server only takes longer to give way
+		if attempt == 4 && waiting != nil { // by now a holder that had only just begun has said who it is
 			waiting(l.holder())
 		}
 		select {
@@ -50,6 +53,23 @@ func (l *Lake) lock(ctx context.Context, waiting func(holder string)) (unlock fu
 		case <-time.After(lockRetry):
 		}
 	}
+}
+
+// queue is locked for reading by whoever waits for the Lock.
+func (l *Lake) queue() *flock.Flock {
+	return flock.New(l.local.Location(lockFile+".queue"), flock.SetPermissions(0o666))
+}
+
+// Awaited reports whether another writer waits for the Lock. One that takes it again and again should give way.
+func (l *Lake) Awaited(ctx context.Context) bool {
+	if l.Shared() {
+		awaited, _ := l.catalog.WriterAwaited(ctx) // taking the lock meets the error too
+		return awaited || l.queued.Load() > 0
+	}
+	queue := l.queue()
+	defer queue.Close()
+	free, err := queue.TryLock()
+	return err == nil && !free
 }
 
 // tryLock returns no function if another writer has the lock.

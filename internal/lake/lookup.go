@@ -8,7 +8,9 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/change"
+	"github.com/tarndata/tarn/internal/column"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/lake/catalog"
 	"github.com/tarndata/tarn/internal/lake/datafile"
 	"github.com/tarndata/tarn/internal/lake/index"
@@ -30,13 +32,13 @@ type search struct {
 	index  catalog.Index
 	ranges []index.Range
 	tested []datafile.Column
-	// matches is given a row's cells of the tested fields.
-	matches func(cells []datafile.Value) bool
+	// matches is given the tested fields of some rows, and marks those that are wanted. Nil wants all.
+	matches func(tested *change.Set) []bool
 }
 
 // Lookup holds the rows whose `by` fields equal, with nulls equal, those of a row of keys, and says how many rows it
 // read for that. The columns of keys go by position. It scans only when a large share of the table is wanted.
-func (t *Table) Lookup(ctx context.Context, s *duck.Session, r Read, by []string, keys plan.Node) (plan.Node, int64, error) {
+func (t *Table) Lookup(ctx context.Context, s engine.Session, r Read, by []string, keys plan.Node) (plan.Node, int64, error) {
 	tested, err := findColumns(t.snapshot, by)
 	if err != nil {
 		return nil, 0, err
@@ -81,7 +83,7 @@ func checkColumns(n plan.Node, fields []datafile.Column) error {
 }
 
 // lookupAll is a lookup by no fields, in which any key matches every row.
-func (t *Table) lookupAll(ctx context.Context, s *duck.Session, r Read, keys plan.Node) (plan.Node, int64, error) {
+func (t *Table) lookupAll(ctx context.Context, s engine.Session, r Read, keys plan.Node) (plan.Node, int64, error) {
 	count, err := s.Count(ctx, keys)
 	if err != nil {
 		return nil, 0, err
@@ -92,58 +94,59 @@ func (t *Table) lookupAll(ctx context.Context, s *duck.Session, r Read, keys pla
 	return t.scanWhere(ctx, s, r, nil, func(rows plan.Node, _ []*plan.Column) plan.Node { return rows })
 }
 
-func (t *Table) keySearch(ctx context.Context, s *duck.Session, by []string, tested []datafile.Column, keys plan.Node) (search, error) {
+func (t *Table) keySearch(ctx context.Context, s engine.Session, by []string, tested []datafile.Column, keys plan.Node) (search, error) {
 	spec, err := resolveIndex(t.snapshot, Index{Fields: by})
 	if err != nil {
 		return search{}, err
 	}
-	hashed := newIndexBuilder(spec, tested).columns
-	limit := t.fetchLimit()
-	var (
-		codes    []uint32
-		identity []byte
-	)
-	wanted, cells := map[string]bool{}, make([]datafile.Value, len(by))
-	err = s.Each(ctx, keys, func(row schema.Row) error {
-		for i, field := range tested {
-			var storable bool
-			if cells[i], storable = datafile.Encode(row[i], field.Type); !storable {
-				return nil
-			}
+	wanted, groups, err := distinctKeys(ctx, s, keys, datafile.TypesOf(tested), int(t.fetchLimit()))
+	if err != nil || wanted.Rows == 0 {
+		return search{}, err
+	}
+	question := search{index: spec, tested: tested, matches: func(found *change.Set) []bool {
+		marks := make([]bool, found.Rows)
+		for row, group := range groups.Find(found) {
+			marks[row] = group != change.NoRow
 		}
-		if identity = identityOf(identity[:0], cells); wanted[string(identity)] {
-			return nil
-		} else if int64(len(wanted)) == limit {
-			return errTooMany
-		}
-		var hash uint64
-		for _, i := range hashed {
-			hash = index.Mix(hash, datafile.Digest(cells[i]))
-		}
-		wanted[string(identity)], codes = true, append(codes, index.HashCode(hash))
-		return nil
-	})
-	question := search{index: spec, tested: tested, matches: func(cells []datafile.Value) bool {
-		var room [64]byte
-		return wanted[string(identityOf(room[:0], cells))]
+		return marks
 	}}
+	codes := make([]uint32, wanted.Rows)
+	for row, hash := range newIndexBuilder(spec, tested).hash(wanted.Batch()) {
+		codes[row] = index.HashCode(hash)
+	}
 	slices.Sort(codes)
 	for _, code := range slices.Compact(codes) {
 		question.ranges = append(question.ranges, index.Range{Low: code, High: code})
 	}
-	return question, err
+	return question, nil
 }
 
-func identityOf(identity []byte, cells []datafile.Value) []byte {
-	for _, cell := range cells {
-		identity = datafile.AppendIdentity(identity, cell)
+// distinctKeys gives errTooMany past the limit. The groups tell whether a row is among the keys.
+func distinctKeys(ctx context.Context, s engine.Session, keys plan.Node, types []schema.Type, limit int) (*change.Set, *change.Groups, error) {
+	all := change.Empty(types)
+	var groups *change.Groups
+	thin := func() error {
+		groups = all.Group()
+		if all = all.Pick(groups.First); all.Rows > limit {
+			return errTooMany
+		}
+		return nil
 	}
-	return identity
+	err := s.EachBatch(ctx, keys, func(batch column.Batch) error {
+		if all = change.Union(types, all, change.Of(batch)); all.Rows > 2*limit {
+			return thin()
+		}
+		return nil
+	})
+	if err == nil {
+		err = thin()
+	}
+	return all, groups, err
 }
 
 // Between holds the rows whose date or datetime lies from low to high, both included, and says how many rows it
 // read for that. The bounds are days or instants, and a day stands for its midnight in UTC. Nil is no bound.
-func (t *Table) Between(ctx context.Context, s *duck.Session, r Read, field string, low, high schema.Value) (plan.Node, int64, error) {
+func (t *Table) Between(ctx context.Context, s engine.Session, r Read, field string, low, high schema.Value) (plan.Node, int64, error) {
 	spec, err := resolveIndex(t.snapshot, Index{Fields: []string{field}, Ordered: true})
 	if err != nil {
 		return nil, 0, err
@@ -154,9 +157,12 @@ func (t *Table) Between(ctx context.Context, s *duck.Session, r Read, field stri
 	if err != nil {
 		return nil, 0, err
 	}
-	question := search{index: spec, tested: []datafile.Column{column}, matches: func(cells []datafile.Value) bool {
-		number := int64(datafile.Digest(cells[0]))
-		return from <= number && number <= to
+	question := search{index: spec, tested: []datafile.Column{column}, matches: func(found *change.Set) []bool {
+		marks := make([]bool, found.Rows)
+		for row, cell := range found.Columns[0] {
+			marks[row] = cell != change.Null && from <= cell.Int() && cell.Int() <= to
+		}
+		return marks
 	}}
 	if from <= to {
 		question.ranges = []index.Range{{Low: orderedCode(from, ofDays), High: orderedCode(to, ofDays)}}

@@ -246,7 +246,7 @@ func TestRandomHistoryMatchesAMap(t *testing.T) {
 	} {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			m := newModel(openFixture(t, t.TempDir()+"/it's [a]=b #?%41 *é/.tarn", nil), uint64(seed), c.name, c.key...)
-			m.limits.fileRows, m.limits.smallRows, m.limits.fetchRows, m.limits.keptTailBytes = 150, 8, 120, 0
+			m.limits.fileRows, m.limits.smallRows, m.limits.fetchRows, m.limits.keptFooterBytes = 150, 8, 120, 0
 			public := c.name.Layer != schema.State
 			m.change(400)
 			for step := range 45 {

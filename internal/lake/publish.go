@@ -101,9 +101,9 @@ func (d *draft) operation() string {
 		return slices.ContainsFunc(d.added, func(file catalog.File) bool { return file.Kind == kind })
 	}
 	switch {
-	case d.base != nil && d.base.Version == d.next.Version:
+	case d.base != nil && d.base.snapshot.FlushedVersion() == d.next.Version:
 		return "replace"
-	case !adds(catalog.FeedFile):
+	case !d.removesRows:
 		return "append"
 	case !adds(catalog.DataFile):
 		return "delete"

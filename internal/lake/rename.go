@@ -14,7 +14,7 @@ type Rename = catalog.Rename
 
 // Assume has the view show the lake as it will be after a rename. The new names must be free.
 func (v *View) Assume(r Rename) {
-	v.renames = append(v.renames, r)
+	v.renames, v.tables = append(v.renames, r), maps.Clone(v.tables)
 	for _, table := range v.Tables() {
 		old := table.Schema.Name.ID()
 		name, renamed := r.Tables[old]
@@ -76,6 +76,15 @@ func (v *View) Step(ctx context.Context, id string) (StepState, error) {
 		}
 	}
 	state, err := v.reader.Step(ctx, stored)
+	if pending := v.steps[id]; pending != nil {
+		if state.Revision++; pending.Cursors != nil {
+			state.Cursors = maps.Clone(pending.Cursors)
+		}
+		for _, name := range pending.Unset {
+			delete(state.Values, name)
+		}
+		maps.Copy(state.Values, pending.Set)
+	}
 	for _, r := range v.renames {
 		maps.Copy(state.Values, r.Set[id])
 		for old, name := range r.Tables {

@@ -1,10 +1,12 @@
 package lake
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/column"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/lake/datafile"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
@@ -29,7 +31,7 @@ func (r Read) columns(fields []datafile.Column) []*plan.Column {
 }
 
 // Scan gives a plan that yields every row. It checks the files first, since the engine does not.
-func (t *Table) Scan(ctx context.Context, s *duck.Session, r Read) (plan.Node, error) {
+func (t *Table) Scan(ctx context.Context, s engine.Session, r Read) (plan.Node, error) {
 	fields, err := findColumns(t.snapshot, r.Fields)
 	if err != nil {
 		return nil, err
@@ -38,8 +40,9 @@ func (t *Table) Scan(ctx context.Context, s *duck.Session, r Read) (plan.Node, e
 	if err != nil {
 		return nil, err
 	}
+	recent := plan.Held(r.columns(fields), c.tail.read(t.snapshot, fields, c.tail.living(), r.fileNumber(c)))
 	if len(c.data) == 0 {
-		return plan.Empty(r.columns(fields)), nil
+		return recent, nil
 	}
 	source, columns := newParquet(fields, len(c.data))
 	err = inParallel(ctx, c.data, func(ctx context.Context, i int, file *dataFile) (err error) {
@@ -50,12 +53,12 @@ func (t *Table) Scan(ctx context.Context, s *duck.Session, r Read) (plan.Node, e
 		return nil, err
 	}
 	source.Layout = t.sharedLayout(c.data)
-	location := locationColumns()
-	if r.Located || len(c.deletes) > 0 {
+	location, hasDeletes := locationColumns(), slices.ContainsFunc(c.data, func(file *dataFile) bool { return file.deletedRows > 0 })
+	if r.Located || hasDeletes {
 		source.File, source.Position = location[0], location[1]
 	}
 	var rows plan.Node = source
-	if len(c.deletes) > 0 {
+	if hasDeletes {
 		deleted, err := loadDeleted(ctx, s, c.data)
 		if err != nil {
 			return nil, err
@@ -66,7 +69,15 @@ func (t *Table) Scan(ctx context.Context, s *duck.Session, r Read) (plan.Node, e
 	if r.Located {
 		columns = append(columns, location...)
 	}
-	return selectRepeated(rows, columns), nil
+	return plan.UnionAll(selectRepeated(rows, columns), recent), nil
+}
+
+// fileNumber is the _file of the tail's rows, or -1 if the read has no places.
+func (r Read) fileNumber(c *contents) int {
+	if r.Located {
+		return len(c.data)
+	}
+	return -1
 }
 
 // sharedLayout is nil if a file was written under an earlier schema.
@@ -110,20 +121,23 @@ func (t *Table) verifiedPath(ctx context.Context, path string, info datafile.Inf
 	return local, t.verify(ctx, path, info)
 }
 
-func loadDeleted(ctx context.Context, s *duck.Session, files []*dataFile) (*plan.Temp, error) {
-	return s.Load(ctx, locationColumns(), func(add func(schema.Row) error) error {
+func loadDeleted(ctx context.Context, s engine.Session, files []*dataFile) (*plan.Temp, error) {
+	return s.LoadBatches(ctx, locationColumns(), func(add func(column.Batch) error) error {
+		places, positions := column.NewBatch([]schema.Type{schema.Integer, schema.Integer}), make([]uint32, 2048)
 		for i, file := range files {
-			row := schema.Row{int64(i), nil}
 			for _, bitmap := range file.deleted {
-				for positions := bitmap.Iterator(); positions.HasNext(); {
-					row[1] = int64(positions.Next())
-					if err := add(row); err != nil {
+				for all := bitmap.ManyIterator(); ; places.Reset() {
+					for _, position := range positions[:all.NextMany(positions)] {
+						places[0].AppendInt(int64(i))
+						places[1].AppendInt(int64(position))
+					}
+					if places.Rows() == 0 {
+						break
+					}
+					if err := cmp.Or(ctx.Err(), add(places)); err != nil {
 						return err
 					}
 				}
-			}
-			if err := ctx.Err(); err != nil {
-				return err
 			}
 		}
 		return nil
@@ -131,7 +145,7 @@ func loadDeleted(ctx context.Context, s *duck.Session, files []*dataFile) (*plan
 }
 
 // scanWhere holds the rows that narrow keeps. It is given the rows, and the columns of the tested fields.
-func (t *Table) scanWhere(ctx context.Context, s *duck.Session, r Read, tested []string,
+func (t *Table) scanWhere(ctx context.Context, s engine.Session, r Read, tested []string,
 	narrow func(rows plan.Node, tested []*plan.Column) plan.Node) (plan.Node, int64, error) {
 	rows, err := t.Scan(ctx, s, Read{Fields: slices.Concat(tested, r.Fields), Located: r.Located})
 	if err != nil {

@@ -28,7 +28,8 @@ func (c cluster) join() *fixture { return openWith(c.T, c.options()) }
 
 func openWith(t *testing.T, options Options) *fixture {
 	ctx := t.Context()
-	f := &fixture{TB: t, ctx: ctx, root: options.Root, Lake: must(Open(ctx, options)), session: must(must(sharedEngine()).Session(ctx))}
+	f := &fixture{TB: t, ctx: ctx, root: options.Root, Lake: must(Open(ctx, options)), session: sharedEngine.Session()}
+	f.limits.tail = tailLimit{}
 	t.Cleanup(f.close)
 	return f
 }

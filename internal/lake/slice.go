@@ -5,15 +5,13 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
-	"github.com/tarndata/tarn/internal/lake/datafile"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/plan"
-	"github.com/tarndata/tarn/internal/schema"
 )
 
 // Slice yields up to limit rows after an offset, in the order in which they are stored. It reads only those rows, so
 // its cost does not grow with the table. The order holds for one state of the table.
-func (t *Table) Slice(ctx context.Context, s *duck.Session, fields []string, offset, limit int64) (plan.Node, error) {
+func (t *Table) Slice(ctx context.Context, s engine.Session, fields []string, offset, limit int64) (plan.Node, error) {
 	stored, err := findColumns(t.snapshot, fields)
 	if err != nil {
 		return nil, err
@@ -32,20 +30,10 @@ func (t *Table) Slice(ctx context.Context, s *duck.Session, fields []string, off
 	if err := t.prefetchRows(ctx, c.data, positions, stored); err != nil {
 		return nil, err
 	}
-	batches, all := splitIntoBatches(c.data, positions), search{matches: func([]datafile.Value) bool { return true }}
-	defer closeBatches(batches)
-	rows, err := s.Load(ctx, Read{Located: true}.columns(stored), func(add func(schema.Row) error) error {
-		for _, b := range batches {
-			fetched, err := t.fetchBatch(ctx, b, all, stored, true)
-			for i := 0; err == nil && i < len(fetched); i++ {
-				err = add(fetched[i])
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	recent := c.tail.living()
+	recent = recent[min(offset, int64(len(recent))):]
+	recent = recent[:min(limit, int64(len(recent)))]
+	rows, err := t.gather(ctx, s, Read{Located: true}, stored, search{}, splitIntoBatches(c.data, positions), c.tail.read(t.snapshot, stored, recent, len(c.data)))
 	if err != nil {
 		return nil, err
 	}

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tarndata/tarn/internal/change"
 	"github.com/tarndata/tarn/internal/column"
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
+	"github.com/tarndata/tarn/internal/engine/move"
 	"github.com/tarndata/tarn/internal/lake/catalog"
 	"github.com/tarndata/tarn/internal/lake/datafile"
 	"github.com/tarndata/tarn/internal/plan"
@@ -36,14 +38,17 @@ type Write struct {
 	Progress func(rows int64)
 }
 
-// Staged is a change whose files are written, and which nobody sees until it is committed.
+// Staged is a change that is encoded for the tail, or whose files are written, and which nobody sees until it is committed.
 // Commit it before the next Tidy, which removes the files of changes that were abandoned.
 type Staged struct {
 	Name                       schema.Name
 	Inserted, Updated, Deleted int64
 
-	base    *Table
-	draft   *draft          // nil if the table stays as it is
+	base  *Table
+	draft *draft // nil unless files change
+	// small is the table with entry added to its tail, if that is the change.
+	small   *contents
+	entry   *entry
 	indexes []catalog.Index // nil if they stay as they are
 	feed    []catalog.FeedPart
 	spent   bool
@@ -58,7 +63,7 @@ func (s *Staged) RetypesKey() bool {
 func (s *Staged) changedRows() int64 { return s.Inserted + s.Updated + s.Deleted }
 
 // Stage compares Old and New by key, and writes the difference. Equal rows are left alone.
-func (l *Lake) Stage(ctx context.Context, s *duck.Session, w Write) (*Staged, error) {
+func (l *Lake) Stage(ctx context.Context, s engine.Session, w Write) (*Staged, error) {
 	next, err := evolveRenaming(w.Base, w.Schema, w.Formerly)
 	if err != nil {
 		return nil, err
@@ -83,6 +88,15 @@ func (l *Lake) Stage(ctx context.Context, s *duck.Session, w Write) (*Staged, er
 	if plan.IsEmpty(changes) && w.Fill == nil && !reshaped {
 		return staged, nil
 	}
+	if !reshaped && w.Fill == nil && move.IsSmall(changes) && !l.limits.tail.reached(next.Tail, 2) {
+		held, err := s.Materialize(ctx, changes)
+		if err != nil || held.Rows == 0 {
+			return staged, err
+		}
+		if changes = held; held.Set != nil {
+			return staged, staged.addToTail(ctx, move.Labelled(held))
+		}
+	}
 	d, err := l.newDraft(ctx, w.Base, next)
 	if err != nil {
 		return nil, fmt.Errorf("write %s: %w", staged.Name, err)
@@ -101,10 +115,8 @@ func (l *Lake) Stage(ctx context.Context, s *duck.Session, w Write) (*Staged, er
 		d.discard(ctx)
 		return nil, err
 	case staged.changedRows() > 0:
-		d.next.Version++
+		staged.count(d.next)
 		d.next.Unfolded++
-		d.next.Rows += staged.Inserted - staged.Deleted
-		d.next.Traces = d.next.Traces || staged.Updated+staged.Deleted > 0
 	case !reshaped:
 		d.discard(ctx)
 		staged.draft = nil
@@ -112,8 +124,41 @@ func (l *Lake) Stage(ctx context.Context, s *duck.Session, w Write) (*Staged, er
 	return staged, nil
 }
 
+// count makes a snapshot the next version.
+func (s *Staged) count(next *catalog.Snapshot) {
+	next.Version++
+	next.Rows += s.Inserted - s.Deleted
+	next.Traces = next.Traces || s.Updated+s.Deleted > 0
+}
+
+// addToTail takes changes in the columns of changeColumns, or else only new rows.
+func (s *Staged) addToTail(ctx context.Context, changes *change.Set) error {
+	ids := s.base.snapshot.FieldIDs
+	if len(changes.Columns) == len(ids) {
+		nowhere := make([]change.Cell, changes.Rows)
+		changes = changes.With(schema.Text, slices.Repeat([]change.Cell{change.OfText(Insert)}, changes.Rows)).With(schema.Integer, nowhere).With(schema.Integer, nowhere)
+	}
+	s.entry = newEntry(s.base.Version+1, ids, changes)
+	counts := map[string]int64{}
+	for _, changeType := range s.entry.changeTypes() {
+		counts[changeType.Text()]++
+	}
+	s.Inserted, s.Updated, s.Deleted = counts[Insert], counts[UpdatePreimage], counts[Delete]
+	if at := s.base.Schema.Index(s.base.Schema.Identifier); at >= 0 && slices.Contains(changes.Columns[at], change.Null) {
+		return fmt.Errorf("write %s: %s is null", s.Name, s.base.Schema.Identifier)
+	}
+	c, err := s.base.contents(ctx)
+	if err != nil {
+		return err
+	}
+	if s.small, err = c.plus(s.entry); err != nil {
+		return fmt.Errorf("%w, or %w", errStaleRows(s.Name), errRowTwice)
+	}
+	return nil
+}
+
 // planChanges gives the changes; or, if nothing leaves, just the new rows.
-func planChanges(ctx context.Context, s *duck.Session, w Write, next *catalog.Snapshot) (plan.Node, error) {
+func planChanges(ctx context.Context, s engine.Session, w Write, next *catalog.Snapshot) (plan.Node, error) {
 	output := changeColumns(next)
 	fields := len(next.FieldIDs)
 	fresh := plan.Empty(plan.Fresh(output[:fields]))

@@ -33,6 +33,8 @@ type Table struct {
 	snapshot *catalog.Snapshot
 	holds    *holds
 	verified sync.Map // paths
+	// pending describes the latest version, if only a Pass has it.
+	pending *CommitInfo
 
 	mutex   sync.Mutex
 	loaded  *contents
@@ -42,7 +44,7 @@ type Table struct {
 func (v *View) newTable(snapshot *catalog.Snapshot) *Table {
 	t := &Table{Schema: snapshot.Schema, UUID: snapshot.UUID, Version: snapshot.Version, Rows: snapshot.Rows,
 		UpdatedAt: snapshot.UpdatedAt, Writer: snapshot.Writer,
-		lake: v.lake, reader: v.reader, snapshot: snapshot, holds: &v.holds, indexes: snapshot.Indexes}
+		lake: v.lake, reader: v.reader, snapshot: snapshot, holds: &v.held.holds, indexes: snapshot.Indexes}
 	if snapshot.Metadata != "" {
 		t.MetadataLocation = v.lake.files.Location(snapshot.Metadata)
 	}
@@ -93,55 +95,6 @@ func planColumns(columns []datafile.Column) []*plan.Column {
 		planned[i] = plan.NewColumn(column.Name, column.Type)
 	}
 	return planned
-}
-
-// contents are a snapshot's files.
-type contents struct {
-	data     []*dataFile // a row's _file is its place here
-	deletes  []deleteFile
-	metadata []catalog.File // manifests, the manifest list and the metadata file
-}
-
-func (t *Table) contents(ctx context.Context) (*contents, error) {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	if t.loaded != nil {
-		return t.loaded, nil
-	}
-	files, err := t.reader.Files(ctx, t.snapshot)
-	if err != nil {
-		return nil, err
-	}
-	c := &contents{}
-	for _, file := range files {
-		switch file.Kind {
-		case catalog.DataFile:
-			c.data = append(c.data, &dataFile{File: file})
-		case catalog.DeleteFile:
-			rows, err := decodeRowSet(file.Deleted)
-			if err != nil {
-				return nil, t.catalogDamaged(err)
-			}
-			c.deletes = append(c.deletes, deleteFile{file, rows})
-		default:
-			c.metadata = append(c.metadata, file)
-		}
-	}
-	var rows int64
-	for _, file := range c.data {
-		file.applyDeletes(c.deletes)
-		rows += file.liveRows()
-	}
-	if rows != t.Rows {
-		return nil, t.catalogDamaged(fmt.Errorf("its files hold %d rows, not %d", rows, t.Rows))
-	}
-	t.loaded = c
-	return c, nil
-}
-
-func (t *Table) catalogDamaged(cause error) error {
-	return fmt.Errorf("the record of %s in %s is %w (%w); restore the lake from a backup",
-		t.Schema.Name, t.lake.catalog, ErrDamaged, cause)
 }
 
 // open opens a stored file and checks its size.
@@ -201,6 +154,9 @@ func inParallel[T any](ctx context.Context, items []T, do func(ctx context.Conte
 const scatteredReads = 16
 
 func atOnce[T any](ctx context.Context, limit int, items []T, do func(ctx context.Context, i int, item T) error) error {
+	if len(items) == 1 && ctx.Err() == nil {
+		return do(ctx, 0, items[0])
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(limit)
 	for i, item := range slices.All(items) {

@@ -4,25 +4,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"slices"
 	"syscall"
 	"time"
 )
 
-// Tidy is the housekeeping to do after every run, and is almost free when there is none. It folds small files,
-// forgets what is older than the retention and needed by no cursor, and removes the files that no open view can read.
-// It takes the lock unless this Lake has it. Close your own views first, or their files wait for the next time.
+// Tidy is the housekeeping to do after every run, and is almost free when there is none. It flushes tails, compacts
+// small files, forgets what is older than the retention and needed by no cursor, and removes the files that no open view
+// can read. It takes the lock unless this Lake has it. Close your own views first, or their files wait for the next time.
 func (l *Lake) Tidy(ctx context.Context, retention time.Duration) error {
-	return l.TidyWithin(ctx, retention, unhurried)
+	return l.TidySome(ctx, retention, everyTable)
 }
 
-const unhurried = time.Duration(math.MaxInt64)
+func everyTable(*Table) bool { return true }
 
-// TidyWithin is Tidy for a writer that others wait on: once the budget is spent, it leaves further tables unfolded
-// until next time. Tables that grow in step would otherwise all be rewritten in one pause.
-func (l *Lake) TidyWithin(ctx context.Context, retention, budget time.Duration) error {
+// TidySome is Tidy beside other work of this process. It flushes and compacts only some tables, which that must not write.
+func (l *Lake) TidySome(ctx context.Context, retention time.Duration, which func(*Table) bool) error {
 	unlock, err := l.ensureLock(ctx)
 	if err != nil {
 		return err
@@ -31,8 +29,10 @@ func (l *Lake) TidyWithin(ctx context.Context, retention, budget time.Duration) 
 	defer l.keepReserve()
 	var report MaintainReport
 	// Each part is tried whatever became of the others: on a full disk, the later ones make room.
-	return errors.Join(l.sweepIfDue(ctx, &report), l.compactAll(ctx, tidying, budget, &report),
-		l.expire(ctx, retention, false, &report), l.collect(ctx, &report))
+	err = errors.Join(l.sweepIfDue(ctx, &report), l.Flush(ctx, which), l.compactAll(ctx, tidying, which, &report))
+	l.collecting.Lock()
+	defer l.collecting.Unlock()
+	return errors.Join(err, l.expire(ctx, retention, false, &report), l.collect(ctx, &report))
 }
 
 // MaintainOptions say what Maintain may remove.
@@ -72,7 +72,7 @@ func (l *Lake) Maintain(ctx context.Context, options MaintainOptions) (report Ma
 	}
 	// Room is made before compaction needs it.
 	err = errors.Join(l.sweep(ctx, &report), l.expire(ctx, options.Retention, options.Purge, &report), l.collect(ctx, &report),
-		l.compactAll(ctx, level, unhurried, &report), l.expire(ctx, options.Retention, options.Purge, &report))
+		l.Flush(ctx, everyTable), l.compactAll(ctx, level, everyTable, &report), l.expire(ctx, options.Retention, options.Purge, &report))
 	if err == nil && options.Purge {
 		err = errors.Join(l.catalog.Redact(ctx), l.removeLocalFiles(ctx, spillFolder), os.RemoveAll(l.local.Location(retiredFolder)))
 	}
@@ -126,17 +126,18 @@ func (l *Lake) size(ctx context.Context) (bytes int64, err error) {
 	return bytes, err
 }
 
-func (l *Lake) compactAll(ctx context.Context, level effort, budget time.Duration, report *MaintainReport) error {
+func (l *Lake) compactAll(ctx context.Context, level effort, which func(*Table) bool, report *MaintainReport) error {
 	view, err := l.View(ctx)
 	if err != nil {
 		return err
 	}
 	defer view.Close()
 	var errs []error
-	started := time.Now()
+	l.writing.RLock()
+	defer l.writing.RUnlock()
 	for _, t := range view.Tables() {
-		due := level >= thorough || level == tidying && (t.snapshot.Unfolded >= foldEvery || t.snapshot.Hollow)
-		if !due && !t.moved() || ctx.Err() != nil {
+		due := level >= thorough || level == tidying && t.needsCompaction()
+		if !due && !t.moved() || !which(t) || t.Unflushed() > 0 || ctx.Err() != nil { // a flush that failed has said so
 			continue
 		}
 		replaced, err := l.compact(ctx, t, level)
@@ -144,10 +145,7 @@ func (l *Lake) compactAll(ctx context.Context, level effort, budget time.Duratio
 			report.LackedRoom = true
 			continue
 		}
-		report.FilesCompacted += replaced
-		if errs = append(errs, err); err == nil && time.Since(started) >= budget {
-			break
-		}
+		report.FilesCompacted, errs = report.FilesCompacted+replaced, append(errs, err)
 	}
 	return errors.Join(append(errs, ctx.Err())...)
 }
@@ -170,7 +168,7 @@ func (l *Lake) settle(ctx context.Context) error {
 	if err := l.checkUnmoved(ctx); err != nil {
 		return err
 	}
-	return l.compactAll(ctx, relocating, unhurried, &MaintainReport{})
+	return errors.Join(l.Flush(ctx, (*Table).moved), l.compactAll(ctx, relocating, everyTable, &MaintainReport{}))
 }
 
 func (l *Lake) expire(ctx context.Context, retention time.Duration, purge bool, report *MaintainReport) error {

@@ -111,9 +111,9 @@ func TestLongHistoryStaysSmall(t *testing.T) {
 		f.with(people.Name, func(table *Table) {
 			c := must(table.contents(f.ctx))
 			metadata := must(os.Stat(table.MetadataLocation))
-			if len(c.data) > foldEvery+4 || len(c.deletes) > foldEvery+4 || len(c.metadata) > 2*foldEvery+4 || metadata.Size() > 2000 ||
+			if len(c.data) > foldEvery+4 || len(c.files.deletes) > foldEvery+4 || len(c.files.metadata) > 2*foldEvery+4 || metadata.Size() > 2000 ||
 				slices.ContainsFunc(c.data, f.limits.isHollow) || table.Version != int64(round+2) {
-				t.Fatalf("version %d has %d data files, %d delete files, %d metadata files", table.Version, len(c.data), len(c.deletes), len(c.metadata))
+				t.Fatalf("version %d has %d data files, %d delete files, %d metadata files", table.Version, len(c.data), len(c.files.deletes), len(c.files.metadata))
 			}
 		})
 	}
@@ -155,8 +155,7 @@ func TestPurgeLeavesNoTrace(t *testing.T) {
 	for _, shape := range []*schema.Table{people, state, dropped, narrowed} {
 		f.write(shape, rows)
 	}
-	run := must(f.BeginRun(f.ctx, "run"))
-	f.check(f.Record(f.ctx, run, json.RawMessage(`{"name":"people","reason":"bad value `+secret+`","warnings":["`+secret+`"],"deleted":2}`)))
+	f.check(f.RecordRun(f.ctx, "run", time.Now(), json.RawMessage(`{"name":"people","reason":"bad value `+secret+`","warnings":["`+secret+`"],"deleted":2}`)))
 	f.check(f.Commit(f.ctx, Commit{Step: "slow", Drops: []schema.Name{dropped.Name}, Set: map[string]string{"last": secret},
 		Cursors: map[string]int64{people.Name.ID(): 1, untouched.Name.ID(): 0}}))
 	f.check(f.Commit(f.ctx, Commit{Step: "slow", Revision: 1, Unset: []string{"last"}}))
@@ -190,23 +189,5 @@ func TestPurgeLeavesNoTrace(t *testing.T) {
 	})
 	if report := string(must(f.Runs(f.ctx, 1))[0].Reports[0]); report != `{"deleted":2,"name":"people"}` {
 		t.Errorf("the report is now %s", report)
-	}
-}
-
-func TestSpentBudgetLeavesFurtherTablesForNextTime(t *testing.T) {
-	f := newFixture(t)
-	others := *people
-	others.Name.Object = "others"
-	for i := range foldEvery + 1 {
-		f.write(people, persons(i, i+1, 0))
-		f.write(&others, persons(i, i+1, 0))
-	}
-	for _, want := range []int{1, 0} {
-		f.check(f.TidyWithin(f.ctx, time.Hour, 0))
-		view := must(f.View(f.ctx))
-		if left := slices.DeleteFunc(view.Tables(), func(t *Table) bool { return t.snapshot.Unfolded < foldEvery }); len(left) != want {
-			t.Errorf("%d tables are left to fold, want %d", len(left), want)
-		}
-		view.Close()
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/tarndata/tarn/internal/lake/catalog"
@@ -15,13 +16,28 @@ import (
 type View struct {
 	lake     *Lake
 	reader   *catalog.Reader
-	release  func()
+	held     *held
+	closed   atomic.Bool
 	position int64
 	tables   map[string]*Table
-	holds    holds
+	// steps has the commits that only a Pass has so far.
+	steps map[string]*catalog.Commit
 	// renames are those that the view assumes, and assumed the tables that they touch.
 	renames []Rename
 	assumed []*Table
+}
+
+// held is what the views of one reader keep from the collector, until the last is closed.
+type held struct {
+	views atomic.Int32
+	holds holds
+	unpin func()
+}
+
+// share gives the same view again, to be closed apart.
+func (v *View) share() *View {
+	v.held.views.Add(1)
+	return &View{lake: v.lake, reader: v.reader, held: v.held, position: v.position, tables: v.tables, steps: v.steps}
 }
 
 // View gives the present state. Close it.
@@ -50,9 +66,10 @@ func (l *Lake) openView(ctx context.Context, choose func(*catalog.Reader) (int64
 	if err != nil {
 		return nil, err
 	}
-	v := &View{lake: l, release: unpin, tables: map[string]*Table{}}
+	v := &View{lake: l, held: &held{unpin: unpin}, tables: map[string]*Table{}, steps: map[string]*catalog.Commit{}}
+	v.held.views.Add(1)
 	if v.reader, err = l.catalog.Read(ctx); err != nil {
-		v.release()
+		unpin()
 		return nil, err
 	}
 	var snapshots []*catalog.Snapshot
@@ -80,9 +97,12 @@ func (l *Lake) openView(ctx context.Context, choose func(*catalog.Reader) (int64
 
 // Close lets the collector have what only this view needed. Closing twice is harmless.
 func (v *View) Close() {
-	v.holds.release()
+	if v.closed.Swap(true) || v.held.views.Add(-1) > 0 {
+		return
+	}
+	v.held.holds.release()
 	v.reader.Close()
-	v.release()
+	v.held.unpin()
 }
 
 // Table is the table of that name, or nil.
@@ -93,6 +113,16 @@ func (v *View) Tables() []*Table {
 	tables := make([]*Table, 0, len(v.tables))
 	for _, id := range slices.Sorted(maps.Keys(v.tables)) {
 		tables = append(tables, v.tables[id])
+	}
+	return tables
+}
+
+// WrittenBy lists the tables that a step last wrote, in no order.
+func (v *View) WrittenBy(step string) (tables []*Table) {
+	for _, table := range v.tables {
+		if table.Writer == step {
+			tables = append(tables, table)
+		}
 	}
 	return tables
 }

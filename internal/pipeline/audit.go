@@ -3,30 +3,31 @@ package pipeline
 import (
 	"context"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
-	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/step"
 )
 
 // audit lets the steps that changed rows add warnings to their reports, now that every object is current.
 // A step makes at most one version of each output in a run.
-func (r *runner) audit(ctx context.Context, nodes []*node) error {
-	for _, n := range nodes {
-		report := r.reports[n]
-		if n.Audit == nil || report.Inserted+report.Updated == 0 {
+func (r *runner) audit(ctx context.Context) error {
+	for _, a := range r.order {
+		if a.noticeLoss(ctx); a.Audit == nil || a.report.Inserted+a.report.Updated == 0 {
 			continue
 		}
-		err := r.Read(ctx, func(view *lake.View, session *duck.Session) error {
+		view, err := r.pass.View(ctx)
+		if err != nil {
+			return err
+		}
+		err = r.withSession(func(session engine.Session) error {
 			env := &step.AuditEnv{View: view, Session: session, Since: map[string]int64{}}
-			for _, name := range n.Writes {
+			for _, name := range a.Writes {
 				env.Since[name.ID()] = view.Table(name).Version - 1
 			}
-			warnings, err := n.Audit(ctx, env)
-			report.Warnings, report.RowsRead = append(report.Warnings, warnings...), report.RowsRead+env.RowsRead
-			r.reports[n] = report
+			warnings, err := a.Audit(ctx, env)
+			a.report.Warnings, a.report.RowsRead = append(a.report.Warnings, warnings...), a.report.RowsRead+env.RowsRead
 			return err
 		})
-		if err != nil {
+		if view.Close(); err != nil {
 			return err
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/tarndata/tarn/internal/activate"
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
@@ -31,22 +31,19 @@ func deliveryState(ctx context.Context, view *lake.View, stepID string, table *l
 
 // startActions fixes the version that each new action starts from, before the run changes its object. So an action
 // misses nothing that follows its definition, even if this run does not reach it.
-func (r *runner) startActions(ctx context.Context) error {
+func (r *runner) startActions(ctx context.Context, view *lake.View) error {
 	for _, n := range r.graph.nodes {
-		if !n.isReady() || n.Delivery == nil || n.Delivery.Backfills() {
+		if n.Delivery == nil || n.Delivery.Backfills() {
 			continue
 		}
-		isNew := false
-		err := r.withView(ctx, func(view *lake.View) error {
-			table := view.Table(n.Delivery.Object())
-			if table == nil {
-				return nil
-			}
-			env, _, err := deliveryState(ctx, view, n.ID(), table)
-			isNew = !env.Started
-			return err
-		})
-		if err == nil && isNew {
+		table := view.Table(n.Delivery.Object())
+		if table == nil || table.UUID == n.startedOn {
+			continue
+		}
+		env, _, err := deliveryState(ctx, view, n.ID(), table)
+		if err == nil && env.Started {
+			n.startedOn = table.UUID
+		} else if err == nil && !env.Owes() {
 			err = r.newAttempt(n).deliverInTurn(ctx)
 		}
 		if err != nil && !isHold(err) { // its own turn reports a hold
@@ -56,24 +53,23 @@ func (r *runner) startActions(ctx context.Context) error {
 	return nil
 }
 
-// deliverOrOwe leaves an automatic run's sending for later. The first time cannot wait: it fixes the version that
-// an action starts from.
-func (a *attempt) deliverOrOwe(ctx context.Context) error {
-	if a.automatic {
-		err := a.withView(ctx, func(view *lake.View) error {
-			table := view.Table(a.Delivery.Object())
-			if table == nil {
-				return nil
-			}
-			env, _, err := deliveryState(ctx, view, a.ID(), table)
-			a.owes = env.Started
-			return err
-		})
-		if err != nil || a.owes {
-			return err
-		}
+// sendOrOwe leaves an automatic run's sending to its scheduler. An action's start cannot wait, since it fixes a version.
+func (a *attempt) sendOrOwe(ctx context.Context) error {
+	if !a.automatic {
+		a.sends = true
+		return nil
 	}
-	return a.deliverInTurn(ctx)
+	return a.withLatestView(ctx, func(view *lake.View) error {
+		table := view.Table(a.Delivery.Object())
+		if table == nil || a.Delivery.Backfills() {
+			a.sends, a.owes = table == nil, table != nil
+			return nil
+		}
+		env, _, err := deliveryState(ctx, view, a.ID(), table)
+		a.owes = env.Started || env.Owes()
+		a.sends = !a.owes
+		return err
+	})
 }
 
 // deliverInTurn keeps servers and commands from sending the same changes at once.
@@ -127,7 +123,7 @@ func (a *attempt) deliver(ctx context.Context, view *lake.View, lease *lake.Leas
 		}
 		return nil
 	}
-	return a.withSession(ctx, func(session *duck.Session) error {
+	return a.withSession(func(session engine.Session) error {
 		env.Session = session
 		sent, err := a.Delivery.Deliver(ctx, env)
 		a.noteDelivery(sent)
@@ -175,7 +171,7 @@ func (p *Pipeline) prepareDelivery(ctx context.Context, stepID string, loss acti
 		return 0, err
 	}
 	defer lease.Release()
-	err = p.Read(ctx, func(view *lake.View, session *duck.Session) error {
+	err = p.Read(ctx, func(view *lake.View, session engine.Session) error {
 		state, err := view.Step(ctx, deliveryID(stepID))
 		for _, table := range view.Tables() {
 			if err != nil || table.UUID != state.Values[deliveredTableKey] || !of(table) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/render"
@@ -120,11 +120,6 @@ func (a *attempt) survey(ctx context.Context, env *step.Env) (situation, error) 
 	if s.outdated == "" {
 		s.clock = a.Operator.Clock(env.Before, env.Now)
 	}
-	for _, table := range env.View.Tables() {
-		if table.Writer == a.ID() {
-			s.stored += table.Rows
-		}
-	}
 	for _, input := range a.Operator.Inputs() {
 		name := input.Table.Name
 		change := inputChange{name: name.Object}
@@ -140,6 +135,11 @@ func (a *attempt) survey(ctx context.Context, env *step.Env) (situation, error) 
 		}
 		s.inputs = append(s.inputs, change)
 	}
+	if _, changed := s.totals(); changed > 0 || a.desk == nil { // a plan adds the changes that it expects
+		for _, table := range env.View.WrittenBy(a.ID()) {
+			s.stored += table.Rows
+		}
+	}
 	return s, nil
 }
 
@@ -152,7 +152,7 @@ func (a *attempt) derive(ctx context.Context, view *lake.View) error {
 	} else if err != nil {
 		return err
 	}
-	if a.passed[a.node] = a.behind != ""; a.passed[a.node] && !a.mustPass(env) {
+	if a.passed = a.behind != ""; a.passed && !a.mustPass(env) {
 		a.block("blocked by %s", a.behind)
 		return nil
 	}
@@ -174,8 +174,8 @@ func (a *attempt) derive(ctx context.Context, view *lake.View) error {
 	if rests, err := a.restsUntilWake(ctx, env, situation); rests || err != nil || !a.report.Worked() {
 		return err
 	}
-	return a.withSession(ctx, func(session *duck.Session) error {
-		env.Session, env.Indexes = session, a.graph.wantedIndexes()
+	return a.withSession(func(session engine.Session) error {
+		env.Session, env.Indexes = session, a.graph.indexes
 		env.Progress = func(rows int64) { a.options.Observer.Progress(rows, 0) }
 		err := a.compute(ctx, env)
 		if spared, ok := a.Operator.(step.Sparer); ok && a.report.Mode == Incremental && spared.RebuildMayPass(err) {
@@ -231,8 +231,8 @@ func (a *attempt) compute(ctx context.Context, env *step.Env) error {
 }
 
 func stateTablesOf(view *lake.View, stepID string) (names []schema.Name) {
-	for _, table := range view.Tables() {
-		if table.Schema.Name.Layer == schema.State && table.Writer == stepID {
+	for _, table := range view.WrittenBy(stepID) {
+		if table.Schema.Name.Layer == schema.State {
 			names = append(names, table.Schema.Name)
 		}
 	}

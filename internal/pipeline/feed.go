@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
@@ -16,7 +16,7 @@ import (
 type feedPart struct{ since, until, offset, limit int64 }
 
 // orderedFeed orders changes by version, then key, then old before new.
-func orderedFeed(ctx context.Context, session *duck.Session, table *lake.Table, part feedPart) (plan.Node, error) {
+func orderedFeed(ctx context.Context, session engine.Session, table *lake.Table, part feedPart) (plan.Node, error) {
 	if part.since > table.Version {
 		return nil, fmt.Errorf("%s is at version %d, so there is nothing after %d; ask for an earlier one", table.Schema.Name, table.Version, part.since)
 	}
@@ -56,7 +56,7 @@ var errPageFull = errors.New("the page is full")
 
 // Follow passes take up to limit changes after a cursor, until it refuses one. It must copy a row to keep it.
 func (p *Pipeline) Follow(ctx context.Context, object string, from Cursor, limit int64, take func(schema.Row) bool) (page FeedPage, err error) {
-	err = p.Read(ctx, func(view *lake.View, session *duck.Session) error {
+	err = p.Read(ctx, func(view *lake.View, session engine.Session) error {
 		table, err := p.Find(view, schema.ParseName(object))
 		if err != nil {
 			return err

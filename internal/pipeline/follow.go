@@ -91,7 +91,22 @@ func (a *attempt) drain(ctx context.Context, env ingest.Env, work *ingest.Work, 
 	if err := a.commitReading(ctx, drained.Reading, state); err != nil {
 		return err
 	}
-	if f.follower.Committed(drained); a.report.isNews() || time.Since(f.since) > steadyTime {
+	follower, ends := f.follower, drained.Ended || !drained.Subscribed
+	if ends {
+		if err := a.commitNow(ctx); err != nil {
+			return err
+		}
+		follower.Committed(drained)
+	} else {
+		a.afterPass = append(a.afterPass, func(committed bool) {
+			if committed {
+				follower.Committed(drained)
+			} else {
+				f.stop()
+			}
+		})
+	}
+	if a.report.isNews() || time.Since(f.since) > steadyTime {
 		f.setbacks = 0
 	}
 	if !a.report.isNews() {
@@ -100,7 +115,7 @@ func (a *attempt) drain(ctx context.Context, env ingest.Env, work *ingest.Work, 
 	if drained.Ended {
 		f.setbacks++
 	}
-	if drained.Ended || !drained.Subscribed {
+	if ends {
 		f.stop()
 		a.more = !drained.Refused
 	}

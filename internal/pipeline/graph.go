@@ -39,6 +39,9 @@ type node struct {
 	// carriesConsent is set when opt-outs pass through the step, so that no failure above it may stop it.
 	carriesConsent bool
 	follow         following
+	step           *Step // in a Graph
+	// startedOn is the UUID of the table on which an action is known to have started.
+	startedOn string
 }
 
 func (n *node) isReady() bool { return n.stream != nil || n.Operator != nil || n.Delivery != nil }
@@ -60,6 +63,10 @@ type graph struct {
 	names    []schema.Name
 	stored   []*schema.Table // the objects in the lake, defined or not
 	problems []project.Problem
+	// indexes has what readers ask of each object, so that its writer can index it as it writes.
+	indexes map[string][]lake.Index
+	// byObject finds names by their objects' ids without a layer.
+	byObject map[string][]schema.Name
 
 	compileStream func(*node) (*ingest.Stream, []project.Problem)
 	stack         []*node
@@ -103,7 +110,7 @@ func (p *Pipeline) compileWith(stored []*schema.Table, compileStream func(*node)
 }
 
 func (p *Pipeline) compileDeclared(declared []*node, problems []project.Problem, stored []*schema.Table, compileStream func(*node) (*ingest.Stream, []project.Problem)) *graph {
-	g := &graph{writers: map[string]*node{}, stored: stored, problems: slices.Concat(p.problems, problems), compileStream: compileStream}
+	g := &graph{byObject: map[string][]schema.Name{}, writers: map[string]*node{}, stored: stored, problems: slices.Concat(p.problems, problems), compileStream: compileStream}
 	for _, n := range declared {
 		g.claim(n)
 	}
@@ -111,6 +118,7 @@ func (p *Pipeline) compileDeclared(declared []*node, problems []project.Problem,
 		g.visit(n)
 	}
 	g.markConsent()
+	g.indexes = g.wantedIndexes()
 	for _, n := range g.nodes {
 		if n.peekedEarly && n.isReady() { // everything can be seen now, so its warnings are complete
 			g.stack = []*node{n}
@@ -179,7 +187,7 @@ func (g *graph) claim(n *node) {
 			continue
 		}
 		g.writers[name.ID()] = n
-		g.names = append(g.names, name)
+		g.names, g.byObject[strings.ToLower(name.Object)] = append(g.names, name), append(g.byObject[strings.ToLower(name.Object)], name)
 	}
 }
 
@@ -256,13 +264,17 @@ func (g *graph) Peek(name schema.Name) *schema.Table {
 // Table implements step.Catalog.
 func (g *graph) Table(name schema.Name, prefer schema.Layer) (*schema.Table, error) {
 	var reader *node
-	candidates := g.names
+	all := g.byObject[strings.ToLower(name.Object)]
+	if len(all) == 0 { // the error suggests among all
+		all = g.names
+	}
+	candidates := all
 	if len(g.stack) > 0 {
 		reader = g.stack[len(g.stack)-1]
 		// A bare name means another layer's object before it means the reader's own output.
-		others := slices.DeleteFunc(slices.Clone(g.names), func(n schema.Name) bool { return g.writers[n.ID()] == reader })
+		others := slices.DeleteFunc(slices.Clone(all), func(n schema.Name) bool { return g.writers[n.ID()] == reader })
 		_, notOther := resolve(name, prefer, others)
-		if _, unknown := resolve(name, prefer, g.names); notOther == nil || unknown != nil {
+		if _, unknown := resolve(name, prefer, all); notOther == nil || unknown != nil {
 			candidates = others
 		}
 	}
@@ -366,7 +378,6 @@ func (g *graph) selected(names []string) (nodes []*node, named map[*node]bool, e
 	return slices.DeleteFunc(slices.Clone(g.nodes), func(n *node) bool { return !wanted[n] }), named, nil
 }
 
-// wantedIndexes gathers what readers ask of each object, so that its writer can index it as it writes.
 func (g *graph) wantedIndexes() map[string][]lake.Index {
 	indexes := map[string][]lake.Index{}
 	for _, n := range g.nodes {

@@ -27,15 +27,9 @@ func (s standing) has(h *hold.Hold) bool {
 	return slices.ContainsFunc(s.Holds, func(shown hold.Hold) bool { return shown.Code == h.Code && shown.Change == h.Change })
 }
 
-// standing reads the notes once in a run.
 func (r *runner) standing(ctx context.Context, id string) (s standing, err error) {
-	if r.notes == nil {
-		if r.notes, err = r.lake.Notes(ctx, ""); err != nil {
-			r.notes = nil
-			return s, err
-		}
-	}
-	if note := r.notes[heldNote+id]; note != "" {
+	notes, err := r.notes.all(ctx)
+	if note := notes[heldNote+id]; note != "" {
 		err = json.Unmarshal([]byte(note), &s)
 	}
 	return s, err
@@ -46,11 +40,7 @@ func (r *runner) setStanding(ctx context.Context, id string, s standing) error {
 	if len(s.Holds) > 0 {
 		note, _ = json.Marshal(s) // plain data always encodes
 	}
-	if r.notes[heldNote+id] == string(note) {
-		return nil
-	}
-	r.notes[heldNote+id] = string(note)
-	return r.lake.SetNotes(ctx, map[string]string{heldNote + id: string(note)}, "")
+	return r.notes.set(ctx, heldNote+id, string(note))
 }
 
 // forgetHolds removes what was shown of some steps. A hold whose cause remains is met, and shown, again.
@@ -116,7 +106,11 @@ func (a *attempt) gated(ctx context.Context, id string, work func(context.Contex
 
 // cause identifies what the step has to do. It is empty when that cannot be found.
 func (a *attempt) cause(ctx context.Context) (cause string) {
-	_ = a.withRenamedView(ctx, func(view *lake.View) error {
+	withView := a.withView
+	if a.desk == nil {
+		withView = a.withRenamedView
+	}
+	_ = withView(ctx, func(view *lake.View) error {
 		if a.stream == nil {
 			env, _ := a.pin(ctx, view)
 			if env == nil {

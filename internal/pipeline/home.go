@@ -26,8 +26,8 @@ func (r residence) String() string {
 	return string(text)
 }
 
-// follow gives the residence after an earlier one, and reports whether the lake may have gone back in time.
-func follow(present lake.Home, earlier string) (_ residence, restored bool) {
+// residenceAt gives the residence after an earlier one, and reports whether the lake may have gone back in time.
+func residenceAt(present lake.Home, earlier string) (_ residence, restored bool) {
 	var was residence
 	if json.Unmarshal([]byte(earlier), &was) != nil || was.Mark == present.Mark || was.IsShared() != present.IsShared() { // `tarn migrate` moves
 		return residence{present, was.CopyOf}, false
@@ -44,17 +44,17 @@ func (a *attempt) locate(ctx context.Context, env *step.DeliveryEnv) (lake.Home,
 	if err != nil {
 		return present, err
 	}
-	noted := a.notes[homeNote]
-	own, restored := follow(present, cmp.Or(env.Values[homeKey], noted))
+	notes, err := a.notes.all(ctx)
+	if err != nil {
+		return present, err
+	}
+	noted := notes[homeNote]
+	own, restored := residenceAt(present, cmp.Or(env.Values[homeKey], noted))
 	env.CopyOf, env.Restored = own.CopyOf, restored
-	project, _ := follow(present, noted)
+	project, _ := residenceAt(present, noted)
 	return present, a.noteHome(ctx, project)
 }
 
 func (a *attempt) noteHome(ctx context.Context, r residence) error {
-	if a.notes[homeNote] == r.String() {
-		return nil
-	}
-	a.notes[homeNote] = r.String()
-	return a.lake.SetNotes(ctx, map[string]string{homeNote: r.String()}, "")
+	return a.notes.set(ctx, homeNote, r.String())
 }

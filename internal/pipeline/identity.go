@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/identity"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/project"
@@ -17,7 +17,7 @@ import (
 // Identities summarizes the ruleset with that name, or all of them if it is empty.
 func (p *Pipeline) Identities(ctx context.Context, name string) (summaries []*identity.Summary, err error) {
 	var names []string
-	err = p.Read(ctx, func(view *lake.View, session *duck.Session) error {
+	err = p.Read(ctx, func(view *lake.View, session engine.Session) error {
 		for _, n := range p.compile(ctx, view).nodes {
 			if n.Kind != step.Identity {
 				continue

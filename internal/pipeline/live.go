@@ -1,14 +1,12 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"reflect"
 	"slices"
 	"time"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/project"
@@ -68,98 +66,24 @@ func (p *Pipeline) Compile(ctx context.Context) (*Graph, error) {
 		if n.Delivery != nil && !slices.Contains(n.Writes, n.Delivery.Object()) {
 			s.Reads = append(s.Reads, n.Delivery.Object())
 		}
-		steps[n], g.Steps = s, append(g.Steps, s)
+		n.step, steps[n], g.Steps = s, s, append(g.Steps, s)
 	}
 	return g, nil
 }
 
+// WorksLike reports whether two steps, of one name in different graphs, would do the same work.
+func (s *Step) WorksLike(other *Step) bool {
+	switch {
+	case s.Stream != nil && other.Stream != nil:
+		return s.Stream.Fingerprint() == other.Stream.Fingerprint()
+	case s.node.Operator != nil && other.node.Operator != nil:
+		return s.node.Operator.Fingerprint() == other.node.Operator.Fingerprint()
+	}
+	return false
+}
+
 func (n *node) discoversFields() bool {
 	return n.source != nil && len(n.source.Fields) == 0 || n.connects()
-}
-
-// Agenda steers a round. It is called with the lake's lock held.
-type Agenda interface {
-	// Saw gets every table at the start, and again after each step that did something.
-	Saw([]*lake.Table)
-	// Wants is asked about each step in order. Done follows each yes.
-	Wants(*Step) bool
-	Done(*Step, Turn)
-	// Behind gives a step above that is failing or blocked, or nil.
-	Behind(*Step) *Step
-}
-
-// Turn is what came of a step's turn in a round.
-type Turn struct {
-	StepReport
-	// More is set when the step has work left for another turn, and Owes when it may have changes to Deliver.
-	More, Owes bool
-	// ClockWake, if positive, is how long after the round began the time alone calls for another turn.
-	ClockWake time.Duration
-	// Polled is set when the step has read a source that it does not follow.
-	Polled bool
-}
-
-// ErrNewColumns ends a round in which a stream's files or source changed its fields. Compile again.
-var ErrNewColumns = errors.New("a stream's files have new columns")
-
-// tidyBudget is how long a round may have folded files for, and still begin on another table.
-const tidyBudget = 200 * time.Millisecond
-
-// Round runs the steps that the agenda wants, as Run would, except that it leaves sending to Deliver and does not
-// run a step for the time alone unless that changes something. A round without work leaves no trace.
-// Rounds of one Graph must not overlap.
-func (g *Graph) Round(ctx context.Context, agenda Agenda) error {
-	p := g.Pipeline
-	unlock, err := p.lake.Lock(ctx, p.options.Observer.Waiting)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	ctx, done := p.lake.WhileLocked(ctx)
-	defer done()
-	r := g.newRunner()
-	if _, err = p.carryRenames(ctx); err == nil {
-		err = r.startActions(ctx)
-	}
-	if err == nil {
-		err = r.followAgenda(ctx, g.Steps, agenda)
-	}
-	if recorded, finishErr := r.finishAutomatic(ctx); recorded {
-		err = errors.Join(err, finishErr, p.lake.TidyWithin(ctx, p.Project.Lake.Retention, tidyBudget))
-	}
-	return blameLease(ctx, cmp.Or(err, ctx.Err()))
-}
-
-func (g *Graph) newRunner() *runner {
-	r := g.Pipeline.newRunner(RunOptions{})
-	r.graph, r.automatic, r.listener = g.graph, true, g.listener
-	return r
-}
-
-func (r *runner) followAgenda(ctx context.Context, steps []*Step, agenda Agenda) error {
-	look := func() error {
-		return r.withView(ctx, func(view *lake.View) error { agenda.Saw(view.Tables()); return nil })
-	}
-	err := look()
-	for _, s := range steps {
-		if err != nil || !agenda.Wants(s) {
-			continue
-		}
-		if !r.keepsFields(ctx, s.node) {
-			agenda.Done(s, Turn{More: true})
-			return ErrNewColumns
-		}
-		a := r.newAttempt(s.node)
-		if above := agenda.Behind(s); above != nil {
-			a.behind = above.node.label()
-		}
-		if a.run(ctx, a.work); a.report.isNews() {
-			err = look()
-		}
-		s.node.proven = s.node.proven || a.report.Mode != Failed && !a.report.Blocked
-		agenda.Done(s, Turn{a.report, a.more, a.owes, a.clockWake, a.polled()})
-	}
-	return err
 }
 
 // keepsFields reports whether a step that is about to run still has the fields that its readers were compiled with.
@@ -187,37 +111,17 @@ func (r *runner) rediscover(ctx context.Context, n *node) (same bool) {
 
 // Deliver sends what a step owes. It needs no lock on the lake, so a slow receiver holds up nothing else.
 func (g *Graph) Deliver(ctx context.Context, s *Step) (StepReport, error) {
-	r := g.newRunner()
-	a := r.newAttempt(s.node)
-	a.run(ctx, a.deliverInTurn)
-	_, err := r.finishAutomatic(ctx)
-	return a.report, err
+	a := g.newRunner().newAttempt(s.node)
+	a.try(ctx, a.deliverInTurn)
+	defer a.options.Observer.Finished(a.report)
+	if !a.report.isNews() || ctx.Err() != nil {
+		return a.report, nil
+	}
+	return a.report, a.lake.RecordRun(ctx, automaticCommand, a.started, a.report.encode())
 }
 
 // isNews reports whether an automatic run keeps the report.
 func (s StepReport) isNews() bool { return s.Mode != Skipped }
-
-// begin gives an automatic run its place in the history, once it has something to put there.
-func (r *runner) begin(ctx context.Context) (err error) {
-	if r.id == 0 {
-		r.id, err = r.lake.BeginRun(ctx, "serve")
-	}
-	return err
-}
-
-func (r *runner) finishAutomatic(ctx context.Context) (recorded bool, err error) {
-	nodes := slices.DeleteFunc(slices.Clone(r.graph.nodes), func(n *node) bool {
-		report, ran := r.reports[n]
-		return !ran || !report.isNews()
-	})
-	if len(nodes) == 0 || ctx.Err() != nil {
-		return false, ctx.Err()
-	}
-	if err := r.begin(ctx); err != nil {
-		return true, err
-	}
-	return true, errors.Join(r.audit(ctx, nodes), r.finish(ctx, nodes))
-}
 
 // superseded blocks a step that another process has since run under an edit which this scheduler refused or lacks.
 // Running it would undo that edit, and for a stream lose the new fields' values.
@@ -246,7 +150,7 @@ func (a *attempt) restsUntilWake(ctx context.Context, env *step.Env, s situation
 	}
 	wake := step.NextMidnight(env.Before)
 	if waker, ok := a.Operator.(step.Waker); ok {
-		err = a.withSession(ctx, func(session *duck.Session) (err error) {
+		err = a.withSession(func(session engine.Session) (err error) {
 			env.Session = session
 			wake, err = waker.NextWake(ctx, env)
 			return err

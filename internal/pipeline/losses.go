@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/hold"
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
@@ -80,7 +80,7 @@ func (a *attempt) foreseeLosses(ctx context.Context, view *lake.View, work *inge
 	if shown, err := a.standing(ctx, a.ID()); err != nil || shown.Cause == a.streamCause(view, work) {
 		return err
 	}
-	return a.withSession(ctx, func(session *duck.Session) error {
+	return a.withSession(func(session engine.Session) error {
 		env := a.ingestEnv(view, session)
 		env.Progress = nil
 		return a.stream.Foresee(ctx, env, work)
@@ -101,7 +101,7 @@ func (a *attempt) followName(ctx context.Context, view *lake.View) error {
 	if err != nil || !a.stream.Relabels(state) || a.superseded(true) {
 		return err
 	}
-	return a.withSession(ctx, func(session *duck.Session) error {
+	return a.withSession(func(session engine.Session) error {
 		outcome, err := a.stream.Relabel(ctx, a.ingestEnv(view, session), state)
 		if err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tarndata/tarn/internal/activate"
 	"github.com/tarndata/tarn/internal/ingest"
@@ -217,4 +218,34 @@ func (p *Pipeline) tidy(ctx context.Context) error {
 
 func named(name schema.Name) func(*lake.Table) bool {
 	return func(table *lake.Table) bool { return table.Schema.Name.ID() == name.ID() }
+}
+
+// Publish is Flush for one object.
+func (p *Pipeline) Publish(ctx context.Context, name schema.Name) {
+	p.Flush(ctx, func(table *lake.Table) bool {
+		stored := table.Schema.Name
+		return strings.EqualFold(stored.Object, name.Object) && (name.Layer == "" || name.Layer == stored.Layer)
+	})
+}
+
+// flushWait is how long a reader waits for its turn to flush.
+const flushWait = 2 * time.Second
+
+// Flush brings what other engines see of some objects up to date, if it can without a long wait. Otherwise they see an
+// earlier version, until whoever is writing has flushed.
+func (p *Pipeline) Flush(ctx context.Context, which func(*lake.Table) bool) {
+	lags := false
+	_ = p.withView(ctx, func(view *lake.View) error { // the caller's own read meets an error too
+		lags = slices.ContainsFunc(view.Tables(), func(table *lake.Table) bool { return table.Unflushed() > 0 && which(table) })
+		return nil
+	})
+	if !lags {
+		return
+	}
+	waiting, done := context.WithTimeout(ctx, flushWait)
+	defer done()
+	if unlock, err := p.lake.Lock(waiting, nil); err == nil {
+		defer unlock()
+		_ = p.lake.Flush(ctx, which) // as on a read-only disk
+	}
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/tarndata/tarn/internal/bind"
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/identity"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/model"
@@ -41,7 +41,7 @@ func (p *Pipeline) CheckQuery(ctx context.Context, text string) (warnings []stri
 
 // Profile explains one unified profile of a ruleset. It reads by index, and no history.
 func (p *Pipeline) Profile(ctx context.Context, ruleset, id string) (profile *identity.Explanation, err error) {
-	err = p.Read(ctx, func(view *lake.View, session *duck.Session) error {
+	err = p.Read(ctx, func(view *lake.View, session engine.Session) error {
 		nodes := p.compile(ctx, view).nodes
 		i := slices.IndexFunc(nodes, func(n *node) bool { return n.Kind == step.Identity && strings.EqualFold(n.Name, ruleset) })
 		if i < 0 {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	nodegraph "github.com/tarndata/tarn/internal/graph"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/optimize"
@@ -75,13 +75,13 @@ type NodeChoice struct {
 // nodeRows is a node's result, ready for a session.
 type nodeRows struct {
 	*nodegraph.DraftNode
-	session *duck.Session
+	session engine.Session
 	rows    plan.Node
 	sampled []Sampled
 }
 
 func (p *Pipeline) readNode(ctx context.Context, choice NodeChoice, use func(nodeRows) error) error {
-	return p.Read(ctx, func(view *lake.View, session *duck.Session) error {
+	return p.Read(ctx, func(view *lake.View, session engine.Session) error {
 		draft, err := p.draftOf(p.compile(ctx, view), choice.Transform)
 		if err != nil {
 			return err

@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tarndata/tarn/internal/change"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/engine/duck"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/project"
@@ -31,6 +33,8 @@ type Options struct {
 	Memory   int64
 	Observer Observer
 	FS       storage.FS
+	// Small is the most rows of a change that is held in memory and committed without files.
+	Small change.Limit
 }
 
 // Observer hears what a pipeline does, as it does it.
@@ -59,15 +63,9 @@ type Pipeline struct {
 	root     string
 	scratch  bool // root is a temporary folder, removed on Close
 	lake     *lake.Lake
-	*lazyEngine
-	answers *sync.Map // what sources have said, as heard by step id
-}
-
-// lazyEngine is shared by a pipeline and those reloaded from it.
-type lazyEngine struct {
-	engineOnce sync.Once
-	engine     *duck.Engine
-	engineErr  error
+	engine   *duck.Engine // shared with the pipelines reloaded from this one
+	writers  *writers
+	answers  *sync.Map // what sources have said, as heard by step id
 }
 
 // Open reads the project in a folder. Faults in its definitions do not stop what only reads the lake.
@@ -102,12 +100,12 @@ func open(ctx context.Context, loaded *project.Project, problems []project.Probl
 		options.Observer = silent{}
 	}
 	p := &Pipeline{Project: loaded, problems: problems, options: options, place: place, root: place.Root, scratch: place.Root == ""}
-	if p.lazyEngine, p.answers = new(lazyEngine), new(sync.Map); p.scratch {
+	if p.answers, p.writers = new(sync.Map), new(writers); p.scratch {
 		if p.root, err = os.MkdirTemp("", "tarn-"); err != nil {
 			return nil, err
 		}
 	}
-	place.Root, place.FS = p.root, options.FS
+	place.Root, place.FS, p.engine = p.root, options.FS, p.newEngine(p.Memory()/2)
 	if p.lake, err = lake.Open(ctx, place); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
@@ -124,13 +122,9 @@ func (p *Pipeline) Reloaded() *Pipeline {
 
 // Close frees the engine and the lake.
 func (p *Pipeline) Close() (err error) {
-	p.engineOnce.Do(func() { p.engineErr = errors.New("the project is closed") }) // or waits for a start under way
-
 	// Each takes milliseconds, which a small run notices.
 	var closing errgroup.Group
-	if p.engine != nil {
-		closing.Go(p.engine.Close)
-	}
+	closing.Go(p.engine.Close)
 	if p.lake != nil {
 		err = p.lake.Close()
 	}
@@ -154,21 +148,12 @@ func (p *Pipeline) Memory() int64 {
 	return DefaultMemory
 }
 
-func (p *Pipeline) startEngine() {
-	p.engineOnce.Do(func() {
-		p.engine, p.engineErr = duck.Open(duck.Options{SpillDir: lake.SpillDir(p.root), MemoryLimit: p.Memory() / 2})
-	})
+func (p *Pipeline) newEngine(memory int64) *duck.Engine {
+	return duck.New(duck.Options{SpillDir: lake.SpillDir(p.root), MemoryLimit: memory, Small: p.options.Small})
 }
 
-// withSession starts the engine on first use.
-func (p *Pipeline) withSession(ctx context.Context, use func(*duck.Session) error) error {
-	if p.startEngine(); p.engineErr != nil {
-		return p.engineErr
-	}
-	session, err := p.engine.Session(ctx)
-	if err != nil {
-		return err
-	}
+func (p *Pipeline) withSession(use func(engine.Session) error) error {
+	session := p.engine.Session()
 	defer session.Close()
 	return use(session)
 }
@@ -183,9 +168,9 @@ func (p *Pipeline) withView(ctx context.Context, use func(*lake.View) error) err
 }
 
 // Read lends one consistent state of the lake, and a session to read it with.
-func (p *Pipeline) Read(ctx context.Context, use func(*lake.View, *duck.Session) error) error {
+func (p *Pipeline) Read(ctx context.Context, use func(*lake.View, engine.Session) error) error {
 	return p.withView(ctx, func(view *lake.View) error {
-		return p.withSession(ctx, func(session *duck.Session) error { return use(view, session) })
+		return p.withSession(func(session engine.Session) error { return use(view, session) })
 	})
 }
 

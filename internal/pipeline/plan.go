@@ -59,12 +59,12 @@ func (p *Pipeline) foresee(ctx context.Context, options RunOptions, estimate boo
 	return p.withRenamedView(ctx, func(view *lake.View) error {
 		for _, n := range nodes {
 			a := r.newAttempt(n)
-			if a.mayRun() {
+			if r.join(ctx, a); a.mayRun() {
 				if err := a.foreseeHold(ctx, a.foresee(ctx, view, estimate)); err != nil {
 					a.fail(err)
 				}
 			}
-			r.reports[n] = a.report
+			r.keep(a)
 			if err := visit(view, n, a.report); err != nil {
 				return err
 			}
@@ -104,7 +104,7 @@ func (a *attempt) foresee(ctx context.Context, view *lake.View, estimate bool) e
 		return nil
 	}
 	owed, err := backlog(ctx, view, a.node)
-	upstream := a.reports[a.graph.writers[a.Delivery.Object().ID()]]
+	upstream := a.reportOf(a.graph.writers[a.Delivery.Object().ID()])
 	if a.report.Reason, a.report.RowsRead = "nothing to send", owed+upstream.RowsRead; owed > 0 || upstream.Worked() {
 		a.report.Mode, a.report.Reason = Incremental, render.Counted(a.report.RowsRead, "change")+" to consider"
 	}
@@ -120,14 +120,14 @@ func (a *attempt) foreseeDerived(ctx context.Context, view *lake.View) error {
 	if err != nil {
 		return err
 	}
-	expectsConsent := slices.ContainsFunc(a.upstream, func(above *node) bool { return above.carriesConsent && a.reports[above].Worked() })
-	if a.passed[a.node] = a.behind != ""; a.passed[a.node] && !a.mustPass(env) && !expectsConsent {
+	expectsConsent := slices.ContainsFunc(a.upstream, func(above *node) bool { return above.carriesConsent && a.reportOf(above).Worked() })
+	if a.passed = a.behind != ""; a.passed && !a.mustPass(env) && !expectsConsent {
 		a.block("blocked by %s", a.behind)
 		return nil
 	}
 	for i, input := range a.Operator.Inputs() {
 		writer := a.graph.writers[input.Table.Name.ID()]
-		switch expected := a.reports[writer]; {
+		switch expected := a.reportOf(writer); {
 		case expected.Worked():
 			s.inputs[i].moved, s.inputs[i].changed = true, s.inputs[i].changed+expected.RowsRead
 			s.inputs[i].rows = max(s.inputs[i].rows, expected.RowsRead)
@@ -165,4 +165,12 @@ func backlog(ctx context.Context, view *lake.View, n *node) (int64, error) {
 		return 0, fmt.Errorf("count what %s has to send: %w", n.label(), err)
 	}
 	return rows, nil
+}
+
+// reportOf is empty for a step that has had no turn.
+func (r *runner) reportOf(n *node) StepReport {
+	if a := r.attempts[n]; a != nil {
+		return a.report
+	}
+	return StepReport{}
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/tarndata/tarn/internal/delta"
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	nodegraph "github.com/tarndata/tarn/internal/graph"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/optimize"
@@ -70,7 +70,7 @@ type PreviewOptions struct {
 
 // Preview computes some rows of a definition from its inputs as they are stored, and writes nothing.
 func (p *Pipeline) Preview(ctx context.Context, options PreviewOptions, use func(*Rows) error) error {
-	return p.Read(ctx, func(view *lake.View, session *duck.Session) error {
+	return p.Read(ctx, func(view *lake.View, session engine.Session) error {
 		root, problems := p.previewPlan(p.compile(ctx, view), options)
 		if root == nil {
 			return DefinitionError(problems)

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/given"
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
@@ -123,7 +123,7 @@ func (t *testRun) check(ctx context.Context, expected *project.TestRows) (differ
 	if err := t.build(ctx, t.graph.writers[table.Name.ID()]); err != nil {
 		return nil, err
 	}
-	err = t.Read(ctx, func(view *lake.View, session *duck.Session) error {
+	err = t.Read(ctx, func(view *lake.View, session engine.Session) error {
 		differences, err = given.Compare(ctx, session, view.Table(table.Name), expected)
 		return err
 	})
@@ -138,7 +138,7 @@ func (t *testRun) build(ctx context.Context, n *node) error {
 	t.done[n] = true
 	a := t.newAttempt(n)
 	if n.source != nil || slices.ContainsFunc(n.tables, func(table *schema.Table) bool { return t.given[table.Name.ID()] != nil }) {
-		return t.withSession(ctx, func(session *duck.Session) error { return t.fill(ctx, session, a) })
+		return t.withSession(func(session engine.Session) error { return t.fill(ctx, session, a) })
 	}
 	for _, input := range n.Operator.Inputs() {
 		if err := t.build(ctx, t.graph.writers[input.Table.Name.ID()]); err != nil {
@@ -151,7 +151,7 @@ func (t *testRun) build(ctx context.Context, n *node) error {
 	return nil
 }
 
-func (t *testRun) fill(ctx context.Context, session *duck.Session, a *attempt) error {
+func (t *testRun) fill(ctx context.Context, session engine.Session, a *attempt) error {
 	var commit lake.Commit
 	for _, table := range a.tables {
 		rows, err := given.Rows(ctx, session, table, t.given[table.Name.ID()])

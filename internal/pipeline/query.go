@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/tarndata/tarn/internal/bind"
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/optimize"
@@ -23,10 +23,10 @@ type Rows struct {
 	Fields   []schema.Field
 	Warnings []string
 	node     plan.Node
-	session  *duck.Session
+	session  engine.Session
 }
 
-func newRows(session *duck.Session, node plan.Node) *Rows {
+func newRows(session engine.Session, node plan.Node) *Rows {
 	rows := &Rows{node: node, session: session}
 	for _, column := range node.Columns() {
 		rows.Fields = append(rows.Fields, schema.Field{Name: column.Name, Type: column.T})
@@ -113,7 +113,7 @@ func (p *Pipeline) Query(ctx context.Context, text string, at time.Time, use fun
 	if err != nil {
 		return err
 	}
-	return p.withSession(ctx, func(session *duck.Session) error {
+	return p.withSession(func(session engine.Session) error {
 		node, err := readScans(ctx, view, session, plan.AtTime(optimize.Plan(bound.Plan), p.options.Now()))
 		if err != nil {
 			return err
@@ -125,7 +125,7 @@ func (p *Pipeline) Query(ctx context.Context, text string, at time.Time, use fun
 }
 
 // readScans points a plan at the view's files. A filter that fixes an object's key uses the index.
-func readScans(ctx context.Context, view *lake.View, session *duck.Session, root plan.Node) (plan.Node, error) {
+func readScans(ctx context.Context, view *lake.View, session engine.Session, root plan.Node) (plan.Node, error) {
 	readers := plan.Readers(root)
 	keys := map[*plan.Scan]plan.Node{}
 	for _, n := range plan.Nodes(root) {
@@ -179,7 +179,7 @@ func fixedKey(scan *plan.Scan, condition plan.Expr) plan.Node {
 
 // Changes reads an object's feed after a version: by version, then key, then old before new.
 func (p *Pipeline) Changes(ctx context.Context, object string, since int64, use func(*Rows) error) error {
-	return p.Read(ctx, func(view *lake.View, session *duck.Session) error {
+	return p.Read(ctx, func(view *lake.View, session engine.Session) error {
 		table, err := p.Find(view, schema.ParseName(object))
 		if err != nil {
 			return err
@@ -199,7 +199,7 @@ func (p *Pipeline) Rejects(ctx context.Context, stream string, use func(*Rows) e
 		if names = append(names, s.Name); !strings.EqualFold(schema.ParseName(s.Name).Object, schema.ParseName(stream).Object) {
 			continue
 		}
-		return p.Read(ctx, func(view *lake.View, session *duck.Session) error {
+		return p.Read(ctx, func(view *lake.View, session engine.Session) error {
 			node, err := ingest.Rejects(ctx, view, session, s.Name)
 			if err != nil {
 				return err

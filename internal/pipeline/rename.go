@@ -312,7 +312,8 @@ func (a *attempt) renamedAway(ctx context.Context) error {
 	if !a.automatic || !a.proven {
 		return nil
 	}
-	for name, old := range a.notes {
+	notes, err := a.notes.all(ctx)
+	for name, old := range notes {
 		if id, isRename := strings.CutPrefix(name, renamedNote); isRename && old == a.ID() {
 			return a.withView(ctx, func(view *lake.View) error {
 				stored, err := storedSteps(ctx, view)
@@ -323,5 +324,5 @@ func (a *attempt) renamedAway(ctx context.Context) error {
 			})
 		}
 	}
-	return nil
+	return err
 }

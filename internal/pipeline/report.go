@@ -30,6 +30,7 @@ type StepReport struct {
 	Streaming bool  `json:"streaming,omitempty"`
 	// Blocked marks a step that was skipped although it may have work to do.
 	Blocked  bool     `json:"blocked,omitempty"`
+	Canceled bool     `json:"canceled,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 	// Held marks a step that failed because its change looks like an accident, and Hold is that change.
 	Held bool       `json:"held,omitempty"`

@@ -5,11 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
-	"github.com/tarndata/tarn/internal/activate"
 	"github.com/tarndata/tarn/internal/hold"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/project"
@@ -44,17 +43,20 @@ type runner struct {
 	request RunOptions
 	named   map[*node]bool
 	now     time.Time
-	id      int64
-	reports map[*node]StepReport
-	// recorded marks the steps whose report went in with their commit.
-	recorded map[*node]bool
-	// passed marks the steps that ran past a failure, for consent. They still block their other readers.
-	passed map[*node]bool
-	// automatic marks a scheduler's run: see Graph.Round.
+	pass    *lake.Pass // nil in a run that only foresees or delivers
+	// attempts has those that have ended, and order lists them.
+	attempts    map[*node]*attempt
+	order       []*attempt
+	notes       *notes
+	renamed     []string // the ids of the steps that this run has carried over from other names
+	canceledAll atomic.Bool
+
+	// automatic marks a scheduler's run, and the rest is for that: see Graph.Round.
 	automatic bool
-	listener  *listener         // nil unless streams may be followed
-	notes     map[string]string // the lake's; nil until they are read
-	renamed   []string          // the ids of the steps that this run has carried over from other names
+	listener  *listener // nil unless streams may be followed
+	term      *term
+	patience  time.Duration
+	undone    bool // some of its work failed to commit
 }
 
 // prepare compiles the project and picks the steps.
@@ -74,7 +76,7 @@ func (p *Pipeline) prepare(ctx context.Context, options RunOptions) (r *runner, 
 func (p *Pipeline) newRunner(options RunOptions) *runner {
 	return &runner{
 		Pipeline: p, request: options, now: p.options.Now().UTC().Truncate(time.Microsecond),
-		reports: map[*node]StepReport{}, recorded: map[*node]bool{}, passed: map[*node]bool{},
+		attempts: map[*node]*attempt{}, notes: &notes{lake: p.lake},
 	}
 }
 
@@ -84,7 +86,7 @@ func (p *Pipeline) Run(ctx context.Context, options RunOptions) (*RunReport, err
 	if options.Accept && len(options.Names) == 0 {
 		return &RunReport{Steps: []StepReport{}}, errors.New("name the step whose change to accept, as in `tarn run NAME --accept`; `tarn status` shows which are held")
 	}
-	go p.startEngine() // while the definitions compile
+	go p.engine.Start() //nolint:errcheck // the first statement reports it; this is while the definitions compile
 	report := &RunReport{Steps: []StepReport{}}
 	err := p.exclusively(ctx, func() error {
 		ctx, done := p.lake.WhileLocked(ctx)
@@ -98,43 +100,60 @@ func (p *Pipeline) Run(ctx context.Context, options RunOptions) (*RunReport, err
 			return err
 		}
 		r.renamed = renamed
-		if err := r.startActions(ctx); err != nil {
-			return err
-		}
-		if r.id, err = p.lake.BeginRun(ctx, options.command()); err != nil {
-			return err
-		}
-		for _, n := range nodes {
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
-			}
-			report.Steps = append(report.Steps, r.runStep(ctx, n))
-		}
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
+		trouble, err := r.runAll(ctx, nodes)
+		for _, a := range r.order {
+			report.Steps = append(report.Steps, a.report)
 		}
 		// The steps' work is safe by now, so trouble with the bookkeeping only warns.
-		err = errors.Join(r.audit(ctx, nodes), r.finish(ctx, nodes), r.tidy(ctx))
-		for i, n := range nodes {
-			report.Steps[i] = r.reports[n]
+		if err == nil {
+			trouble = errors.Join(trouble, r.tidy(ctx))
+		} else {
+			_ = p.lake.Flush(context.WithoutCancel(ctx), func(*lake.Table) bool { return true }) // or else the next command does
 		}
-		if err != nil {
-			report.Warnings = append(report.Warnings, "housekeeping will be tried again after the next run: "+err.Error())
+		if trouble != nil {
+			report.Warnings = append(report.Warnings, "housekeeping will be tried again after the next run: "+trouble.Error())
 		}
-		return nil
+		return err
 	})
 	return report, err
 }
 
-func (r *runner) finish(ctx context.Context, nodes []*node) error {
-	for _, n := range nodes {
-		if !r.recorded[n] {
-			if err := r.lake.Record(ctx, r.id, r.reports[n].encode()); err != nil {
-				return err
-			}
-		}
+// runAll makes one pass, and then its deliveries. What was done before an interruption is kept.
+func (r *runner) runAll(ctx context.Context, nodes []*node) (trouble, err error) {
+	err = r.withView(ctx, func(view *lake.View) error { return r.startActions(ctx, view) })
+	r.pass = r.lake.Begin(r.request.command())
+	defer r.pass.Close()
+	if err == nil {
+		err = r.pass.Announce(ctx)
 	}
-	return r.lake.EndRun(ctx, r.id)
+	if err != nil {
+		return nil, err
+	}
+	interruption := func() error {
+		if r.canceledAll.Load() {
+			return errors.New("the run was canceled; the steps that had ended are kept")
+		}
+		return context.Cause(ctx)
+	}
+	for i := 0; i < len(nodes) && interruption() == nil; i++ {
+		a := r.newAttempt(nodes[i])
+		r.join(ctx, a)
+		a.run(ctx)
+		r.keep(a)
+	}
+	if interruption() == nil {
+		trouble = r.audit(ctx)
+	}
+	if _ = r.pass.Commit(context.WithoutCancel(ctx)); interruption() == nil { // each step that it had fails with its error
+		r.send(ctx)
+	}
+	for _, a := range r.order {
+		a.noticeLoss(ctx)
+	}
+	if r.settle(); interruption() != nil {
+		return nil, interruption()
+	}
+	return errors.Join(trouble, r.pass.End(ctx, r.unrecorded(ctx))), nil
 }
 
 // attempt is one step's turn in a run.
@@ -146,9 +165,22 @@ type attempt struct {
 	gate      hold.Gate // set while the work is gated
 	committed bool      // since the gate was set
 	behind    string    // names a step above that has failed or is blocked, if any
+	passed    bool      // it had a turn past a failure, for consent, and still blocks its other readers
+
+	desk *desk // nil outside a pass
+	// recorded is set when its report is in the history, or its pass. lost is the error with which that failed to commit,
+	// until it is noticed, and then undone is set.
+	recorded, undone bool
+	lost             atomic.Pointer[error]
+	wrote            bool
+	written          []*lake.Table
+	// sends is set when it delivers right after the pass, and afterPass hears whether that committed.
+	sends     bool
+	afterPass []func(committed bool)
+
 	// What a Turn tells a scheduler.
-	more, owes bool
-	clockWake  time.Duration
+	more, owes, newColumns bool
+	clockWake              time.Duration
 }
 
 func (r *runner) newAttempt(n *node) *attempt {
@@ -156,26 +188,33 @@ func (r *runner) newAttempt(n *node) *attempt {
 	return &attempt{runner: r, node: n, report: report, started: time.Now()}
 }
 
-func (r *runner) runStep(ctx context.Context, n *node) StepReport {
-	a := r.newAttempt(n)
-	a.run(ctx, a.work)
-	return a.report
+// run builds the step, if it may, and decides about its delivery.
+func (a *attempt) run(ctx context.Context) {
+	if a.mayRun() {
+		a.try(ctx, a.work)
+	}
 }
 
-func (a *attempt) run(ctx context.Context, work func(context.Context) error) {
-	if a.mayRun() {
-		a.options.Observer.Started(a.Name)
-		if err := work(ctx); err != nil {
-			a.fail(blameLease(ctx, err))
-			a.recorded[a.node] = false
-		}
+// try does some of the step's work, and puts its time and any failure in the report.
+func (a *attempt) try(ctx context.Context, work func(context.Context) error) {
+	a.started = time.Now().Add(-time.Duration(a.report.Seconds * float64(time.Second)))
+	a.options.Observer.Started(a.Name)
+	ctx, done := a.watchForCancel(ctx)
+	defer done()
+	switch err := work(ctx); {
+	case err == nil:
+	case errors.Is(context.Cause(ctx), errInterrupted):
+		a.report.Mode, a.report.Reason, a.more = Skipped, errInterrupted.Error(), true
+	case errors.Is(context.Cause(ctx), ErrCanceled):
+		a.fail(ErrCanceled)
+		a.report.Canceled, a.recorded = true, false
+	default:
+		a.fail(blameLease(ctx, err))
+		a.recorded = false
 	}
-	if slices.Contains(a.renamed, a.ID()) && a.report.Mode == Skipped {
-		a.report.Reason = "renamed from " + a.renamedFrom.Value + "; " + a.report.Reason
+	if a.stopWatch(); !a.automatic {
+		a.options.Observer.Finished(a.report)
 	}
-	a.stopWatch()
-	a.reports[a.node] = a.report
-	a.options.Observer.Finished(a.report)
 }
 
 // blameLease puts the loss of a lease in place of whatever error the interrupted work gave.
@@ -208,11 +247,6 @@ func (a *attempt) mayRun() bool {
 		a.report.Mode, a.report.Reason = Failed, DefinitionError(a.problems).Error()
 		return false
 	}
-	for _, upstream := range a.upstream {
-		if report := a.reports[upstream]; a.behind == "" && (report.Mode == Failed || report.Blocked || a.passed[upstream]) {
-			a.behind = upstream.label()
-		}
-	}
 	if a.behind != "" && !a.passesFailures() {
 		a.block("blocked by %s", a.behind)
 		return false
@@ -234,7 +268,7 @@ func (a *attempt) work(ctx context.Context) error {
 	if err := a.gated(ctx, a.ID(), a.build); err != nil || a.Delivery == nil || a.report.Blocked && !a.owesOptOuts(ctx) {
 		return err
 	}
-	return a.deliverOrOwe(ctx)
+	return a.sendOrOwe(ctx)
 }
 
 // build brings the step's own objects up to date.
@@ -253,31 +287,5 @@ func (a *attempt) build(ctx context.Context) error {
 	if a.Operator != nil {
 		return a.withView(ctx, func(view *lake.View) error { return a.derive(ctx, view) })
 	}
-	return nil
-}
-
-// commit is the one place where a step's work becomes real. The step's report goes in with it, unless more follows.
-func (a *attempt) commit(ctx context.Context, commit lake.Commit, last bool) error {
-	if last = last && (!a.automatic || a.report.isNews()); last {
-		if err := a.begin(ctx); err != nil {
-			return err
-		}
-		a.stopWatch()
-		commit.Report = a.report.encode()
-	}
-	for _, write := range commit.Writes {
-		if write == nil || !write.RetypesKey() {
-			continue
-		}
-		if _, err := a.prepareDeliveries(ctx, activate.Keys, named(write.Name)); err != nil {
-			return err
-		}
-	}
-	commit.Step, commit.Run = a.ID(), a.id
-	if err := a.lake.Commit(ctx, commit); err != nil {
-		a.report.Inserted, a.report.Updated, a.report.Deleted, a.report.Rejected = 0, 0, 0, 0
-		return err
-	}
-	a.recorded[a.node], a.committed = last, true
 	return nil
 }

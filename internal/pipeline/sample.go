@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
@@ -31,7 +31,7 @@ type Sampled struct {
 // side of a join is sampled, and the other is read for that sample's keys. Filters apply before rows are counted off.
 type sampler struct {
 	view    *lake.View
-	session *duck.Session
+	session engine.Session
 	largest map[plan.Node]int64 // the rows of the largest object under each node
 	done    map[plan.Node]plan.Node
 	matched int
@@ -39,7 +39,7 @@ type sampler struct {
 }
 
 // sampleOf gives an optimized plan over samples, and says which it took.
-func sampleOf(ctx context.Context, view *lake.View, session *duck.Session, root plan.Node) (plan.Node, []Sampled, error) {
+func sampleOf(ctx context.Context, view *lake.View, session engine.Session, root plan.Node) (plan.Node, []Sampled, error) {
 	s := &sampler{view: view, session: session, largest: map[plan.Node]int64{}, done: map[plan.Node]plan.Node{}}
 	for _, n := range plan.Nodes(root) {
 		if scan, ok := n.(*plan.Scan); ok {

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/tarndata/tarn/internal/bind"
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/insight"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/optimize"
@@ -64,7 +64,7 @@ func fieldOf(table *schema.Table, among plan.Node, name string) (*plan.Column, e
 }
 
 // Select reads a selection of a table of the view.
-func (p *Pipeline) Select(ctx context.Context, view *lake.View, session *duck.Session, s Selection) (*Rows, error) {
+func (p *Pipeline) Select(ctx context.Context, view *lake.View, session engine.Session, s Selection) (*Rows, error) {
 	table := s.Table.Schema
 	scan := plan.NewScan(table)
 	if len(s.Fields) == 0 {
@@ -116,7 +116,7 @@ func (p *Pipeline) Select(ctx context.Context, view *lake.View, session *duck.Se
 	return newRows(session, rows), nil
 }
 
-func (s Selection) sliced(ctx context.Context, session *duck.Session, scan *plan.Scan) (*Rows, error) {
+func (s Selection) sliced(ctx context.Context, session engine.Session, scan *plan.Scan) (*Rows, error) {
 	if len(s.Filters)+len(s.Order) > 0 || s.Where != "" {
 		return nil, errors.New("rows in their stored order cannot be filtered or sorted; leave out one or the other")
 	}
@@ -265,7 +265,7 @@ func (s Selection) paged(rows plan.Node, ties []*plan.Column) (plan.Node, error)
 }
 
 // lookedUp puts the rows that the index finds in place of the scan.
-func (s Selection) lookedUp(ctx context.Context, session *duck.Session, scan *plan.Scan, root plan.Node) (plan.Node, error) {
+func (s Selection) lookedUp(ctx context.Context, session engine.Session, scan *plan.Scan, root plan.Node) (plan.Node, error) {
 	if len(s.Among.Fields) == 0 {
 		return optimize.Plan(root), nil
 	}

@@ -2,19 +2,15 @@ package pipeline
 
 import (
 	"github.com/tarndata/tarn/internal/engine/duck"
-	"github.com/tarndata/tarn/internal/lake"
 )
 
 // QueryEngine is an engine for reading that has memory of its own, so that no query can starve a run.
-type QueryEngine struct{ *lazyEngine }
+type QueryEngine struct{ engine *duck.Engine }
 
 // NewQueryEngine starts one that spills to disk past that many bytes. Close it.
 func (p *Pipeline) NewQueryEngine(memory int64) (QueryEngine, error) {
-	e := QueryEngine{new(lazyEngine)}
-	e.engineOnce.Do(func() {
-		e.engine, e.engineErr = duck.Open(duck.Options{SpillDir: lake.SpillDir(p.root), MemoryLimit: memory})
-	})
-	return e, e.engineErr
+	e := QueryEngine{p.newEngine(memory)}
+	return e, e.engine.Start()
 }
 
 // Close frees the engine, which nothing may be using.
@@ -23,6 +19,6 @@ func (e QueryEngine) Close() error { return e.engine.Close() }
 // On is the same project and lake on another engine. Do not close the result.
 func (p *Pipeline) On(engine QueryEngine) *Pipeline {
 	next := *p
-	next.lazyEngine = engine.lazyEngine
+	next.engine = engine.engine
 	return &next
 }

@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
 )
@@ -73,7 +73,7 @@ func (a *attempt) loadSource(ctx context.Context, view *lake.View) error {
 		work, err = a.stream.Pending(ctx, state, a.forced())
 	}
 	if err == nil && (a.follow.follower != nil || !a.superseded(work.Reason == definitionChanged)) {
-		err = a.withSession(ctx, func(session *duck.Session) error {
+		err = a.withSession(func(session engine.Session) error {
 			if a.follow.follower != nil {
 				return a.drain(ctx, a.ingestEnv(view, session), work, state)
 			}
@@ -97,6 +97,9 @@ func (a *attempt) catchUp(ctx context.Context, env ingest.Env, work *ingest.Work
 		read.Reason = "caught up: no changes at the source" // so that the history has it
 	}
 	if err := a.commitReading(ctx, read, state); err != nil {
+		return err
+	}
+	if err := a.commitNow(ctx); err != nil {
 		return err
 	}
 	a.follow.warnings, a.follow.settled = nil, true

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
 )
@@ -41,10 +41,10 @@ func (a *attempt) loadAll(ctx context.Context) error {
 	}
 }
 
-func (a *attempt) ingestEnv(view *lake.View, session *duck.Session) ingest.Env {
+func (a *attempt) ingestEnv(view *lake.View, session engine.Session) ingest.Env {
 	return ingest.Env{
 		Lake: a.lake, View: view, Session: session, Now: a.now, Gate: a.gate,
-		Indexes: a.graph.wantedIndexes()[a.Writes[0].ID()], Progress: a.options.Observer.Progress,
+		Indexes: a.graph.indexes[a.Writes[0].ID()], Progress: a.options.Observer.Progress,
 	}
 }
 
@@ -66,7 +66,7 @@ func (a *attempt) load(ctx context.Context, view *lake.View) error {
 	case work.Empty():
 		return a.commit(ctx, lake.Commit{Revision: state.Revision, Set: work.Stamps}, true)
 	}
-	return a.withSession(ctx, func(session *duck.Session) error {
+	return a.withSession(func(session engine.Session) error {
 		outcome, err := a.stream.Stage(ctx, a.ingestEnv(view, session), work)
 		if outcome == nil || isHold(err) {
 			return err
@@ -79,6 +79,11 @@ func (a *attempt) load(ctx context.Context, view *lake.View) error {
 		if err := errors.Join(err, a.commit(ctx, commit, err == nil && (!a.more || a.automatic))); err != nil {
 			return err
 		}
-		return a.stream.Settle(outcome.Set)
+		a.afterPass = append(a.afterPass[:0], func(committed bool) {
+			if committed {
+				_ = a.stream.Settle(outcome.Set) // the next load meets an error too
+			}
+		})
+		return nil
 	})
 }

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/step"
@@ -72,7 +72,7 @@ func (a *attempt) verify(ctx context.Context, view *lake.View, result *Verificat
 	for _, table := range a.tables {
 		result.Rows += view.Table(table.Name).Rows
 	}
-	return a.withSession(ctx, func(session *duck.Session) (err error) {
+	return a.withSession(func(session engine.Session) (err error) {
 		env.Session = session
 		if result.Differences, err = a.Operator.Verify(ctx, env); len(result.Differences) > 0 {
 			result.Verdict = Different

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/model"
 	"github.com/tarndata/tarn/internal/optimize"
@@ -21,7 +21,7 @@ func (p *Pipeline) Why(ctx context.Context, object, key string) (rows []*why.Row
 	if err != nil {
 		return nil, err
 	}
-	err = p.Read(ctx, func(view *lake.View, session *duck.Session) error {
+	err = p.Read(ctx, func(view *lake.View, session engine.Session) error {
 		table, err := p.Find(view, schema.ParseName(object))
 		if err != nil {
 			return err
@@ -47,7 +47,7 @@ func (p *Pipeline) Why(ctx context.Context, object, key string) (rows []*why.Row
 }
 
 // collect runs a plan that was compiled from the definitions, which may be ahead of what is stored.
-func collect(ctx context.Context, view *lake.View, session *duck.Session, root plan.Node) ([]schema.Row, error) {
+func collect(ctx context.Context, view *lake.View, session engine.Session, root plan.Node) ([]schema.Row, error) {
 	for _, scan := range plan.Scans(root) {
 		if !provides(view.Table(scan.Table.Name), step.Input{Table: scan.Table, Fields: scan.Fields}) {
 			return nil, fmt.Errorf("%s has not been built as it is now defined; `tarn run` builds it", scan.Table.Name)

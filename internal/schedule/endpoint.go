@@ -40,7 +40,7 @@ func (s *Scheduler) Arrived(at Endpoint) { s.arrived(at.step) }
 func (s *Scheduler) arrived(stepID string) {
 	s.update(func(now time.Time) {
 		if e := s.entries[stepID]; e != nil {
-			e.recordsArrived(now)
+			e.wake(now)
 		}
 	})
 }

@@ -7,9 +7,6 @@ import (
 )
 
 const (
-	// Records are committed no sooner than gatherTime after the first of them, and groupTime after the last group.
-	gatherTime = 25 * time.Millisecond
-	groupTime  = 500 * time.Millisecond
 	// Files load once none has changed for settleTime, or after longestSettle if they never rest.
 	settleTime    = time.Second
 	longestSettle = 15 * time.Second
@@ -20,7 +17,7 @@ const (
 // entry is what the scheduler knows of a step. A zero time is none.
 type entry struct {
 	*pipeline.Step
-	upstream []*entry
+	upstream, downstream []*entry
 	// waiting is when the oldest change arose that no turn has taken, and taken that of the turn under way.
 	waiting, taken time.Time
 	notBefore      time.Time
@@ -30,7 +27,9 @@ type entry struct {
 	// blocked steps wait for something that they read to run or change, and held ones for it to stop failing.
 	blocked bool
 	heldBy  *entry
-	clockAt time.Time
+	// occupiedBy is the fork or upkeep that has the step, or one above it.
+	occupiedBy *agenda
+	clockAt    time.Time
 	// polled is set while a source rests between polls, which an edit of something else does not cut short.
 	polled bool
 	// cronAt stays in the past until the run that it calls for has succeeded.
@@ -47,13 +46,6 @@ type entry struct {
 func (e *entry) wake(arose time.Time) {
 	e.waiting, e.blocked = earliest(e.waiting, arose), false
 	e.retry.hasten(retryOnChange)
-}
-
-func (e *entry) recordsArrived(now time.Time) {
-	if e.waiting.IsZero() {
-		e.notBefore = latest(now.Add(gatherTime), e.lastTurn.Add(groupTime))
-	}
-	e.wake(now)
 }
 
 func (e *entry) filesChanged(now time.Time) {
@@ -73,7 +65,20 @@ func (e *entry) reviewHold() {
 			e.heldBy = above
 		}
 	}
-	e.blocked = e.blocked && (was == nil || e.heldBy != nil || !e.PassesFailures)
+	e.blocked = e.blocked && (was == nil || e.heldBy != nil)
+}
+
+// several occupies a step that no one agenda may run.
+var several = new(agenda)
+
+// reviewClaims is like reviewHold, given what has the step itself.
+func (e *entry) reviewClaims(own *agenda) {
+	e.occupiedBy = own
+	for _, above := range e.upstream {
+		if above.occupiedBy != nil && above.occupiedBy != own {
+			e.occupiedBy = several
+		}
+	}
 }
 
 // due is when the step should next have a turn.
@@ -105,7 +110,7 @@ func (e *entry) endTurn(turn pipeline.Turn, began, now time.Time) (complete bool
 	if turn.ClockWake > 0 {
 		e.clockAt = began.Add(turn.ClockWake)
 	}
-	if turn.Held { // another try would end the same way, unless a source or the time has moved
+	if turn.Held || turn.Canceled { // another try would end the same way, unless a source or the time has moved
 		e.blocked, e.retry.retryAt = e.clockAt.IsZero(), latest(e.retry.retryAt, e.clockAt)
 	}
 	if turn.Owes {

@@ -107,7 +107,7 @@ func (s *Scheduler) adopt(graph *pipeline.Graph) {
 	s.watcher.follow(graph)
 	s.listen(graph)
 	s.update(func(now time.Time) {
-		entries := map[string]*entry{}
+		entries, readers := map[string]*entry{}, map[string][]*entry{}
 		for _, step := range graph.Steps {
 			e := &entry{Step: step, waiting: now}
 			if step.Schedule.IsCron() || step.Schedule.IsManual() {
@@ -115,16 +115,20 @@ func (s *Scheduler) adopt(graph *pipeline.Graph) {
 			}
 			if old := s.entries[step.ID]; old != nil {
 				e.waiting, e.notBefore = earliest(e.waiting, old.waiting, old.taken), old.notBefore
-				if old.polled && step.ReadsLike(old.Step) {
+				if old.polled && s.busy[step.ID] == nil && step.ReadsLike(old.Step) {
 					e.waiting, e.clockAt, e.polled = old.waiting, old.clockAt, true
 				}
 			}
 			for _, above := range step.Upstream {
-				e.upstream = append(e.upstream, entries[above.ID])
+				e.upstream, entries[above.ID].downstream = append(e.upstream, entries[above.ID]), append(entries[above.ID].downstream, e)
+			}
+			for _, read := range step.Reads {
+				readers[read.ID()] = append(readers[read.ID()], e)
 			}
 			entries[step.ID] = e
 		}
-		s.graph, s.entries, s.look = graph, entries, true
+		s.graph, s.entries, s.readers, s.look = graph, entries, readers, true
+		s.interruptUnwanted()
 		if graph.Runnable {
 			s.cron.plan(entries, now)
 		}

@@ -3,7 +3,6 @@ package schedule
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/tarndata/tarn/internal/lake"
@@ -21,8 +20,12 @@ type version struct {
 func (s *Scheduler) mayRun() bool { return !s.stopped && s.graph.Runnable && s.editedAt.IsZero() }
 
 // due is when a step should next have a turn. The steps above it must have been asked first.
-func (s *Scheduler) due(e *entry) time.Time {
-	if e.reviewHold(); s.pauses.Holds(e.ID, e.FormerID) {
+func (s *Scheduler) due(e *entry) time.Time { return s.dueIn(e, nil) }
+
+// dueIn is due for a fork, or with nil for a round.
+func (s *Scheduler) dueIn(e *entry, fork *agenda) time.Time {
+	e.reviewClaims(s.busy[e.ID])
+	if e.reviewHold(); s.pauses.Holds(e.ID, e.FormerID) || e.occupiedBy != fork {
 		return time.Time{}
 	}
 	return e.due()
@@ -31,7 +34,7 @@ func (s *Scheduler) due(e *entry) time.Time {
 func (s *Scheduler) nextRound() (next time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.mayRun() {
+	if !s.mayRun() || s.job != nil && len(s.busy) == 0 { // a job has the lock, or is next to
 		return next
 	}
 	if s.look {
@@ -50,56 +53,100 @@ func (s *Scheduler) round(ctx context.Context) {
 	s.mu.Lock()
 	graph := s.graph
 	s.mu.Unlock()
-	err := graph.Round(ctx, &agenda{Scheduler: s, graph: graph, ctx: ctx})
-	if errors.Is(err, pipeline.ErrNewColumns) {
-		err = s.recompile(ctx)
-	}
+	err := graph.Round(ctx, &agenda{Scheduler: s, graph: graph, ctx: ctx}, s.patience)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err == nil {
+	s.noteEnd(ctx, err)
+}
+
+// noteEnd takes the error of a round or a fork.
+func (s *Scheduler) noteEnd(ctx context.Context, err error) {
+	switch {
+	case err == nil:
 		s.trouble = backOff{}
-	} else if ctx.Err() == nil {
+	case errors.Is(err, pipeline.ErrNewColumns):
+		s.newColumns = true
+	case ctx.Err() == nil:
 		s.trouble.fail(s.clock.Now(), 0)
-		s.trouble.hasten(retryOnChange) // it may be only the housekeeping, and every step waits
+		s.trouble.hasten(retryOnChange) // every step waits
 		s.log.Error("a round of steps met trouble", "error", err)
 	}
 }
 
-// agenda steers one round. After an edit it wants nothing more of the old graph.
+// agenda steers a round, or a fork of one. After an edit it wants nothing more of the old graph.
 type agenda struct {
 	*Scheduler
 	graph *pipeline.Graph
 	ctx   context.Context
 	began time.Time
-	// arose is when the change arose that the step under way took.
-	arose time.Time
+	// These are set in a fork: its slow step, those below it, and how to interrupt them.
+	slow  *pipeline.Step
+	below []*pipeline.Step
+	stop  func()
 }
 
-// Saw wakes the readers of what has changed.
+// Saw wakes the readers of what others have changed.
 func (a *agenda) Saw(tables []*lake.Table) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.began.IsZero() {
-		a.began, a.arose, a.look = a.clock.Now(), a.clock.Now(), false
+	a.began, a.look = a.clock.Now(), false
+	first := a.versions == nil
+	if first {
+		a.versions = map[string]version{}
 	}
-	seen := make(map[string]version, len(tables))
 	for _, table := range tables {
-		name := table.Schema.Name
-		if name.Layer == schema.State {
-			continue
+		if a.see(table, first) && !first {
+			a.wakeReaders(table, a.began)
 		}
-		seen[name.ID()] = version{table.UUID, table.Version}
-		if a.versions == nil || a.versions[name.ID()] == seen[name.ID()] {
-			continue
-		}
-		a.publish(Event{Kind: Committed, Object: name.String(), Version: table.Version})
-		for _, e := range a.entries {
-			if slices.ContainsFunc(e.Reads, func(read schema.Name) bool { return read.ID() == name.ID() }) {
-				e.wake(a.arose)
-			}
+		if _, noted := a.untidy[table.Writer]; !noted && a.busy[table.Writer] == nil && table.Unflushed() > 0 {
+			a.noteCommit(table, a.began)
 		}
 	}
-	a.versions = seen
+}
+
+// see reports whether an object is at a version that is new.
+func (a *agenda) see(table *lake.Table, quietly bool) bool {
+	name := table.Schema.Name
+	if name.Layer == schema.State {
+		return false
+	}
+	if last := a.versions[name.ID()]; last.uuid == table.UUID && last.number >= table.Version {
+		return false
+	}
+	if a.versions[name.ID()] = (version{table.UUID, table.Version}); !quietly {
+		a.publish(Event{Kind: Committed, Object: name.String(), Version: table.Version})
+	}
+	return true
+}
+
+func (a *agenda) wakeReaders(table *lake.Table, arose time.Time) {
+	for _, e := range a.readers[table.Schema.Name.ID()] {
+		e.wake(arose)
+	}
+}
+
+// Wrote wakes the readers of a step's objects.
+func (a *agenda) Wrote(step *pipeline.Step, tables []*lake.Table) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	arose := a.clock.Now()
+	if e := a.entries[step.ID]; e != nil {
+		arose = earliest(arose, e.taken)
+	}
+	for _, table := range tables {
+		if a.versions[table.Schema.Name.ID()] != (version{table.UUID, table.Version}) {
+			a.wakeReaders(table, arose)
+		}
+	}
+}
+
+func (a *agenda) Committed(tables []*lake.Table) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, table := range tables {
+		a.see(table, false)
+		a.noteCommit(table, a.clock.Now())
+	}
 }
 
 func (a *agenda) Wants(step *pipeline.Step) bool {
@@ -107,11 +154,10 @@ func (a *agenda) Wants(step *pipeline.Step) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	e, now := a.entries[step.ID], a.clock.Now()
-	if a.graph != a.Scheduler.graph || !a.mayRun() || !hasCome(a.due(e), now) || a.yields(e, served) {
+	if a.graph != a.Scheduler.graph || !a.mayRun() || !hasCome(a.dueIn(e, a.asFork()), now) || a.yields(e, served) {
 		return false
 	}
 	e.beginTurn(now)
-	a.arose = e.taken
 	return true
 }
 
@@ -142,10 +188,8 @@ func (a *agenda) endTurn(step *pipeline.Step, turn pipeline.Turn) (served time.T
 		served, e.cronAt = e.lastTurn, e.Schedule.Next(e.lastTurn)
 		a.cron.ran(step, e.lastTurn, turn.Owes)
 	}
-	for _, other := range a.entries {
-		if turn.Worked() && slices.Contains(other.upstream, e) {
-			other.blocked = false // a change of fields alone makes no version
-		}
+	for _, below := range e.downstream {
+		below.blocked = below.blocked && !turn.Worked() // a change of fields alone makes no version
 	}
 	if turn.Owes {
 		a.startDelivery(a.ctx, e) // without waiting for the rest of the round
@@ -176,22 +220,24 @@ func (s *Scheduler) startDeliveries(ctx context.Context) (next time.Time) {
 
 // startDelivery gives the time to try again, if the delivery must wait for one.
 func (s *Scheduler) startDelivery(ctx context.Context, e *entry) (retryAt time.Time) {
-	if e.owed.IsZero() || e.unaccepted || s.sending[e.ID] || s.pauses.Holds(e.ID, e.FormerID) || !s.mayRun() {
+	if e.owed.IsZero() || e.unaccepted || s.sending[e.ID] != nil || s.pauses.Holds(e.ID, e.FormerID) || !s.mayRun() {
 		return retryAt
 	}
 	if e.resend.retryAt.After(s.clock.Now()) {
 		return e.resend.retryAt
 	}
 	graph := s.graph
-	s.sending[e.ID], e.sent, e.owed = true, e.owed, time.Time{}
-	s.deliveries.Go(func() {
+	ctx, stop := context.WithCancel(ctx)
+	s.sending[e.ID], e.sent, e.owed = stop, e.owed, time.Time{}
+	s.beside.Go(func() {
+		defer stop()
 		report, err := graph.Deliver(ctx, e.Step)
 		if err != nil {
 			s.log.Error("could not record a delivery", "step", e.ID, "error", err)
 		}
 		s.update(func(now time.Time) {
 			if report.Mode == pipeline.Failed {
-				e.owed, e.unaccepted = earliest(e.owed, e.sent), report.Held
+				e.owed, e.unaccepted = earliest(e.owed, e.sent), report.Held || report.Canceled
 				e.resend.fail(now, 0)
 			} else if e.resend = (backOff{}); e.owed.IsZero() {
 				s.cron.sent(e.ID)

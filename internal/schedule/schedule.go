@@ -1,8 +1,9 @@
 // Package schedule runs a project's steps when there is a reason to: a commit to what they read, a file, a request,
 // a cron line, a relative date or a retry. It polls only files on S3 and the sources that it cannot follow.
 //
-// Events only mark steps as waiting. One goroutine runs rounds over the steps whose time has come, and each
-// delivery has another. The lake's cursors are the truth, so a needless wake is harmless, and after a start or
+// Events only mark steps as waiting. One goroutine runs rounds over the steps whose time has come, with no
+// wait between: what arrives during one is the next one's work. Slow steps, deliveries and upkeep go on beside it.
+// The lake's cursors are the truth, so a needless wake is harmless, and after a start or
 // an edit every step is woken once, which is how missed work is caught up.
 package schedule
 
@@ -19,6 +20,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/tarndata/tarn/internal/ingest/api"
+	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/project"
 )
@@ -35,7 +37,9 @@ type Scheduler struct {
 	subscribers broadcast
 	nudged      chan struct{}
 	reloading   sync.Mutex
-	deliveries  sync.WaitGroup
+	// beside counts the deliveries, forks, jobs and upkeep under way.
+	beside   sync.WaitGroup
+	patience time.Duration
 	// unfollow ends the running graph's subscriptions. reloading guards it.
 	unfollow func()
 
@@ -43,9 +47,12 @@ type Scheduler struct {
 	graph    *pipeline.Graph
 	latest   *project.Project // the latest edit, good or not
 	problems []project.Problem
-	entries  map[string]*entry  // by step id
-	versions map[string]version // by object id; nil before the first round
-	sending  map[string]bool    // the steps whose delivery is under way
+	entries  map[string]*entry   // by step id
+	versions map[string]version  // by object id; nil before the first round
+	readers  map[string][]*entry // by object id
+	sending  map[string]func()   // stops each step's delivery that is under way
+	busy     map[string]*agenda  // the fork or upkeep that has a step, by its id
+	untidy   map[string]untidy   // by step id
 	writers  map[api.Inbox]*api.Writer
 	cron     cronRecord
 	pauses   pipeline.Pauses
@@ -55,8 +62,11 @@ type Scheduler struct {
 	// look asks for a round although no step waits, to see what another writer has committed.
 	look bool
 	// trouble delays the next round after one that could not be run at all.
-	trouble backOff
-	stopped bool
+	trouble, upkeepTrouble backOff
+	// newColumns asks for the definitions to be compiled again.
+	newColumns bool
+	job        *Job // the one under way
+	stopped    bool
 }
 
 // New opens a project, whose folder can have one scheduler at a time. Faults in the definitions are not an error: see Problems.
@@ -66,7 +76,10 @@ func New(ctx context.Context, dir string, options pipeline.Options, log *slog.Lo
 }
 
 func open(ctx context.Context, dir string, options pipeline.Options, log *slog.Logger, clock clock) (*Scheduler, error) {
-	s := &Scheduler{log: log, clock: clock, nudged: make(chan struct{}, 1), sending: map[string]bool{}, writers: map[api.Inbox]*api.Writer{}}
+	s := &Scheduler{
+		log: log, clock: clock, patience: patience, nudged: make(chan struct{}, 1),
+		sending: map[string]func(){}, busy: map[string]*agenda{}, untidy: map[string]untidy{}, writers: map[api.Inbox]*api.Writer{},
+	}
 	if log == nil {
 		s.log = slog.New(slog.DiscardHandler)
 	}
@@ -176,7 +189,8 @@ func (s *Scheduler) Run(ctx context.Context) error {
 	}
 	s.stop()
 	helpers.Wait()
-	s.deliveries.Wait()
+	s.beside.Wait()
+	s.Pipeline().Flush(work, func(*lake.Table) bool { return true })
 	return nil
 }
 
@@ -189,7 +203,7 @@ func (s *Scheduler) stop() {
 	})
 }
 
-// work gives one turn each to an edit, a job and a round, and says when there is next something to do.
+// work gives one turn each to an edit, a job, upkeep and a round, and says when there is next something to do.
 func (s *Scheduler) work(ctx context.Context) (next time.Time) {
 	if hasCome(s.nextReload(), s.clock.Now()) {
 		s.Reload(ctx)
@@ -198,24 +212,40 @@ func (s *Scheduler) work(ctx context.Context) (next time.Time) {
 		if !s.nextReload().IsZero() { // whoever asks has seen their edit saved
 			s.Reload(ctx)
 		}
-		if job.run(ctx, s.Pipeline()); job.Options.Accept {
-			s.otherWriterBegan() // the steps that waited for the held one
-		}
+		s.beside.Go(func() { // it waits for the lock, which a fork may keep for long
+			if job.run(ctx, s.Pipeline()); job.Options.Accept {
+				s.otherWriterBegan() // the steps that waited for the held one
+			}
+			s.update(func(time.Time) { s.job = nil })
+		})
 	}
+	s.startUpkeep(ctx)
 	if hasCome(s.nextRound(), s.clock.Now()) {
 		s.round(ctx)
 	}
-	return earliest(s.startDeliveries(ctx), s.nextRound(), s.nextReload())
+	s.compileIfAsked(ctx)
+	return earliest(s.startDeliveries(ctx), s.startUpkeep(ctx), s.nextRound(), s.nextReload())
 }
 
-func (s *Scheduler) takeJob() (job *Job) {
+func (s *Scheduler) compileIfAsked(ctx context.Context) {
+	s.mu.Lock()
+	asked := s.newColumns
+	s.newColumns = false
+	s.mu.Unlock()
+	if asked {
+		err := s.recompile(ctx)
+		s.update(func(time.Time) { s.noteEnd(ctx, err) })
+	}
+}
+
+func (s *Scheduler) takeJob() *Job {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.jobs) > 0 {
-		job, s.jobs = s.jobs[0], s.jobs[1:]
-		s.nudge()
+	if len(s.jobs) == 0 || s.job != nil {
+		return nil
 	}
-	return job
+	s.job, s.jobs = s.jobs[0], s.jobs[1:]
+	return s.job
 }
 
 func (s *Scheduler) readPauses(ctx context.Context) {
@@ -224,6 +254,9 @@ func (s *Scheduler) readPauses(ctx context.Context) {
 		s.log.Error("could not read what is paused", "error", err)
 		return
 	}
-	s.update(func(time.Time) { s.pauses = pauses })
+	s.update(func(time.Time) {
+		s.pauses = pauses
+		s.interruptUnwanted()
+	})
 	s.publish(Event{Kind: PausesChanged})
 }

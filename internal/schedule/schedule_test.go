@@ -35,8 +35,8 @@ func TestCommitWakesOnlyItsReaders(t *testing.T) {
 	for _, record := range []string{`[{"id":"a","n":11}]`, `[{"id":"b","n":12}]`, `[{"id":"a","n":13}]`} {
 		w.post("clicks", record)
 	}
-	w.pass(groupTime / 2)
-	if lag := w.lag("lake.counted"); lag.Seconds != groupTime.Seconds()/2 || w.lag("lake.copy").Seconds != 0 {
+	w.time.set(w.time.Now().Add(time.Second))
+	if lag := w.lag("lake.counted"); lag.Seconds != 1 || w.lag("lake.copy").Seconds != 0 {
 		t.Errorf("lags are %+v", w.s.Lag())
 	}
 	var seen []string
@@ -45,7 +45,7 @@ func TestCommitWakesOnlyItsReaders(t *testing.T) {
 			seen = append(seen, event.Step+event.Object)
 		}
 	}
-	w.expectRan(seen, "clicks lake.clicks big lake.big counted lake.counted")
+	w.expectRan(seen, "clicks big counted lake.clicks lake.big lake.counted")
 	w.Expect("SELECT id, n FROM big ORDER BY id", "a,13", "b,12")
 
 	w.post("clicks", `[{"id":"c","n":1}]`)
@@ -167,7 +167,7 @@ transforms:
 `)
 	w.start()
 	w.post("clicks", `[{"id":"a","n":1},{"id":"b","n":1}]`)
-	w.expectRan(w.pass(time.Second), "clicks by_n!")
+	w.expectRan(w.pass(time.Second/2), "clicks by_n!")
 	w.expectRan(w.pass(time.Minute), "by_n! by_n! by_n! by_n! by_n!") // after 1, 2, 4, 8 and 16 seconds
 	if lag := w.lag("lake.by_n"); lag.Failures != 6 || w.lag("lake.both").Seconds < 60 {
 		t.Errorf("lags are %+v", w.s.Lag())

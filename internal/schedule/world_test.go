@@ -15,7 +15,7 @@ import (
 	"github.com/tarndata/tarn/internal/pipeline/pipelinetest"
 )
 
-const patience = time.Minute
+const longestWait = time.Minute
 
 type fakeClock struct {
 	mu  sync.Mutex
@@ -61,6 +61,7 @@ func (w *world) start() []string {
 	ctx, cancel := context.WithCancel(context.Background())
 	s, err := open(ctx, w.Dir, pipeline.Options{Now: w.time.Now}, nil, w.time)
 	w.must(err)
+	s.patience = 0
 	var watching sync.WaitGroup
 	watching.Go(func() { s.watcher.run(ctx) })
 	w.s, w.events = s, s.Subscribe(ctx)
@@ -95,9 +96,9 @@ func (w *world) watch(span time.Duration) (events []Event) {
 	end := w.time.Now().Add(span)
 	for {
 		w.s.work(w.t.Context())
-		w.s.deliveries.Wait()
-		next := earliest(w.s.startDeliveries(w.t.Context()), w.s.nextRound(), w.s.nextReload())
-		for w.s.deliveries.Wait(); len(w.events) > 0; {
+		w.s.beside.Wait()
+		next := earliest(w.s.startDeliveries(w.t.Context()), w.s.startUpkeep(w.t.Context()), w.s.nextRound(), w.s.nextReload())
+		for w.s.beside.Wait(); len(w.events) > 0; {
 			events = append(events, <-w.events)
 		}
 		if !hasCome(next, end) {
@@ -111,7 +112,7 @@ func (w *world) watch(span time.Duration) (events []Event) {
 // await waits for the watcher to make something true.
 func (w *world) await(what string, holds func() bool) {
 	w.t.Helper()
-	for timeout := time.After(patience); ; {
+	for timeout := time.After(longestWait); ; {
 		w.s.mu.Lock()
 		done := holds()
 		w.s.mu.Unlock()

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/hold"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/project"
@@ -68,7 +68,7 @@ type Audit func(ctx context.Context, env *AuditEnv) (warnings []string, err erro
 
 // AuditEnv is what an audit works with.
 type AuditEnv struct {
-	Session *duck.Session
+	Session engine.Session
 	View    *lake.View
 	// Since holds the version that each output had before the run, by Name.ID.
 	Since map[string]int64
@@ -112,7 +112,7 @@ type Delivery interface {
 
 // DeliveryEnv is what one attempt at a delivery works with.
 type DeliveryEnv struct {
-	Session *duck.Session
+	Session engine.Session
 	View    *lake.View
 	Table   *lake.Table
 	// Started is false until the first Save. After it, versions up to Sent have been delivered.
@@ -135,10 +135,13 @@ type DeliveryEnv struct {
 	Save func(ctx context.Context, sent int64, values map[string]string, drops ...schema.Name) error
 }
 
-// StateName names a State table of the delivery.
-func (e *DeliveryEnv) StateName(part string) schema.Name {
-	return schema.Name{Layer: schema.State, Object: e.ID + "/" + part}
+// OwedTable is where a delivery keeps the keys that it owes after its object's feed was lost.
+func (e *DeliveryEnv) OwedTable() schema.Name {
+	return schema.Name{Layer: schema.State, Object: e.ID + "/owed"}
 }
+
+// Owes reports whether it has such a table.
+func (e *DeliveryEnv) Owes() bool { return e.View.Table(e.OwedTable()) != nil }
 
 // Delivered is what an attempt sent.
 type Delivered struct {

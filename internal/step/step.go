@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/hold"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/schema"
@@ -45,7 +45,7 @@ type ClockEffect struct {
 type Env struct {
 	Lake    *lake.Lake
 	View    *lake.View // holds the step's outputs and State tables
-	Session *duck.Session
+	Session engine.Session
 	// Cluster, if set, computes a rebuild instead of the Session.
 	Cluster Cluster
 	// Inputs holds the version of each input to compute from, by Name.ID.

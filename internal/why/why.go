@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/model"
 	"github.com/tarndata/tarn/internal/plan"
@@ -36,7 +36,7 @@ type Row struct {
 // Explainer is an operator that explains its own rows, as identity does a unified profile. The key has a value for
 // each of the object's key fields. The result prints as lines of text and encodes as JSON; it may be nil.
 type Explainer interface {
-	Explain(ctx context.Context, view *lake.View, session *duck.Session, object schema.Name, key schema.Row) (fmt.Stringer, error)
+	Explain(ctx context.Context, view *lake.View, session engine.Session, object schema.Name, key schema.Row) (fmt.Stringer, error)
 }
 
 // Writer is the step that writes an object. It is the zero value if nothing does.
@@ -50,7 +50,7 @@ type Writer struct {
 // Env is the project and the state of the lake to explain.
 type Env struct {
 	View    *lake.View
-	Session *duck.Session
+	Session engine.Session
 	Mapped  model.Mapped
 	Runs    []lake.Run // newest first
 	Writer  func(schema.Name) (Writer, error)

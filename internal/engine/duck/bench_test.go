@@ -9,7 +9,7 @@ import (
 
 func BenchmarkOpen(b *testing.B) {
 	for b.Loop() {
-		_ = must(Open(Options{})).Close()
+		_ = (New(Options{})).Close()
 	}
 }
 

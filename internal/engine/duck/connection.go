@@ -76,7 +76,7 @@ func (c *connection) prepare(st statement) (prepared bindings.PreparedStatement,
 	for _, set := range st.sets {
 		key += fmt.Sprint(set.Types)
 	}
-	if prepared, found := c.prepared.Get(key); found {
+	if prepared, found := c.prepared.Get(key); found && st.recurs {
 		return prepared, func() {}, nil
 	}
 	if bindings.Prepare(c.handle, st.sql, &prepared) == bindings.StateError {

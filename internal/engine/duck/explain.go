@@ -8,25 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
 // ownError starts the messages that Tarn's own functions raise inside DuckDB.
 const ownError = "tarn: "
-
-// ValueError is a failure that the data causes, such as an overflow or a cast of text that is no number.
-type ValueError struct {
-	Place  string // such as "field total"; empty if it was not found
-	Reason string
-}
-
-func (e *ValueError) Error() string {
-	if e.Place == "" {
-		return e.Reason
-	}
-	return e.Place + ": " + e.Reason
-}
 
 // regexFault matches RE2's messages, which DuckDB passes on without saying what they are about.
 var regexFault = regexp.MustCompile(`^(trailing \\|missing [\])]|unexpected \)|invalid (escape|char|perl|named|repet)|bad repetition|no argument for)`)
@@ -36,7 +24,7 @@ func diagnose(message string) error {
 	class, detail, _ := strings.Cut(message, " Error: ")
 	if reason, own := strings.CutPrefix(detail, ownError); own {
 		reason, _, _ = strings.Cut(reason, "\n")
-		return &ValueError{Reason: reason}
+		return &engine.ValueError{Reason: reason}
 	}
 	detail, _, _ = strings.Cut(detail, "\n")
 	lower := strings.ToLower(detail)
@@ -44,18 +32,18 @@ func diagnose(message string) error {
 	case "Out of Range", "Conversion":
 		switch {
 		case strings.Contains(lower, "date") || strings.Contains(lower, "timestamp") || strings.Contains(lower, "interval"):
-			return &ValueError{Reason: "overflow: a date is out of range; check the values that go into it"}
+			return &engine.ValueError{Reason: "overflow: a date is out of range; check the values that go into it"}
 		case strings.Contains(lower, "overflow") || strings.Contains(lower, "cast"):
-			return &ValueError{Reason: "overflow: the result has more digits than its type holds; " +
+			return &engine.ValueError{Reason: "overflow: the result has more digits than its type holds; " +
 				"CAST an integer to number, ROUND a number to fewer decimals, or CAST to float for an inexact result"}
 		}
-		return &ValueError{Reason: detail}
+		return &engine.ValueError{Reason: detail}
 	case "Invalid Input":
 		if strings.Contains(lower, "pattern failed") || regexFault.MatchString(detail) {
-			return &ValueError{Reason: "a value is not a valid regular expression: " + detail}
+			return &engine.ValueError{Reason: "a value is not a valid regular expression: " + detail}
 		}
 		if !strings.Contains(lower, "file") && !strings.Contains(lower, "parquet") {
-			return &ValueError{Reason: detail}
+			return &engine.ValueError{Reason: detail}
 		}
 	case "Out of Memory":
 		return fmt.Errorf("out of memory: %s; raise the memory limit, or free disk space for work to spill to", detail)
@@ -76,7 +64,7 @@ func (s *Session) explain(ctx context.Context, root plan.Node, err error) error 
 		return err
 	}
 	err = diagnose(raw.message)
-	var fault *ValueError
+	var fault *engine.ValueError
 	if !errors.As(err, &fault) {
 		return err
 	}
@@ -100,7 +88,7 @@ func (s *Session) explain(ctx context.Context, root plan.Node, err error) error 
 }
 
 // sameKind compares the first words of two reasons: other rows may be the first to fail on a second run.
-func sameKind(a, b *ValueError) bool {
+func sameKind(a, b *engine.ValueError) bool {
 	first, _, _ := strings.Cut(a.Reason, " ")
 	return strings.HasPrefix(b.Reason, first)
 }
@@ -138,7 +126,7 @@ func suspectsOf(n plan.Node) (suspects []suspect) {
 }
 
 // probe computes suspects of one node for every row, and returns how that fails.
-func (s *Session) probe(ctx context.Context, suspects ...suspect) *ValueError {
+func (s *Session) probe(ctx context.Context, suspects ...suspect) *engine.ValueError {
 	all := &plan.Aggregate{Input: suspects[0].node}
 	for _, suspect := range suspects {
 		measure := plan.Measure{Col: plan.NewColumn("", schema.Integer), Func: "count"}
@@ -148,7 +136,7 @@ func (s *Session) probe(ctx context.Context, suspects ...suspect) *ValueError {
 		all.Measures = append(all.Measures, measure)
 	}
 	var raw *engineError
-	var fault *ValueError
+	var fault *engine.ValueError
 	if err := s.each(ctx, all, func(schema.Row) bool { return true }); errors.As(err, &raw) && errors.As(diagnose(raw.message), &fault) {
 		return fault
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/engine/enginetest"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
@@ -47,7 +48,7 @@ func TestWhateverTypesAlsoRuns(t *testing.T) {
 				n = &plan.Window{Input: rows, Funcs: []plan.WindowFunc{{Measure: measure, Order: plan.Ascending(rows.Cols[:tries%5%2]...)}}}
 			}
 			ran++
-			var fault *ValueError
+			var fault *engine.ValueError
 			if _, err := s.Collect(t.Context(), n); err != nil && (!errors.As(err, &fault) || strings.Contains(err.Error(), "internal")) {
 				t.Errorf("%s%v: %v", f.Name, typesOf(args), err)
 			} else if err != nil {

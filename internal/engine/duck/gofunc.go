@@ -84,7 +84,7 @@ func tarnForgetGo(handle unsafe.Pointer) {
 //export tarnCallGo
 func tarnCallGo(call, input, output unsafe.Pointer) {
 	info := bindings.FunctionInfo{Ptr: call}
-	f := valueOf[*goFunction](bindings.ScalarFunctionGetExtraInfo(info))
+	f := behind[*goFunction](bindings.ScalarFunctionGetExtraInfo(info))
 	if err := f.apply(bindings.DataChunk{Ptr: input}, bindings.Vector{Ptr: output}); err != nil {
 		bindings.ScalarFunctionSetError(info, ownError+err.Error())
 	}

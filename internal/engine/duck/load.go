@@ -7,6 +7,7 @@ import (
 
 	"github.com/tarndata/tarn/internal/change"
 	"github.com/tarndata/tarn/internal/column"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -22,13 +23,17 @@ type Loader struct {
 	err     error // rows were lost
 }
 
-// NewLoader starts with no rows. Finish must follow, even after an error from Add.
-func (s *Session) NewLoader(ctx context.Context, columns []*plan.Column) (*Loader, error) {
+// NewLoader implements engine.Session.
+func (s *Session) NewLoader(ctx context.Context, columns []*plan.Column) (engine.Loader, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	return s.newLoader(ctx, columns), nil
+}
+
+func (s *Session) newLoader(ctx context.Context, columns []*plan.Column) *Loader {
 	s.loaders.Add(1)
-	return &Loader{ctx: ctx, session: s, columns: columns, batch: column.NewBatch(storedTypes(typesOf(columns)))}, nil
+	return &Loader{ctx: ctx, session: s, columns: columns, batch: column.NewBatch(storedTypes(typesOf(columns)))}
 }
 
 // Add copies one row in. A row with a value that does not fit its column is left out, with an error.
@@ -115,10 +120,10 @@ func (s *Session) LoadBatches(ctx context.Context, columns []*plan.Column, fill 
 }
 
 func (s *Session) load(ctx context.Context, columns []*plan.Column, fill func(*Loader) error) (*plan.Temp, error) {
-	loader, err := s.NewLoader(ctx, columns)
-	if err != nil {
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	loader := s.newLoader(ctx, columns)
 	fillErr := fill(loader)
 	temp, err := loader.Finish()
 	if fillErr != nil {

@@ -31,8 +31,8 @@ func must[T any](value T, err error) T {
 }
 
 func newSession(t testing.TB) *Session {
-	engine := must(Open(Options{SpillDir: t.TempDir()}))
-	session := must(engine.Session(t.Context()))
+	engine := (New(Options{SpillDir: t.TempDir()}))
+	session := engine.Session()
 	t.Cleanup(func() {
 		if err := errors.Join(session.Close(), engine.Close()); err != nil {
 			t.Error(err)
@@ -257,9 +257,9 @@ func TestAFilterGuardsWhatComesAfterIt(t *testing.T) {
 
 func TestALongChainOfWideProjectionsFitsInMemory(t *testing.T) {
 	const steps = 300
-	engine := must(Open(Options{SpillDir: t.TempDir(), MemoryLimit: 400 << 20}))
+	engine := (New(Options{SpillDir: t.TempDir(), MemoryLimit: 400 << 20}))
 	defer engine.Close()
-	s := must(engine.Session(t.Context()))
+	s := engine.Session()
 	defer s.Close()
 	var n plan.Node = hold(t, s, table("a:text", "x y"))
 	last := n.Columns()[0]

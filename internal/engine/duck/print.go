@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tarndata/tarn/internal/change"
+	"github.com/tarndata/tarn/internal/engine/move"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -17,6 +19,7 @@ type printer struct {
 	shared    map[plan.Node]string // the CTE that holds a node
 	ctes      []string
 	functions []*goFunction
+	sets      []*change.Set
 	names     int
 	measures  bool  // whether the statement has an aggregate or window function
 	err       error // the first fault; printing goes on regardless
@@ -62,7 +65,7 @@ func printQuery(root plan.Node, output outputFunc) (statement, error) {
 	if len(p.ctes) > 0 {
 		sql = "WITH " + strings.Join(p.ctes, ",\n") + "\n" + sql
 	}
-	return statement{sql, p.functions}, p.err
+	return statement{sql: sql, functions: p.functions, sets: p.sets, recurs: move.IsSmall(root)}, p.err
 }
 
 // emptyNodes is plan.IsEmpty for every node, in time that follows the plan's size even where nodes are shared.
@@ -76,7 +79,7 @@ func emptyNodes(root plan.Node) map[plan.Node]bool {
 		}
 		temp, isTemp := n.(*plan.Temp)
 		files, isParquet := n.(*plan.Parquet)
-		empty[n] = isTemp && temp.Name == "" || isParquet && len(files.Paths) == 0 || plan.IsEmpty(plan.WithInputs(n, inputs...))
+		empty[n] = isTemp && temp.Rows == 0 || isParquet && len(files.Paths) == 0 || plan.IsEmpty(plan.WithInputs(n, inputs...))
 	}
 	return empty
 }
@@ -204,7 +207,11 @@ func (p *printer) node(n plan.Node) relation {
 func (p *printer) operator(n plan.Node) relation {
 	switch n := n.(type) {
 	case *plan.Temp:
-		return p.table(n.Name, n.Cols)
+		if n.Set == nil {
+			return p.table(n.Name, n.Cols)
+		}
+		p.sets = append(p.sets, move.Labelled(n))
+		return p.table(fmt.Sprintf("%s(%d)", setFunction, len(p.sets)-1), n.Cols)
 	case *plan.Values:
 		return p.values(n)
 	case *plan.Parquet:

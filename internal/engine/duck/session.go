@@ -114,15 +114,16 @@ func (s *Session) each(ctx context.Context, n plan.Node, visit func(schema.Row) 
 	if err != nil {
 		return err
 	}
-	return s.keepingOrder(ctx, n, func() error { return s.run(ctx, query, rowSink(typesOf(n.Columns()), visit)) })
+	if !slices.ContainsFunc(plan.Nodes(n), func(n plan.Node) bool { _, sorts := n.(*plan.Sort); return sorts }) {
+		return s.run(ctx, query, rowSink(typesOf(n.Columns()), visit))
+	}
+	query.recurs = false // a prepared statement keeps the setting that it was made under
+	return s.keepingOrder(ctx, func() error { return s.run(ctx, query, rowSink(typesOf(n.Columns()), visit)) })
 }
 
 // keepingOrder runs a plan whose rows leave the engine. Unless it is told to preserve insertion order, DuckDB streams
 // the parts of a large sorted result as its threads finish them, whatever the ORDER BY.
-func (s *Session) keepingOrder(ctx context.Context, n plan.Node, run func() error) error {
-	if !slices.ContainsFunc(plan.Nodes(n), func(n plan.Node) bool { _, sorts := n.(*plan.Sort); return sorts }) {
-		return run()
-	}
+func (s *Session) keepingOrder(ctx context.Context, run func() error) error {
 	if err := s.run(ctx, statement{sql: "SET SESSION preserve_insertion_order = true"}, nil); err != nil {
 		return err
 	}

@@ -5,7 +5,7 @@ package duck
 #include <stdlib.h>
 void tarnBindSet(void *);
 void tarnStartSet(void *);
-void tarnReadSet(void *);
+void tarnReadSet(void *, void *);
 void tarnForgetGo(void *);
 */
 import "C"
@@ -32,7 +32,7 @@ func handleOf(value any) unsafe.Pointer {
 	return handle
 }
 
-func valueOf[T any](handle unsafe.Pointer) T { return (*cgo.Handle)(handle).Value().(T) }
+func behind[T any](handle unsafe.Pointer) T { return (*cgo.Handle)(handle).Value().(T) }
 
 func (e *Engine) registerSetFunction(conn bindings.Connection) bool {
 	function := bindings.CreateTableFunction()
@@ -73,7 +73,7 @@ func tarnBindSet(call unsafe.Pointer) {
 	number := bindings.BindGetParameter(info, 0)
 	defer bindings.DestroyValue(&number)
 
-	found, _ := valueOf[*Engine](bindings.BindGetExtraInfo(info)).connections.Load(bindings.ClientContextGetConnectionId(client))
+	found, _ := behind[*Engine](bindings.BindGetExtraInfo(info)).connections.Load(bindings.ClientContextGetConnectionId(client))
 	place := setPlace{found.(*connection), bindings.GetInt64(number)}
 	for i, t := range storedTypes(place.set().Types) {
 		logical := logicalType(t)
@@ -93,13 +93,13 @@ type setReader struct {
 //export tarnStartSet
 func tarnStartSet(call unsafe.Pointer) {
 	info := bindings.InitInfo{Ptr: call}
-	place := valueOf[setPlace](bindings.InitGetBindData(info))
+	place := behind[setPlace](bindings.InitGetBindData(info))
 	bindings.InitSetInitData(info, handleOf(&setReader{set: place.set()}), C.tarnForgetGo)
 }
 
 //export tarnReadSet
 func tarnReadSet(call, output unsafe.Pointer) {
-	valueOf[*setReader](bindings.FunctionGetInitData(bindings.FunctionInfo{Ptr: call})).fill(bindings.DataChunk{Ptr: output})
+	behind[*setReader](bindings.FunctionGetInitData(bindings.FunctionInfo{Ptr: call})).fill(bindings.DataChunk{Ptr: output})
 }
 
 // fill gives a chunk the next rows, and says how many that was.
@@ -125,7 +125,7 @@ func (v *vector) setCell(row int, c change.Cell) {
 	case c == change.Null:
 		v.setValid(row, false)
 	case width == 0:
-		v.setText(row, c.Text())
+		v.setValidText(row, c.Text())
 	case v.t.Kind == schema.KindNumber && v.t.Precision <= digitsIn16:
 		*cell[int16](v.data, row) = int16(c.Int())
 	case width == column.WideBytes:

@@ -17,6 +17,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -219,7 +220,7 @@ func TestFailuresNameWhereTheyEndUp(t *testing.T) {
 		_, readErr := s.Collect(t.Context(), failing)
 		_, writeErr := s.WriteParquet(t.Context(), failing, filepath.Join(t.TempDir(), "x.parquet"), nil)
 		for _, err := range []error{heldErr, readErr, writeErr} {
-			var fault *ValueError
+			var fault *engine.ValueError
 			if !errors.As(err, &fault) || !strings.HasPrefix(err.Error(), want) {
 				t.Errorf("got %v, want %s", err, want)
 			}

@@ -215,8 +215,9 @@ func (v *vector) setValid(row int, valid bool) {
 	}
 }
 
-func (v *vector) setText(row int, text string) {
-	text = validText(text)
+func (v *vector) setText(row int, text string) { v.setValidText(row, validText(text)) }
+
+func (v *vector) setValidText(row int, text string) {
 	if len(text) > inlineTextBytes {
 		bindings.UnsafeVectorAssignStringElementLen(v.handle, bindings.IdxT(row), unsafe.Slice(unsafe.StringData(text), len(text)))
 		return

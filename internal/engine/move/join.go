@@ -11,7 +11,9 @@ import (
 // pairs are the numbers of rows that go together.
 type pairs struct{ left, right []int32 }
 
-func (p *pairs) add(left, right int32) { p.left, p.right = append(p.left, left), append(p.right, right) }
+func (p *pairs) add(left, right int32) {
+	p.left, p.right = append(p.left, left), append(p.right, right)
+}
 
 func (m mover) join(n *plan.Join, left, right rows) *change.Set {
 	found := m.equalKeys(n, left, right)

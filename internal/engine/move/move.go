@@ -33,12 +33,12 @@ func Reduce(root plan.Node, limit change.Limit, compute Compute) plan.Node {
 		return root
 	}
 	m := mover{limit}
-	nodes, moves, movesAll := plan.Nodes(root), map[plan.Node]bool{}, true
+	nodes, moves := plan.Nodes(root), map[plan.Node]bool{}
 	for _, n := range nodes {
-		if moves[n] = m.moves(n); !moves[n] && SetOf(n) != nil {
-			return root
-		}
-		movesAll = movesAll && moves[n]
+		moves[n] = m.moves(n)
+	}
+	for _, n := range sortsForEngine(nodes, root, moves) {
+		moves[n] = false
 	}
 	reduced := make(map[plan.Node]plan.Node, len(nodes))
 	for _, n := range nodes {
@@ -54,11 +54,10 @@ func Reduce(root plan.Node, limit change.Limit, compute Compute) plan.Node {
 			}
 			inputs, sets = append(inputs, reduced[input]), append(sets, SetOf(reduced[input]))
 		}
-		_, sorts := n.(*plan.Sort)
 		switch over := plan.WithInputs(n, inputs...); {
 		case isEmptied(over):
 			reduced[n] = plan.Held(n.Columns(), change.Empty(typesOf(n.Columns())))
-		case !moves[n] || slices.Contains(sets, nil) || sorts && !movesAll: // an engine would not keep a set's order
+		case !moves[n] || slices.Contains(sets, nil):
 			reduced[n] = over
 		default:
 			set := m.apply(n, sets)
@@ -69,6 +68,29 @@ func Reduce(root plan.Node, limit change.Limit, compute Compute) plan.Node {
 		}
 	}
 	return reduced[root]
+}
+
+// sortsForEngine lists a plan's sorts if an engine runs something above one of them, since it would not keep a set's order.
+func sortsForEngine(nodes []plan.Node, root plan.Node, moves map[plan.Node]bool) []plan.Node {
+	isSort := func(n plan.Node) bool { _, sorts := n.(*plan.Sort); return sorts }
+	sorts, onTop := slices.DeleteFunc(slices.Clone(nodes), func(n plan.Node) bool { return !isSort(n) }), 0
+	for n := root; moves[n] && len(plan.Inputs(n)) == 1; n = plan.Inputs(n)[0] {
+		if isSort(n) {
+			onTop++
+		}
+	}
+	if onTop == len(sorts) || !slices.ContainsFunc(nodes, func(n plan.Node) bool { return !moves[n] }) {
+		return nil
+	}
+	return sorts
+}
+
+// Labelled gives a set in the columns that a node reads of it.
+func Labelled(temp *plan.Temp) *change.Set {
+	if s := relabel(temp.Set, temp.Cols); s != nil {
+		return s
+	}
+	return temp.Set
 }
 
 // SetOf gives the rows of a node that is a set, and else nil.
@@ -82,7 +104,7 @@ func SetOf(n plan.Node) *change.Set {
 // gathers reports whether a node costs an engine so much that its inputs are better computed apart.
 func gathers(n plan.Node) bool {
 	switch n.(type) {
-	case *plan.Join, *plan.Aggregate:
+	case *plan.Join, *plan.Aggregate, *plan.Sort:
 		return true
 	}
 	return false

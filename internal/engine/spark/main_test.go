@@ -68,12 +68,12 @@ type engines struct {
 func newEngines(t *testing.T) engines {
 	folder := filepath.Join(t.TempDir(), "f1=9", "it's [a]*?{b,c} 100%") // neither a partition, a pattern nor a URL
 	cluster, store := address(t), must(lake.Open(t.Context(), lake.Options{Root: folder}))
-	embedded := must(duck.Open(duck.Options{SpillDir: t.TempDir()}))
+	embedded := duck.New(duck.Options{SpillDir: t.TempDir()})
 	open := spark.OpenInterpreted
 	if *compiled {
 		open = spark.Open
 	}
-	e := engines{must(embedded.Session(t.Context())), must(open(t.Context(), cluster, must(store.NewScratch(t.Context())))), folder}
+	e := engines{embedded.Session(), must(open(t.Context(), cluster, must(store.NewScratch(t.Context())))), folder}
 	t.Cleanup(func() {
 		if err := errors.Join(e.spark.Close(t.Context()), e.duck.Close(), embedded.Close(), store.Close()); err != nil {
 			t.Error(err)

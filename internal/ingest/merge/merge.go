@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
@@ -34,7 +34,7 @@ type Target struct {
 type Load struct {
 	Lake    *lake.Lake
 	View    *lake.View
-	Session *duck.Session
+	Session engine.Session
 	Events  Events
 	Indexes []lake.Index
 	// Stored, when set, stands in for all the stored rows, in the source's fields. It is needed when the

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -28,13 +28,13 @@ type Order struct {
 //	in: row(5) deletion(4) row(5, b)     out: row(5, b)
 //
 // Only keys that repeat are sorted. Unreadable events are left out.
-func (o Order) Resolve(ctx context.Context, s *duck.Session, e Events) (Events, error) {
+func (o Order) Resolve(ctx context.Context, s engine.Session, e Events) (Events, error) {
 	winners, _, err := o.resolve(ctx, s, e)
 	return winners, err
 }
 
 // resolve also yields the events of the keys that repeat, which have no node if there are none.
-func (o Order) resolve(ctx context.Context, s *duck.Session, e Events) (_, contested Events, err error) {
+func (o Order) resolve(ctx context.Context, s engine.Session, e Events) (_, contested Events, err error) {
 	e = e.Where(plan.Not(e.Is(Unreadable)))
 	key := Pick(e.Values, o.Key)
 	repeated, err := s.Materialize(ctx, Repeated(e.Node, key))

@@ -12,6 +12,8 @@ import (
 	"errors"
 	"sync/atomic"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 // Name is the catalog's name in iceberg_tables.
@@ -25,7 +27,15 @@ type Catalog struct {
 	db *sql.DB
 	dialect
 	// writer is this process's lease on writing, while it has one.
-	writer atomic.Pointer[Lease]
+	writer  atomic.Pointer[Lease]
+	decoded *lru.Cache[string, decoded]
+}
+
+func newCatalog(db *sql.DB, d dialect) *Catalog {
+	const mostTables = 1 << 14
+	c := &Catalog{db: db, dialect: d}
+	c.decoded, _ = lru.New[string, decoded](mostTables) // the size is positive
+	return c
 }
 
 // dialect is what differs between databases.

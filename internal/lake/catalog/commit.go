@@ -20,6 +20,10 @@ type Update struct {
 	// The rows that changed and their feed, if Next is a new version.
 	Inserted, Updated, Deleted int64
 	Feed                       []FeedPart
+	// Entry, if set, is the new version's place in the table's tail, and no file changes.
+	Entry []byte
+	// Log is where Base's tail has gone, if Next has none. A State table keeps no log.
+	Log *FeedPart
 }
 
 // Commit is everything that one step changes.
@@ -33,38 +37,69 @@ type Commit struct {
 	Set      map[string]string
 	Unset    []string
 	Note     string
-	Run      int64
 	Report   json.RawMessage
 	Lease    *Lease // must still be held; nil means the writer's
 }
 
 // Commit applies all of it durably, or none.
 func (c *Catalog) Commit(ctx context.Context, commit Commit) error {
-	return c.writeUnder(ctx, cmp.Or(commit.Lease, c.writer.Load()), synced, func(t *transaction) {
-		position, now := t.advance()
-		for _, rename := range commit.Renames {
-			t.rename(rename)
+	return c.CommitAll(ctx, &RunRecord{}, commit)
+}
+
+// CommitAll is Commit for those of different steps, with their reports under one run. They take one position.
+func (c *Catalog) CommitAll(ctx context.Context, run *RunRecord, commits ...Commit) error {
+	lease, level, id := c.writer.Load(), unsynced, run.ID
+	for _, commit := range commits {
+		if lease = cmp.Or(commit.Lease, lease); commit.Step != "" || len(commit.Renames)+len(commit.Drops)+len(commit.Updates) > 0 || commit.Report == nil {
+			level = synced
 		}
-		for _, name := range commit.Drops {
-			t.drop(name, position)
+	}
+	err := c.writeUnder(ctx, lease, level, func(t *transaction) {
+		var position, now int64
+		if level == synced {
+			position, now = t.advance()
 		}
-		for _, update := range commit.Updates {
-			t.update(update, position)
-			if update.Inserted+update.Updated+update.Deleted > 0 {
-				t.exec("INSERT INTO tarn_commits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", update.Next.UUID, update.Next.Version, position, now,
-					commit.Step, rawText(commit.Note), update.Inserted, update.Updated, update.Deleted, t.json(update.Feed))
+		changed := false
+		for _, commit := range commits {
+			t.apply(commit, position, now)
+			if changed = changed || len(commit.Drops)+len(commit.Updates) > 0; len(commit.Report) == 0 {
+				continue
 			}
+			if id == 0 && run.Command != "" {
+				id = t.beginRun(run.Command, run.Started)
+			}
+			t.record(id, commit.Report)
 		}
-		if commit.Step != "" {
-			t.saveStep(commit)
+		if run.Ends && id != 0 {
+			t.endRun(id)
 		}
-		if len(commit.Report) > 0 {
-			t.record(commit.Run, commit.Report)
-		}
-		if len(commit.Drops)+len(commit.Updates) > 0 {
+		if changed {
 			c.announce(t, Committed)
 		}
 	})
+	if err == nil {
+		run.ID = id
+	}
+	return err
+}
+
+func (t *transaction) apply(commit Commit, position, now int64) {
+	for _, rename := range commit.Renames {
+		t.rename(rename)
+	}
+	for _, name := range commit.Drops {
+		t.drop(name, position)
+	}
+	for _, update := range commit.Updates {
+		t.update(update, position)
+		if update.Inserted+update.Updated+update.Deleted > 0 {
+			t.exec("INSERT INTO tarn_commits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", update.Next.UUID, update.Next.Version, position, now,
+				commit.Step, rawText(commit.Note), update.Inserted, update.Updated, update.Deleted, t.json(update.Feed))
+		}
+	}
+	if commit.Step != "" {
+		t.saveStep(commit)
+	}
 }
 
 func (t *transaction) json(value any) string {
@@ -101,7 +136,13 @@ func (t *transaction) update(u Update, position int64) {
 		subject = u.Base
 	}
 	name := subject.Schema.Name
-	uuid, object, born := t.current(name)
+	var object string
+	uuid, born := subject.UUID, int64(0)
+	if u.Entry != nil {
+		t.scan("SELECT born FROM tarn_snapshots WHERE uuid = ? AND died = ?", list(uuid, alive), &born)
+	} else {
+		uuid, object, born = t.current(name)
+	}
 	if born != expected || u.Base != nil && uuid != u.Base.UUID {
 		t.fail(fmt.Errorf("%s: %w", name, ErrConflict))
 	}
@@ -116,15 +157,16 @@ func (t *transaction) update(u Update, position int64) {
 	}
 	t.exec("UPDATE tarn_snapshots SET died = ? WHERE uuid = ? AND died = ?", position, subject.UUID, alive)
 	t.exec("INSERT INTO tarn_snapshots VALUES (?, ?, ?, ?, ?)", subject.UUID, position, alive, subject.Version, t.json(subject))
-	for _, file := range u.Removed {
-		t.exec("UPDATE tarn_files SET died = ? WHERE uuid = ? AND died = ? AND path = ?", position, subject.UUID, alive, file.Path)
-	}
+	t.updateTail(u)
 	for _, file := range u.Added {
 		died := alive
 		if file.Kind == FeedFile {
 			died = position // part of no snapshot, and kept exactly as long as its commit
 		}
 		t.exec("INSERT INTO tarn_files VALUES (?, ?, ?, ?, ?, ?)", subject.UUID, position, died, file.Path, t.json(file), file.Deleted)
+	}
+	for _, file := range u.Removed {
+		t.exec("UPDATE tarn_files SET died = ? WHERE uuid = ? AND died = ? AND path = ?", position, subject.UUID, alive, file.Path)
 	}
 	switch layer := string(name.Layer); {
 	case u.MetadataLocation == "":
@@ -134,6 +176,17 @@ func (t *transaction) update(u Update, position int64) {
 	default:
 		t.exec(`UPDATE iceberg_tables SET table_name = ?, previous_metadata_location = metadata_location, metadata_location = ?
 			WHERE catalog_name = ? AND table_namespace = ? AND table_name = ?`, name.Object, u.MetadataLocation, Name, layer, object)
+	}
+}
+
+func (t *transaction) updateTail(u Update) {
+	if u.Entry != nil {
+		t.exec("INSERT INTO tarn_tails VALUES (?, ?, ?)", u.Next.UUID, u.Next.Version, u.Entry)
+	} else if u.Base != nil && u.Base.Tail.Commits > 0 {
+		t.exec("DELETE FROM tarn_tails WHERE uuid = ?", u.Base.UUID)
+	}
+	if u.Log != nil {
+		t.exec("UPDATE tarn_commits SET feed = ? WHERE uuid = ? AND version > ?", t.json([]*FeedPart{u.Log}), u.Base.UUID, u.Base.FlushedVersion())
 	}
 }
 

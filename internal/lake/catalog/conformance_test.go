@@ -307,8 +307,8 @@ func historyIsKeptAndRedacted(s store) {
 	c, ctx := s.open(), s.Context()
 	first, second := must(c.BeginRun(ctx, "run")), must(c.BeginRun(ctx, "serve"))
 	quoting := json.RawMessage(`{"name":"a","reason":"ada@example.com\u0000","rows":3}`)
-	s.check(c.Commit(ctx, Commit{Run: first, Report: quoting, Note: "ada@example.com", Updates: []Update{s.next(c, "a", "a1")}}))
-	s.check(errors.Join(c.Record(ctx, first, json.RawMessage(`{"name":"b"}`)), c.EndRun(ctx, first)))
+	s.check(c.CommitAll(ctx, &RunRecord{ID: first}, Commit{Report: quoting, Note: "ada@example.com", Updates: []Update{s.next(c, "a", "a1")}}))
+	s.check(c.CommitAll(ctx, &RunRecord{ID: first, Ends: true}, Commit{Report: json.RawMessage(`{"name":"b"}`)}))
 	runs := must(c.Runs(ctx, 0))
 	s.equal("runs", []any{len(runs), runs[0].ID, runs[0].Finished.IsZero(), runs[1].Finished.IsZero()}, []any{2, second, true, false})
 	s.equal("reports", runs[1].Reports, []json.RawMessage{quoting, json.RawMessage(`{"name":"b"}`)})
@@ -371,8 +371,12 @@ func TestImportCopiesEveryRow(t *testing.T) {
 	s.add(source, "gone", "g1")
 	u := s.next(source, "a", "a1")
 	u.Added = append(u.Added, File{Path: "deletes", Kind: DeleteFile, Deleted: []byte{0, 1}})
-	s.check(source.Commit(ctx, Commit{Step: "s", Updates: []Update{u}, Drops: []schema.Name{lakeName("gone")}, Cursors: map[string]int64{"lake.a": 1},
-		Set: map[string]string{awkward: awkward, "empty": ""}, Note: awkward, Run: must(source.BeginRun(ctx, "run")), Report: json.RawMessage("{}")}))
+	s.check(source.CommitAll(ctx, &RunRecord{Command: "run"}, Commit{Step: "s", Updates: []Update{u}, Drops: []schema.Name{lakeName("gone")}, Cursors: map[string]int64{"lake.a": 1},
+		Set: map[string]string{awkward: awkward, "empty": ""}, Note: awkward, Report: json.RawMessage("{}")}))
+	s.add(source, "b", "b1")
+	small := s.next(source, "b", "b2")
+	small.Entry = []byte{0, 1, 2}
+	s.check(source.Commit(ctx, Commit{Updates: []Update{small}}))
 	must(source.Expire(ctx, map[string]int64{"gone0": 2}))
 	id := must(source.ID(ctx))
 	must(target.ID(ctx))

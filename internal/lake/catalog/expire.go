@@ -51,14 +51,26 @@ func (c *Catalog) Expire(ctx context.Context, horizons map[string]int64) (snapsh
 				FROM tarn_tables JOIN tarn_files USING (uuid) WHERE uuid = ?1 AND died <= ?2`, uuid, horizon, position, string(DataFile))
 			t.exec("DELETE FROM tarn_files WHERE uuid = ? AND died <= ?", uuid, horizon)
 			t.exec("DELETE FROM tarn_snapshots WHERE uuid = ? AND died <= ?", uuid, horizon)
-			t.exec(`DELETE FROM tarn_commits WHERE uuid = ?1 AND version <
-				coalesce((SELECT version FROM tarn_commits WHERE uuid = ?1 AND position > ?2 ORDER BY version LIMIT 1), ?3)`, uuid, horizon, alive)
+			t.exec("DELETE FROM tarn_commits WHERE uuid = ? AND version < ?", uuid, t.firstKeptVersion(uuid, horizon))
+			t.exec("DELETE FROM tarn_tails WHERE uuid = ?1 AND NOT EXISTS (SELECT 1 FROM tarn_snapshots WHERE uuid = ?1)", uuid)
 			t.exec("DELETE FROM tarn_tables WHERE uuid = ?1 AND NOT EXISTS (SELECT 1 FROM tarn_snapshots WHERE uuid = ?1)", uuid)
 		}
 		t.set("oldest", strconv.FormatInt(oldest, 10))
 		t.exec("DELETE FROM tarn_log WHERE position < ?", oldest)
 	})
 	return snapshots, err
+}
+
+// firstKeptVersion is the first after a horizon, or in the tail of a snapshot that is kept.
+func (t *transaction) firstKeptVersion(uuid string, horizon int64) int64 {
+	first, content := alive, []byte("{}")
+	t.scan("SELECT version FROM tarn_commits WHERE uuid = ? AND position > ? ORDER BY version LIMIT 1", list(uuid, horizon), &first)
+	t.scan("SELECT content FROM tarn_snapshots WHERE uuid = ? ORDER BY died LIMIT 1", list(uuid), &content)
+	var oldest Snapshot
+	if t.fail(json.Unmarshal(content, &oldest)); oldest.Tail.Commits > 0 {
+		return min(first, oldest.FlushedVersion()+1)
+	}
+	return first
 }
 
 // Garbage is an expired file, with the indexes that it may have.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"hash/fnv"
+	"strings"
 )
 
 // The second halves of the advisory locks' numbers. Named leases have those above.
@@ -101,4 +102,11 @@ func (c *Catalog) ConfirmWriter() error {
 		return lease.confirm()
 	}
 	return nil
+}
+
+// WriterAwaited reports whether a process waits for the lease on writing.
+func (c *Catalog) WriterAwaited(ctx context.Context) (awaited bool, err error) {
+	err = c.each(ctx, c.db, `SELECT EXISTS (SELECT FROM `+strings.Replace(advisoryLocks, "granted", "NOT granted", 1)+`
+		AND objsubid = 2 AND classid::bigint = ? AND objid::bigint = ?)`, list(c.dialect.(*postgres).key, writerLock), list(&awaited), nil)
+	return awaited, c.named(err)
 }

@@ -57,7 +57,7 @@ func Connect(ctx context.Context, url string, lease time.Duration) (*Catalog, er
 	host, _ := os.Hostname() // only for people to read
 	config.RuntimeParams["application_name"] = fmt.Sprintf("tarn (process %d on %.36s)", os.Getpid(), host)
 	p := &postgres{config: config, lease: cmp.Or(lease, DefaultLease), process: rand.Text()}
-	c := &Catalog{db: stdlib.OpenDB(*config, stdlib.OptionAfterConnect(p.configure)), dialect: p}
+	c := newCatalog(stdlib.OpenDB(*config, stdlib.OptionAfterConnect(p.configure)), p)
 	c.db.SetMaxIdleConns(8)
 	c.db.SetConnMaxIdleTime(p.lease / 3) // before the server ends them, and logs that
 	if err := cmp.Or(p.findSchema(ctx, c), ctx.Err()); err != nil {
@@ -156,7 +156,7 @@ func (*postgres) vacuum(ctx context.Context, c *Catalog, purge bool) (done bool,
 	const lockNotAvailable = "55P03"
 	statement := "VACUUM " + strings.Join(tableNames(), ", ")
 	if purge {
-		statement = "VACUUM FULL tarn_commits, tarn_reports, tarn_values"
+		statement = "VACUUM FULL tarn_commits, tarn_tails, tarn_reports, tarn_values"
 	}
 	err = c.connected(ctx, func(conn *sql.Conn) error {
 		defer discard(conn) // with its setting

@@ -110,14 +110,29 @@ func (r *Reader) snapshots(ctx context.Context, condition string, args ...any) (
 	)
 	err := r.each(ctx, "SELECT t.uuid, s.born, s.content, t.indexes FROM tarn_tables t CROSS JOIN tarn_snapshots s ON s.uuid = t.uuid WHERE "+condition,
 		args, list(&row.UUID, &row.Born, &content, &indexes), func() error {
-			snapshot := row
+			snapshot, err := r.catalog.decode(row.UUID, content, indexes)
+			snapshot.UUID, snapshot.Born = row.UUID, row.Born
 			snapshots = append(snapshots, &snapshot)
-			if err := json.Unmarshal(content, &snapshot); err != nil {
-				return err
-			}
-			return json.Unmarshal(indexes, &snapshot.Indexes)
+			return err
 		})
 	return snapshots, err
+}
+
+// decoded is the last snapshot that was read of a table, with its text.
+type decoded struct {
+	content, indexes string
+	snapshot         Snapshot
+}
+
+// decode spares a view the tables that have not changed since the last.
+func (c *Catalog) decode(uuid string, content, indexes []byte) (snapshot Snapshot, err error) {
+	if last, found := c.decoded.Get(uuid); found && last.content == string(content) && last.indexes == string(indexes) {
+		return last.snapshot, nil
+	}
+	if err = errors.Join(json.Unmarshal(content, &snapshot), json.Unmarshal(indexes, &snapshot.Indexes)); err == nil {
+		c.decoded.Add(uuid, decoded{string(content), string(indexes), snapshot})
+	}
+	return snapshot, err
 }
 
 // Files lists a snapshot's files, oldest first.
@@ -156,6 +171,17 @@ func (r *Reader) Commits(ctx context.Context, uuid string, after, through int64)
 			return err
 		})
 	return commits, feed, err
+}
+
+// Tail gives, end to end, the entries after one version and up to another that have not been flushed.
+func (r *Reader) Tail(ctx context.Context, uuid string, after, through int64) (entries []byte, err error) {
+	var entry []byte
+	err = r.each(ctx, "SELECT entry FROM tarn_tails WHERE uuid = ? AND version > ? AND version <= ? ORDER BY version",
+		list(uuid, after, through), list(&entry), func() error {
+			entries = append(entries, entry...)
+			return nil
+		})
+	return entries, err
 }
 
 // Step is a step's state: revision 0 and empty maps if it never committed.

@@ -23,7 +23,7 @@ type Snapshot struct {
 	FieldIDs    []int         `json:"field_ids"`
 	LastFieldID int           `json:"last_field_id"`
 	Folder      string        `json:"folder"`
-	Sequence    int64         `json:"sequence"` // counts snapshots
+	Sequence    int64         `json:"sequence"` // counts the changes of its files
 	Version     int64         `json:"version"`  // counts changes of rows
 	Rows        int64         `json:"rows"`
 	UpdatedAt   time.Time     `json:"updated_at"`
@@ -33,7 +33,18 @@ type Snapshot struct {
 	Unfolded    int           `json:"unfolded,omitempty"` // commits since small files were last folded
 	Hollow      bool          `json:"hollow,omitempty"`   // a large data file is mostly deleted rows
 	Traces      bool          `json:"traces,omitempty"`   // a row or a field was ever removed, so its past may hold it
+	Tail        Tail          `json:"tail,omitzero"`
 }
+
+// Tail measures the small commits after a snapshot's files: how many, their changes, and their size.
+type Tail struct {
+	Commits int   `json:"commits"`
+	Rows    int64 `json:"rows"`
+	Bytes   int64 `json:"bytes"`
+}
+
+// FlushedVersion is the version that the files hold.
+func (s *Snapshot) FlushedVersion() int64 { return s.Version - int64(s.Tail.Commits) }
 
 // Index names an index by field ids, in ascending order.
 type Index struct {
@@ -72,10 +83,11 @@ type CommitInfo struct {
 	Inserted, Updated, Deleted int64
 }
 
-// FeedPart is a file that holds changes of one version: a feed file, or a data file of inserted rows.
+// FeedPart is a file that holds changes of one version: a feed file, a data file of inserted rows, or the log of a tail.
 type FeedPart struct {
 	Version int64  `json:"-"`
 	Path    string `json:"path"`
+	Log     bool   `json:"log,omitempty"`
 	datafile.Info
 }
 

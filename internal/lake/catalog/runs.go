@@ -19,32 +19,44 @@ type Run struct {
 	Reports  []json.RawMessage
 }
 
+// RunRecord is a run that transactions add reports to. With no ID, the first report enters it in the history.
+type RunRecord struct {
+	ID      int64
+	Command string
+	Started time.Time
+	Ends    bool // with the next transaction
+}
+
 // BeginRun adds a run to the history.
 func (c *Catalog) BeginRun(ctx context.Context, command string) (id int64, err error) {
-	err = c.write(ctx, unsynced, func(t *transaction) {
-		t.scan("INSERT INTO tarn_runs (command, started) VALUES (?, ?) RETURNING id", list(command, time.Now().UnixMicro()), &id)
-		if id > KeptRuns {
-			t.exec("DELETE FROM tarn_runs WHERE id <= ?", id-KeptRuns)
-			t.exec("DELETE FROM tarn_reports WHERE run <= ?", id-KeptRuns)
-		}
-	})
+	err = c.write(ctx, unsynced, func(t *transaction) { id = t.beginRun(command, time.Now()) })
 	return id, err
 }
 
-// Record adds a report to a run.
-func (c *Catalog) Record(ctx context.Context, run int64, report json.RawMessage) error {
-	return c.write(ctx, unsynced, func(t *transaction) { t.record(run, report) })
+func (t *transaction) beginRun(command string, started time.Time) (id int64) {
+	t.scan("INSERT INTO tarn_runs (command, started) VALUES (?, ?) RETURNING id", list(command, started.UnixMicro()), &id)
+	if id > KeptRuns {
+		t.exec("DELETE FROM tarn_runs WHERE id <= ?", id-KeptRuns)
+		t.exec("DELETE FROM tarn_reports WHERE run <= ?", id-KeptRuns)
+	}
+	return id
+}
+
+// RecordRun adds a whole run that committed nothing of its own. It needs no lease.
+func (c *Catalog) RecordRun(ctx context.Context, command string, started time.Time, report json.RawMessage) error {
+	return c.write(ctx, unsynced, func(t *transaction) {
+		id := t.beginRun(command, started)
+		t.record(id, report)
+		t.endRun(id)
+	})
 }
 
 func (t *transaction) record(run int64, report json.RawMessage) {
 	t.exec("INSERT INTO tarn_reports (run, report) VALUES (?, ?)", run, string(report))
 }
 
-// EndRun notes that a run has finished.
-func (c *Catalog) EndRun(ctx context.Context, run int64) error {
-	return c.write(ctx, unsynced, func(t *transaction) {
-		t.exec("UPDATE tarn_runs SET finished = ? WHERE id = ?", time.Now().UnixMicro(), run)
-	})
+func (t *transaction) endRun(run int64) {
+	t.exec("UPDATE tarn_runs SET finished = ? WHERE id = ?", time.Now().UnixMicro(), run)
 }
 
 // Runs lists the latest runs, newest first; all of them if limit is not positive.

@@ -29,7 +29,7 @@ func Open(ctx context.Context, path string) (*Catalog, error) {
 		return nil, err
 	}
 	db.SetMaxIdleConns(4)
-	c := &Catalog{db: db, dialect: sqliteFile{path}}
+	c := newCatalog(db, sqliteFile{path})
 	if err := c.migrate(ctx, func() error { return useWriteAheadLog(ctx, db) }); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}

@@ -26,6 +26,7 @@ func layouts() []layout {
 		{name: "tarn_snapshots", columns: "uuid born died version content"},
 		{name: "tarn_files", columns: "uuid born died path content deleted rowid", serial: "rowid"},
 		{name: "tarn_commits", columns: "uuid version position time step note inserted updated deleted feed", raw: []string{"note"}},
+		{name: "tarn_tails", columns: "uuid version entry"},
 		{name: "tarn_garbage", columns: "position path indexes"},
 		{name: "tarn_steps", columns: "step revision"},
 		{name: "tarn_cursors", columns: "step name version"},

@@ -8,6 +8,8 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/tarndata/tarn/internal/column"
 )
 
 // Fetcher is the part of a Reader that reads by position.
@@ -36,8 +38,8 @@ func (r *Fetcher) Fetch(id int, positions []uint32) (cells []Value, err error) {
 	}
 	pages := pageReaders.Get().(*pageReader)
 	defer pageReaders.Put(pages)
-	column := r.file.Root().Columns()[leaf]
-	pages.column = pageColumn{r.tail, column.Type().Kind(), column.Optional()}
+	stored := r.file.Root().Columns()[leaf]
+	pages.column = pageColumn{r.tail, stored.Type().Kind(), stored.Optional()}
 	defer func() { pages.column = pageColumn{} }()
 	for done := 0; done < len(positions); {
 		group := sort.Search(len(r.groupEnds), func(i int) bool { return r.groupEnds[i] > int64(positions[done]) })
@@ -52,6 +54,16 @@ func (r *Fetcher) Fetch(id int, positions []uint32) (cells []Value, err error) {
 		done = end
 	}
 	return cells, nil
+}
+
+// FetchInto is Fetch into a vector of the type that the field has now.
+func (r *Fetcher) FetchInto(to *column.Vector, id int, positions []uint32) error {
+	cells, err := r.Fetch(id, positions)
+	Widen(cells, to.Type)
+	for _, cell := range cells {
+		appendCell(to, cell)
+	}
+	return err
 }
 
 func countBelow(positions []uint32, limit int64) int {

@@ -214,15 +214,3 @@ func appendCell(to *column.Vector, v Value) {
 		to.AppendInt(int64(Digest(v)))
 	}
 }
-
-// AppendIdentity appends bytes that are the same exactly when two cells of one column are, with nulls equal.
-func AppendIdentity(identity []byte, v Value) []byte {
-	switch {
-	case v.IsNull():
-		return append(identity, 0)
-	case v.Kind() == parquet.ByteArray || v.Kind() == parquet.FixedLenByteArray:
-		identity = binary.AppendUvarint(identity, uint64(len(v.ByteArray()))+1)
-		return append(identity, v.ByteArray()...)
-	}
-	return binary.LittleEndian.AppendUint64(append(identity, 1), Digest(v))
-}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/render"
@@ -120,7 +120,7 @@ func selectRows(ctx context.Context, p *pipeline.Pipeline, in *rowsRequest) (pag
 		field, descending := strings.CutPrefix(ordering, "-")
 		s.Order = append(s.Order, pipeline.Ordering{Field: field, Descending: descending})
 	}
-	err = p.Read(ctx, func(view *lake.View, session *duck.Session) (err error) {
+	err = p.Read(ctx, func(view *lake.View, session engine.Session) (err error) {
 		if s.Table, err = p.Find(view, schema.ParseName(in.Object)); err != nil {
 			return err
 		}

@@ -152,6 +152,11 @@ func (a *API) addRuns() {
 	add(a, auth.Admin, "POST /pause", "pause", "Hold automatic runs", holding((*pipeline.Pipeline).Pause))
 	add(a, auth.Admin, "POST /resume", "resume", "End a pause", holding((*pipeline.Pipeline).Resume))
 
+	add(a, auth.Admin, "POST /cancel", "cancel", "Stop the work under way, whoever started it",
+		func(ctx context.Context, in *body[pauseRequest]) (struct{}, error) {
+			return struct{}{}, a.Scheduler.Pipeline().Cancel(ctx, in.Body.Name)
+		})
+
 	add(a, auth.Admin, "POST /verify", "verify", "Recompute derived objects, and show any difference",
 		func(ctx context.Context, in *body[namesRequest]) (r verifyReport, err error) {
 			r.Steps, err = a.Scheduler.Pipeline().Verify(ctx, in.Body.Names)

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/schema"
@@ -35,7 +35,7 @@ type lookup struct {
 	parameters url.Values
 	pipeline   *pipeline.Pipeline
 	view       *lake.View
-	session    *duck.Session
+	session    engine.Session
 	// wanted starts as what the parameters say, and is completed by the route.
 	wanted pipeline.Selection
 }
@@ -47,7 +47,7 @@ func (a *API) lookingUp(complete func(*lookup) error) answer {
 			return nil, err
 		}
 		err = a.Queries.LookUp(r.Context(), func(ctx context.Context, p *pipeline.Pipeline) error {
-			return p.Read(ctx, func(view *lake.View, session *duck.Session) (err error) {
+			return p.Read(ctx, func(view *lake.View, session engine.Session) (err error) {
 				l.Request, l.pipeline, l.view, l.session = r.WithContext(ctx), p, view, session
 				if err = complete(l); err == nil {
 					reply, err = l.reply()

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/schema"
@@ -112,9 +112,10 @@ func (c catalog) table(r *http.Request) (answer any, err error) {
 	if err != nil {
 		return nil, err
 	}
-	p := c.current()
-	err = p.Read(r.Context(), func(view *lake.View, _ *duck.Session) error { // the view keeps the file from the collector
-		table, err := p.Find(view, schema.Name{Layer: layer, Object: r.PathValue("table")})
+	p, name := c.current(), schema.Name{Layer: layer, Object: r.PathValue("table")}
+	p.Publish(r.Context(), name)
+	err = p.Read(r.Context(), func(view *lake.View, _ engine.Session) error { // the view keeps the file from the collector
+		table, err := p.Find(view, name)
 		if err != nil {
 			return err
 		}

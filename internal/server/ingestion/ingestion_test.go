@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tarndata/tarn/internal/engine/duck"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/ingest/api"
 	"github.com/tarndata/tarn/internal/lake"
@@ -98,7 +98,7 @@ func (s *server) close(job string) string {
 
 // rejects lists each one's line and field.
 func (s *server) rejects() (list []string) {
-	err := s.scheduler.Pipeline().Read(s.t.Context(), func(view *lake.View, session *duck.Session) error {
+	err := s.scheduler.Pipeline().Read(s.t.Context(), func(view *lake.View, session engine.Session) error {
 		rows, err := ingest.Rejects(s.t.Context(), view, session, "people")
 		if err != nil {
 			return err

@@ -6,23 +6,23 @@ import (
 	"github.com/tarndata/tarn/internal/lake/datafile"
 )
 
-// A large file's tail costs more to read and check than the few rows that a lookup wants, so the last few are kept.
+// A large file's footer costs more to read and check than the few rows that a lookup wants, so the last few are kept.
 const (
-	keptTails   = 16
-	largestTail = 4 << 20
+	keptFooters   = 16
+	largestFooter = 4 << 20
 )
 
 // fetcher reads rows by position from an open data file.
 func (l *Lake) fetcher(file *dataFile, handle io.ReaderAt) (*datafile.Fetcher, error) {
-	if kept, ok := l.tails.Get(file.Path); ok {
+	if kept, ok := l.footers.Get(file.Path); ok {
 		return kept.Over(handle), nil
 	}
 	reader, err := datafile.Open(handle, file.Info)
 	if err != nil {
 		return nil, err
 	}
-	if l.limits.keptTailBytes <= file.TailSize && file.TailSize <= largestTail {
-		l.tails.Add(file.Path, reader.Fetcher)
+	if l.limits.keptFooterBytes <= file.TailSize && file.TailSize <= largestFooter {
+		l.footers.Add(file.Path, reader.Fetcher)
 	}
 	return reader.Fetcher, nil
 }
