@@ -53,8 +53,14 @@ func (b *bench) serve() (*served, error) {
 	return s, nil
 }
 
+const signupPath = "/api/v1/ingest/sources/web/signup"
+
 func (s *served) post(path string, body []byte) error {
-	request, err := http.NewRequest(http.MethodPost, s.url+path, bytes.NewReader(body))
+	return s.call(http.MethodPost, path, body, http.StatusAccepted)
+}
+
+func (s *served) call(method, path string, body []byte, status int) error {
+	request, err := http.NewRequest(method, s.url+path, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
@@ -65,8 +71,8 @@ func (s *served) post(path string, body []byte) error {
 		return err
 	}
 	defer reply.Body.Close()
-	if text, _ := io.ReadAll(reply.Body); reply.StatusCode != http.StatusAccepted {
-		return fmt.Errorf("POST %s gave %s: %s", path, reply.Status, text)
+	if text, _ := io.ReadAll(reply.Body); reply.StatusCode != status {
+		return fmt.Errorf("%s %s gave %s: %s", method, path, reply.Status, text)
 	}
 	return nil
 }

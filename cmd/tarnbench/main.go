@@ -27,6 +27,8 @@ var benchmarks = []benchmark{
 	{"s3", "requests and bytes of a headline round on SeaweedFS, with a cold cache and a warm one", onS3},
 	{"audience", "changed orders reaching an activation file, beside run --full", audience},
 	{"ingest", "records from the Ingestion API to a segment, quiet and under load; memory; a kill; idling", ingestion},
+	{"latency", "one record from the Ingestion API through six steps to a webhook: beside -earlier, a runaway step and a hung source", latency},
+	{"commits", "files, delay and a feed page after many small commits; an idle run by its number of steps", smallCommits},
 	{"postgres", "a table's snapshot beside COPY and a file load; how soon a change arrives", postgresTable},
 	{"lookup", "percentiles of profile look-ups over HTTP, by id and by another field", profileLookups},
 	{"ui", "the explorer's pages and a graph's node previews over HTTP, beside a scan of the same rows", webPages},

@@ -81,6 +81,7 @@ func (a *app) withProject(ctx context.Context, dir string, readOnly bool, use fu
 		return err
 	}
 	options.ReadOnly, options.FreesSpace, options.Observer = readOnly, a.freesSpace, progress
+	options.EndsProcess = true
 	p, err := pipeline.Open(ctx, dir, options)
 	if err != nil {
 		return err

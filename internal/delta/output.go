@@ -22,28 +22,71 @@ func (r *run) advanceOutput(output Output) {
 	if c.isEmpty() {
 		return
 	}
+	exact := !computesFloats(output.Rows)
 	if !output.KeepsRows {
-		r.applyChange(output, output.Table, c)
+		r.applyChange(output, output.Table, c, exact)
 		return
 	}
-	r.applyChange(output, r.resultTable(output), c)
-	r.applyChange(output, output.Table, change{added: c.added, removed: c.added})
+	r.applyChange(output, r.resultTable(output), c, exact)
+	r.applyChange(output, output.Table, change{added: c.added, removed: c.added}, false)
 }
 
 // applyChange replaces the stored rows that have a touched key. A stored row that was not removed stays, and so
-// collides with an added one.
-func (r *run) applyChange(output Output, table *schema.Table, c change) {
+// collides with an added one. exact says that the removed rows are, value for value, stored ones.
+func (r *run) applyChange(output Output, table *schema.Table, c change, exact bool) {
 	base := r.env.View.Table(table.Name)
 	if r.newSource(table.Name, base, nil, nil); r.err != nil {
 		return
 	}
 	stored := r.storedRows(base)
 	key, storedKey := keyOf(table, c.added.Columns()), keyOf(table, stored.columns)
-	old := r.hold(stored.find(r.selectionOf(c.touched(), key, storedKey)))
+	touched := r.selectionOf(c.touched(), key, storedKey)
+	if exact && len(key) > 0 {
+		if old := r.placed(stored, touched, c.removed); old != nil {
+			current := r.hold(c.added)
+			r.checkKey(output, current)
+			r.stageOutput(base, table, old, current)
+			return
+		}
+	}
+	old := r.hold(stored.find(touched))
 	staying := plan.JoinOn(plan.Anti, plan.Select(old, stored.columns[:len(table.Fields)]...), c.removed, storedKey, key)
 	current := r.hold(plan.UnionAll(c.added, staying))
 	r.checkKey(output, current)
 	r.stageOutput(base, table, old, current)
+}
+
+// computesFloats reports whether a row's old values, worked out again, might differ from those stored in their last bits.
+// They may too if another engine stored them.
+func computesFloats(root plan.Node) (floats bool) {
+	note := func(e plan.Expr) { floats = floats || e.Type().Kind == schema.KindFloat }
+	for _, n := range plan.Nodes(root) {
+		exprs := plan.Exprs(n.Columns())
+		if project, ok := n.(*plan.Project); ok {
+			exprs = project.Exprs
+		}
+		for _, e := range exprs {
+			plan.Visit(e, note)
+		}
+	}
+	return floats
+}
+
+// placed gives the removed rows their places, and fetches nothing of them but the key. It is nil if a touched key has a
+// stored row that was not removed.
+func (r *run) placed(stored source, touched selection, removed plan.Node) plan.Node {
+	table, fields := stored.table.Schema, len(stored.read.Fields)
+	keys := stored
+	keys.read.Fields, keys.columns = table.Key, slices.Concat(touched.columns, stored.columns[fields:])
+	read := r.outcome.RowsRead
+	found := r.hold(keys.find(touched))
+	old := r.hold(plan.Select(plan.JoinOn(plan.Inner, removed, found, keyOf(table, removed.Columns()), touched.columns),
+		slices.Concat(removed.Columns(), stored.columns[fields:])...))
+	if r.count(old) != r.count(found) {
+		r.outcome.RowsRead = read
+		return nil
+	}
+	return old
 }
 
 func (r *run) rebuildOutput(output Output) {

@@ -1,8 +1,12 @@
 package lake
 
 import (
+	"context"
 	"slices"
 
+	"github.com/tarndata/tarn/internal/change"
+	"github.com/tarndata/tarn/internal/engine"
+	"github.com/tarndata/tarn/internal/engine/move"
 	"github.com/tarndata/tarn/internal/lake/catalog"
 	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
@@ -83,4 +87,38 @@ func diff(old, fresh plan.Node, shape *schema.Table, output []*plan.Column) plan
 		plan.If(leaves, location[0], plan.Null(schema.Integer)),
 		plan.If(leaves, location[1], plan.Null(schema.Integer)))
 	return project
+}
+
+// diffHeld is diff for rows that may be few, which are compared where they lie.
+func diffHeld(ctx context.Context, s engine.Session, old, fresh plan.Node, shape *schema.Table, output []*plan.Column) (plan.Node, error) {
+	before, err := s.Materialize(ctx, old)
+	if err != nil {
+		return nil, err
+	}
+	after, err := s.Materialize(ctx, fresh)
+	if err != nil {
+		return nil, err
+	}
+	if before.Set == nil || after.Set == nil {
+		return diff(before, after, shape, output), nil
+	}
+	key := make([]int, len(shape.Key))
+	for i, name := range shape.Key {
+		key[i] = shape.Index(name)
+	}
+	leaving, arriving := move.Labelled(before), move.Labelled(after)
+	d := change.Diff(leaving, arriving, key)
+	fields, types := len(shape.Fields), make([]schema.Type, len(output))
+	for i, column := range output {
+		types[i] = column.T
+	}
+	part := func(rows *change.Set, picked []int32, changeType string) *change.Set {
+		rows = rows.Pick(picked)
+		nowhere := make([]change.Cell, len(picked))
+		place := append(rows.Columns[fields:], nowhere, nowhere)[:2]
+		named := [][]change.Cell{slices.Repeat([]change.Cell{change.OfText(changeType)}, len(picked))}
+		return &change.Set{Columns: slices.Concat(rows.Columns[:fields], named, place), Rows: len(picked)}
+	}
+	return plan.Held(output, change.Union(types, part(leaving, d.Deleted, Delete), part(leaving, d.Before, UpdatePreimage),
+		part(arriving, d.After, UpdatePostimage), part(arriving, d.Inserted, Insert))), nil
 }

@@ -187,7 +187,9 @@ func planChanges(ctx context.Context, s engine.Session, w Write, next *catalog.S
 		}
 		fresh, paired = held, held.Rows == 1 && w.Base.Rows == 1
 	}
-	if paired {
+	if paired && move.IsSmall(old) && move.IsSmall(fresh) {
+		return diffHeld(ctx, s, old, fresh, w.Schema, output)
+	} else if paired {
 		return diff(old, fresh, w.Schema, output), nil
 	}
 	return replaceAll(old, fresh, output), nil

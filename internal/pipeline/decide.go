@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tarndata/tarn/internal/change"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/step"
@@ -27,6 +28,7 @@ const leastRowsToRebuild = 1000
 const (
 	storedRowCost  = 10 // a rebuild computes it again, and compares it with what is stored
 	changedRowCost = 70 // following a change finds, pairs and nets its old and new rows at each operator
+	smallRowCost   = 25 // the same, for a change that stays in memory
 )
 
 const clockMoved = "the clock moved"
@@ -93,8 +95,15 @@ func decide(s situation) decision {
 		return decision{Full, obstacle}
 	case s.refresh == project.Full:
 		return decision{Full, cause + ", and it has refresh: full"}
-	case s.refresh != project.Incremental && changed >= leastRowsToRebuild && changed*changedRowCost > rows+s.stored*storedRowCost:
+	case s.refresh != project.Incremental && changed >= leastRowsToRebuild && costOfChange(changed) > rows+s.stored*storedRowCost:
 		return decision{Full, cause + ", so a rebuild is cheaper"}
 	}
 	return decision{Incremental, cause}
+}
+
+func costOfChange(rows int64) int64 {
+	if rows <= int64(change.DefaultLimit)/4 { // old and new rows, and room for what they lead to
+		return rows * smallRowCost
+	}
+	return rows * changedRowCost
 }

@@ -29,6 +29,8 @@ type Options struct {
 	ReadOnly bool
 	// FreesSpace is for a command that must work on a full disk, and may use the space that the lake has set aside.
 	FreesSpace bool
+	// EndsProcess is for a command that exits after Close.
+	EndsProcess bool
 	// Memory bounds the process, in bytes; 0 takes the project's setting.
 	Memory   int64
 	Observer Observer
@@ -124,7 +126,11 @@ func (p *Pipeline) Reloaded() *Pipeline {
 func (p *Pipeline) Close() (err error) {
 	// Each takes milliseconds, which a small run notices.
 	var closing errgroup.Group
-	closing.Go(p.engine.Close)
+	if p.options.EndsProcess {
+		closing.Go(p.engine.Abandon)
+	} else {
+		closing.Go(p.engine.Close)
+	}
 	if p.lake != nil {
 		err = p.lake.Close()
 	}

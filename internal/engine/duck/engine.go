@@ -107,6 +107,14 @@ func (e *Engine) Close() error {
 	return e.spill.Release()
 }
 
+// Abandon is Close for a process that is about to end, which frees the engine sooner than DuckDB does.
+func (e *Engine) Abandon() error {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	e.closed = true
+	return e.spill.Release()
+}
+
 // Session starts a session. Close it.
 func (e *Engine) Session() *Session { return &Session{engine: e} }
 
