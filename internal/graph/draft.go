@@ -23,19 +23,20 @@ type Draft struct {
 
 // DraftNode is one node of a Draft.
 type DraftNode struct {
-	Definition int            `json:"definition" doc:"Which of the transform's definitions holds it, from 0"`
-	ID         string         `json:"id"`
-	Fields     []schema.Field `json:"fields" nullable:"false" doc:"What it yields; for an output, what it writes"`
-	Faults     []string       `json:"faults" nullable:"false"`
-	Warnings   []string       `json:"warnings" nullable:"false"`
-	Waiting    bool           `json:"waiting,omitempty" doc:"A node that it reads has a fault"`
-	Unused     bool           `json:"unused,omitempty" doc:"It leads to no output, so it is not run"`
-	Grain      [][]string     `json:"grain" nullable:"false" doc:"Each list of fields is certain to tell its rows apart. An empty one means a single row"`
-	Tables     []string       `json:"tables,omitempty" doc:"Those of a flattenJson node"`
-	Object     string         `json:"object,omitempty" doc:"What it loads or writes"`
-	Key        []string       `json:"key,omitempty" doc:"An output's key, if the definition or the export names one"`
-	Narrowed   []string       `json:"narrowed,omitempty" doc:"A shorter key for an output: its grain, less the fields that the others fix"`
-	Unbuilt    string         `json:"unbuilt,omitempty" doc:"An object behind it that must be run before it can be previewed"`
+	Definition int               `json:"definition" doc:"Which of the transform's definitions holds it, from 0"`
+	ID         string            `json:"id"`
+	Fields     []schema.Field    `json:"fields" nullable:"false" doc:"What it yields; for an output, what it writes"`
+	Faults     []string          `json:"faults" nullable:"false"`
+	Warnings   []string          `json:"warnings" nullable:"false"`
+	Problems   []project.Problem `json:"problems" nullable:"false" doc:"Its faults and warnings, with their codes"`
+	Waiting    bool              `json:"waiting,omitempty" doc:"A node that it reads has a fault"`
+	Unused     bool              `json:"unused,omitempty" doc:"It leads to no output, so it is not run"`
+	Grain      [][]string        `json:"grain" nullable:"false" doc:"Each list of fields is certain to tell its rows apart. An empty one means a single row"`
+	Tables     []string          `json:"tables,omitempty" doc:"Those of a flattenJson node"`
+	Object     string            `json:"object,omitempty" doc:"What it loads or writes"`
+	Key        []string          `json:"key,omitempty" doc:"An output's key, if the definition or the export names one"`
+	Narrowed   []string          `json:"narrowed,omitempty" doc:"A shorter key for an output: its grain, less the fields that the others fix"`
+	Unbuilt    string            `json:"unbuilt,omitempty" doc:"An object behind it that must be run before it can be previewed"`
 	// Rows yields Fields. It is nil if they are not known.
 	Rows plan.Node `json:"-"`
 }
@@ -54,7 +55,7 @@ func NewDraft(t *project.Transform, catalog step.Catalog) (*Draft, []project.Pro
 		c.compileNodes([]*node{n})
 		described := &DraftNode{
 			Definition: g.placeOf(n.definition), ID: n.id, Unused: i >= len(g.nodes),
-			Fields: []schema.Field{}, Faults: []string{}, Warnings: []string{}, Grain: [][]string{},
+			Fields: []schema.Field{}, Faults: []string{}, Warnings: []string{}, Problems: []project.Problem{}, Grain: [][]string{},
 		}
 		f, compiled := c.frames[n]
 		described.Waiting = !compiled && len(c.problems) == 0
@@ -78,7 +79,7 @@ func NewDraft(t *project.Transform, catalog step.Catalog) (*Draft, []project.Pro
 		d.noteNew(drafted[writers[0]], c.problems...)
 	}
 	for _, problem := range g.checkTargets() {
-		isMeant := func(n *DraftNode) bool { return strings.HasPrefix(problem.Message, prefixFor(n)) }
+		isMeant := func(n *DraftNode) bool { return n.ID == problem.Node }
 		d.noteNew(first(d.Nodes, isMeant), problem)
 	}
 	return d, nil
@@ -93,8 +94,6 @@ func (g *Graph) placeOf(definition *export.Definition) int {
 	return 0
 }
 
-func prefixFor(n *DraftNode) string { return "node " + n.ID + ": " }
-
 // noteNew is note for the problems that are on no node yet.
 func (d *Draft) noteNew(n *DraftNode, problems ...project.Problem) {
 	for _, problem := range problems {
@@ -107,10 +106,11 @@ func (d *Draft) noteNew(n *DraftNode, problems ...project.Problem) {
 func (d *Draft) note(n *DraftNode, problems ...project.Problem) {
 	for _, problem := range problems {
 		d.Problems = append(d.Problems, problem)
-		if message := strings.TrimPrefix(problem.Message, prefixFor(n)); problem.Warning {
-			n.Warnings = append(n.Warnings, message)
+		problem.Message = strings.TrimPrefix(problem.Message, "node "+n.ID+": ")
+		if n.Problems = append(n.Problems, problem); problem.Warning {
+			n.Warnings = append(n.Warnings, problem.Message)
 		} else {
-			n.Faults = append(n.Faults, message)
+			n.Faults = append(n.Faults, problem.Message)
 		}
 	}
 }

@@ -37,7 +37,7 @@ func sqlFilter(s *site) frame {
 }
 
 func (s *site) predicate(text string) plan.Expr {
-	return s.check(plan.Condition(plan.BatchFormula, s.bind(s.input(), "the condition", text, nil)))
+	return s.check(plan.Condition(plan.BatchFormula, s.bind(s.input(), "", text, nil)))
 }
 
 // operator is a test that holds if it does for any operand, or the negation of that.
@@ -76,7 +76,7 @@ func (s *site) term(column *plan.Column, term *export.Value) plan.Expr {
 	var tests []plan.Expr
 	switch {
 	case len(operands) < op.operands:
-		s.failf("%s on %s needs a value in \"operands\"", term.Get("operator").Text(), column.Name)
+		s.failAs(project.MissingOperand, column.Name, "%s on %s needs a value in \"operands\"", term.Get("operator").Text(), column.Name)
 	case op.test == "is_null":
 		tests = append(tests, plan.IsNull(column))
 	case op.test == "range":

@@ -29,7 +29,7 @@ func (s *site) addFormulas(windowOf func(*frame) *bind.ImplicitWindow) frame {
 		if name == "" || text == "" {
 			continue
 		}
-		value := s.bind(&f, "the formula for "+name, text, windowOf(&f))
+		value := s.bind(&f, name, text, windowOf(&f))
 		if column, ok := value.(*plan.Column); ok {
 			s.survey.note(f.rows, column, s.declaredType(definition.Get("type", "businessType")))
 		}
@@ -39,8 +39,8 @@ func (s *site) addFormulas(windowOf func(*frame) *bind.ImplicitWindow) frame {
 	return f
 }
 
-// bind reads a formula, and extends the frame's rows with what it needs.
-func (s *site) bind(f *frame, what, text string, window *bind.ImplicitWindow) plan.Expr {
+// bind reads a formula, and extends the frame's rows with what it needs. A filter's has no field name.
+func (s *site) bind(f *frame, fieldName, text string, window *bind.ImplicitWindow) plan.Expr {
 	syntax, _ := sql.ParseExpr(text, plan.BatchFormula) // bind reports a fault
 	if f.open {
 		Inspect(syntax, func(part sql.Node) {
@@ -57,10 +57,8 @@ func (s *site) bind(f *frame, what, text string, window *bind.ImplicitWindow) pl
 		standIn = plan.Empty(f.rows.Columns())
 		rows, value, err = bind.Expr(text, standIn, options)
 	}
-	if within, ok := errors.AsType[*sql.Error](err); ok {
-		return s.failf("%s, at line %d, column %d: %s", what, within.Line, within.Column, within.Message)
-	} else if err != nil {
-		return s.failf("%s: %v", what, err)
+	if err != nil {
+		return s.fail(s.formulaFault(fieldName, err))
 	}
 	s.survey.noteFormula(*f, syntax, value)
 	input := f.rows
@@ -126,4 +124,18 @@ func (s *site) orElse(value plan.Expr, fallback *export.Value) plan.Expr {
 		return value
 	}
 	return s.call("coalesce", value, s.cast(s.constant(fallback, value.Type()), value.Type()))
+}
+
+func (s *site) formulaFault(fieldName string, err error) project.Problem {
+	what, within := "the condition", project.Within{Message: err.Error()}
+	if fieldName != "" {
+		what = "the formula for " + fieldName
+	}
+	if placed, ok := errors.AsType[*sql.Error](err); ok {
+		within = project.Within{Line: placed.Line, Column: placed.Column, Message: placed.Message}
+		what += fmt.Sprintf(", at line %d, column %d", within.Line, within.Column)
+	}
+	problem := s.faultf(s.node, "%s: %s", what, within.Message).As(project.BadFormula, fieldName)
+	problem.Within = within
+	return problem
 }

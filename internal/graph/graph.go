@@ -85,7 +85,9 @@ func bodiesOf(definition export.Definition) []*export.Value {
 func (g *Graph) at(line int) project.Position { return project.Position{File: g.file, Line: line} }
 
 func (g *Graph) faultf(n *node, format string, args ...any) project.Problem {
-	return project.Faultf(g.at(n.body.Line), "node %s: %s", n.id, fmt.Sprintf(format, args...))
+	problem := project.Faultf(g.at(n.body.Line), "node %s: %s", n.id, fmt.Sprintf(format, args...))
+	problem.Node = n.id
+	return problem
 }
 
 func (g *Graph) warningf(n *node, format string, args ...any) project.Problem {
@@ -131,7 +133,7 @@ func (l *linker) link(definition *export.Definition) {
 	}
 	used := len(l.nodes)
 	if used == before {
-		l.problems = append(l.problems, project.Faultf(l.at(definition.Nodes.Line), "the graph has no output; add an outputD360 or save node"))
+		l.problems = append(l.problems, project.Faultf(l.at(definition.Nodes.Line), "the graph has no output; add an outputD360 or save node").As(project.NoOutput, ""))
 	}
 	for _, n := range nodes { // a cycle is a fault even where nothing reads it
 		l.visit(n)

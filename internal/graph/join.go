@@ -70,7 +70,7 @@ func (s *site) pair(keyed bool, leftPrefix, rightPrefix string) pairing {
 	if keyed {
 		leftKeys, rightKeys = s.columns(left, s.parameters.Get("leftKeys").Names()), s.columns(right, s.parameters.Get("rightKeys").Names())
 		if len(leftKeys) == 0 || len(leftKeys) != len(rightKeys) {
-			s.failf("it has %d leftKeys and %d rightKeys; give the same number of each, at least one", len(leftKeys), len(rightKeys))
+			s.failAs(project.UnmatchedKeys, "", "it has %d leftKeys and %d rightKeys; give the same number of each, at least one", len(leftKeys), len(rightKeys))
 		}
 	}
 	p := pairing{left: *left, right: right.fresh(rightPrefix)}

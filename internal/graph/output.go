@@ -217,7 +217,7 @@ func (s *site) overlay(earlier, later frame, t target) frame {
 	key := t.shape.Key.Values()
 	if len(key) == 0 {
 		if s.survey == nil {
-			s.failf("%s is also written by node %s, so it needs a key to merge them by; %s", t.name, t.writer.id, keyAdvice(t.name))
+			s.failAs(project.NoKey, "", "%s is also written by node %s, so it needs a key to merge them by; %s", t.name, t.writer.id, keyAdvice(t.name))
 		}
 		return later
 	}
@@ -251,7 +251,7 @@ func (s *site) deriveKey(t *target, f frame) frame {
 		return f.with(field{schema.JoinedKey, s.joinedIdentity(f)})
 	default:
 		if t.keyless = true; s.survey == nil {
-			s.failf("the file does not name the key of %s, and none follows from the graph; %s. Its fields are %s", t.name, keyAdvice(t.name), someOf(f.names()))
+			s.failAs(project.NoKey, "", "the file does not name the key of %s, and none follows from the graph; %s. Its fields are %s", t.name, keyAdvice(t.name), someOf(f.names()))
 		}
 	}
 	return f

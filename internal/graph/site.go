@@ -77,8 +77,16 @@ func (s *site) input() *frame { return s.inputs[0] }
 const mostFaults = 10
 
 func (s *site) failf(format string, args ...any) plan.Expr {
-	s.failed = true
-	if problem := s.faultf(s.node, format, args...); s.reported < mostFaults && !slices.Contains(s.problems, problem) {
+	return s.fail(s.faultf(s.node, format, args...))
+}
+
+// failAs is failf for a fault that has a code.
+func (s *site) failAs(code project.Code, about, format string, args ...any) {
+	s.fail(s.faultf(s.node, format, args...).As(code, about))
+}
+
+func (s *site) fail(problem project.Problem) plan.Expr {
+	if s.failed = true; s.reported < mostFaults && !slices.Contains(s.problems, problem) {
 		s.problems = append(s.problems, problem)
 		s.reported++
 	}
@@ -93,7 +101,7 @@ func (s *site) warnf(format string, args ...any) {
 func (s *site) required(in *export.Value, key string) string {
 	text := in.Get(key).Name()
 	if text == "" {
-		s.failf("%q is missing", key)
+		s.failAs(project.MissingParameter, key, "%q is missing", key)
 	}
 	return text
 }
@@ -126,7 +134,7 @@ func (s *site) column(f *frame, name string) *plan.Column {
 		*f = f.with(field{name, plan.Null(schema.Text)})
 		return f.find(name)
 	case s.reported < mostFaults:
-		s.failf("unknown field %q%s", name, suggest(name, f.names()))
+		s.failAs(project.UnknownField, name, "unknown field %q%s", name, suggest(name, f.names()))
 	}
 	return plan.NewColumn(name, schema.Null)
 }

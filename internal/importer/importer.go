@@ -164,7 +164,7 @@ func (im *importer) check(ctx context.Context) error {
 	for _, definition := range im.report.Definitions {
 		before := len(im.report.ToSupply)
 		for _, problem := range problems {
-			if !problem.Warning && strings.HasPrefix(problem.Message, fmt.Sprintf("%s %s:", definition.Kind, definition.Name)) {
+			if !problem.Warning && problem.Subject == fmt.Sprintf("%s %s", definition.Kind, definition.Name) {
 				im.supplyf("%s", problem.Message)
 			}
 		}

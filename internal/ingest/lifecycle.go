@@ -24,15 +24,15 @@ func (s *Stream) pendingSource(past *ledger, state lake.StepState, full bool) (*
 	w, now := &Work{past: past, link: &last, revision: state.Revision, Full: true}, s.wiring.described
 	switch {
 	case past.Definition == nil:
-		w.Reason = "first load"
+		w.makeFull(step.FirstBuild)
 	case last.Subject == s.wiring.subject && s.fieldsChangedSince(last.Described):
 		w.Reason = "the source's fields changed"
 	case !past.Definition.equal(s.definition) || last.Described == nil:
-		w.Reason = "the definition changed"
+		w.makeFull(step.DefinitionChanged)
 	case full:
-		w.Reason = "asked for with --full"
+		w.makeFull(step.Forced)
 	case now.Identity != last.Described.Identity:
-		w.Reason = "the source was altered or replaced"
+		w.makeFull(step.Replaced)
 	case last.Reload != "":
 		w.Reason = last.Reload
 	default:
@@ -56,6 +56,7 @@ type Reading struct {
 	// Full is set for a snapshot. Reason is empty if the source gave nothing.
 	Full   bool
 	Reason string
+	Cause  step.Cause
 	// Follows is set when the stream can be followed from here.
 	Follows bool
 	link    link

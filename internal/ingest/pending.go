@@ -19,6 +19,8 @@ type Work struct {
 	// Full is set when the whole object is written or compared, not only the rows of some keys.
 	Full   bool
 	Reason string
+	// Cause is set when the work is full for more than its new rows.
+	Cause step.Cause
 	// Stamps holds state values that spare later runs from hashing unchanged files. Stage includes them in its
 	// Outcome; for empty work, commit them alone.
 	Stamps map[string]string
@@ -43,6 +45,15 @@ type Work struct {
 	revision int64
 	// foreignJobs go on into the next receipt.
 	foreignJobs []appliedJob
+}
+
+var fullReasons = map[step.Cause]string{
+	step.FirstBuild: "first load", step.DefinitionChanged: "the definition changed", step.Forced: "asked for with --full",
+	step.Replaced: "the source was altered or replaced",
+}
+
+func (w *Work) makeFull(cause step.Cause) {
+	w.Full, w.Cause, w.Reason = true, cause, fullReasons[cause]
 }
 
 // Empty reports whether the object is up to date.
@@ -101,13 +112,13 @@ func (s *Stream) Pending(ctx context.Context, state lake.StepState, full bool) (
 
 	switch before := past.Definition; {
 	case before == nil:
-		w.Full, w.Reason = true, "first load"
+		w.makeFull(step.FirstBuild)
 	case !before.equal(s.definition) && s.onlyGainedColumns(before):
 		w.Full, w.Reason = true, strings.TrimPrefix(w.Reason+", with new columns", ", with ")
 	case !before.equal(s.definition):
-		w.Full, w.Reason = true, "the definition changed"
+		w.makeFull(step.DefinitionChanged)
 	case full:
-		w.Full, w.Reason = true, "asked for with --full"
+		w.makeFull(step.Forced)
 	case w.Reason == "":
 		w.Reason = cmp.Or(w.Waiting, "no new files")
 		return w, nil

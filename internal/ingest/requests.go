@@ -107,11 +107,13 @@ func (s *Stream) pendingRequests(past *ledger, state lake.StepState, full bool) 
 	}
 	switch before := past.Definition; {
 	case before == nil:
-		w.Full, w.Reason = true, "first load"
+		w.makeFull(step.FirstBuild)
 	case !before.equal(s.definition):
-		w.Full, w.Reason, w.edit = true, "the definition changed", s.planEdit(past, nil, full)
+		w.makeFull(step.DefinitionChanged)
+		w.edit = s.planEdit(past, nil, full)
 	case full:
-		w.Full, w.Reason, w.edit = true, "asked for with --full", s.planEdit(past, nil, full)
+		w.makeFull(step.Forced)
+		w.edit = s.planEdit(past, nil, full)
 	case w.job != "":
 		w.Reason = "bulk job " + w.job
 	case len(w.pending) > 0:

@@ -20,8 +20,7 @@ func (p *Pipeline) Check(ctx context.Context, data360 bool) (problems []project.
 		for _, n := range g.nodes {
 			if data360 && n.isReady() {
 				for _, note := range p.refusals(g, n) {
-					note.Message = n.label() + ": " + note.Message
-					problems = append(problems, note)
+					problems = append(problems, note.Of(n.label()))
 				}
 			}
 		}

@@ -31,14 +31,12 @@ const (
 	smallRowCost   = 25 // the same, for a change that stays in memory
 )
 
-const clockMoved = "the clock moved"
-
 // situation is everything that decides what a derived step does.
 type situation struct {
 	refresh string
 	forced  bool
-	// outdated says why the stored result cannot be built upon, if it cannot.
-	outdated string
+	// outdated is the rebuild that is due because the stored result cannot be built upon, or nil.
+	outdated *decision
 	inputs   []inputChange
 	clock    step.ClockEffect
 	// stored counts the rows of the step's outputs and state.
@@ -54,6 +52,7 @@ type inputChange struct {
 
 type decision struct {
 	mode   Mode
+	cause  step.Cause
 	reason string
 }
 
@@ -66,39 +65,46 @@ func (s situation) totals() (rows, changed int64) {
 
 func decide(s situation) decision {
 	switch {
-	case s.outdated != "":
-		return decision{Full, s.outdated}
+	case s.outdated != nil:
+		return *s.outdated
 	case s.forced:
-		return decision{Full, "asked for with --full"}
+		return decision{Full, step.Forced, "asked for with --full"}
 	}
-	var causes []string
-	obstacle := s.clock.Rebuild
+	var changes []string
+	cause, obstacle := step.ClockMoved, decision{Full, step.ClockMoved, s.clock.Rebuild}
 	for _, input := range s.inputs {
 		if input.feedGone {
-			obstacle = fmt.Sprintf("the changes to %s since the last run are no longer kept", input.name)
+			obstacle = decision{Full, step.FeedGone, fmt.Sprintf("the changes to %s since the last run are no longer kept", input.name)}
 		}
 		if input.moved {
-			causes = append(causes, fmt.Sprintf("%s changed in %s", render.Counted(input.changed, "row"), input.name))
+			cause, changes = step.InputChanged, append(changes, fmt.Sprintf("%s changed in %s", render.Counted(input.changed, "row"), input.name))
 		}
 	}
 	if s.clock.Moved {
-		causes = append(causes, clockMoved)
+		changes = append(changes, "the clock moved")
 	}
-	cause := strings.Join(causes, ", ")
+	reason := strings.Join(changes, ", ")
 	rows, changed := s.totals()
 	switch {
-	case cause == "":
-		return decision{Skipped, "nothing changed"}
-	case obstacle != "" && s.refresh == project.Incremental:
-		return decision{Failed, fmt.Sprintf("it has refresh: incremental, but must be rebuilt, because %s; run it with --full, or set refresh: auto", obstacle)}
-	case obstacle != "":
-		return decision{Full, obstacle}
+	case len(changes) == 0:
+		return unchanged
+	case obstacle.reason != "" && s.refresh == project.Incremental:
+		return decision{Failed, obstacle.cause,
+			fmt.Sprintf("it has refresh: incremental, but must be rebuilt, because %s; run it with --full, or set refresh: auto", obstacle.reason)}
+	case obstacle.reason != "":
+		return obstacle
 	case s.refresh == project.Full:
-		return decision{Full, cause + ", and it has refresh: full"}
+		return decision{Full, step.AlwaysFull, reason + ", and it has refresh: full"}
 	case s.refresh != project.Incremental && changed >= leastRowsToRebuild && costOfChange(changed) > rows+s.stored*storedRowCost:
-		return decision{Full, cause + ", so a rebuild is cheaper"}
+		return decision{Full, step.RebuildCheaper, reason + ", so a rebuild is cheaper"}
 	}
-	return decision{Incremental, cause}
+	return decision{Incremental, cause, reason}
+}
+
+var unchanged = decision{mode: Skipped, reason: "nothing changed"}
+
+func (s situation) edited() bool {
+	return s.outdated != nil && s.outdated.cause == step.DefinitionChanged
 }
 
 func costOfChange(rows int64) int64 {

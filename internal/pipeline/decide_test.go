@@ -28,7 +28,7 @@ func TestDecide(t *testing.T) {
 		{"a tenth, with a large result", situation{inputs: changed(1e5, 1e6), stored: 1e6}, Incremental, "100,000"},
 		{"cost is no reason to fail", situation{refresh: project.Incremental, inputs: changed(5000, 6000)}, Incremental, "5,000"},
 		{"refresh: full", situation{refresh: project.Full, inputs: changed(1, 9)}, Full, "refresh: full"},
-		{"edited", situation{refresh: project.Incremental, outdated: "edited"}, Full, "edited"},
+		{"edited", situation{refresh: project.Incremental, outdated: &decision{Full, step.DefinitionChanged, "edited"}}, Full, "edited"},
 		{"forced", situation{refresh: project.Incremental, forced: true, inputs: gone}, Full, "--full"},
 		{"feed gone", situation{inputs: gone}, Full, "no longer kept"},
 		{"feed gone, no rebuild allowed", situation{refresh: project.Incremental, inputs: gone}, Failed, "--full"},

@@ -25,8 +25,6 @@ const (
 	inputKeyPrefix = "step.input." // the identity of each input and of the fields read from it
 )
 
-const definitionChanged = "the definition changed"
-
 // errNotYet marks an input that cannot be read until its own step has run.
 var errNotYet = errors.New("waits")
 
@@ -67,25 +65,25 @@ func identityOf(table *lake.Table, input step.Input) string {
 }
 
 // outdated says why what the step stored cannot be built upon, if it cannot.
-func (a *attempt) outdated(env *step.Env) string {
+func (a *attempt) outdated(env *step.Env) *decision {
 	switch stored := env.State.Values[fingerprintKey]; {
 	case stored == "":
-		return "first build"
+		return &decision{Full, step.FirstBuild, "first build"}
 	case stored != a.Operator.Fingerprint():
-		return definitionChanged
+		return &decision{Full, step.DefinitionChanged, "the definition changed"}
 	}
 	for _, output := range a.tables {
 		if table := env.View.Table(output.Name); table == nil || table.Writer != a.ID() {
-			return fmt.Sprintf("%s was dropped, or written by another definition", output.Name)
+			return &decision{Full, step.Replaced, fmt.Sprintf("%s was dropped, or written by another definition", output.Name)}
 		}
 	}
 	for _, input := range a.Operator.Inputs() {
 		name := input.Table.Name
 		if table := env.Input(name); table != nil && env.State.Values[inputKeyPrefix+name.ID()] != identityOf(table, input) {
-			return fmt.Sprintf("%s, or a field of it, was replaced", name)
+			return &decision{Full, step.Replaced, fmt.Sprintf("%s, or a field of it, was replaced", name)}
 		}
 	}
-	return ""
+	return nil
 }
 
 // spareLoadedRows keeps a definition from replacing what a removed stream loaded, which may be the only copy.
@@ -105,7 +103,7 @@ func (a *attempt) survey(ctx context.Context, env *step.Env) (situation, error) 
 	if err := a.spareLoadedRows(env.View); err != nil {
 		return s, err
 	}
-	if keeper, keeps := a.Operator.(step.Keeper); keeps && s.outdated == definitionChanged {
+	if keeper, keeps := a.Operator.(step.Keeper); keeps && s.edited() {
 		if err := keeper.CheckEdit(env.View, a.gate); err != nil {
 			return s, err
 		}
@@ -117,7 +115,7 @@ func (a *attempt) survey(ctx context.Context, env *step.Env) (situation, error) 
 			}
 		}
 	}
-	if s.outdated == "" {
+	if s.outdated == nil {
 		s.clock = a.Operator.Clock(env.Before, env.Now)
 	}
 	for _, input := range a.Operator.Inputs() {
@@ -125,7 +123,7 @@ func (a *attempt) survey(ctx context.Context, env *step.Env) (situation, error) 
 		change := inputChange{name: name.Object}
 		if table, cursor := env.Input(name), env.State.Cursors[name.ID()]; table != nil {
 			change.rows, change.moved = table.Rows, table.Version != cursor
-			if change.moved && s.outdated == "" {
+			if change.moved && s.outdated == nil {
 				var err error
 				change.changed, err = table.FeedRows(ctx, cursor)
 				if change.feedGone = errors.Is(err, lake.ErrExpired); err != nil && !change.feedGone {
@@ -160,12 +158,11 @@ func (a *attempt) derive(ctx context.Context, view *lake.View) error {
 	if err != nil {
 		return err
 	}
-	decision := decide(situation)
-	if a.report.Mode, a.report.Reason = decision.mode, decision.reason; a.behind != "" {
+	if a.report.follow(decide(situation)); a.behind != "" {
 		a.report.Reason += "; consent passes, with the last good state of " + a.behind
 	}
 	a.report.InputRows, _ = situation.totals()
-	if a.superseded(situation.outdated == definitionChanged) {
+	if a.superseded(situation.edited()) {
 		return nil
 	}
 	if premises := a.premises(); a.report.Mode == Skipped && premises != env.State.Values[premisesKey] {

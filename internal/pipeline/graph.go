@@ -126,8 +126,7 @@ func (p *Pipeline) compileDeclared(declared []*node, problems []project.Problem,
 		}
 		n.problems = slices.Concat(n.problems, p.sparkProblems(n), n.refreshProblems())
 		for _, problem := range n.problems {
-			problem.Message = n.label() + ": " + problem.Message
-			g.problems = append(g.problems, problem)
+			g.problems = append(g.problems, problem.Of(n.label()))
 		}
 	}
 	g.stack = nil

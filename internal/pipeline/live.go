@@ -145,7 +145,7 @@ func (a *attempt) restsUntilWake(ctx context.Context, env *step.Env, s situation
 		return false, nil
 	}
 	a.clockWake = soonestClockWake // while its inputs change it runs anyway, so the search can wait
-	if s.outdated != "" || slices.ContainsFunc(s.inputs, func(input inputChange) bool { return input.moved }) {
+	if s.outdated != nil || slices.ContainsFunc(s.inputs, func(input inputChange) bool { return input.moved }) {
 		return false, nil
 	}
 	wake := step.NextMidnight(env.Before)
@@ -159,6 +159,7 @@ func (a *attempt) restsUntilWake(ctx context.Context, env *step.Env, s situation
 	if err != nil || !wake.After(env.Now) {
 		return false, err
 	}
-	a.report.Mode, a.report.Reason, a.clockWake = Skipped, "nothing changed", wake.Sub(env.Now)
+	a.report.follow(unchanged)
+	a.clockWake = wake.Sub(env.Now)
 	return true, nil
 }

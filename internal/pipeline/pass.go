@@ -84,7 +84,11 @@ func (a *attempt) commit(ctx context.Context, commit lake.Commit, last bool) (er
 			_, err = a.prepareDeliveries(ctx, activate.Keys, named(write.Name))
 		}
 	}
-	if commit.Step = a.ID(); err == nil {
+	switch commit.Step = a.ID(); {
+	case err != nil:
+	case a.desk == nil:
+		err = a.lake.Commit(ctx, commit)
+	default:
 		err = a.desk.use(ctx, func(pass *lake.Pass) error {
 			return pass.Add(ctx, commit, func(err error) {
 				if err != nil {

@@ -136,9 +136,8 @@ func (a *attempt) foreseeDerived(ctx context.Context, view *lake.View) error {
 			return nil
 		}
 	}
-	decision := decide(s)
-	a.report.Mode, a.report.Reason = decision.mode, decision.reason
-	switch rows, changed := s.totals(); decision.mode {
+	a.report.follow(decide(s))
+	switch rows, changed := s.totals(); a.report.Mode {
 	case Full:
 		a.report.RowsRead = rows
 	case Incremental:

@@ -12,17 +12,18 @@ import (
 
 // StepReport is what one step did, or would do.
 type StepReport struct {
-	Name     string    `json:"name"`
-	Kind     step.Kind `json:"kind"`
-	Mode     Mode      `json:"mode"`
-	Reason   string    `json:"reason"`
-	Engine   string    `json:"engine"`
-	RowsRead int64     `json:"rows_read"`
-	Inserted int64     `json:"inserted"`
-	Updated  int64     `json:"updated"`
-	Deleted  int64     `json:"deleted"`
-	Rejected int64     `json:"rejected"`
-	Seconds  float64   `json:"seconds"`
+	Name     string     `json:"name"`
+	Kind     step.Kind  `json:"kind"`
+	Mode     Mode       `json:"mode"`
+	Reason   string     `json:"reason"`
+	Cause    step.Cause `json:"cause,omitempty" enum:"first_build,definition_changed,forced,refresh_full,rebuild_cheaper,feed_gone,replaced,input_changed,clock_moved,source_unchanged"`
+	Engine   string     `json:"engine"`
+	RowsRead int64      `json:"rows_read"`
+	Inserted int64      `json:"inserted"`
+	Updated  int64      `json:"updated"`
+	Deleted  int64      `json:"deleted"`
+	Rejected int64      `json:"rejected"`
+	Seconds  float64    `json:"seconds"`
 	// InputRows is the size of everything that the step reads, changed or not.
 	InputRows int64 `json:"input_rows,omitempty"`
 	// Delivered counts the rows or events sent out of Tarn.
@@ -44,6 +45,8 @@ func (s StepReport) Changed() int64 { return s.Inserted + s.Updated + s.Deleted 
 
 // Worked reports whether the step ran to its end.
 func (s StepReport) Worked() bool { return s.Mode == Full || s.Mode == Incremental }
+
+func (s *StepReport) follow(d decision) { s.Mode, s.Cause, s.Reason = d.mode, d.cause, d.reason }
 
 func (s *StepReport) count(writes []*lake.Staged) {
 	for _, write := range writes {

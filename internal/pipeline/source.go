@@ -72,7 +72,7 @@ func (a *attempt) loadSource(ctx context.Context, view *lake.View) error {
 	if err == nil {
 		work, err = a.stream.Pending(ctx, state, a.forced())
 	}
-	if err == nil && (a.follow.follower != nil || !a.superseded(work.Reason == definitionChanged)) {
+	if err == nil && (a.follow.follower != nil || !a.superseded(work.Cause == step.DefinitionChanged)) {
 		err = a.withSession(func(session engine.Session) error {
 			if a.follow.follower != nil {
 				return a.drain(ctx, a.ingestEnv(view, session), work, state)
@@ -92,7 +92,7 @@ func (a *attempt) catchUp(ctx context.Context, env ingest.Env, work *ingest.Work
 	if err != nil {
 		return err
 	}
-	read.Warnings = append(a.follow.warnings, read.Warnings...)
+	read.Cause, read.Warnings = work.Cause, append(a.follow.warnings, read.Warnings...)
 	if read.Reason == "" && a.automatic && (!a.follow.settled || len(read.Warnings) > 0) {
 		read.Reason = "caught up: no changes at the source" // so that the history has it
 	}
@@ -115,11 +115,11 @@ func (a *attempt) catchUp(ctx context.Context, env ingest.Env, work *ingest.Work
 func (a *attempt) commitReading(ctx context.Context, read *ingest.Reading, state lake.StepState) error {
 	switch a.report.Reason = read.Reason; {
 	case read.Full:
-		a.report.Mode = Full
+		a.report.Mode, a.report.Cause = Full, cmp.Or(read.Cause, step.Replaced)
 	case read.Reason != "":
-		a.report.Mode = Incremental
+		a.report.Mode, a.report.Cause = Incremental, step.InputChanged
 	default:
-		a.report.Reason = noChanges
+		a.report.Cause, a.report.Reason = step.SourceUnchanged, "no changes at the source"
 	}
 	a.report.RowsRead, a.report.InputRows, a.report.Rejected, a.report.Warnings = read.RowsRead, read.RowsRead, read.Rejected, read.Warnings
 	if a.report.count(read.Writes); len(read.Set) == 0 && len(read.Writes) == 0 {
@@ -136,5 +136,3 @@ func (a *attempt) polled() bool {
 func (s *Step) ReadsLike(other *Step) bool {
 	return s.node.source != nil && reflect.DeepEqual(s.node.source, other.node.source)
 }
-
-const noChanges = "no changes at the source"

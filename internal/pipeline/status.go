@@ -102,7 +102,7 @@ func (p *Pipeline) Status(ctx context.Context) ([]ObjectStatus, error) {
 		if n.connects() {
 			status.Processing, status.Reason, err = p.processingOf(ctx, view, n)
 		}
-		status.ByClockOnly = staleByClockOnly(n, status, statuses)
+		status.ByClockOnly = staleByClockOnly(n, status, expected, statuses)
 		if rejects := view.Table(ingest.RejectsTable(n.Name)); rejects != nil && n.source != nil {
 			status.Rejected = rejects.Rows
 		}
@@ -150,7 +150,7 @@ func statusOf(n *node, expected StepReport, history []PastRun) ObjectStatus {
 	var last *StepReport
 	for _, run := range history {
 		for _, report := range run.Steps {
-			if step.ID(report.Kind, report.Name) != n.ID() || report.Mode == Skipped && report.Reason != noChanges {
+			if step.ID(report.Kind, report.Name) != n.ID() || report.Mode == Skipped && report.Cause != step.SourceUnchanged {
 				continue
 			}
 			if last == nil {
@@ -176,9 +176,7 @@ func statusOf(n *node, expected StepReport, history []PastRun) ObjectStatus {
 	return status
 }
 
-const inputStale = "an input is stale"
-
-func staleByClockOnly(n *node, status ObjectStatus, earlier []ObjectStatus) bool {
+func staleByClockOnly(n *node, status ObjectStatus, expected StepReport, earlier []ObjectStatus) bool {
 	if status.State != Stale || status.Paused || status.Schedule != project.OnChange {
 		return false
 	}
@@ -187,13 +185,17 @@ func staleByClockOnly(n *node, status ObjectStatus, earlier []ObjectStatus) bool
 	}
 	readsClocked := func(input ObjectStatus) bool { return input.ByClockOnly && n.reads(schema.ParseName(input.Object)) }
 	return !slices.ContainsFunc(earlier, holdsBack) &&
-		(status.Detail == clockMoved || status.Detail == inputStale && slices.ContainsFunc(earlier, readsClocked))
+		(expected.Mode == Incremental && expected.Cause == step.ClockMoved || awaitsInput(n, expected) && slices.ContainsFunc(earlier, readsClocked))
 }
 
-// staleness does not count the rows of files that have not been read.
+// awaitsInput reports whether a step has only changes to come, from files that have not been read.
+func awaitsInput(n *node, expected StepReport) bool {
+	return n.source == nil && expected.Mode == Incremental && expected.RowsRead == 0 && expected.Cause != step.ClockMoved
+}
+
 func staleness(n *node, expected StepReport) string {
-	if n.source == nil && expected.Mode == Incremental && expected.RowsRead == 0 && expected.Reason != clockMoved {
-		return inputStale
+	if awaitsInput(n, expected) {
+		return "an input is stale"
 	}
 	return expected.Reason
 }

@@ -24,9 +24,9 @@ func (a *attempt) pending(ctx context.Context, view *lake.View) (*ingest.Work, l
 	case work.Empty():
 		a.report.Reason = work.Reason
 	case work.Full:
-		a.report.Mode, a.report.Reason = Full, work.Reason
+		a.report.follow(decision{Full, cmp.Or(work.Cause, step.InputChanged), work.Reason})
 	default:
-		a.report.Mode, a.report.Reason = Incremental, work.Reason
+		a.report.follow(decision{Incremental, step.InputChanged, work.Reason})
 	}
 	return work, state, err
 }
@@ -54,7 +54,7 @@ func (a *attempt) load(ctx context.Context, view *lake.View) error {
 	if err == nil {
 		err = a.stream.Settle(state.Values)
 	}
-	if err != nil || a.superseded(work.Reason == definitionChanged) {
+	if err != nil || a.superseded(work.Cause == step.DefinitionChanged) {
 		return err
 	}
 	if work.Waiting != "" { // closing a file makes no event, so a scheduler must look again

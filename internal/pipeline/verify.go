@@ -91,8 +91,8 @@ func (a *attempt) lastInputs(ctx context.Context, view *lake.View) (env *step.En
 		return nil, "it has not been built", err
 	}
 	env = &step.Env{Lake: a.lake, View: view, Inputs: map[string]*lake.Table{}, State: state}
-	if reason := a.outdated(env); reason != "" {
-		return nil, reason + " since it last ran", nil
+	if rebuild := a.outdated(env); rebuild != nil {
+		return nil, rebuild.reason + " since it last ran", nil
 	}
 	if env.Now, err = time.Parse(time.RFC3339Nano, state.Values[timeKey]); err != nil {
 		return nil, "", err

@@ -26,7 +26,7 @@ type decoder struct {
 
 func (d *decoder) report(problem Problem) {
 	if d.subject != "" {
-		problem.Message = d.subject + ": " + problem.Message
+		problem = problem.Of(d.subject)
 	}
 	d.problems = append(d.problems, problem)
 }

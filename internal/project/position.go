@@ -22,47 +22,6 @@ func (p Position) String() string {
 	return fmt.Sprintf("%s:%d", p.File, p.Line)
 }
 
-// Problem is a fault in the definitions, or a warning about them.
-type Problem struct {
-	At      Position `json:"at"`
-	Message string   `json:"message"`
-	Warning bool     `json:"warning,omitempty"`
-}
-
-// Faultf makes a problem that stops its definition from running.
-func Faultf(at Position, format string, args ...any) Problem {
-	return Problem{At: at, Message: fmt.Sprintf(format, args...)}
-}
-
-// Warningf makes a problem that stops nothing.
-func Warningf(at Position, format string, args ...any) Problem {
-	return Problem{At: at, Message: fmt.Sprintf(format, args...), Warning: true}
-}
-
-func (p Problem) Error() string {
-	message := p.Message
-	if p.Warning {
-		message = "warning: " + message
-	}
-	if p.At.File == "" {
-		return message
-	}
-	return p.At.String() + ": " + message
-}
-
-// HasFaults reports whether any problem is more than a warning.
-func HasFaults(problems []Problem) bool {
-	return slices.ContainsFunc(problems, func(p Problem) bool { return !p.Warning })
-}
-
-// SortProblems orders problems by file and line, with the main file first.
-func SortProblems(problems []Problem) {
-	slices.SortStableFunc(problems, func(a, b Problem) int {
-		return cmp.Or(cmp.Compare(strings.Count(a.At.File, "/"), strings.Count(b.At.File, "/")),
-			cmp.Compare(a.At.File, b.At.File), cmp.Compare(a.At.Line, b.At.Line))
-	})
-}
-
 // Text is a name, a formula or SQL, with the place of its first character. The zero value is "not given".
 type Text struct {
 	Value string

@@ -63,6 +63,11 @@ func (b *builder) faultf(at project.Position, format string, args ...any) {
 	b.problems = append(b.problems, project.Faultf(at, format, args...))
 }
 
+// lacksf reports a setting that the object needs.
+func (b *builder) lacksf(code project.Code, format string, args ...any) {
+	b.problems = append(b.problems, project.Faultf(b.At, format, args...).As(code, ""))
+}
+
 func (b *builder) fields() (fields []schema.Field) {
 	for _, column := range b.rows.Columns() {
 		field := schema.Field{Name: schema.PlainField(column.Name), Type: column.T, References: b.References[schema.FieldID(column.Name)]}
@@ -113,7 +118,7 @@ func (b *builder) key() (names []string, nullable bool) {
 	case len(key) > 0:
 		b.problems = append(b.problems, keyWarnings(b.rows, key, b.facts, b.Name, b.Shape.Key[0].At)...)
 	case len(derived) == 0:
-		b.faultf(b.At, "no key for %s follows from the query; select the sources' keys%s, or add key: with the columns that tell rows apart", b.Name, qualifierAdvice(b.rows))
+		b.lacksf(project.NoKey, "no key for %s follows from the query; select the sources' keys%s, or add key: with the columns that tell rows apart", b.Name, qualifierAdvice(b.rows))
 	default:
 		key = derived[0]
 		nullable = len(key) == 1 && !b.facts.NeverNull(b.rows, key[0])
@@ -148,7 +153,7 @@ func qualifierAdvice(rows plan.Node) string {
 func (b *builder) eventTime() string {
 	if !b.Shape.EventTime.IsSet() {
 		if b.Shape.Category == schema.Engagement {
-			b.faultf(b.At, "%s is an engagement object, so it needs event_time: with a date or datetime column", b.Name)
+			b.lacksf(project.NoEventTime, "%s is an engagement object, so it needs event_time: with a date or datetime column", b.Name)
 		}
 		return ""
 	}
@@ -183,7 +188,7 @@ func (b *builder) qualify(table *schema.Table) plan.Node {
 	case qualifier.Value != "":
 		value = plan.Text(qualifier.Value)
 	case b.Name.Layer == schema.Model:
-		b.faultf(b.At, "%s is a model object, so it needs qualifier: TEXT or qualifier: {field: F} to say whose ids it holds", b.Name)
+		b.lacksf(project.NoQualifier, "%s is a model object, so it needs qualifier: TEXT or qualifier: {field: F} to say whose ids it holds", b.Name)
 	}
 	if value != nil {
 		others := slices.DeleteFunc(slices.Clone(rows.Columns()), func(c *plan.Column) bool { return c == selected })

@@ -142,10 +142,10 @@ func (s standing) history(t *project.Transform) (history []route.Object) {
 	return history
 }
 
-// fullReasons gives Data 360's code for the words in a rebuild's reason. Tarn's own words go beside it.
-var fullReasons = [][2]string{
-	{"first build", "NoRecentFullRun"}, {"definition", "BtDefinitionChanged"}, {"--full", "NotAScheduledRun"},
-	{"refresh: full", "IncrementalModeDisabled"}, {"cheaper", "TooManyChangesInSrcObject"}, {"no longer kept", "FullSyncInSrcObject"},
+// fullReasons gives Data 360's code for the cause of a rebuild. Tarn's own words go beside it.
+var fullReasons = map[step.Cause]string{
+	step.FirstBuild: "NoRecentFullRun", step.DefinitionChanged: "BtDefinitionChanged", step.Forced: "NotAScheduledRun",
+	step.AlwaysFull: "IncrementalModeDisabled", step.RebuildCheaper: "TooManyChangesInSrcObject", step.FeedGone: "FullSyncInSrcObject",
 }
 
 func pastRun(run pipeline.PastRun, report pipeline.StepReport, defined pipeline.Defined) route.Object {
@@ -164,12 +164,8 @@ func pastRun(run pipeline.PastRun, report pipeline.StepReport, defined pipeline.
 	case report.Mode == pipeline.Incremental:
 		entry["runMode"], entry["runModeParameters"] = "Incremental", []string{report.Reason}
 	default:
-		entry["runMode"], entry["runModeParameters"], entry["runModeReason"] = "Full", []string{report.Reason}, "NodesRequireFullRun"
-		for _, reason := range fullReasons {
-			if strings.Contains(report.Reason, reason[0]) {
-				entry["runModeReason"] = reason[1]
-			}
-		}
+		entry["runMode"], entry["runModeParameters"] = "Full", []string{report.Reason}
+		entry["runModeReason"] = cmp.Or(fullReasons[report.Cause], "NodesRequireFullRun")
 	}
 	outputs := []route.Object{}
 	for _, table := range defined.Writes {

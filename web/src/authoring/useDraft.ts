@@ -60,8 +60,10 @@ function useCheck(section: Section, name: string, content: Content | undefined) 
     live: "definitions",
   });
   const report = typed === "" ? undefined : query.data;
-  const label = /^(transform|mapping|identity|insight|segment|activation) \S+: /;
-  const own = (report?.own ?? []).map((problem) => ({ ...problem, message: problem.message.replace(label, "") }));
+  const own = (report?.own ?? []).map((problem) => ({
+    ...problem,
+    message: problem.subject ? problem.message.slice(`${problem.subject}: `.length) : problem.message,
+  }));
   const faulty = own.some((problem) => !problem.warning);
   return {
     own,

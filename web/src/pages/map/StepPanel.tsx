@@ -1,5 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
-import { Pause, Pencil, Play, X } from "lucide-react";
+import { Pause, Pencil, Play, Square, X } from "lucide-react";
 import { Link } from "react-router";
 import { api, useDefinitions } from "@/api";
 import { capitalize, formatCount, formatSeconds, formatTime, plural } from "@/format";
@@ -38,6 +38,18 @@ export function PauseButton({ name, paused }: { name?: string; paused: boolean }
   );
 }
 
+function CancelButton({ name }: { name: string }) {
+  const cancel = useMutation({
+    mutationFn: () => api("POST /cancel", { body: { name } }),
+    onError: (error) => toast(error),
+  });
+  return (
+    <Button icon={Square} busy={cancel.isPending} onClick={() => cancel.mutate()}>
+      Cancel
+    </Button>
+  );
+}
+
 export function StepPanel({ step, allPaused, onClose }: { step: Step; allPaused: boolean; onClose: () => void }) {
   const { defined, status, statuses, lag } = step;
   const names = [defined.name, ...(defined.aliases ?? [])].map((name) => name.toLowerCase());
@@ -55,6 +67,7 @@ export function StepPanel({ step, allPaused, onClose }: { step: Step; allPaused:
       <div className="stack pad scroll">
         <div className="row wrap">
           <RunButton names={[defined.name]} />
+          {step.state === "running" && <CancelButton name={defined.name} />}
           {!allPaused && <PauseButton name={defined.name} paused={!!status?.paused} />}
         </div>
         {defined.problems?.length ? (

@@ -13,7 +13,6 @@ export const keyFor = (pairs: Settings, field: string) =>
   Object.keys(pairs).find((key) => sameName(key, field)) ?? field;
 
 /** The end of a fault that tells what to write in the file, where this page has a box. */
-const qualifierAdvice = /; add qualifiers: .*$/;
 
 interface FieldTableProps {
   source: LakeObject | undefined;
@@ -86,8 +85,8 @@ export function FieldTable({ source, target, settings, change, suggested, proble
   const row = (field: ModelField) => {
     const own = problems.filter(({ setting }) => setting?.length === 2 && sameName(setting[1] ?? "", field.name));
     const faults = own.filter(({ warning }) => !warning);
-    const ofQualifier = ({ setting, message }: PlacedProblem) =>
-      setting?.[0] === "qualifiers" || qualifierAdvice.test(message);
+    const ofQualifier = ({ setting, code }: PlacedProblem) =>
+      setting?.[0] === "qualifiers" || code === "ambiguous_qualifier";
     const column = valueIn(fields, field);
     return (
       <tbody key={field.name}>
@@ -123,7 +122,10 @@ export function FieldTable({ source, target, settings, change, suggested, proble
               <Faults
                 problems={own.map((problem) => ({
                   ...problem,
-                  message: problem.message.replace(qualifierAdvice, "; pick one under Qualifier"),
+                  message:
+                    problem.code === "ambiguous_qualifier"
+                      ? `Whose ids does ${field.name} hold? Several sources have such ids; pick one under Qualifier`
+                      : problem.message,
                 }))}
               />
             </td>

@@ -6,7 +6,7 @@ import { IconButton, Input, Select } from "@/ui";
 import { fold, isObject, type Place } from "../model/json";
 import { choiceOf, operators } from "../model/kinds";
 import { familyOf, findField, graphType } from "../model/names";
-import { faultWithin } from "../model/reports";
+import { faultsWithin } from "../model/reports";
 import { useNodePreview } from "../useInspection";
 import { Choice, FieldPick, type FormProps, Group, Rows, Text, Whole } from "./controls";
 
@@ -229,7 +229,7 @@ export function FormulaFilterForm(props: FormProps) {
         functions={functions}
         value={at.text}
         onChange={(text) => at.set(text, at.path)}
-        errors={report?.faults.flatMap((fault) => faultWithin("the condition", fault) ?? [])}
+        errors={faultsWithin("", report)}
       />
     </Group>
   );

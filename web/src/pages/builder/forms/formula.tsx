@@ -1,6 +1,6 @@
 import { CodeEditor, type EditorFunction, useFunctions } from "@/editor";
 import { fold } from "../model/json";
-import { faultWithin } from "../model/reports";
+import { faultsWithin } from "../model/reports";
 import {
   Choice,
   FieldsPick,
@@ -55,7 +55,7 @@ function Formulas({
               functions={functions}
               value={text.text}
               onChange={(value) => text.set(value, text.path)}
-              errors={report?.faults.flatMap((fault) => faultWithin(`the formula for ${name}`, fault) ?? [])}
+              errors={name ? faultsWithin(name, report) : []}
             />
             <More label="Default and format" inUse={item.at("defaultValue").text !== ""}>
               <div className="builder-row">

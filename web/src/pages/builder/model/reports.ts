@@ -27,24 +27,27 @@ const missing: Partial<Record<string, string>> = {
   delimiter: "Give the separator",
 };
 
+type Problem = Schemas["Problem"];
+
+const advice: Partial<Record<NonNullable<Problem["code"]>, string>> = {
+  no_key: "Choose a key: no field is certain to tell these rows apart",
+  no_qualifier: "Give the qualifier that says whose ids this model object holds",
+  no_event_time: "Choose the event time",
+  no_output: "Add an Output node to write the result to an object.",
+  missing_operand: "Give each condition a value",
+  unmatched_keys: "Choose a field on each side of every match",
+};
+
 /** The server words faults for those who write the JSON by hand. This words them for the forms. */
-export function inPlainWords(message: string): string {
-  if (message.includes("add outputs: {")) return "Choose a key: no field is certain to tell these rows apart";
-  if (message.includes("so it needs qualifier:"))
-    return "Give the qualifier that says whose ids this model object holds";
-  if (message.includes("so it needs event_time:")) return "Choose the event time";
-  if (message.endsWith('needs a value in "operands"')) return "Give each condition a value";
-  if (message === 'unknown field ""' || message.startsWith('unknown field "";')) return "Choose a field";
-  if (message.includes("leftKeys and")) return "Choose a field on each side of every match";
-  const inFormula = /^the (?:formula for .*?|condition), at line \d+, column \d+: (.*)$/s.exec(message)?.[1];
-  if (inFormula) return capitalize(inFormula);
-  return (
-    missing[/^"(\w+)" is missing$/.exec(message)?.[1] ?? ""] ?? capitalize(message.replace("rightQualifier", "prefix"))
-  );
+export function inPlainWords({ code, about = "", within, message }: Problem): string {
+  if (code === "unknown_field" && about === "") return "Choose a field";
+  const known = code === "missing_parameter" ? missing[about] : code && advice[code];
+  return known ?? capitalize((within?.message ?? message).replace("rightQualifier", "prefix"));
 }
 
 export function standingOf(node: GraphNode, report: NodeReport | undefined): Standing {
-  const [fault, warning] = [report?.faults[0], report?.warnings[0]];
+  const fault = report?.problems.find((problem) => !problem.warning);
+  const warning = report?.problems.find((problem) => problem.warning);
   if (isUnconnected(node)) {
     const slot = node.kind.inputs.find((_, i) => !node.sources[i]) ?? "Input";
     return {
@@ -60,15 +63,11 @@ export function standingOf(node: GraphNode, report: NodeReport | undefined): Sta
   return warning ? { state: "warning", message: inPlainWords(warning) } : { state: "ready", message: "" };
 }
 
-/** A fault's place within a formula, if it is about the formula that the server calls `what`. */
-export function faultWithin(what: string, message: string) {
-  const [, line, column, rest] = /^(?:, at line (\d+), column (\d+))?: (.*)$/s.exec(message.slice(what.length)) ?? [];
-  if (!message.startsWith(what) || rest === undefined) return undefined;
-  return {
-    message: capitalize(rest),
-    line: line ? Number(line) : undefined,
-    column: column ? Number(column) : undefined,
-  };
+/** The faults in the formula of a field, or with "" in a filter's. */
+export function faultsWithin(field: string, report: NodeReport | undefined) {
+  return report?.problems.flatMap(({ about = "", within }) =>
+    within && about === field ? { ...within, message: capitalize(within.message) } : [],
+  );
 }
 
 /** Names as a sentence lists them: a, b and c. */

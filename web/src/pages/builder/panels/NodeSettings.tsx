@@ -25,7 +25,6 @@ interface NodeSettingsProps {
 }
 
 /** Faults that the formula editors show in place. */
-const inFormula = /^the (formula for|condition)/;
 
 export function NodeSettings({
   node,
@@ -63,7 +62,9 @@ export function NodeSettings({
     editor.edit((old) => ({ ...old, settings: value ?? {} }), merge),
   );
   const isUntouched = isUnconnected(node) || body.at("parameters").value === node.kind.parameters;
-  const faults = isUntouched ? [] : (report?.faults ?? []).filter((fault) => !inFormula.test(fault));
+  const problems = report?.problems ?? [];
+  const faults = isUntouched ? [] : problems.filter(({ warning, code }) => !warning && code !== "formula");
+  const warnings = problems.filter(({ warning }) => warning).map(inPlainWords);
   const tone = standingOf(node, report).state === "incomplete" ? "warn" : "danger";
 
   function leave(event: KeyboardEvent) {
@@ -115,9 +116,9 @@ export function NodeSettings({
             {fault}
           </Notice>
         ))}
-        {report?.warnings.map((warning) => (
+        {warnings.map((warning) => (
           <Notice key={warning} tone="warn">
-            {inPlainWords(warning)}
+            {warning}
           </Notice>
         ))}
       </div>

@@ -1,6 +1,6 @@
 import { Link } from "react-router";
 import { useStatus } from "@/api";
-import { capitalize, plural } from "@/format";
+import { plural } from "@/format";
 import { exploreLink } from "@/links";
 import { Badge, Notice } from "@/ui";
 import { KindIcon } from "../KindIcon";
@@ -44,11 +44,9 @@ export function Overview({
     <div className="builder-overview" tabIndex={0} role="region" aria-label="Overview">
       <section className="stack">
         <h2>Select a node to set it up and see its rows</h2>
-        {inspection.problems.map(({ message, warning }) => (
-          <Notice key={message} tone={warning || message.includes("has no output") ? "warn" : "danger"}>
-            {message.includes("has no output")
-              ? "Add an Output node to write the result to an object."
-              : capitalize(inPlainWords(message))}
+        {inspection.problems.map((problem) => (
+          <Notice key={problem.message} tone={problem.warning || problem.code === "no_output" ? "warn" : "danger"}>
+            {inPlainWords(problem)}
           </Notice>
         ))}
         {listed.map(({ node, report, state, message }) => {
