@@ -8,7 +8,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/tarndata/tarn/internal/publicdata"
+	"github.com/tarndata/tarn/internal/testing/publicdata"
 )
 
 // TestMain puts this binary on the PATH as tarn.

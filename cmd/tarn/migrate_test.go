@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/tarndata/tarn/internal/pipeline"
-	"github.com/tarndata/tarn/internal/testserver/pgtest"
+	"github.com/tarndata/tarn/internal/testing/pgtest"
 )
 
 // migrateALake moves a local project with the commands, and expects its next run to go on where the last ended.

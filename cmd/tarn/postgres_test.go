@@ -18,7 +18,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tarndata/tarn/internal/pipeline/pipelinetest"
-	"github.com/tarndata/tarn/internal/testserver/pgtest"
+	"github.com/tarndata/tarn/internal/testing/pgtest"
 )
 
 var postgresKills = flag.Int("postgres-kills", 8, "how many times the PostgreSQL test kills one side or the other")

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/tarndata/tarn/internal/pipeline"
-	"github.com/tarndata/tarn/internal/testserver/pgtest"
+	"github.com/tarndata/tarn/internal/testing/pgtest"
 )
 
 const releasedProject = `streams:

@@ -12,8 +12,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/tarndata/tarn/internal/testserver/pgtest"
-	"github.com/tarndata/tarn/internal/testserver/s3test"
+	"github.com/tarndata/tarn/internal/testing/pgtest"
+	"github.com/tarndata/tarn/internal/testing/s3test"
 )
 
 // store is what one script has of S3: the folder $S3, behind a proxy of its own. $CATALOG is an empty PostgreSQL catalog.

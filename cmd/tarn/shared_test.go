@@ -24,8 +24,8 @@ import (
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/pipeline/pipelinetest"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/testserver/pgtest"
-	"github.com/tarndata/tarn/internal/testserver/s3test"
+	"github.com/tarndata/tarn/internal/testing/pgtest"
+	"github.com/tarndata/tarn/internal/testing/s3test"
 )
 
 const sharedProject = `streams:

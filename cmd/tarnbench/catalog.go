@@ -7,7 +7,7 @@ import (
 	"os"
 	"strconv"
 
-	"github.com/tarndata/tarn/internal/testserver/pgtest"
+	"github.com/tarndata/tarn/internal/testing/pgtest"
 )
 
 func onPostgres(flags *flag.FlagSet) func(*bench) error {

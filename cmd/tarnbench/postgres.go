@@ -13,7 +13,7 @@ import (
 
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/testserver/pgtest"
+	"github.com/tarndata/tarn/internal/testing/pgtest"
 )
 
 const (

@@ -3,12 +3,12 @@ package activate
 import (
 	"slices"
 
-	"github.com/tarndata/tarn/internal/bind"
-	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/compile/bind"
+	"github.com/tarndata/tarn/internal/compile/plan"
+	"github.com/tarndata/tarn/internal/define/view"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/step"
-	"github.com/tarndata/tarn/internal/view"
 )
 
 func declareAction(action *project.Action) *step.Declaration {

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarndata/tarn/internal/delta"
-	"github.com/tarndata/tarn/internal/insight"
-	"github.com/tarndata/tarn/internal/model"
-	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/compile/plan"
+	"github.com/tarndata/tarn/internal/define/insight"
+	"github.com/tarndata/tarn/internal/define/model"
+	"github.com/tarndata/tarn/internal/operator/delta"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 // DeltaType is the last field of what an activation sends. It holds Added, Updated or Removed.

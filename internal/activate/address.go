@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarndata/tarn/internal/model"
-	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/compile/plan"
+	"github.com/tarndata/tarn/internal/define/model"
 	"github.com/tarndata/tarn/internal/schema"
 )
 

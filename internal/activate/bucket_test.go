@@ -12,7 +12,7 @@ import (
 
 	"github.com/tarndata/tarn/internal/activate"
 	"github.com/tarndata/tarn/internal/pipeline/pipelinetest"
-	"github.com/tarndata/tarn/internal/testserver/s3test"
+	"github.com/tarndata/tarn/internal/testing/s3test"
 )
 
 func TestPublishingToS3(t *testing.T) {

@@ -3,8 +3,8 @@ package activate
 import (
 	"slices"
 
-	"github.com/tarndata/tarn/internal/model"
-	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/compile/plan"
+	"github.com/tarndata/tarn/internal/define/model"
 	"github.com/tarndata/tarn/internal/schema"
 )
 

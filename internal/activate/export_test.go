@@ -4,9 +4,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 // CopyTo publishes an activation's object to a second folder.

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tarndata/tarn/internal/hold"
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/lake"
-	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/operator/hold"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 // destinationKey remembers where an activation last published in full. Another destination needs everyone again.

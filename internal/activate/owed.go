@@ -6,10 +6,10 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/lake"
-	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 // A webhook hears of removals only from the feed. Before a purge or a drop takes that away, the keys that the receiver

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tarndata/tarn/internal/author/scaffold"
 	"github.com/tarndata/tarn/internal/ingest/postgres"
 	"github.com/tarndata/tarn/internal/project"
-	"github.com/tarndata/tarn/internal/scaffold"
 )
 
 // addSourceCommand is `tarn add KIND OBJECT`. settings gives what goes under the stream's key KIND.

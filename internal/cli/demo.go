@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tarndata/tarn/internal/demo"
+	"github.com/tarndata/tarn/internal/author/demo"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/server/query"

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/tarndata/tarn/internal/importer"
+	"github.com/tarndata/tarn/internal/author/importer"
 )
 
 func (a *app) importCommand() *cobra.Command {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/render"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 func (a *app) runCommand() *cobra.Command {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tarndata/tarn/internal/author/scaffold"
 	"github.com/tarndata/tarn/internal/ingest/files/source"
 	"github.com/tarndata/tarn/internal/render"
-	"github.com/tarndata/tarn/internal/scaffold"
 )
 
 // newFolder is where a command that makes a project puts it.

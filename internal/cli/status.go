@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tarndata/tarn/internal/pipeline"
+	"github.com/tarndata/tarn/internal/read/usage"
 	"github.com/tarndata/tarn/internal/render"
-	"github.com/tarndata/tarn/internal/usage"
 )
 
 func timestamp(t time.Time) string {

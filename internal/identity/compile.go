@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarndata/tarn/internal/define/model"
 	"github.com/tarndata/tarn/internal/identity/learn"
 	"github.com/tarndata/tarn/internal/identity/match"
-	"github.com/tarndata/tarn/internal/model"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 // source is an object that a ruleset reads.

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarndata/tarn/internal/model"
+	"github.com/tarndata/tarn/internal/define/model"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 const (

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/identity/cluster"
 	"github.com/tarndata/tarn/internal/lake"
-	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
 )

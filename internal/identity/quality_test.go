@@ -7,7 +7,7 @@ import (
 
 	"github.com/tarndata/tarn/internal/identity/identitytest"
 	"github.com/tarndata/tarn/internal/pipeline/pipelinetest"
-	"github.com/tarndata/tarn/internal/publicdata"
+	"github.com/tarndata/tarn/internal/testing/publicdata"
 )
 
 func TestLearnedRuleOnPublicData(t *testing.T) {

@@ -7,12 +7,12 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/tarndata/tarn/internal/compile/plan"
+	"github.com/tarndata/tarn/internal/define/model"
 	"github.com/tarndata/tarn/internal/identity/cluster"
 	"github.com/tarndata/tarn/internal/identity/match"
-	"github.com/tarndata/tarn/internal/model"
-	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 // Rebuild resolves all records. They keep their ages and unified ids, and rules keep their models unless forced.

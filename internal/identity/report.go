@@ -8,14 +8,14 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tarndata/tarn/internal/compile/plan"
+	"github.com/tarndata/tarn/internal/define/model"
 	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/identity/learn"
 	"github.com/tarndata/tarn/internal/lake"
-	"github.com/tarndata/tarn/internal/model"
-	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 const (

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/identity/match"
 	"github.com/tarndata/tarn/internal/lake"
-	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 // matchingVersion must grow whenever stored records or keys would come out differently, so that they are rebuilt.

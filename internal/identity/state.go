@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/identity/learn"
 	"github.com/tarndata/tarn/internal/identity/match"
-	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 // recordKey tells records apart. A null qualifier differs from every text, the empty one too.

@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/tarndata/tarn/internal/delta"
-	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/compile/plan"
+	"github.com/tarndata/tarn/internal/operator/delta"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 const examplesShown = 5

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarndata/tarn/internal/hold"
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/ingest/merge"
 	"github.com/tarndata/tarn/internal/lake"
-	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/operator/hold"
 	"github.com/tarndata/tarn/internal/schema"
 )
 

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tarndata/tarn/internal/hold"
+	"github.com/tarndata/tarn/internal/operator/hold"
 )
 
 const idAndValue = "key: id, fields: {id: text, v: integer}"

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/ingest/merge"
-	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
 )

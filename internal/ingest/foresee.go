@@ -6,8 +6,8 @@ import (
 	"path"
 	"strings"
 
-	"github.com/tarndata/tarn/internal/hold"
 	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/operator/hold"
 )
 
 // Identify gives the same text for as long as the stream's settings and its pending files are the same.

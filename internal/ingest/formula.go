@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarndata/tarn/internal/bind"
-	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/compile/bind"
+	"github.com/tarndata/tarn/internal/compile/plan"
+	"github.com/tarndata/tarn/internal/compile/sql"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/sql"
 )
 
 // formulas is a stream's computed fields, each after those that it reads.

@@ -8,10 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarndata/tarn/internal/hold"
 	"github.com/tarndata/tarn/internal/ingest/connector"
 	"github.com/tarndata/tarn/internal/ingest/postgres"
 	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/operator/hold"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/secret"
 )
 

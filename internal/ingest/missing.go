@@ -6,11 +6,11 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tarndata/tarn/internal/hold"
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/ingest/files/source"
 	"github.com/tarndata/tarn/internal/ingest/merge"
 	"github.com/tarndata/tarn/internal/lake"
-	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/operator/hold"
 )
 
 const missingRemedy = "correct the header, or name the new column with `from:` on the field, or set `optional: true` on it, or use `write: partial`"

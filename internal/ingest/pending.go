@@ -9,6 +9,7 @@ import (
 
 	"github.com/tarndata/tarn/internal/ingest/api"
 	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/operator/step"
 )
 
 // Work is what a run of a stream has to do.

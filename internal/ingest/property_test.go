@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tarndata/tarn/internal/hold"
+	"github.com/tarndata/tarn/internal/operator/hold"
 )
 
 // change is a row or a deletion. An empty value is null, and a modified of 0 is null, which is oldest.

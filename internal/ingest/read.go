@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/ingest/files"
 	"github.com/tarndata/tarn/internal/ingest/merge"
-	"github.com/tarndata/tarn/internal/plan"
 )
 
 // reading is what a list of files holds, up to the first that failed.

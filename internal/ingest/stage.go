@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/tarndata/tarn/internal/engine"
-	"github.com/tarndata/tarn/internal/hold"
 	"github.com/tarndata/tarn/internal/ingest/merge"
 	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/operator/hold"
 )
 
 // Env is what a run of a stream works with.

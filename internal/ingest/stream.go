@@ -8,14 +8,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tarndata/tarn/internal/compile/plan"
+	"github.com/tarndata/tarn/internal/define/view"
 	"github.com/tarndata/tarn/internal/ingest/api"
 	"github.com/tarndata/tarn/internal/ingest/files"
 	"github.com/tarndata/tarn/internal/ingest/merge"
 	"github.com/tarndata/tarn/internal/lake"
-	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/view"
 )
 
 // Stream is a checked definition of a stream of files, of requests or from a connector.

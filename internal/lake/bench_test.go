@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/schema"
 )
 

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/tarndata/tarn/internal/change"
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/engine/move"
 	"github.com/tarndata/tarn/internal/lake/catalog"
-	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
 )
 

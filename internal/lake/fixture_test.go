@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/engine/duck"
-	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
 	"github.com/tarndata/tarn/internal/storage"
 )

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tarndata/tarn/internal/schema"
 	"github.com/tarndata/tarn/internal/storage"
-	"github.com/tarndata/tarn/internal/testserver/pgtest"
+	"github.com/tarndata/tarn/internal/testing/pgtest"
 )
 
 // cluster is one shared lake.

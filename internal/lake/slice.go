@@ -5,8 +5,8 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/engine"
-	"github.com/tarndata/tarn/internal/plan"
 )
 
 // Slice yields up to limit rows after an offset, in the order in which they are stored. It reads only those rows, so

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/tarndata/tarn/internal/engine"
-	"github.com/tarndata/tarn/internal/step"
+	"github.com/tarndata/tarn/internal/operator/step"
 )
 
 // audit lets the steps that changed rows add warnings to their reports, now that every object is current.

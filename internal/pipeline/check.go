@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 // Check lists every fault and warning in the definitions. With data360 it adds, as faults, what Salesforce would

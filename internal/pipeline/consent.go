@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 // A failure blocks what depends on it, except the way of an opt-out. Those steps run on the last good state of the rest.

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/tarndata/tarn/internal/change"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/render"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 // Mode is how a step ran, or would run.

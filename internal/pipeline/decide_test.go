@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 func TestDecide(t *testing.T) {

@@ -2,14 +2,14 @@ package pipeline
 
 import (
 	"github.com/tarndata/tarn/internal/activate"
-	nodegraph "github.com/tarndata/tarn/internal/graph"
+	nodegraph "github.com/tarndata/tarn/internal/define/graph"
+	"github.com/tarndata/tarn/internal/define/insight"
+	"github.com/tarndata/tarn/internal/define/model"
+	"github.com/tarndata/tarn/internal/define/segment"
+	"github.com/tarndata/tarn/internal/define/transform"
 	"github.com/tarndata/tarn/internal/identity"
-	"github.com/tarndata/tarn/internal/insight"
-	"github.com/tarndata/tarn/internal/model"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
-	"github.com/tarndata/tarn/internal/segment"
-	"github.com/tarndata/tarn/internal/step"
-	"github.com/tarndata/tarn/internal/transform"
 )
 
 // frontEnds turn every kind of definition but streams into steps. Steps that are free to run in any order run in this one.

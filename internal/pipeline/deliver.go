@@ -8,9 +8,9 @@ import (
 	"github.com/tarndata/tarn/internal/activate"
 	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 // deliveredTableKey remembers which table a delivery's cursor counts the versions of.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 // Description is an object's shape and state. One that is defined but not built has no metadata location.

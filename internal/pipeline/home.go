@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 
 	"github.com/tarndata/tarn/internal/lake"
-	"github.com/tarndata/tarn/internal/step"
+	"github.com/tarndata/tarn/internal/operator/step"
 )
 
 // homeKey has the lake's home when a delivery last saved. homeNote has it for the deliveries that never have.

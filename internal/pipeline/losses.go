@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"github.com/tarndata/tarn/internal/engine"
-	"github.com/tarndata/tarn/internal/hold"
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/operator/hold"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 // leftBehind lists the objects that hold the rows of streams which are no longer defined.

@@ -6,16 +6,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarndata/tarn/internal/bind"
+	"github.com/tarndata/tarn/internal/compile/bind"
+	"github.com/tarndata/tarn/internal/compile/plan"
+	"github.com/tarndata/tarn/internal/define/model"
 	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/identity"
 	"github.com/tarndata/tarn/internal/lake"
-	"github.com/tarndata/tarn/internal/model"
-	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/read/why"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/step"
-	"github.com/tarndata/tarn/internal/why"
 )
 
 func (p *Pipeline) mapped(g *graph) model.Mapped {

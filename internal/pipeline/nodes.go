@@ -6,14 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarndata/tarn/internal/compile/optimize"
+	"github.com/tarndata/tarn/internal/compile/plan"
+	nodegraph "github.com/tarndata/tarn/internal/define/graph"
 	"github.com/tarndata/tarn/internal/engine"
-	nodegraph "github.com/tarndata/tarn/internal/graph"
 	"github.com/tarndata/tarn/internal/lake"
-	"github.com/tarndata/tarn/internal/optimize"
-	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 // GraphReport describes a transform's graph node by node, however incomplete it is.

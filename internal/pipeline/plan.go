@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tarndata/tarn/internal/hold"
 	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/operator/hold"
+	"github.com/tarndata/tarn/internal/operator/step"
+	"github.com/tarndata/tarn/internal/read/usage"
 	"github.com/tarndata/tarn/internal/render"
-	"github.com/tarndata/tarn/internal/step"
-	"github.com/tarndata/tarn/internal/usage"
 )
 
 // PlannedStep is what a run would do with one step.

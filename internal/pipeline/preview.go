@@ -6,15 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarndata/tarn/internal/delta"
+	"github.com/tarndata/tarn/internal/compile/optimize"
+	"github.com/tarndata/tarn/internal/compile/plan"
+	nodegraph "github.com/tarndata/tarn/internal/define/graph"
 	"github.com/tarndata/tarn/internal/engine"
-	nodegraph "github.com/tarndata/tarn/internal/graph"
 	"github.com/tarndata/tarn/internal/lake"
-	"github.com/tarndata/tarn/internal/optimize"
-	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/operator/delta"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 // Drafted is the pipeline as it would be after a draft is saved, to check and preview. Do not close it.

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/tarndata/tarn/internal/engine"
-	"github.com/tarndata/tarn/internal/given"
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/pipeline/given"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
 )

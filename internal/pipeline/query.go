@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarndata/tarn/internal/bind"
+	"github.com/tarndata/tarn/internal/compile/bind"
+	"github.com/tarndata/tarn/internal/compile/optimize"
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
-	"github.com/tarndata/tarn/internal/optimize"
-	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
 )

@@ -9,9 +9,9 @@ import (
 
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 // renamedNote starts the name of a note, by a step's id, of the id that it had. Once that is noted, its

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tarndata/tarn/internal/bind"
+	"github.com/tarndata/tarn/internal/compile/bind"
+	"github.com/tarndata/tarn/internal/compile/optimize"
+	"github.com/tarndata/tarn/internal/compile/plan"
+	"github.com/tarndata/tarn/internal/define/insight"
 	"github.com/tarndata/tarn/internal/engine"
-	"github.com/tarndata/tarn/internal/insight"
 	"github.com/tarndata/tarn/internal/lake"
-	"github.com/tarndata/tarn/internal/optimize"
-	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
 )
 

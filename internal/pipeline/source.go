@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/operator/step"
 )
 
 // pollTime is how often a scheduler reads a source that it cannot follow, unless the stream has a schedule.

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/tarndata/tarn/internal/delta"
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/engine/spark"
 	"github.com/tarndata/tarn/internal/lake"
-	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/operator/delta"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/secret"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 // markSpark notes where each transform and insight says `engine: spark`.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tarndata/tarn/internal/step"
-	"github.com/tarndata/tarn/internal/usage"
+	"github.com/tarndata/tarn/internal/operator/step"
+	"github.com/tarndata/tarn/internal/read/usage"
 )
 
 // processed is the figure that Data 360 bills: the larger of rows in and rows out.

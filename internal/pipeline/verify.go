@@ -8,8 +8,8 @@ import (
 
 	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 // Verdict is what Verify found for one step.

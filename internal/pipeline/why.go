@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tarndata/tarn/internal/compile/optimize"
+	"github.com/tarndata/tarn/internal/compile/plan"
+	"github.com/tarndata/tarn/internal/define/model"
 	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/lake"
-	"github.com/tarndata/tarn/internal/model"
-	"github.com/tarndata/tarn/internal/optimize"
-	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/operator/step"
+	"github.com/tarndata/tarn/internal/read/why"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/step"
-	"github.com/tarndata/tarn/internal/why"
 )
 
 // Why explains the rows of an object that a key names.

@@ -1,9 +1,7 @@
 package project
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 )
 

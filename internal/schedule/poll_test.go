@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tarndata/tarn/internal/testserver/s3test"
+	"github.com/tarndata/tarn/internal/testing/s3test"
 )
 
 func TestAStreamOnS3WakesWhenItsListingChanges(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tarndata/tarn/internal/pipeline/pipelinetest"
-	"github.com/tarndata/tarn/internal/testserver/pgtest"
+	"github.com/tarndata/tarn/internal/testing/pgtest"
 )
 
 func TestSchedulersShareWorkPausesAndCronTimes(t *testing.T) {

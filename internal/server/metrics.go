@@ -11,10 +11,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schedule"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 // metrics counts what happens as it does, and reads the state of things when it is scraped.

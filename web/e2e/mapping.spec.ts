@@ -17,7 +17,7 @@ test("fields are mapped by suggestion, as custom fields and with qualifiers", as
   await review(page, "mapping-list");
   await page.getByRole("link", { name: "Map orders" }).click();
   await page.getByRole("button", { name: "SalesOrder", exact: true }).click();
-  await expect(page.getByRole("alert")).toContainText("whose ids does SoldToCustomerId hold?");
+  await expect(page.getByRole("alert")).toContainText("Whose ids does SoldToCustomerId hold?");
   await review(page, "mapping-editor");
   await page.getByLabel("Qualifier of SoldToCustomerId").fill("CRM");
   await saveAndAwaitRun(page);

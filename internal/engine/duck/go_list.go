@@ -13,7 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tarndata/tarn/internal/plan/pattern"
+	"github.com/tarndata/tarn/internal/compile/plan/pattern"
 	"github.com/tarndata/tarn/internal/schema"
 )
 

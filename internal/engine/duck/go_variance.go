@@ -4,7 +4,7 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/schema"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/tarndata/tarn/internal/change"
 	"github.com/tarndata/tarn/internal/column"
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/engine"
-	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
 )
 

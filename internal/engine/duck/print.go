@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/tarndata/tarn/internal/change"
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/engine/move"
-	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/tarndata/tarn/internal/change"
 	"github.com/tarndata/tarn/internal/column"
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/engine/move"
-	"github.com/tarndata/tarn/internal/plan"
 )
 
 // reduce does, without the engine, what it can of a plan over sets.

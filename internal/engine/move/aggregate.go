@@ -2,7 +2,7 @@ package move
 
 import (
 	"github.com/tarndata/tarn/internal/change"
-	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/schema"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/tarndata/tarn/internal/change"
-	"github.com/tarndata/tarn/internal/plan"
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/schema"
 )
 

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tarndata/tarn/internal/compile/optimize"
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/engine/enginetest"
-	"github.com/tarndata/tarn/internal/optimize"
-	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
 )
 

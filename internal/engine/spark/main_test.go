@@ -9,13 +9,13 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/engine/duck"
 	"github.com/tarndata/tarn/internal/engine/enginetest"
 	"github.com/tarndata/tarn/internal/engine/spark"
 	"github.com/tarndata/tarn/internal/lake"
-	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/testserver/sparktest"
+	"github.com/tarndata/tarn/internal/testing/sparktest"
 )
 
 var ownServer = flag.String("spark", "", "the address of a running Spark Connect server on this machine, to use instead of starting a cluster")

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/engine/spark/connect"
-	"github.com/tarndata/tarn/internal/plan"
 )
 
 // statement is a query, with the places that its lines are marked with.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tarndata/tarn/internal/plan/pattern"
+	"github.com/tarndata/tarn/internal/compile/plan/pattern"
 	"github.com/tarndata/tarn/internal/schema"
 )
 

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarndata/tarn/internal/plan"
-	"github.com/tarndata/tarn/internal/plan/pattern"
+	"github.com/tarndata/tarn/internal/compile/plan"
+	"github.com/tarndata/tarn/internal/compile/plan/pattern"
 	"github.com/tarndata/tarn/internal/schema"
 )
 

@@ -81,7 +81,7 @@ const hierarchy = `{"nodes": {
 func TestASparkBuildThenIncrementalRunsVerify(t *testing.T) {
 	t.Parallel()
 	definitions := "transforms:\n"
-	queries := string(must(os.ReadFile("../../delta/testdata/operators.sql")))
+	queries := string(must(os.ReadFile("../../operator/delta/testdata/operators.sql")))
 	for _, parts := range regexp.MustCompile(`(?m)^(\w+)(?: (\[.*?\]))?: (.*)$`).FindAllStringSubmatch(queries, -1) {
 		if regexp.MustCompile(*only).MatchString(parts[1]) {
 			definitions += fmt.Sprintf("  %s: {engine: spark, refresh: incremental, key: %s, sql: %q}\n", parts[1], cmp.Or(parts[2], "null"), parts[3])

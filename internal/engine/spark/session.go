@@ -12,8 +12,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/engine/spark/connect"
-	"github.com/tarndata/tarn/internal/plan"
 )
 
 // Scratch is a place for results that both the cluster and this process reach. Files go by their locations.

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/tarndata/tarn/internal/ingest/files"
-	"github.com/tarndata/tarn/internal/publicdata"
 	"github.com/tarndata/tarn/internal/schema"
+	"github.com/tarndata/tarn/internal/testing/publicdata"
 )
 
 func TestCSVSpectrum(t *testing.T) {

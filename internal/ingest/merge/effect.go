@@ -3,8 +3,8 @@ package merge
 import (
 	"context"
 
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/lake"
-	"github.com/tarndata/tarn/internal/plan"
 )
 
 // Effect counts the records that come out differently because of some events.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/engine"
-	"github.com/tarndata/tarn/internal/plan"
 	"github.com/tarndata/tarn/internal/schema"
 )
 

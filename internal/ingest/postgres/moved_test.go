@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/tarndata/tarn/internal/pipeline"
-	"github.com/tarndata/tarn/internal/testserver/pgtest"
+	"github.com/tarndata/tarn/internal/testing/pgtest"
 )
 
 // movedLake keeps its slot. The catalog's user is no superuser, and only owns its database.

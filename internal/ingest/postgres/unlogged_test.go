@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/tarndata/tarn/internal/pipeline"
-	"github.com/tarndata/tarn/internal/testserver/pgtest"
+	"github.com/tarndata/tarn/internal/testing/pgtest"
 )
 
 const tiers = `CREATE TYPE tier AS ENUM ('gold', 'tin'); CREATE DOMAIN ranks AS tier[]; CREATE TYPE pair AS (a int, b int);

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/testserver/pgtest"
+	"github.com/tarndata/tarn/internal/testing/pgtest"
 )
 
 // must unwraps a result where an error can only be a fault of the test or the machine.

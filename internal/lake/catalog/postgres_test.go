@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/tarndata/tarn/internal/schema"
-	"github.com/tarndata/tarn/internal/testserver/pgtest"
+	"github.com/tarndata/tarn/internal/testing/pgtest"
 )
 
 const (

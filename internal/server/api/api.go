@@ -13,16 +13,16 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"github.com/tarndata/tarn/internal/graph/export"
+	"github.com/tarndata/tarn/internal/compile/sql"
+	"github.com/tarndata/tarn/internal/define/graph/export"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/read/why"
 	"github.com/tarndata/tarn/internal/schedule"
 	"github.com/tarndata/tarn/internal/server/auth"
 	"github.com/tarndata/tarn/internal/server/edit"
 	"github.com/tarndata/tarn/internal/server/query"
 	"github.com/tarndata/tarn/internal/server/route"
-	"github.com/tarndata/tarn/internal/sql"
-	"github.com/tarndata/tarn/internal/why"
 )
 
 // Prefix starts the path of every route.

@@ -9,15 +9,15 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/tarndata/tarn/internal/importer"
+	"github.com/tarndata/tarn/internal/author/importer"
+	"github.com/tarndata/tarn/internal/author/scaffold"
 	"github.com/tarndata/tarn/internal/ingest/files"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/project"
-	"github.com/tarndata/tarn/internal/scaffold"
 	"github.com/tarndata/tarn/internal/server/auth"
 	"github.com/tarndata/tarn/internal/server/edit"
 	"github.com/tarndata/tarn/internal/server/route"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 // largestUpload bounds a data file.

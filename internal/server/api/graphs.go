@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 
-	"github.com/tarndata/tarn/internal/graph/export"
+	"github.com/tarndata/tarn/internal/define/graph/export"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/server/auth"

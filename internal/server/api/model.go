@@ -5,14 +5,14 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/tarndata/tarn/internal/compile/sql"
+	"github.com/tarndata/tarn/internal/define/model"
 	"github.com/tarndata/tarn/internal/identity"
-	"github.com/tarndata/tarn/internal/model"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
 	"github.com/tarndata/tarn/internal/server/auth"
 	"github.com/tarndata/tarn/internal/server/route"
-	"github.com/tarndata/tarn/internal/sql"
 )
 
 type modelReport struct {

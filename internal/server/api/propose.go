@@ -8,9 +8,9 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/tarndata/tarn/internal/author/scaffold"
 	"github.com/tarndata/tarn/internal/ingest/files"
 	"github.com/tarndata/tarn/internal/ingest/files/source"
-	"github.com/tarndata/tarn/internal/scaffold"
 	"github.com/tarndata/tarn/internal/server/auth"
 	"github.com/tarndata/tarn/internal/server/edit"
 	"github.com/tarndata/tarn/internal/server/route"

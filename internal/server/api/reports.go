@@ -9,10 +9,10 @@ import (
 	"github.com/tarndata/tarn/internal/identity"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/read/usage"
+	"github.com/tarndata/tarn/internal/read/why"
 	"github.com/tarndata/tarn/internal/schedule"
 	"github.com/tarndata/tarn/internal/server/auth"
-	"github.com/tarndata/tarn/internal/usage"
-	"github.com/tarndata/tarn/internal/why"
 )
 
 type statusReport struct {

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tarndata/tarn/internal/graph/export"
+	"github.com/tarndata/tarn/internal/define/graph/export"
 	"github.com/tarndata/tarn/internal/schedule"
 	"github.com/tarndata/tarn/internal/server/auth"
 	"github.com/tarndata/tarn/internal/server/edit"

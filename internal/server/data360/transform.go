@@ -8,14 +8,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarndata/tarn/internal/graph"
-	"github.com/tarndata/tarn/internal/graph/export"
+	"github.com/tarndata/tarn/internal/define/graph"
+	"github.com/tarndata/tarn/internal/define/graph/export"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
 	"github.com/tarndata/tarn/internal/server/edit"
 	"github.com/tarndata/tarn/internal/server/route"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 const transforms = "transforms"

@@ -9,12 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarndata/tarn/internal/graph/export"
+	"github.com/tarndata/tarn/internal/define/graph/export"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schedule"
 	"github.com/tarndata/tarn/internal/server/route"
-	"github.com/tarndata/tarn/internal/step"
 )
 
 // runsSearched is how far back the history of a transform goes.

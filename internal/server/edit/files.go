@@ -8,9 +8,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/tarndata/tarn/internal/importer"
+	"github.com/tarndata/tarn/internal/author/importer"
+	"github.com/tarndata/tarn/internal/author/scaffold"
 	"github.com/tarndata/tarn/internal/project"
-	"github.com/tarndata/tarn/internal/scaffold"
 	"github.com/tarndata/tarn/internal/server/route"
 )
 

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tarndata/tarn/internal/author/scaffold"
 	"github.com/tarndata/tarn/internal/ingest/files/source"
-	"github.com/tarndata/tarn/internal/scaffold"
 )
 
 // Propose infers a stream from a file's content, and keeps nothing. The request's path is only the file's name.

@@ -20,7 +20,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/tarndata/tarn/internal/storage/storagetest"
-	"github.com/tarndata/tarn/internal/testserver/s3test"
+	"github.com/tarndata/tarn/internal/testing/s3test"
 )
 
 func TestAddresses(t *testing.T) {

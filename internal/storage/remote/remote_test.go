@@ -18,7 +18,7 @@ import (
 
 	"github.com/tarndata/tarn/internal/storage"
 	"github.com/tarndata/tarn/internal/storage/storagetest"
-	"github.com/tarndata/tarn/internal/testserver/s3test"
+	"github.com/tarndata/tarn/internal/testing/s3test"
 )
 
 const roomy = 1 << 30

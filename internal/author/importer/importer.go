@@ -1,0 +1,195 @@
+// Package importer adds to a project what a Data 360 transform export, a CRM Analytics recipe or an Ingestion API
+// schema describes, and lists what such a file leaves unsaid.
+package importer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tarndata/tarn/internal/author/scaffold"
+	"github.com/tarndata/tarn/internal/define/graph/export"
+	"github.com/tarndata/tarn/internal/operator/step"
+	"github.com/tarndata/tarn/internal/pipeline"
+	"github.com/tarndata/tarn/internal/project"
+)
+
+// Request asks for one file to be imported. Only Path is needed.
+type Request struct {
+	Path string
+	// Name names a lone transform, or an Ingestion API source. The default is the export's name, or else the file's.
+	Name string
+	// Replace overwrites a graph or query file that differs from the export.
+	Replace bool
+}
+
+// Report is what an import did.
+type Report struct {
+	Definitions []Definition `json:"definitions"`
+	// ToSupply lists what the file does not say and the project needs.
+	ToSupply []string `json:"to_supply"`
+	// Unsupported lists what Tarn cannot run. A transform with any of it is left out.
+	Unsupported []project.Problem `json:"unsupported"`
+	Warnings    []project.Problem `json:"warnings"`
+}
+
+// Definition is one definition that the file gave rise to.
+type Definition struct {
+	Kind   step.Kind `json:"kind"`
+	Name   string    `json:"name"`
+	Status Status    `json:"status"`
+	Detail string    `json:"detail"`
+}
+
+// Status says what happened to a definition.
+type Status string
+
+// The statuses.
+const (
+	Added     Status = "added"
+	Updated   Status = "updated"
+	Unchanged Status = "unchanged"
+)
+
+type importer struct {
+	Request
+	dir     string
+	file    string // for messages
+	project *project.Project
+	report  Report
+	// unchecked holds, by transform, what to supply that a check may be unable to see until its sources have files.
+	unchecked map[string][]string
+}
+
+// Import adds the file's definitions to the project in dir, which is started if need be. It leaves alone those that
+// are there already, so importing a file again loses no edit.
+func Import(ctx context.Context, dir string, request Request) (*Report, error) {
+	text, err := readText(request.Path)
+	if err != nil {
+		return nil, err
+	}
+	im := &importer{
+		Request: request, dir: dir, file: filepath.Base(request.Path), unchecked: map[string][]string{},
+		report: Report{Definitions: []Definition{}, ToSupply: []string{}, Unsupported: []project.Problem{}, Warnings: []project.Problem{}},
+	}
+	loaded, problems := project.Load(dir)
+	if im.project = loaded; loaded.Incomplete && len(loaded.Files) > 0 {
+		return nil, fmt.Errorf("the project's definitions cannot all be read; fix that first:\n%w", pipeline.DefinitionError(problems))
+	}
+	if isSchema(text) {
+		err = im.addSchemas(text)
+	} else {
+		err = im.addExport(text)
+	}
+	if err == nil && len(im.report.Definitions) > 0 {
+		err = im.check(ctx)
+	}
+	return &im.report, err
+}
+
+func (im *importer) stem() string {
+	return export.Nameable(strings.TrimSuffix(im.file, filepath.Ext(im.file)))
+}
+
+func (im *importer) addExport(text string) error {
+	exports, err := export.Read(text)
+	if fault, ok := errors.AsType[*export.Error](err); ok {
+		return fmt.Errorf("%s:%d: %s\nTarn imports Data 360 transform exports, CRM Analytics recipes and Ingestion API schemas; for a data file use `tarn add`", im.Path, fault.Line, fault.Message)
+	}
+	var transforms []*transform
+	for i, e := range exports {
+		name := cmp.Or(export.Nameable(e.Name), im.stem(), "imported")
+		if len(exports) == 1 {
+			name = cmp.Or(export.Nameable(im.Name), name)
+		} else if slices.ContainsFunc(transforms, func(t *transform) bool { return strings.EqualFold(t.name, name) }) {
+			name = fmt.Sprintf("%s_%d", name, i+1)
+		}
+		transforms = append(transforms, im.transformsOf(name, e)...)
+	}
+	if err := im.addSources(transforms); err != nil {
+		return err
+	}
+	for _, t := range transforms {
+		if err := im.addTransform(t); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// note files problems in the report, and says whether Tarn can run what they are about.
+func (im *importer) note(problems ...project.Problem) (runnable bool) {
+	for _, problem := range problems {
+		if problem.Warning {
+			im.report.Warnings = append(im.report.Warnings, problem)
+		} else {
+			im.report.Unsupported = append(im.report.Unsupported, problem)
+		}
+	}
+	return !project.HasFaults(problems)
+}
+
+func (im *importer) at(line int) project.Position { return project.Position{File: im.file, Line: line} }
+
+func (im *importer) supplyf(format string, args ...any) {
+	im.report.ToSupply = append(im.report.ToSupply, fmt.Sprintf(format, args...))
+}
+
+func (im *importer) record(kind step.Kind, name string, status Status, detail string) {
+	im.report.Definitions = append(im.report.Definitions, Definition{kind, name, status, detail})
+}
+
+func (im *importer) put(file, section, name string, body project.Map) error {
+	if _, err := os.Stat(filepath.Join(im.dir, project.MainFile)); errors.Is(err, fs.ErrNotExist) {
+		if err := scaffold.Init(im.dir); err != nil {
+			return err
+		}
+	}
+	return project.Put(im.dir, file, section, name, body)
+}
+
+// check adds the faults that the imported definitions have in this project.
+func (im *importer) check(ctx context.Context) error {
+	p, err := pipeline.Open(ctx, im.dir, pipeline.Options{ReadOnly: true})
+	if err != nil {
+		return err
+	}
+	problems, _, err := p.Check(ctx, false)
+	for _, definition := range im.report.Definitions {
+		before := len(im.report.ToSupply)
+		for _, problem := range problems {
+			if !problem.Warning && problem.Subject == fmt.Sprintf("%s %s", definition.Kind, definition.Name) {
+				im.supplyf("%s", problem.Message)
+			}
+		}
+		if definition.Kind == step.Transform && before == len(im.report.ToSupply) {
+			im.report.ToSupply = append(im.report.ToSupply, im.unchecked[definition.Name]...)
+		}
+	}
+	return errors.Join(err, p.Close())
+}
+
+// oneOrList writes a key as people do.
+func oneOrList(names []string) any {
+	switch len(names) {
+	case 0:
+		return nil
+	case 1:
+		return names[0]
+	}
+	return names
+}
+
+// given leaves out a setting that is empty.
+func given(key, value string) project.Item {
+	if value == "" {
+		return project.Item{Key: key}
+	}
+	return project.Item{Key: key, Value: value}
+}
