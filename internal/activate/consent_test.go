@@ -109,7 +109,7 @@ func (w world) mayCall(number, purpose, now string) bool {
 func TestConsentEqualsAPlainComputation(t *testing.T) {
 	seeds, _ := strconv.Atoi(cmp.Or(os.Getenv("TARN_TEST_SEEDS"), "1"))
 	for seed := range uint64(seeds) {
-		p, random, w := pipelinetest.New(t, consentDefinitions), rand.New(rand.NewPCG(seed, 9)), world{"phones": {}, "said": {}, "parties": {}}
+		p, random, w := pipelinetest.NewVarying(t, consentDefinitions), rand.New(rand.NewPCG(seed, 9)), world{"phones": {}, "said": {}, "parties": {}}
 		pick := func(values ...string) string { return values[random.IntN(len(values))] }
 		id := func(n int) string { return strconv.Itoa(random.IntN(n)) }
 		day := func() string { return epoch.AddDate(0, 0, random.IntN(6)).Format(time.RFC3339) }

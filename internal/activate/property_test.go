@@ -174,7 +174,7 @@ func TestEverythingEqualsAPlainComputation(t *testing.T) {
 	for seed := range uint64(seeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			p, random, w := pipelinetest.New(t, worldDefinitions), rand.New(rand.NewPCG(seed, 5)), world{}
+			p, random, w := pipelinetest.NewVarying(t, worldDefinitions), rand.New(rand.NewPCG(seed, 5)), world{}
 			for stream := range headers {
 				w[stream] = map[string][]string{}
 			}

@@ -61,7 +61,7 @@ func personID(n int) string { return fmt.Sprintf("p%02d", n) }
 
 func newWorld(t *testing.T, seed uint64, definitions string) *world {
 	w := &world{
-		Project: pipelinetest.New(t, definitions), t: t, random: rand.New(rand.NewPCG(seed, 0)),
+		Project: pipelinetest.NewVarying(t, definitions), t: t, random: rand.New(rand.NewPCG(seed, 0)),
 		people: map[string]person{}, emails: map[string][2]string{}, born: map[string]int{}, idAges: map[string]string{},
 	}
 	var orders []string

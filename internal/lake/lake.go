@@ -60,6 +60,7 @@ type Options struct {
 	Catalog string
 	// Lease is how long a silent process of a shared lake keeps what it holds; 0 is the default.
 	Lease time.Duration
+	Meter *catalog.Meter // may be nil
 }
 
 // Lake is an open lake. It is safe for concurrent use.
@@ -141,6 +142,9 @@ func (l *Lake) openCatalog(ctx context.Context, options Options) (err error) {
 		l.catalog, err = catalog.Connect(ctx, options.Catalog, options.Lease)
 	} else {
 		l.catalog, err = catalog.Open(ctx, l.local.Location(catalogFile))
+	}
+	if err == nil && options.Meter != nil {
+		l.catalog.Meter = options.Meter
 	}
 	return err
 }

@@ -1,10 +1,12 @@
 package pipeline_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
 
+	"github.com/tarndata/tarn/internal/lake/catalog"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/pipeline/pipelinetest"
 	"github.com/tarndata/tarn/internal/storage"
@@ -24,20 +26,13 @@ func TestEachStorageCallFails(t *testing.T) {
 	p := pipelinetest.New(t, totalsProject)
 	p.Upsert("t", "id,g,v", "1,a,1", "2,a,2", "3,b,3")
 	p.Run()
-	root, saved := filepath.Join(p.Dir, ".tarn"), t.TempDir()
-	if err := os.CopyFS(saved, os.DirFS(root)); err != nil {
-		t.Fatal(err)
-	}
+	root := filepath.Join(p.Dir, ".tarn")
+	restore := save(t, root)
 	p.Upsert("t", "id,g,v", "1,b,10", "4,c,4")
 	p.Delete("t", "2")
 
 	for n := 1; ; n++ {
-		if err := os.RemoveAll(root); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.CopyFS(root, os.DirFS(saved)); err != nil {
-			t.Fatal(err)
-		}
+		restore()
 		local, err := storage.NewLocal(root)
 		if err != nil {
 			t.Fatal(err)
@@ -71,6 +66,62 @@ func TestEachStorageCallFails(t *testing.T) {
 		if !files.Tripped() {
 			t.Log(n-1, "storage calls failed in turn")
 			return
+		}
+	}
+}
+
+// TestEachCatalogCallFails refuses one statement of a run, and then every one from there on, through its pass and
+// its flush. A step that is reported done must be, the two must agree, and the next run must finish the job.
+func TestEachCatalogCallFails(t *testing.T) {
+	t.Parallel()
+	p := pipelinetest.New(t, totalsProject)
+	p.Upsert("t", "id,g,v", "1,a,1", "2,a,2", "3,b,3")
+	p.Run()
+	restore := save(t, filepath.Join(p.Dir, ".tarn"))
+	p.Upsert("t", "id,g,v", "1,b,10", "4,c,4")
+	p.Delete("t", "2")
+
+	for n := int64(1); ; n++ {
+		restore()
+		var report *pipeline.RunReport
+		meter, lasting := &catalog.Meter{}, n%2 == 0
+		p.Options.Meter = meter
+		p.With(func(opened *pipeline.Pipeline) error {
+			meter.Statements.Store(0)
+			meter.Refuse = func(statement int64) error {
+				if statement == n || lasting && statement > n {
+					return errors.New("refused")
+				}
+				return nil
+			}
+			report, _ = opened.Run(t.Context(), pipeline.RunOptions{})
+			meter.Refuse = nil
+			return nil
+		})
+		p.Options.Meter = nil
+		loaded, totalled := p.CSV("SELECT SUM(v) AS v FROM t") == "v\n17\n", p.CSV("SELECT SUM(s) AS s FROM totals") == "s\n17\n"
+		if done := (pipelinetest.Report{RunReport: report}); loaded != done.Step("t").Worked() || totalled != done.Step("totals").Worked() || totalled && !loaded {
+			t.Fatalf("call %d: loaded is %v and totalled %v after %+v", n, loaded, totalled, report.Steps)
+		}
+		p.Run()
+		p.Expect("SELECT g, s, hi FROM totals ORDER BY g", "b,13,10", "c,4,4")
+		p.ExpectFeedReplays("totals")
+		if meter.Statements.Load() < n {
+			t.Log(n-1, "catalog calls failed in turn")
+			return
+		}
+	}
+}
+
+// save copies a folder, and gives what puts it back.
+func save(t *testing.T, root string) (restore func()) {
+	saved := t.TempDir()
+	if err := os.CopyFS(saved, os.DirFS(root)); err != nil {
+		t.Fatal(err)
+	}
+	return func() {
+		if err := errors.Join(os.RemoveAll(root), os.CopyFS(root, os.DirFS(saved))); err != nil {
+			t.Fatal(err)
 		}
 	}
 }

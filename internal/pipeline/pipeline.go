@@ -17,6 +17,7 @@ import (
 	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/engine/duck"
 	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/lake/catalog"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/storage"
 )
@@ -35,6 +36,7 @@ type Options struct {
 	Memory   int64
 	Observer Observer
 	FS       storage.FS
+	Meter    *catalog.Meter
 	// Small is the most rows of a change that is held in memory and committed without files.
 	Small change.Limit
 }
@@ -107,7 +109,7 @@ func open(ctx context.Context, loaded *project.Project, problems []project.Probl
 			return nil, err
 		}
 	}
-	place.Root, place.FS, p.engine = p.root, options.FS, p.newEngine(p.Memory()/2)
+	place.Root, place.FS, place.Meter, p.engine = p.root, options.FS, options.Meter, p.newEngine(p.Memory()/2)
 	if p.lake, err = lake.Open(ctx, place); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
@@ -157,6 +159,9 @@ func (p *Pipeline) Memory() int64 {
 func (p *Pipeline) newEngine(memory int64) *duck.Engine {
 	return duck.New(duck.Options{SpillDir: lake.SpillDir(p.root), MemoryLimit: memory, Small: p.options.Small})
 }
+
+// Statements counts what the engine has run.
+func (p *Pipeline) Statements() int64 { return p.engine.Statements() }
 
 func (p *Pipeline) withSession(use func(engine.Session) error) error {
 	session := p.engine.Session()

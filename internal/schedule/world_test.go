@@ -59,7 +59,9 @@ func (w *world) start() []string {
 	w.t.Helper()
 	w.stop()
 	ctx, cancel := context.WithCancel(context.Background())
-	s, err := open(ctx, w.Dir, pipeline.Options{Now: w.time.Now}, nil, w.time)
+	options := w.Options
+	options.Now = w.time.Now
+	s, err := open(ctx, w.Dir, options, nil, w.time)
 	w.must(err)
 	s.patience = 0
 	var watching sync.WaitGroup

@@ -57,7 +57,7 @@ func projectOf(t *testing.T, samples []sample) *pipelinetest.Project {
 	for _, s := range samples {
 		definitions += fmt.Sprintf("  %s: {graph: %[1]s.json, refresh: incremental}\n", s.name)
 	}
-	p := pipelinetest.New(t, definitions)
+	p := pipelinetest.NewVarying(t, definitions)
 	for _, s := range samples {
 		p.Write(s.name+".json", graphOf(s.nodes+save("N", s.name)))
 	}

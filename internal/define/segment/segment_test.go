@@ -85,7 +85,7 @@ func TestCriteria(t *testing.T) {
 			definitions, members[fmt.Sprintf("SELECT _key FROM segment.s%d ORDER BY 1", i)] = definitions+line, c[1]
 		}
 	}
-	p := pipelinetest.New(t, definitions)
+	p := pipelinetest.NewVarying(t, definitions)
 	p.Upsert("crm", "id,name,tier", "a,Ana,gold", "b,Bo,plain", "c,Cy,")
 	p.Upsert("web", "id,name,tier", "a,Wu,gold")
 	p.Upsert("accounts", "id,parent", "top,", "sub,top")

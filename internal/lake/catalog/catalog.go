@@ -29,11 +29,27 @@ type Catalog struct {
 	// writer is this process's lease on writing, while it has one.
 	writer  atomic.Pointer[Lease]
 	decoded *lru.Cache[string, decoded]
+	// Meter may be replaced before the first use.
+	Meter *Meter
+}
+
+// Meter counts a catalog's work, so that tests can bound it.
+type Meter struct {
+	Statements, RowsWritten, Syncs atomic.Int64
+	// Refuse, if set, may fail a statement, given its number from 1.
+	Refuse func(statement int64) error
+}
+
+func (m *Meter) admit() error {
+	if n := m.Statements.Add(1); m.Refuse != nil {
+		return m.Refuse(n)
+	}
+	return nil
 }
 
 func newCatalog(db *sql.DB, d dialect) *Catalog {
 	const mostTables = 1 << 14
-	c := &Catalog{db: db, dialect: d}
+	c := &Catalog{db: db, dialect: d, Meter: &Meter{}}
 	c.decoded, _ = lru.New[string, decoded](mostTables) // the size is positive
 	return c
 }
@@ -77,6 +93,9 @@ type querier interface {
 
 // each runs a query and calls visit after scanning each row into the given places.
 func (c *Catalog) each(ctx context.Context, q querier, query string, args, into []any, visit func() error) error {
+	if err := c.Meter.admit(); err != nil {
+		return err
+	}
 	ctx, done, query, args := c.adapt(ctx, query, args)
 	defer done()
 	rows, err := q.QueryContext(ctx, query, args...)
@@ -98,9 +117,16 @@ func (c *Catalog) each(ctx context.Context, q querier, query string, args, into 
 }
 
 func (c *Catalog) exec(ctx context.Context, conn *sql.Conn, statement string, args ...any) error {
+	if err := c.Meter.admit(); err != nil {
+		return err
+	}
 	ctx, done, statement, args := c.adapt(ctx, statement, args)
 	defer done()
-	_, err := conn.ExecContext(ctx, statement, args...)
+	result, err := conn.ExecContext(ctx, statement, args...)
+	if err == nil && len(args) > 0 { // after BEGIN or COMMIT, SQLite repeats the last count
+		rows, _ := result.RowsAffected()
+		c.Meter.RowsWritten.Add(rows)
+	}
 	return err
 }
 
@@ -162,7 +188,9 @@ func (c *Catalog) writeUnder(ctx context.Context, lease *Lease, level durability
 		t := &transaction{ctx: ctx, catalog: c, conn: conn}
 		t.exec(c.begin(level))
 		body(t)
-		t.exec("COMMIT")
+		if t.exec("COMMIT"); level == synced {
+			c.Meter.Syncs.Add(1)
+		}
 		if t.err != nil && c.exec(ctx, conn, "ROLLBACK") != nil {
 			discard(conn)
 		}

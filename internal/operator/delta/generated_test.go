@@ -90,7 +90,7 @@ func newTrial(t *testing.T, seed uint64) *trial {
 		s.queries[name] = s.keyed(s.query())
 		definitions += fmt.Sprintf("  %s: {refresh: incremental, sql: %q}\n", name, s.queries[name])
 	}
-	s.project = pipelinetest.New(t, definitions)
+	s.project = pipelinetest.NewVarying(t, definitions)
 	return s
 }
 

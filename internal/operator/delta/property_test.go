@@ -22,7 +22,7 @@ import (
 )
 
 var (
-	seeds  = flag.Int("seeds", 2, "how many seeds the property test tries")
+	seeds  = flag.Int("seeds", 3, "how many seeds the property test tries")
 	rounds = flag.Int("rounds", 10, "how many runs each seed makes")
 	only   = flag.String("only", "", "a pattern for the names of the queries to test")
 )
@@ -58,6 +58,7 @@ transforms:
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, seed, definitions)
+			w.project.Options.Small = pipelinetest.Limits[seed%3]
 			for round := range *rounds {
 				if round%2 == 1 {
 					w.changeOneRow()

@@ -3,6 +3,7 @@ package pipelinetest
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tarndata/tarn/internal/change"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
@@ -23,6 +25,19 @@ type Project struct {
 	Options pipeline.Options
 	t       testing.TB
 	written int
+	varies  bool
+	runs    int
+}
+
+// Limits are the sizes of a small change at which a property must hold: none, one row, and any.
+var Limits = []change.Limit{change.Never, 1, math.MaxInt32}
+
+// NewVarying is New with another of the Limits for each two runs, so that sets, tails and files follow each other.
+func NewVarying(t testing.TB, definitions string) *Project {
+	t.Helper()
+	p := New(t, definitions)
+	p.varies = true
+	return p
 }
 
 // New makes a project with that tarn.yaml.
@@ -94,6 +109,9 @@ func (r Report) Step(name string) pipeline.StepReport {
 // TryRun runs the project, and lets steps fail.
 func (p *Project) TryRun(options pipeline.RunOptions) (report Report) {
 	p.t.Helper()
+	if p.runs++; p.varies {
+		p.Options.Small = Limits[(p.runs/2+2)%len(Limits)]
+	}
 	p.With(func(opened *pipeline.Pipeline) (err error) {
 		report.RunReport, err = opened.Run(p.t.Context(), options)
 		return err
