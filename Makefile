@@ -38,7 +38,7 @@ release: ## build dist/tarn-VERSION-OS-ARCH.tar.gz, with the manual, completions
 	mkdir -p $(DIST)/$(ARCHIVE)/completions
 	go build -trimpath -ldflags '-s -w -X github.com/tarndata/tarn/internal/cli.release=$(VERSION)' -o $(DIST)/$(ARCHIVE)/tarn ./cmd/tarn
 	for shell in bash zsh fish; do $(DIST)/$(ARCHIVE)/tarn completion $$shell >$(DIST)/$(ARCHIVE)/completions/tarn.$$shell || exit 1; done
-	cp -R README.md CHANGELOG.md docs $(DIST)/$(ARCHIVE)/
+	cp -R README.md CHANGELOG.md CONTRIBUTING.md docs $(DIST)/$(ARCHIVE)/
 	cd $(DIST) && tar --owner=0 --group=0 -czf $(ARCHIVE).tar.gz $(ARCHIVE) && rm -r $(ARCHIVE) && sha256sum *.tar.gz >SHA256SUMS
 
 ci: ## install what every test needs, then lint and test

@@ -16,9 +16,12 @@ func crossover(flags *flag.FlagSet) func(*bench) error {
 	return func(b *bench) error {
 		s := newShop(*orders, *orders/20)
 		s.parquet = true
-		if _, err := s.load(b, headlineProject); err != nil {
+		first, err := s.load(b, headlineProject)
+		if err != nil {
 			return err
 		}
+		fmt.Printf("first load: %.1f s\n", first.Seconds)
+		first.printSteps()
 		for share := range strings.SplitSeq(*shares, ",") {
 			percent, err := strconv.ParseFloat(share, 64)
 			if err != nil || percent <= 0 || percent > 100 {

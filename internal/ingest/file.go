@@ -82,9 +82,19 @@ type stamp struct {
 	etag                    string // of an object on S3, for which it says all
 }
 
-// settleTime exceeds the coarsest clock of a file system. A file hashed sooner after a write could be written
-// again within the same tick, and keep its stamp.
-const settleTime = 3 * time.Second
+// settledAt is when the file system's clock has surely ticked since the last write. A file hashed sooner could be
+// written again, and keep its stamp. Clocks that count whole seconds tick slowest.
+func (s stamp) settledAt() time.Time {
+	if s.changed%int64(time.Second) == 0 {
+		return time.Unix(0, s.changed).Add(3 * time.Second)
+	}
+	return time.Unix(0, s.changed).Add(fineTick)
+}
+
+const fineTick = 100 * time.Millisecond
+
+// worthWaiting is the size past which a second hash takes longer than the wait for a tick.
+const worthWaiting = 256 << 20
 
 var errChanged = errors.New("it changed while it was being read; run again when it is complete")
 
@@ -109,6 +119,10 @@ func (f *sourceFile) hashContent(ctx context.Context, now time.Time) (string, er
 		f.settled = f.stamp.etag != ""
 		return f.object.hash(ctx, "")
 	}
+	if wait := f.stamp.settledAt().Sub(now); f.stamp.size > worthWaiting && wait > 0 && wait <= fineTick {
+		time.Sleep(wait)
+		now = now.Add(wait)
+	}
 	content, err := os.Open(f.location)
 	if err != nil {
 		return "", err
@@ -128,7 +142,7 @@ func (f *sourceFile) hashContent(ctx context.Context, now time.Time) (string, er
 	if err := f.checkStamp(); err != nil {
 		return "", err
 	}
-	f.settled = f.stamp.changed > 0 && now.Sub(time.Unix(0, f.stamp.changed)) > settleTime
+	f.settled = f.stamp.changed > 0 && !now.Before(f.stamp.settledAt())
 	sum := hasher.Sum128().Bytes()
 	return hex.EncodeToString(sum[:]), nil
 }

@@ -34,6 +34,16 @@ func (t *Table) needsCompaction() bool { return t.snapshot.Unfolded >= foldEvery
 
 // Flush writes the tails of some tables to their files, as no new version. The caller has the lock.
 func (l *Lake) Flush(ctx context.Context, which func(*Table) bool) error {
+	if err := l.flush(ctx, which); err != nil {
+		return fmt.Errorf("%w: %w", ErrUnflushed, err)
+	}
+	return nil
+}
+
+// ErrUnflushed is in the error of a flush.
+var ErrUnflushed = errors.New("committed rows could not be written to the tables' files, so other engines do not see them yet")
+
+func (l *Lake) flush(ctx context.Context, which func(*Table) bool) error {
 	view, err := l.View(ctx)
 	if err != nil {
 		return err

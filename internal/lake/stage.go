@@ -133,6 +133,11 @@ func (s *Staged) count(next *catalog.Snapshot) {
 
 // addToTail takes changes in the columns of changeColumns, or else only new rows.
 func (s *Staged) addToTail(ctx context.Context, changes *change.Set) error {
+	if owned, ok := s.base.lake.files.(*ownedFS); ok { // or else the tail could never be flushed
+		if err := owned.check(ctx); err != nil {
+			return fmt.Errorf("write %s: %w", s.Name, err)
+		}
+	}
 	ids := s.base.snapshot.FieldIDs
 	if len(changes.Columns) == len(ids) {
 		nowhere := make([]change.Cell, changes.Rows)

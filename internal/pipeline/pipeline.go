@@ -143,19 +143,6 @@ func (p *Pipeline) Close() (err error) {
 	return err
 }
 
-// DefaultMemory is the bound on the process unless the project or the user sets one.
-const DefaultMemory = 2 << 30
-
-// Memory is the bound on the process, in bytes. The engine gets half, and spills to disk past that.
-func (p *Pipeline) Memory() int64 {
-	for _, limit := range []int64{p.options.Memory, int64(p.Project.Lake.Memory)} {
-		if limit > 0 {
-			return limit
-		}
-	}
-	return DefaultMemory
-}
-
 func (p *Pipeline) newEngine(memory int64) *duck.Engine {
 	return duck.New(duck.Options{SpillDir: lake.SpillDir(p.root), MemoryLimit: memory, Small: p.options.Small})
 }

@@ -65,11 +65,13 @@ func (s StepReport) encode() json.RawMessage {
 type RunReport struct {
 	Steps    []StepReport `json:"steps"`
 	Warnings []string     `json:"warnings,omitempty"`
+	// Unflushed is set when other engines cannot see all that is committed. A warning says why.
+	Unflushed bool `json:"unflushed,omitempty"`
 }
 
-// Failed reports whether any step did.
+// Failed reports whether any step did, or the flush.
 func (r *RunReport) Failed() bool {
-	return slices.ContainsFunc(r.Steps, func(s StepReport) bool { return s.Mode == Failed })
+	return r.Unflushed || slices.ContainsFunc(r.Steps, func(s StepReport) bool { return s.Mode == Failed })
 }
 
 // Rejected is the number of rows that streams set aside.

@@ -110,7 +110,7 @@ func (p *Pipeline) Run(ctx context.Context, options RunOptions) (*RunReport, err
 		} else {
 			_ = p.lake.Flush(context.WithoutCancel(ctx), func(*lake.Table) bool { return true }) // or else the next command does
 		}
-		if trouble != nil {
+		if report.Unflushed = errors.Is(trouble, lake.ErrUnflushed); trouble != nil {
 			report.Warnings = append(report.Warnings, "housekeeping will be tried again after the next run: "+trouble.Error())
 		}
 		return err
