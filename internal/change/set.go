@@ -151,13 +151,13 @@ type Limit int
 
 // The limits that have names.
 const (
-	DefaultLimit Limit = 32 << 10
+	DefaultLimit Limit = 64 << 10
 	// Never makes every change a large one.
 	Never Limit = -1
 )
 
 const (
-	mostBytes = 16 << 20
+	mostBytes = 48 << 20
 	cellBytes = 16 // what a Cell takes beside its content
 )
 

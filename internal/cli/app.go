@@ -86,9 +86,13 @@ func (a *app) withProject(ctx context.Context, dir string, readOnly bool, use fu
 	if err != nil {
 		return err
 	}
-	debug.SetMemoryLimit(p.Memory() / 3) // the engine has half, and the rest is slack
-	debug.SetGCPercent(400)              // a command ends soon, and the limit still holds
+	limitMemory(p.Memory())
 	return errors.Join(use(p), p.Close())
+}
+
+func limitMemory(bytes int64) {
+	debug.SetMemoryLimit(bytes / 3) // the engine has half, and the rest is slack
+	debug.SetGCPercent(400)         // sets are mostly pointers, and costly to trace; the limit still holds
 }
 
 // path resolves a path from the command line: in the project if it is there, or else where the user is.

@@ -3,10 +3,10 @@ package lake
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/tarndata/tarn/internal/column"
 	"github.com/tarndata/tarn/internal/lake/catalog"
 )
 
@@ -78,13 +78,12 @@ func (t *Table) moved() bool {
 }
 
 // compact commits the same rows in fewer files, as no new version, and returns how many files it replaced.
-func (l *Lake) compact(ctx context.Context, t *Table, level effort) (replaced int, err error) {
-	d, err := l.newDraft(ctx, t, *t.snapshot)
-	if err != nil {
-		return 0, err
-	}
-	if err := d.compact(ctx, level); err != nil {
-		d.discard(ctx)
+// The table has no tail. With claims, its step goes on while the rows are copied.
+func (l *Lake) compact(ctx context.Context, t *Table, level effort, claims Claims) (replaced int, err error) {
+	d, err := l.compacted(ctx, t, level, claims)
+	if errors.Is(err, errOvertaken) {
+		return 0, nil
+	} else if err != nil {
 		return 0, fmt.Errorf("compact %s: %w", t.Schema.Name, err)
 	}
 	if replaced = len(d.removed); replaced == 0 && !t.moved() && level != tidying {
@@ -96,46 +95,42 @@ func (l *Lake) compact(ctx context.Context, t *Table, level effort) (replaced in
 	})
 }
 
-func (d *draft) compact(ctx context.Context, level effort) error {
-	limits := d.lake.limits
-	chosen := limits.dataToRewrite(d.data, level, d.next.SchemaID)
-	if level != purging && !d.lake.hasRoomToRewrite(chosen) {
-		return errNoRoom
+func (l *Lake) compacted(ctx context.Context, t *Table, level effort, claims Claims) (*draft, error) {
+	c, err := t.contents(ctx)
+	if err != nil {
+		return nil, err
+	}
+	chosen := l.limits.dataToRewrite(c.data, level, t.snapshot.SchemaID)
+	if level != purging && !l.hasRoomToRewrite(chosen) {
+		return nil, errNoRoom
 	}
 	// The largest goes first, since its values choose the encodings.
 	slices.SortStableFunc(chosen, func(a, b *dataFile) int { return cmp.Compare(b.liveRows(), a.liveRows()) })
-	_, err := d.writeData(ctx, nil, func(w *dataWriter) error {
-		for _, file := range chosen {
-			if err := d.base.copyLiving(ctx, file, w); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	r, err := l.rewrite(ctx, t, chosen)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	d.removeData(chosen)
-	if level != relocating {
-		d.next.Unfolded = 0
-	}
-	return d.foldDeletes(ctx, limits.deletesToFold(d, level))
-}
-
-func (t *Table) copyLiving(ctx context.Context, file *dataFile, w *dataWriter) error {
-	// Damage must not pass into a new file, under a new checksum.
-	if err := t.verify(ctx, file.Path, file.Info); err != nil {
-		return err
-	}
-	deleted := file.allDeleted().Iterator()
-	var first int64
-	return t.eachBatch(ctx, file.File, w.columns, func(batch column.Batch) error {
-		living := slices.Repeat([]bool{true}, batch.Rows())
-		for deleted.HasNext() && int64(deleted.PeekNext()) < first+int64(len(living)) {
-			living[int64(deleted.Next())-first] = false
+	defer r.discard(ctx) // whatever the draft has not taken over
+	if claims != nil {
+		view, err := r.catchUp(ctx, claims)
+		if err != nil {
+			return nil, err
 		}
-		first += int64(len(living))
-		batch.Keep(living)
-		return w.add(ctx, batch)
-	})
+		defer view.Close()
+		t = view.Table(t.Schema.Name)
+	}
+	d, left, err := r.onto(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	if level != relocating {
+		d.next.Unfolded = max(0, d.next.Unfolded-r.next.Unfolded)
+	}
+	if err = d.foldDeletes(ctx, l.limits.deletesToFold(d, level)); err == nil {
+		err = d.deleteRows(ctx, left)
+	}
+	if err != nil {
+		d.discard(ctx)
+	}
+	return d, err
 }

@@ -27,7 +27,12 @@ func (t *Table) Unflushed() int { return t.snapshot.Tail.Commits }
 
 // NeedsUpkeep reports whether the table should be flushed or compacted without delay.
 func (t *Table) NeedsUpkeep() bool {
-	return t.lake.limits.tail.reached(t.snapshot.Tail, 1) || t.needsCompaction()
+	return t.lake.limits.tail.reached(t.snapshot.Tail, 1) || t.needsCompaction() && !t.isCompacting()
+}
+
+func (t *Table) isCompacting() bool {
+	_, underWay := t.lake.compacting.Load(t.UUID)
+	return underWay
 }
 
 func (t *Table) needsCompaction() bool { return t.snapshot.Unfolded >= foldEvery || t.snapshot.Hollow }

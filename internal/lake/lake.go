@@ -65,17 +65,18 @@ type Options struct {
 
 // Lake is an open lake. It is safe for concurrent use.
 type Lake struct {
-	local   *storage.Local // the catalog, locks and temporary files
-	files   storage.FS
-	remote  *remote.FS // what files is, if that is on S3
-	catalog *catalog.Catalog
-	place   place // as the root had it when the lake was opened
-	limits  limits
-	locked  atomic.Bool
-	queued  atomic.Int32                          // writers of this process that wait for their turn
-	turn    chan struct{}                         // of a shared lake: full while a writer of this process has or awaits the lease
-	footers *lru.Cache[string, *datafile.Fetcher] // by path
-	known   *lru.Cache[string, *contents]         // by a table's UUID
+	local      *storage.Local // the catalog, locks and temporary files
+	files      storage.FS
+	remote     *remote.FS // what files is, if that is on S3
+	catalog    *catalog.Catalog
+	place      place // as the root had it when the lake was opened
+	limits     limits
+	locked     atomic.Bool
+	compacting sync.Map                              // has the ids of the tables whose compaction is under way
+	queued     atomic.Int32                          // writers of this process that wait for their turn
+	turn       chan struct{}                         // of a shared lake: full while a writer of this process has or awaits the lease
+	footers    *lru.Cache[string, *datafile.Fetcher] // by path
+	known      *lru.Cache[string, *contents]         // by a table's UUID
 	// writing is held for reading by whoever may have files that are not committed yet, which a sweep would remove.
 	writing    sync.RWMutex
 	collecting sync.Mutex

@@ -27,6 +27,9 @@ func (t *Table) fetchLimit() int64 {
 	return min(max(t.lake.limits.fetchRows, t.Rows/share), most)
 }
 
+// keysPerFetch is how many keys can be tried against the indexes for the price of fetching one row. New keys match none.
+const keysPerFetch = 8
+
 // search is a question that an index answers roughly, and a test of the rows that it finds.
 type search struct {
 	index  catalog.Index
@@ -99,7 +102,7 @@ func (t *Table) keySearch(ctx context.Context, s engine.Session, by []string, te
 	if err != nil {
 		return search{}, err
 	}
-	wanted, groups, err := distinctKeys(ctx, s, keys, datafile.TypesOf(tested), int(t.fetchLimit()))
+	wanted, groups, err := distinctKeys(ctx, s, keys, datafile.TypesOf(tested), int(max(t.fetchLimit(), keysPerFetch*t.lake.limits.fetchRows)))
 	if err != nil || wanted.Rows == 0 {
 		return search{}, err
 	}
@@ -133,7 +136,10 @@ func distinctKeys(ctx context.Context, s engine.Session, keys plan.Node, types [
 		return nil
 	}
 	err := s.EachBatch(ctx, keys, func(batch column.Batch) error {
-		if all = change.Union(types, all, change.Of(batch)); all.Rows > 2*limit {
+		for i, cells := range change.Of(batch).Columns {
+			all.Columns[i] = append(all.Columns[i], cells...)
+		}
+		if all.Rows += batch.Rows(); all.Rows > 2*limit {
 			return thin()
 		}
 		return nil

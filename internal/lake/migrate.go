@@ -265,7 +265,7 @@ func (m *migrator) finish(ctx context.Context) error {
 	if _, err := os.Stat(l.local.Location(retiredFolder)); err == nil {
 		m.report.Retired = l.local.Location(retiredFolder)
 	}
-	return l.compactAll(ctx, relocating, everyTable, &MaintainReport{})
+	return l.compactAll(ctx, relocating, everyTable, nil, &MaintainReport{})
 }
 
 func (l *Lake) retire(name string) error {

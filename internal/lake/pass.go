@@ -43,9 +43,10 @@ func (p *Pass) Announce(ctx context.Context) (err error) {
 	return err
 }
 
-// Continue has the pass go on from where another has ended, whatever else is committed meanwhile. Nothing else may
+// Continue has the pass go on from the lake as one that has ended sees it now, whatever is committed later. Nothing else may
 // write its steps' tables.
 func (p *Pass) Continue(ctx context.Context, ended *Pass) (err error) {
+	ended.forget()
 	if p.origin, err = ended.View(ctx); err == nil {
 		p.view = p.origin.share()
 	}

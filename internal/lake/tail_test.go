@@ -1,6 +1,7 @@
 package lake
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -59,6 +60,42 @@ func TestRandomHistoryWithTailsMatchesAMap(t *testing.T) {
 			m.checkFiles()
 		})
 	}
+}
+
+// meddler changes the table while its rows are being copied.
+type meddler struct {
+	*model
+	claims int
+}
+
+func (*meddler) Release() {}
+
+func (m *meddler) Claim(context.Context, string) error {
+	m.claims++
+	for range m.random.IntN(4) {
+		m.change([]int{3, 25, 300}[m.random.IntN(3)])
+	}
+	if m.random.IntN(8) == 0 {
+		m.reshape()
+	}
+	return nil
+}
+
+func TestCommitsDuringACompactionAreKept(t *testing.T) {
+	t.Parallel()
+	m := &meddler{model: newModel(newFixture(t), 7, schema.Name{Layer: schema.Lake, Object: "things"}, "id")}
+	m.limits.fileRows, m.limits.smallRows, m.limits.fetchRows, m.limits.tail = 150, 8, 120, tailLimit{4, 200, 1 << 20}
+	m.change(400)
+	for m.claims < 12 {
+		before := m.claims
+		m.change(m.random.IntN(60))
+		if m.check(m.TidySome(m.ctx, time.Hour, everyTable, m)); m.claims > before {
+			m.checkReads(false)
+		}
+	}
+	must(m.Maintain(m.ctx, MaintainOptions{}))
+	m.checkReads(false)
+	m.checkFiles()
 }
 
 func TestSmallCommitsWriteFewFiles(t *testing.T) {

@@ -14,13 +14,13 @@ import (
 // small files, forgets what is older than the retention and needed by no cursor, and removes the files that no open view
 // can read. It takes the lock unless this Lake has it. Close your own views first, or their files wait for the next time.
 func (l *Lake) Tidy(ctx context.Context, retention time.Duration) error {
-	return l.TidySome(ctx, retention, everyTable)
+	return l.TidySome(ctx, retention, everyTable, nil)
 }
 
 func everyTable(*Table) bool { return true }
 
-// TidySome is Tidy beside other work of this process. It flushes and compacts only some tables, which that must not write.
-func (l *Lake) TidySome(ctx context.Context, retention time.Duration, which func(*Table) bool) error {
+// TidySome is Tidy beside other work of this process. It flushes and compacts only some tables, whose steps the caller has claimed.
+func (l *Lake) TidySome(ctx context.Context, retention time.Duration, which func(*Table) bool, claims Claims) error {
 	unlock, err := l.ensureLock(ctx)
 	if err != nil {
 		return err
@@ -29,7 +29,7 @@ func (l *Lake) TidySome(ctx context.Context, retention time.Duration, which func
 	defer l.keepReserve()
 	var report MaintainReport
 	// Each part is tried whatever became of the others: on a full disk, the later ones make room.
-	err = errors.Join(l.sweepIfDue(ctx, &report), l.Flush(ctx, which), l.compactAll(ctx, tidying, which, &report))
+	err = errors.Join(l.sweepIfDue(ctx, &report), l.Flush(ctx, which), l.compactAll(ctx, tidying, which, claims, &report))
 	l.collecting.Lock()
 	defer l.collecting.Unlock()
 	return errors.Join(err, l.expire(ctx, retention, false, &report), l.collect(ctx, &report))
@@ -72,7 +72,7 @@ func (l *Lake) Maintain(ctx context.Context, options MaintainOptions) (report Ma
 	}
 	// Room is made before compaction needs it.
 	err = errors.Join(l.sweep(ctx, &report), l.expire(ctx, options.Retention, options.Purge, &report), l.collect(ctx, &report),
-		l.Flush(ctx, everyTable), l.compactAll(ctx, level, everyTable, &report), l.expire(ctx, options.Retention, options.Purge, &report))
+		l.Flush(ctx, everyTable), l.compactAll(ctx, level, everyTable, nil, &report), l.expire(ctx, options.Retention, options.Purge, &report))
 	if err == nil && options.Purge {
 		err = errors.Join(l.catalog.Redact(ctx), l.removeLocalFiles(ctx, spillFolder), os.RemoveAll(l.local.Location(retiredFolder)))
 	}
@@ -126,21 +126,30 @@ func (l *Lake) size(ctx context.Context) (bytes int64, err error) {
 	return bytes, err
 }
 
-func (l *Lake) compactAll(ctx context.Context, level effort, which func(*Table) bool, report *MaintainReport) error {
+func (l *Lake) compactAll(ctx context.Context, level effort, which func(*Table) bool, claims Claims, report *MaintainReport) error {
 	view, err := l.View(ctx)
 	if err != nil {
 		return err
 	}
 	defer view.Close()
+	tables := slices.DeleteFunc(view.Tables(), func(t *Table) bool {
+		due := level >= thorough || level == tidying && t.needsCompaction()
+		return !due && !t.moved() || !which(t) || t.Unflushed() > 0 || t.isCompacting() // a flush that failed has said so
+	})
+	for _, t := range tables {
+		l.compacting.Store(t.UUID, true)
+	}
+	if claims != nil {
+		claims.Release()
+	}
 	var errs []error
 	l.writing.RLock()
 	defer l.writing.RUnlock()
-	for _, t := range view.Tables() {
-		due := level >= thorough || level == tidying && t.needsCompaction()
-		if !due && !t.moved() || !which(t) || t.Unflushed() > 0 || ctx.Err() != nil { // a flush that failed has said so
-			continue
+	for _, t := range tables {
+		replaced, err := l.compact(ctx, t, level, claims)
+		if l.compacting.Delete(t.UUID); claims != nil {
+			claims.Release()
 		}
-		replaced, err := l.compact(ctx, t, level)
 		if errors.Is(err, errNoRoom) {
 			report.LackedRoom = true
 			continue
@@ -168,7 +177,7 @@ func (l *Lake) settle(ctx context.Context) error {
 	if err := l.checkUnmoved(ctx); err != nil {
 		return err
 	}
-	return errors.Join(l.Flush(ctx, (*Table).moved), l.compactAll(ctx, relocating, everyTable, &MaintainReport{}))
+	return errors.Join(l.Flush(ctx, (*Table).moved), l.compactAll(ctx, relocating, everyTable, nil, &MaintainReport{}))
 }
 
 func (l *Lake) expire(ctx context.Context, retention time.Duration, purge bool, report *MaintainReport) error {

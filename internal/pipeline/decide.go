@@ -108,7 +108,7 @@ func (s situation) edited() bool {
 }
 
 func costOfChange(rows int64) int64 {
-	if rows <= int64(change.DefaultLimit)/4 { // old and new rows, and room for what they lead to
+	if rows <= int64(change.DefaultLimit)/2 { // old and new rows
 		return rows * smallRowCost
 	}
 	return rows * changedRowCost

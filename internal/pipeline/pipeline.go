@@ -3,6 +3,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -144,7 +145,9 @@ func (p *Pipeline) Close() (err error) {
 }
 
 func (p *Pipeline) newEngine(memory int64) *duck.Engine {
-	return duck.New(duck.Options{SpillDir: lake.SpillDir(p.root), MemoryLimit: memory, Small: p.options.Small})
+	const bytesPerSmallRow = 16 << 10 // of the engine's memory, as a pass holds many sets at once
+	small := cmp.Or(p.options.Small, min(change.DefaultLimit, change.Limit(memory/bytesPerSmallRow+1)))
+	return duck.New(duck.Options{SpillDir: lake.SpillDir(p.root), MemoryLimit: memory, Small: small})
 }
 
 // Statements counts what the engine has run.

@@ -217,11 +217,12 @@ func (r *runner) launch(ctx context.Context, f *fork, parent Agenda) {
 	next.term, next.pass = r.term.again(), r.lake.Begin(automaticCommand)
 	own, stop := context.WithCancelCause(next.term.ctx)
 	interrupt := func() { f.stop(errInterrupted); stop(errInterrupted) }
+	// The steps are claimed first, so that nothing writes their tables after the view is taken.
+	agenda := parent.Fork(f.steps, interrupt)
 	if err := next.pass.Continue(context.WithoutCancel(ctx), r.pass); err != nil || r.undone { // it may have read what was lost
 		interrupt()
 	}
 	f.arrive(next.pass)
-	agenda := parent.Fork(f.steps, interrupt)
 	go func() {
 		<-f.done
 		f.stop(nil)
@@ -237,8 +238,8 @@ func (r *runner) launch(ctx context.Context, f *fork, parent Agenda) {
 	}()
 }
 
-// Upkeep flushes and compacts the tables of some steps, which must have no turn meanwhile, and collects garbage.
-func (g *Graph) Upkeep(ctx context.Context, stepIDs []string) error {
+// Upkeep flushes and compacts the tables of some steps, which the caller has claimed, and collects garbage.
+func (g *Graph) Upkeep(ctx context.Context, stepIDs []string, claims lake.Claims) error {
 	p := g.Pipeline
 	term, err := p.writers.join(ctx, p)
 	if err != nil {
@@ -246,5 +247,5 @@ func (g *Graph) Upkeep(ctx context.Context, stepIDs []string) error {
 	}
 	defer term.leave()
 	which := func(table *lake.Table) bool { return slices.Contains(stepIDs, table.Writer) }
-	return blameLease(term.ctx, p.lake.TidySome(term.ctx, p.Project.Lake.Retention, which))
+	return blameLease(term.ctx, p.lake.TidySome(term.ctx, p.Project.Lake.Retention, which, claims))
 }

@@ -27,9 +27,11 @@ type entry struct {
 	// blocked steps wait for something that they read to run or change, and held ones for it to stop failing.
 	blocked bool
 	heldBy  *entry
-	// occupiedBy is the fork or upkeep that has the step, or one above it.
-	occupiedBy *agenda
-	clockAt    time.Time
+	// occupiedBy is the fork or upkeep that has the step, or that it must wait for. behind is the same for any step above.
+	occupiedBy, behind *agenda
+	// caughtUp is set once the step has done its work under the present definitions, and settled if all above it have too.
+	caughtUp, settled bool
+	clockAt           time.Time
 	// polled is set while a source rests between polls, which an edit of something else does not cut short.
 	polled bool
 	// cronAt stays in the past until the run that it calls for has succeeded.
@@ -71,15 +73,21 @@ func (e *entry) reviewHold() {
 // several occupies a step that no one agenda may run.
 var several = new(agenda)
 
-// reviewClaims is like reviewHold, given what has the step itself.
+// reviewClaims is like reviewHold, given what has the step itself. A step waits for work above it, so that its inputs agree.
 func (e *entry) reviewClaims(own *agenda) {
-	e.occupiedBy = own
+	e.behind, e.settled = own, e.caughtUp
 	for _, above := range e.upstream {
-		if above.occupiedBy != nil && above.occupiedBy != own {
-			e.occupiedBy = several
+		if e.settled = e.settled && above.settled; above.behind != nil && above.behind != own {
+			e.behind = several
 		}
 	}
+	if e.occupiedBy = e.behind; e.mayRunAhead() {
+		e.occupiedBy = own
+	}
 }
+
+// mayRunAhead is true of a step with one input, which has nothing to agree with, unless an edit is on its way down.
+func (e *entry) mayRunAhead() bool { return e.settled && len(e.upstream) == 1 }
 
 // due is when the step should next have a turn.
 func (e *entry) due() time.Time {
@@ -119,5 +127,6 @@ func (e *entry) endTurn(turn pipeline.Turn, began, now time.Time) (complete bool
 	if complete = turn.Mode != pipeline.Failed && !turn.Blocked && !turn.More; !complete {
 		e.waiting = earliest(e.waiting, arose)
 	}
+	e.caughtUp = e.caughtUp || complete
 	return complete
 }

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/tarndata/tarn/internal/pipeline"
@@ -28,10 +29,33 @@ func (a *agenda) Fork(steps []*pipeline.Step, stop func()) pipeline.Agenda {
 			a.busy[step.ID] = fork
 		}
 	}
+	if a.slow == nil && a.graph == a.Scheduler.graph {
+		a.leaveOutUnready(fork)
+	}
 	a.beside.Add(1)
 	a.interruptUnwanted()
 	a.nudge()
 	return fork
+}
+
+// leaveOutUnready releases the steps of a new fork whose inputs may disagree, as other work is under way above them.
+// The fork sees no later commit, so what is claimed after this does not concern it.
+func (a *agenda) leaveOutUnready(fork *agenda) {
+	for _, step := range fork.below {
+		if e := a.entries[step.ID]; a.mustWait(e, a.busy[e.ID] != fork || a.busyAtStart[e.ID] != nil) && a.busy[e.ID] == fork {
+			delete(a.busy, e.ID)
+		}
+	}
+}
+
+// mustWait notes whether other work had a step, or one above it, when this round came by. That holds for the rest of
+// the round, although the work may end.
+func (a *agenda) mustWait(e *entry, claimed bool) bool {
+	if !claimed && !slices.ContainsFunc(e.upstream, func(above *entry) bool { return a.passedOver[above] }) {
+		return false
+	}
+	a.passedOver[e] = true
+	return claimed || !e.mayRunAhead()
 }
 
 // End wakes the steps below, since their inputs may have moved past the state that the fork saw.
@@ -50,6 +74,7 @@ func (a *agenda) End(err error) {
 
 func (a *agenda) release() {
 	maps.DeleteFunc(a.busy, func(_ string, holder *agenda) bool { return holder == a })
+	a.grant()
 }
 
 // interruptUnwanted stops the forks and deliveries whose steps were edited, removed or paused. It needs the mutex.

@@ -3,6 +3,7 @@ package schedule
 import (
 	"context"
 	"errors"
+	"maps"
 	"time"
 
 	"github.com/tarndata/tarn/internal/lake"
@@ -25,7 +26,11 @@ func (s *Scheduler) due(e *entry) time.Time { return s.dueIn(e, nil) }
 // dueIn is due for a fork, or with nil for a round.
 func (s *Scheduler) dueIn(e *entry, fork *agenda) time.Time {
 	e.reviewClaims(s.busy[e.ID])
-	if e.reviewHold(); s.pauses.Holds(e.ID, e.FormerID) || e.occupiedBy != fork {
+	free := e.occupiedBy == nil
+	if fork != nil {
+		free = s.busy[e.ID] == fork
+	}
+	if e.reviewHold(); s.pauses.Holds(e.ID, e.FormerID) || !free {
 		return time.Time{}
 	}
 	return e.due()
@@ -51,11 +56,17 @@ func (s *Scheduler) nextRound() (next time.Time) {
 
 func (s *Scheduler) round(ctx context.Context) {
 	s.mu.Lock()
-	graph := s.graph
+	graph, busy := s.graph, maps.Clone(s.busy)
+	for _, r := range s.reserved {
+		busy[r.step] = r.claim
+	}
+	s.inRound = true
 	s.mu.Unlock()
-	err := graph.Round(ctx, &agenda{Scheduler: s, graph: graph, ctx: ctx}, s.patience)
+	err := graph.Round(ctx, &agenda{Scheduler: s, graph: graph, ctx: ctx, busyAtStart: busy, passedOver: map[*entry]bool{}}, s.patience)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.inRound = false
+	s.grant()
 	s.noteEnd(ctx, err)
 }
 
@@ -79,6 +90,9 @@ type agenda struct {
 	graph *pipeline.Graph
 	ctx   context.Context
 	began time.Time
+	// These are set in a round. Its view may lack the work of what was busy when it began, and it leaves alone what was reserved.
+	busyAtStart map[string]*agenda
+	passedOver  map[*entry]bool
 	// These are set in a fork: its slow step, those below it, and how to interrupt them.
 	slow  *pipeline.Step
 	below []*pipeline.Step
@@ -154,7 +168,11 @@ func (a *agenda) Wants(step *pipeline.Step) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	e, now := a.entries[step.ID], a.clock.Now()
-	if a.graph != a.Scheduler.graph || !a.mayRun() || !hasCome(a.dueIn(e, a.asFork()), now) || a.yields(e, served) {
+	if a.graph != a.Scheduler.graph || !a.mayRun() {
+		return false
+	}
+	due := a.dueIn(e, a.asFork())
+	if a.slow == nil && a.mustWait(e, a.busy[e.ID] != nil || a.busyAtStart[e.ID] != nil) || !hasCome(due, now) || a.yields(e, served) {
 		return false
 	}
 	e.beginTurn(now)

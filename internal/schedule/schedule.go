@@ -52,7 +52,9 @@ type Scheduler struct {
 	readers  map[string][]*entry // by object id
 	sending  map[string]func()   // stops each step's delivery that is under way
 	busy     map[string]*agenda  // the fork or upkeep that has a step, by its id
-	untidy   map[string]untidy   // by step id
+	reserved []*reservation
+	inRound  bool
+	untidy   map[string]untidy // by step id
 	writers  map[api.Inbox]*api.Writer
 	cron     cronRecord
 	pauses   pipeline.Pauses

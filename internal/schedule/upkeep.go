@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/tarndata/tarn/internal/lake"
@@ -53,7 +54,7 @@ func (s *Scheduler) startUpkeep(ctx context.Context) (next time.Time) {
 		delete(s.untidy, id)
 	}
 	s.beside.Go(func() {
-		err := graph.Upkeep(ctx, ids)
+		err := graph.Upkeep(ctx, ids, upkeep{claim})
 		s.update(func(now time.Time) {
 			if claim.release(); err == nil {
 				s.upkeepTrouble = backOff{}
@@ -69,4 +70,45 @@ func (s *Scheduler) startUpkeep(ctx context.Context) (next time.Time) {
 		}
 	})
 	return now
+}
+
+// upkeep is the claims of one, for the lake to give back and take again.
+type upkeep struct{ *agenda }
+
+// reservation is a claim that waits for a step.
+type reservation struct {
+	claim   *agenda
+	step    string
+	granted chan struct{}
+}
+
+func (u upkeep) Release() { u.update(func(time.Time) { u.release() }) }
+
+func (u upkeep) Claim(ctx context.Context, step string) error {
+	wanted := &reservation{u.agenda, step, make(chan struct{})}
+	u.update(func(time.Time) {
+		u.reserved = append(u.reserved, wanted)
+		u.grant()
+	})
+	select {
+	case <-wanted.granted:
+		return nil
+	case <-ctx.Done():
+		u.update(func(time.Time) {
+			u.reserved = slices.DeleteFunc(u.reserved, func(r *reservation) bool { return r == wanted })
+		})
+		return context.Cause(ctx)
+	}
+}
+
+// grant meets the reservations whose steps are free. A round may have any step until it ends. It needs the mutex.
+func (s *Scheduler) grant() {
+	s.reserved = slices.DeleteFunc(s.reserved, func(r *reservation) bool {
+		free := !s.inRound && s.busy[r.step] == nil
+		if free {
+			s.busy[r.step] = r.claim
+			close(r.granted)
+		}
+		return free
+	})
 }

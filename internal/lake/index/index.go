@@ -13,7 +13,6 @@ import (
 	"hash/crc32"
 	"io"
 	"slices"
-	"sort"
 )
 
 const (
@@ -118,10 +117,10 @@ func Search(file io.ReaderAt, size int64, stamp uint32, ranges []Range, found fu
 		block int
 		codes Range
 	}
-	var visits []visit
+	visits, from := make([]visit, 0, len(ranges)+1), 0
 	for _, codes := range ranges {
-		block := max(0, sort.Search(r.blocks, func(i int) bool { return r.firstCode(i) >= codes.Low })-1)
-		for ; block < r.blocks && r.firstCode(block) <= codes.High; block++ {
+		from = r.lastBlockBelow(codes.Low, from)
+		for block := from; block < r.blocks && r.firstCode(block) <= codes.High; block++ {
 			visits = append(visits, visit{block, codes})
 		}
 	}
@@ -141,7 +140,15 @@ func Search(file io.ReaderAt, size int64, stamp uint32, ranges []Range, found fu
 		block := r.block(v.block)
 		entry := func(i int) uint64 { return order.Uint64(block[i*entrySize:]) }
 		count := len(block) / entrySize
-		at := sort.Search(count, func(i int) bool { return uint32(entry(i)>>32) >= v.codes.Low })
+		at, least := 0, uint64(v.codes.Low)<<32
+		for step := blockEntries / 2; step > 0; step /= 2 {
+			if at+step <= count && entry(at+step-1) < least {
+				at += step
+			}
+		}
+		if at < count && entry(at) < least {
+			at++
+		}
 		for ; at < count && uint32(entry(at)>>32) <= v.codes.High; at++ {
 			if !found(uint32(entry(at))) {
 				return nil
@@ -183,6 +190,20 @@ func open(file io.ReaderAt, size int64, stamp uint32) (*reader, error) {
 }
 
 func (r *reader) firstCode(block int) uint32 { return order.Uint32(r.header[headerSize+4*block:]) }
+
+// lastBlockBelow gives the last block that starts below a code, or from. It gallops, as the next one wanted is often near.
+func (r *reader) lastBlockBelow(code uint32, from int) int {
+	step := 1
+	for ; from+step < r.blocks && r.firstCode(from+step) < code; step *= 2 {
+		from += step
+	}
+	for step /= 2; step > 0; step /= 2 {
+		if from+step < r.blocks && r.firstCode(from+step) < code {
+			from += step
+		}
+	}
+	return from
+}
 
 func (r *reader) holds(block int) bool {
 	return block >= r.first && (block-r.first)*blockSize < len(r.loaded)
