@@ -5,6 +5,8 @@ linters:
   exclusions:
     presets: [std-error-handling]
   settings:
+    misspell:
+      ignore-rules: [producto] # Spanish, in a list of column names
     depguard: # the layers of docs/architecture.md, from the bottom; tests may import anything
       rules:
         values:

@@ -97,8 +97,8 @@ func isWithin(dir string, f folder) bool {
 
 // resolved follows the links in as much of a path as exists.
 func resolved(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil || filepath.Dir(path) == path {
-		return real
+	if target, err := filepath.EvalSymlinks(path); err == nil || filepath.Dir(path) == path {
+		return target
 	}
 	return filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path))
 }

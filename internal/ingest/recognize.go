@@ -115,7 +115,7 @@ func (t *sorter) recognize(ctx context.Context, others []*sourceFile) {
 		}
 		if t.work.displaced++; !t.replaces() && order > past.Sealed {
 			past.Sealed = order
-			t.work.Stamps[historyKey] = past.history.String()
+			t.work.Stamps[historyKey] = past.String()
 		}
 	}
 }

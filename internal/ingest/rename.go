@@ -134,5 +134,5 @@ func (s *Stream) Relabel(ctx context.Context, env Env, state lake.StepState) (*O
 		return nil, err
 	}
 	past.Definition = s.definition
-	return &Outcome{Writes: result.Writes, RowsRead: result.RowsRead, Set: map[string]string{historyKey: past.history.String()}, Note: "renamed"}, nil
+	return &Outcome{Writes: result.Writes, RowsRead: result.RowsRead, Set: map[string]string{historyKey: past.String()}, Note: "renamed"}, nil
 }

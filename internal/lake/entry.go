@@ -17,7 +17,7 @@ import (
 // entry is a small commit: its changes in the columns of changeColumns. It is in the catalog until its tail is flushed,
 // and then in the tail's log, where it is the version's feed.
 //
-//	entry:  length of the rest, CRC of what follows it, version, and compressed: rows, then each column
+//	entry:  length of the rest, CRC of what follows it, version, and as a Snappy block: rows, then each column
 //	column: field id, kind, precision, scale, length of its cells, a byte for each row that says if it has a cell, the cells
 type entry struct {
 	version int64
@@ -43,7 +43,7 @@ func newEntry(version int64, ids []int, changes *change.Set) *entry {
 		}
 		plain = append(append(plain, v.Present...), v.Plain...)
 	}
-	encoded := append(binary.LittleEndian.AppendUint64(make([]byte, 8, entryHeader), uint64(version)), s2.Encode(nil, plain)...)
+	encoded := append(binary.LittleEndian.AppendUint64(make([]byte, 8, entryHeader), uint64(version)), s2.EncodeSnappy(nil, plain)...)
 	binary.LittleEndian.PutUint32(encoded, uint32(len(encoded)-4))
 	binary.LittleEndian.PutUint32(encoded[4:], crc32.ChecksumIEEE(encoded[8:]))
 	return &entry{version, ids, changes, encoded}

@@ -212,7 +212,7 @@ func (r *runner) conclude(ctx context.Context, agenda Agenda) error {
 
 // launch lets a fork go on, in a pass of its own.
 func (r *runner) launch(ctx context.Context, f *fork, parent Agenda) {
-	next := r.Pipeline.newRunner(r.request)
+	next := r.newRunner(r.request)
 	next.graph, next.automatic, next.listener, next.now, next.patience = r.graph, true, r.listener, r.now, r.patience
 	next.term, next.pass = r.term.again(), r.lake.Begin(automaticCommand)
 	own, stop := context.WithCancelCause(next.term.ctx)

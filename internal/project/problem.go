@@ -45,8 +45,8 @@ const (
 	BadFormula         Code = "formula"
 )
 
-// As gives the problem a code.
-func (p Problem) As(code Code, about string) Problem {
+// WithCode gives the problem a code.
+func (p Problem) WithCode(code Code, about string) Problem {
 	p.Code, p.About = code, about
 	return p
 }

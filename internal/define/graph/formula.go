@@ -137,7 +137,7 @@ func (s *site) formulaFault(fieldName string, err error) project.Problem {
 		within = project.Within{Line: placed.Line, Column: placed.Column, Message: placed.Message}
 		what += fmt.Sprintf(", at line %d, column %d", within.Line, within.Column)
 	}
-	problem := s.faultf(s.node, "%s: %s", what, within.Message).As(project.BadFormula, fieldName)
+	problem := s.faultf(s.node, "%s: %s", what, within.Message).WithCode(project.BadFormula, fieldName)
 	problem.Within = within
 	return problem
 }

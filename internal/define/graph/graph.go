@@ -133,7 +133,7 @@ func (l *linker) link(definition *export.Definition) {
 	}
 	used := len(l.nodes)
 	if used == before {
-		l.problems = append(l.problems, project.Faultf(l.at(definition.Nodes.Line), "the graph has no output; add an outputD360 or save node").As(project.NoOutput, ""))
+		l.problems = append(l.problems, project.Faultf(l.at(definition.Nodes.Line), "the graph has no output; add an outputD360 or save node").WithCode(project.NoOutput, ""))
 	}
 	for _, n := range nodes { // a cycle is a fault even where nothing reads it
 		l.visit(n)

@@ -268,6 +268,6 @@ func (c *compiler) referenceQualifier(f *feed, field Field, own qualifiers) plan
 	}
 	fault := project.Faultf(pairFor(f.Fields, field.Name).At, "whose ids does %s hold? %s has the qualifiers %s, and %s has %s; add qualifiers: %s to the mapping %s",
 		field.Name, strings.Join(existing(c.catalog, field.Targets), " or "), targets, f.source.Table.Name, own, strings.Join(choices, " or "), f.Name)
-	c.problems = append(c.problems, fault.As(project.AmbiguousQualifier, field.Name))
+	c.problems = append(c.problems, fault.WithCode(project.AmbiguousQualifier, field.Name))
 	return nil
 }

@@ -18,6 +18,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/tarn/v1/cancel": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Stop the work under way, whoever started it */
+        post: operations["cancel"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/tarn/v1/check": {
         parameters: {
             query?: never;
@@ -792,6 +809,7 @@ export interface components {
             name: string;
             scopes: string[] | null;
         };
+        "BodyStruct {}Body": Record<string, never>;
         ChangesPage: {
             /** @description Where to go on from. It outlasts the server */
             cursor: string;
@@ -990,6 +1008,8 @@ export interface components {
             narrowed?: string[] | null;
             /** @description What it loads or writes */
             object?: string;
+            /** @description Its faults and warnings, with their codes */
+            problems: components["schemas"]["Problem"][];
             /** @description Those of a flattenJson node */
             tables?: string[] | null;
             /** @description An object behind it that must be run before it can be previewed */
@@ -1011,6 +1031,14 @@ export interface components {
         };
         HistoryReport: {
             runs: components["schemas"]["PastRun"][] | null;
+        };
+        HoldHold: {
+            change: string;
+            code: string;
+            effect: string;
+            remedy: string;
+            /** Format: int64 */
+            rows: number;
         };
         IdentityCappedValue: {
             /** Format: int64 */
@@ -1207,6 +1235,8 @@ export interface components {
             /** Format: int64 */
             backlog?: number;
             detail?: string;
+            held?: boolean;
+            hold?: components["schemas"]["HoldHold"];
             kind?: string;
             mode?: string;
             name: string;
@@ -1265,14 +1295,23 @@ export interface components {
             steps: string[] | null;
         };
         PlacedProblem: {
+            /** @description The parameter or field concerned; empty for a filter's formula */
+            about?: string;
             at: components["schemas"]["Position"];
+            /** @enum {string} */
+            code?: "no_key" | "no_qualifier" | "no_event_time" | "no_output" | "unknown_field" | "missing_parameter" | "missing_operand" | "unmatched_keys" | "ambiguous_qualifier" | "formula";
             /** Format: int64 */
             column?: number;
             /** Format: int64 */
             line?: number;
             message: string;
+            /** @description The node of a graph that the message names next */
+            node?: string;
             setting: string[] | null;
+            /** @description The definition whose kind and name the message starts with */
+            subject?: string;
             warning?: boolean;
+            within?: components["schemas"]["Within"];
         };
         Plan: {
             /** Format: double */
@@ -1283,6 +1322,8 @@ export interface components {
         PlannedStep: {
             /** Format: double */
             credits: number;
+            held?: boolean;
+            hold?: components["schemas"]["HoldHold"];
             kind: string;
             mode: string;
             name: string;
@@ -1298,9 +1339,18 @@ export interface components {
             line?: number;
         };
         Problem: {
+            /** @description The parameter or field concerned; empty for a filter's formula */
+            about?: string;
             at: components["schemas"]["Position"];
+            /** @enum {string} */
+            code?: "no_key" | "no_qualifier" | "no_event_time" | "no_output" | "unknown_field" | "missing_parameter" | "missing_operand" | "unmatched_keys" | "ambiguous_qualifier" | "formula";
             message: string;
+            /** @description The node of a graph that the message names next */
+            node?: string;
+            /** @description The definition whose kind and name the message starts with */
+            subject?: string;
             warning?: boolean;
+            within?: components["schemas"]["Within"];
         };
         QueryReport: {
             /** @description Lines and columns are those of the query */
@@ -1319,9 +1369,14 @@ export interface components {
         };
         RunReport: {
             steps: components["schemas"]["StepReport"][] | null;
+            unflushed?: boolean;
             warnings?: string[] | null;
         };
         RunRequest: {
+            /** @description Let through the changes for which the named steps were shown to be held */
+            accept?: boolean;
+            /** @description Accept only these, each the change of a hold */
+            changes?: string[] | null;
             full?: boolean;
             /** @description Definitions to run, with what they read; all for none */
             names?: string[] | null;
@@ -1353,14 +1408,23 @@ export interface components {
             fields: components["schemas"]["Field"][] | null;
             files: string;
             key: string[] | null;
+            /** @description Set if the key was not asked for, and the file does not settle it */
+            key_guess?: components["schemas"]["ScaffoldKeyGuess"];
             name: string;
             notes?: string[] | null;
             /** Format: int64 */
             rows: number;
         };
+        ScaffoldKeyGuess: {
+            /** @description Other keys that have no null and no repeat in this file, likeliest first */
+            alternatives: (string[] | null)[] | null;
+            reason: string;
+        };
         ScaffoldProposal: {
             fields: components["schemas"]["ScaffoldProposedField"][] | null;
             key: string[] | null;
+            /** @description Set if the file does not settle the key */
+            key_guess?: components["schemas"]["ScaffoldKeyGuess"];
             name: string;
             notes?: string[] | null;
             /** Format: int64 */
@@ -1390,12 +1454,18 @@ export interface components {
             object: string;
         };
         StepReport: {
+            accepted?: components["schemas"]["HoldHold"][] | null;
             blocked?: boolean;
+            canceled?: boolean;
+            /** @enum {string} */
+            cause?: "first_build" | "definition_changed" | "forced" | "refresh_full" | "rebuild_cheaper" | "feed_gone" | "replaced" | "input_changed" | "clock_moved" | "source_unchanged";
             /** Format: int64 */
             deleted: number;
             /** Format: int64 */
             delivered?: number;
             engine: string;
+            held?: boolean;
+            hold?: components["schemas"]["HoldHold"];
             /** Format: int64 */
             input_rows?: number;
             /** Format: int64 */
@@ -1563,6 +1633,13 @@ export interface components {
             met: boolean;
             parts?: components["schemas"]["WhyVerdict"][] | null;
         };
+        Within: {
+            /** Format: int64 */
+            column?: number;
+            /** Format: int64 */
+            line?: number;
+            message: string;
+        };
     };
     responses: never;
     parameters: never;
@@ -1592,6 +1669,39 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ScaffoldAdded"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    cancel: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PauseRequest"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BodyStruct {}Body"];
                 };
             };
             /** @description Error */

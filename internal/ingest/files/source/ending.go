@@ -69,7 +69,8 @@ func (e *ending) judge(row *Row) *Row {
 	column, text := firstFilled(*row)
 	total := row.Fault == "" && len(e.header) > 1 &&
 		(mayBeTotal(text) || column > e.margin && row.Line <= e.sampleEnd() && isNumber(row.Cells[column]))
-	if !total && !(row.afterGap && (mayBeHeader(*row) || e.mayBeNote(*row)) || mayStartNote(*row) && noteStart().MatchString(text)) {
+	apart := row.afterGap && (mayBeHeader(*row) || e.mayBeNote(*row)) || mayStartNote(*row) && noteStart().MatchString(text)
+	if !total && !apart {
 		e.spaced = e.spaced || row.afterGap && len(e.body) > 0 && row.Line > e.body[0].Line
 		return row
 	}

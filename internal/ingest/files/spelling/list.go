@@ -71,7 +71,7 @@ func (c *cursor) quotedItem(python bool) (string, bool) {
 			return item.String(), true
 		}
 		if c.rest[at] == '\\' && at+1 < len(c.rest) {
-			if at++; python && !strings.Contains(`\'"`, c.rest[at:at+1]) {
+			if at++; python && !strings.ContainsRune(`\'"`, rune(c.rest[at])) {
 				break
 			}
 		}
