@@ -82,7 +82,7 @@ func (s *site) failf(format string, args ...any) plan.Expr {
 
 // failAs is failf for a fault that has a code.
 func (s *site) failAs(code project.Code, about, format string, args ...any) {
-	s.fail(s.faultf(s.node, format, args...).As(code, about))
+	s.fail(s.faultf(s.node, format, args...).WithCode(code, about))
 }
 
 func (s *site) fail(problem project.Problem) plan.Expr {

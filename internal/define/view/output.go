@@ -65,7 +65,7 @@ func (b *builder) faultf(at project.Position, format string, args ...any) {
 
 // lacksf reports a setting that the object needs.
 func (b *builder) lacksf(code project.Code, format string, args ...any) {
-	b.problems = append(b.problems, project.Faultf(b.At, format, args...).As(code, ""))
+	b.problems = append(b.problems, project.Faultf(b.At, format, args...).WithCode(code, ""))
 }
 
 func (b *builder) fields() (fields []schema.Field) {
