@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tarndata/tarn/internal/change"
 	"github.com/tarndata/tarn/internal/column"
 	"github.com/tarndata/tarn/internal/lake/catalog"
 	"github.com/tarndata/tarn/internal/lake/datafile"
@@ -19,6 +20,8 @@ import (
 type Index struct {
 	Fields  []string
 	Ordered bool
+	// Sorted, with a direction for each field, asks instead for a Walker in their order.
+	Sorted []change.Direction
 }
 
 // resolveIndex gives the index that serves a request. The key's serves any fields that include the key.
@@ -26,6 +29,9 @@ func resolveIndex(snapshot *catalog.Snapshot, request Index) (catalog.Index, err
 	fields, err := findColumns(snapshot, request.Fields)
 	if err != nil {
 		return catalog.Index{}, err
+	}
+	if request.Sorted != nil {
+		return catalog.Index{FieldIDs: idsOf(fields), Sorted: request.Sorted}, nil
 	}
 	ids := slices.Compact(slices.Sorted(slices.Values(idsOf(fields))))
 	if request.Ordered {
@@ -53,7 +59,7 @@ func containsAll(set, members []int) bool {
 }
 
 func sameIndex(a, b catalog.Index) bool {
-	return a.Ordered == b.Ordered && slices.Equal(a.FieldIDs, b.FieldIDs)
+	return a.Ordered == b.Ordered && slices.Equal(a.FieldIDs, b.FieldIDs) && slices.Equal(a.Sorted, b.Sorted)
 }
 
 // mergeIndexes gives the known indexes whose fields still exist, the key's and those requested, each once.
@@ -118,6 +124,7 @@ func (t *Table) buildNewIndexes(ctx context.Context, known, wanted []catalog.Ind
 // indexBuilder makes one index of one file after another.
 type indexBuilder struct {
 	entries index.Builder
+	sorted  index.SortedBuilder
 	spec    catalog.Index
 	columns []int // where each of its fields is in a batch
 	ofDays  bool
@@ -149,14 +156,23 @@ func (b *indexBuilder) hash(batch column.Batch) []uint64 {
 
 // add takes the next rows.
 func (b *indexBuilder) add(batch column.Batch) {
-	if b.spec.Ordered {
+	switch {
+	case b.spec.Sorted != nil:
+		var fields column.Batch
+		for _, i := range b.columns {
+			fields = append(fields, batch[i])
+		}
+		for _, key := range change.Of(fields).SortKeys(b.spec.Sorted) {
+			b.sorted.Add(key)
+		}
+	case b.spec.Ordered:
 		b.digests = datafile.AppendDigests(b.digests[:0], &batch[b.columns[0]])
 		for row, number := range b.digests {
 			if number != datafile.NullDigest {
 				b.entries.Add(orderedCode(int64(number), b.ofDays), b.rows+uint32(row))
 			}
 		}
-	} else {
+	default:
 		for row, hash := range b.hash(batch) {
 			b.entries.Add(index.HashCode(hash), b.rows+uint32(row))
 		}
@@ -166,7 +182,9 @@ func (b *indexBuilder) add(batch column.Batch) {
 
 // finish gives the index of the file with that checksum, and starts the next.
 func (b *indexBuilder) finish(checksum uint32) []byte {
-	b.rows = 0
+	if b.rows = 0; b.spec.Sorted != nil {
+		return b.sorted.Finish(checksum)
+	}
 	return b.entries.Finish(checksum)
 }
 
@@ -187,18 +205,16 @@ func (t *Table) search(ctx context.Context, file *dataFile, spec catalog.Index, 
 		}
 		return int64(len(positions)) <= limit
 	}
-	path := indexPath(file.Path, spec)
-	stored, err := t.lake.files.Open(ctx, path)
+	stored, err := t.lake.files.Open(ctx, indexPath(file.Path, spec))
 	if err == nil {
 		err = index.Search(stored, stored.Size(), file.Checksum, ranges, found)
 		_ = stored.Close()
 	}
 	if err != nil {
-		built, err := t.buildIndex(ctx, file, spec)
+		built, err := t.rebuildIndex(ctx, file, spec)
 		if err != nil {
 			return nil, err
 		}
-		_ = storage.WriteBytes(ctx, t.lake.files, path, built) // only a cache: a full or read-only disk must not fail a read
 		positions = nil
 		if err := index.Search(bytes.NewReader(built), int64(len(built)), file.Checksum, ranges, found); err != nil {
 			return nil, err
@@ -211,7 +227,7 @@ func (t *Table) search(ctx context.Context, file *dataFile, spec catalog.Index, 
 // indexBuilds bounds how many indexes are being built, since each is held in memory.
 var indexBuilds = make(chan struct{}, 2)
 
-func (t *Table) buildIndex(ctx context.Context, file *dataFile, spec catalog.Index) ([]byte, error) {
+func (t *Table) rebuildIndex(ctx context.Context, file *dataFile, spec catalog.Index) ([]byte, error) {
 	indexBuilds <- struct{}{}
 	defer func() { <-indexBuilds }()
 	if err := t.verify(ctx, file.Path, file.Info); err != nil {
@@ -226,9 +242,23 @@ func (t *Table) buildIndex(ctx context.Context, file *dataFile, spec catalog.Ind
 	if err != nil {
 		return nil, err
 	}
-	return builder.finish(file.Checksum), nil
+	built := builder.finish(file.Checksum)
+	_ = storage.WriteBytes(ctx, t.lake.files, indexPath(file.Path, spec), built) // only a cache: a full or read-only disk must not fail a read
+	return built, nil
 }
 
-func indexedFields(snapshot *catalog.Snapshot, spec catalog.Index) []datafile.Column {
-	return slices.DeleteFunc(columnsOf(snapshot), func(field datafile.Column) bool { return !slices.Contains(spec.FieldIDs, field.ID) })
+func indexedFields(snapshot *catalog.Snapshot, spec catalog.Index) (fields []datafile.Column) {
+	all := columnsOf(snapshot)
+	for _, id := range spec.FieldIDs {
+		fields = append(fields, all[slices.Index(snapshot.FieldIDs, id)])
+	}
+	return fields
+}
+
+// indexName tells a table's indexes apart. Files are named after it, so it is fixed.
+func indexName(spec catalog.Index) string {
+	if spec.Sorted != nil {
+		return fmt.Sprint(spec.FieldIDs, spec.Sorted)
+	}
+	return fmt.Sprint(spec.FieldIDs, spec.Ordered)
 }

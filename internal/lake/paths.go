@@ -50,7 +50,7 @@ func newPath(snapshot *catalog.Snapshot, folder, suffix string) string {
 
 // indexPath is where a data file's index lies: the file's own name, then a dot and the index's.
 func indexPath(dataPath string, index catalog.Index) string {
-	name := fmt.Sprintf("%s.%016x", path.Base(dataPath), xxh3.HashString(fmt.Sprint(index.FieldIDs, index.Ordered)))
+	name := fmt.Sprintf("%s.%016x", path.Base(dataPath), xxh3.HashString(indexName(index)))
 	return path.Join(path.Dir(path.Dir(dataPath)), indexFolder, name)
 }
 

@@ -31,6 +31,7 @@ type tailStore struct {
 	mutex   sync.Mutex
 	entries int
 	indexes map[string]*tailIndex
+	runs    map[string][]tailRun
 }
 
 func emptyTail(snapshot *catalog.Snapshot) *tail {
@@ -155,7 +156,7 @@ func (t *tail) search(snapshot *catalog.Snapshot, question search) (positions []
 	chains := t.indexed(snapshot, question.index)
 	for _, codes := range question.ranges {
 		for link := chains.latest[codes.Low]; link > 0; link = chains.earlier[link-1] {
-			if int(link) <= t.rows.Rows && !t.dead.Contains(uint32(link-1)) {
+			if !t.lacks(uint32(link - 1)) {
 				positions = append(positions, link-1)
 			}
 		}
@@ -165,7 +166,7 @@ func (t *tail) search(snapshot *catalog.Snapshot, question search) (positions []
 
 // indexed gives the store's index, with all of this tail's rows in it.
 func (t *tail) indexed(snapshot *catalog.Snapshot, spec catalog.Index) *tailIndex {
-	name := fmt.Sprint(spec.FieldIDs)
+	name := indexName(spec)
 	if t.store.indexes == nil {
 		t.store.indexes = map[string]*tailIndex{}
 	}

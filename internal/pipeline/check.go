@@ -18,6 +18,7 @@ func (p *Pipeline) Check(ctx context.Context, data360 bool) (problems []project.
 		g := p.compile(ctx, view)
 		problems, definitions = g.problems, len(g.nodes)
 		for _, n := range g.nodes {
+			problems = append(problems, n.rereadWarnings()...)
 			if data360 && n.isReady() {
 				for _, note := range p.refusals(g, n) {
 					problems = append(problems, note.Of(n.label()))

@@ -36,9 +36,10 @@ type situation struct {
 	refresh string
 	forced  bool
 	// outdated is the rebuild that is due because the stored result cannot be built upon, or nil.
-	outdated *decision
-	inputs   []inputChange
-	clock    step.ClockEffect
+	outdated  *decision
+	inputs    []inputChange
+	clock     step.ClockEffect
+	rereading rereading
 	// stored counts the rows of the step's outputs and state.
 	stored int64
 }
@@ -93,6 +94,8 @@ func decide(s situation) decision {
 			fmt.Sprintf("it has refresh: incremental, but must be rebuilt, because %s; run it with --full, or set refresh: auto", obstacle.reason)}
 	case obstacle.reason != "":
 		return obstacle
+	case s.rereading.scan != "" && s.refresh == project.Incremental:
+		return decision{Failed, cause, fmt.Sprintf("it has refresh: incremental, but %s. Or run it with --full, or set refresh: auto", s.rereading.scan)}
 	case s.refresh == project.Full:
 		return decision{Full, step.AlwaysFull, reason + ", and it has refresh: full"}
 	case s.refresh != project.Incremental && changed >= leastRowsToRebuild && costOfChange(changed) > rows+s.stored*storedRowCost:

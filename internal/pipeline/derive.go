@@ -34,7 +34,7 @@ func (a *attempt) pin(ctx context.Context, view *lake.View) (*step.Env, error) {
 	if err != nil {
 		return nil, err
 	}
-	env := &step.Env{Lake: a.lake, View: view, Inputs: map[string]*lake.Table{}, State: state, Now: a.now, Forced: a.forced(), Gate: a.gate}
+	env := &step.Env{Lake: a.lake, View: view, Inputs: map[string]*lake.Table{}, State: state, Now: a.now, Forced: a.forced(), Gate: a.gate, Groups: a.options.Groups}
 	env.Before, _ = time.Parse(time.RFC3339Nano, state.Values[timeKey]) // unset before the first build, which does not use it
 	for _, input := range a.Operator.Inputs() {
 		if table := view.Table(input.Table.Name); provides(table, input) {
@@ -133,6 +133,7 @@ func (a *attempt) survey(ctx context.Context, env *step.Env) (situation, error) 
 		}
 		s.inputs = append(s.inputs, change)
 	}
+	s.rereading = a.rereading(env.View, s)
 	if _, changed := s.totals(); changed > 0 || a.desk == nil { // a plan adds the changes that it expects
 		for _, table := range env.View.WrittenBy(a.ID()) {
 			s.stored += table.Rows

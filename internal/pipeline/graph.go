@@ -10,6 +10,7 @@ import (
 
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/operator/delta"
 	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
@@ -214,6 +215,9 @@ func (g *graph) compileDerived(n *node) {
 	compiled, problems := n.Compile(g)
 	if compiled != nil && !project.HasFaults(problems) {
 		n.Compiled, n.problems, n.waitsFor = *compiled, problems, nil
+		if program, ok := n.Operator.(*delta.Program); ok && n.sparkAt != nil {
+			n.Operator = program.ForCluster()
+		}
 		if n.Operator != nil {
 			n.tables = n.Operator.Outputs()
 		}

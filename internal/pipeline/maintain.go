@@ -118,8 +118,8 @@ func (p *Pipeline) preparePurge(ctx context.Context) (warnings []string, err err
 		}
 	}
 	for _, t := range p.Project.Transforms {
-		if t.Write == project.Upsert {
-			warnings = append(warnings, fmt.Sprintf("transform %s has write: upsert, so it keeps rows whose sources were deleted; run it once with write: replace and --accept to lose them", t.Name))
+		if t.Write == project.Upsert || t.Write == project.History {
+			warnings = append(warnings, fmt.Sprintf("transform %s has write: %s, so it keeps rows whose sources were deleted; run it once with write: replace and --accept to lose them", t.Name, t.Write))
 		}
 	}
 	for _, stream := range p.Project.Streams {

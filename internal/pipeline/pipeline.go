@@ -19,6 +19,7 @@ import (
 	"github.com/tarndata/tarn/internal/engine/duck"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/lake/catalog"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/storage"
 )
@@ -39,7 +40,8 @@ type Options struct {
 	FS       storage.FS
 	Meter    *catalog.Meter
 	// Small is the most rows of a change that is held in memory and committed without files.
-	Small change.Limit
+	Small  change.Limit
+	Groups step.GroupLimits
 }
 
 // Observer hears what a pipeline does, as it does it.

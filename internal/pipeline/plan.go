@@ -19,7 +19,8 @@ type PlannedStep struct {
 	Kind   step.Kind `json:"kind"`
 	Mode   Mode      `json:"mode"`
 	Reason string    `json:"reason"`
-	// Rows estimates the rows to process: it takes each new row of a file to change one row of every later step.
+	// Rows estimates the rows to process: it takes each new row of a file to change one row of every later step,
+	// and adds the groups or tables that a step reads again.
 	Rows    int64   `json:"rows"`
 	Credits float64 `json:"credits"`
 	// Held and Hold are those that the run would report.
@@ -127,21 +128,26 @@ func (a *attempt) foreseeDerived(ctx context.Context, view *lake.View) error {
 	}
 	for i, input := range a.Operator.Inputs() {
 		writer := a.graph.writers[input.Table.Name.ID()]
-		switch expected := a.reportOf(writer); {
-		case expected.Worked():
-			s.inputs[i].moved, s.inputs[i].changed = true, s.inputs[i].changed+expected.RowsRead
-			s.inputs[i].rows = max(s.inputs[i].rows, expected.RowsRead)
+		switch {
+		case a.reportOf(writer).Worked():
+			expected := a.reportOf(writer).RowsRead - a.attempts[writer].rereadRows
+			s.inputs[i].moved, s.inputs[i].changed = true, s.inputs[i].changed+expected
+			s.inputs[i].rows = max(s.inputs[i].rows, expected)
 		case env.Input(input.Table.Name) == nil:
 			a.block("waits for %s to run", writer.label())
 			return nil
 		}
 	}
+	s.rereading = a.rereading(view, s)
 	a.report.follow(decide(s))
 	switch rows, changed := s.totals(); a.report.Mode {
 	case Full:
 		a.report.RowsRead = rows
 	case Incremental:
-		a.report.RowsRead = changed
+		a.report.RowsRead, a.rereadRows = changed+s.rereading.rows, s.rereading.rows
+		if s.rereading.rows > 0 {
+			a.report.Reason += fmt.Sprintf(", and it may read %s again; `tarn check` says why", render.Counted(s.rereading.rows, "row"))
+		}
 	}
 	return nil
 }

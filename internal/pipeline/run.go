@@ -167,6 +167,9 @@ type attempt struct {
 	behind    string    // names a step above that has failed or is blocked, if any
 	passed    bool      // it had a turn past a failure, for consent, and still blocks its other readers
 
+	// rereadRows is the part of a plan's estimate that is no change.
+	rereadRows int64
+
 	desk *desk // nil outside a pass
 	// recorded is set when its report is in the history, or its pass. lost is the error with which that failed to commit,
 	// until it is noticed, and then undone is set.

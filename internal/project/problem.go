@@ -43,6 +43,7 @@ const (
 	UnmatchedKeys      Code = "unmatched_keys"
 	AmbiguousQualifier Code = "ambiguous_qualifier"
 	BadFormula         Code = "formula"
+	Rereads            Code = "rereads"
 )
 
 // WithCode gives the problem a code.

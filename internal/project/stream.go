@@ -7,11 +7,12 @@ import (
 	"github.com/tarndata/tarn/internal/schema"
 )
 
-// The write modes. Transforms have no Partial.
+// The write modes. Only streams have Partial, and only transforms History.
 const (
 	Upsert  = "upsert"
 	Partial = "partial"
 	Replace = "replace"
+	History = "history"
 )
 
 // What a stream does with a bad row.

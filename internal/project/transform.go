@@ -59,7 +59,7 @@ type Transform struct {
 	Type   string `yaml:"type,of=batch|streaming"`
 	Target Text   `yaml:"target"`
 	// Write is Replace unless given. A graph may carry its own mode: Has("write") tells.
-	Write string `yaml:"write,of=replace|upsert"`
+	Write string `yaml:"write,of=replace|upsert|history"`
 	// GraphFile is the path as written. Load reads that file into Graph.
 	GraphFile Text `yaml:"graph"`
 	Graph     Text

@@ -25,6 +25,10 @@ func (e env) call(call *sql.Call) plan.Expr {
 	}
 	overRows := e.Dialect != plan.StreamFormula && (plan.IsAggregate(name) || plan.IsWindowOnly(name))
 	switch {
+	case overRows && strings.HasPrefix(name, "regr_"):
+		return e.regression(call)
+	case overRows && strings.HasPrefix(name, "grouping"):
+		return e.groupingCall(call)
 	case overRows && (call.Over != nil || e.block.implicit != nil):
 		return e.windowCall(call)
 	case overRows && plan.IsAggregate(name):

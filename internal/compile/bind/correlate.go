@@ -144,7 +144,7 @@ func liftProject(n *plan.Project, input plan.Node, conditions []plan.Expr) (plan
 func (c *correlation) liftJoin(n *plan.Join) (plan.Node, []plan.Expr, bool) {
 	own, conditions := c.split(n.On)
 	keepsLeft, keepsRight := n.Kind != plan.Right && n.Kind != plan.Full, n.Kind == plan.Inner || n.Kind == plan.Right
-	if len(conditions) > 0 && n.Kind != plan.Inner || c.depends[n.Left] && !keepsLeft || c.depends[n.Right] && !keepsRight {
+	if n.Nearest != nil || len(conditions) > 0 && n.Kind != plan.Inner || c.depends[n.Left] && !keepsLeft || c.depends[n.Right] && !keepsRight {
 		return nil, nil, false
 	}
 	left, ofLeft, leftOK := c.lift(n.Left)

@@ -21,6 +21,10 @@ func (e env) table(syntax sql.Table) (plan.Node, []field) {
 		return e.aliased(e.beside().query(syntax.Query), syntax.Alias)
 	case *sql.Join:
 		return e.join(syntax)
+	case *sql.Pivot:
+		return e.pivot(syntax)
+	case *sql.Unpivot:
+		return e.unpivot(syntax)
 	}
 	return e.elements(oneRow(), syntax, false)
 }
@@ -35,6 +39,9 @@ func (e env) tableName(syntax *sql.TableName) (plan.Node, []field) {
 	if named := e.with.find(syntax.Parts[0]); named != nil && len(syntax.Parts) == 1 {
 		if alias.Name == "" {
 			alias.Name = named.name
+		}
+		if named.uses++; named.rows == nil {
+			return e.failRows(syntax, "%s", recursionAdvice), nil
 		}
 		return e.aliased(plan.Rename(named.rows), alias)
 	}
@@ -94,7 +101,7 @@ func (e env) join(syntax *sql.Join) (plan.Node, []field) {
 		join.Right, rightFields = e.withoutFields().table(syntax.Right)
 	case join.Kind == plan.Right || join.Kind == plan.Full:
 		return e.failRows(syntax, "a table that reads the ones before it cannot be in a RIGHT or FULL join; use JOIN or LEFT JOIN"), nil
-	case !isQuery && syntax.Using == nil && !syntax.Natural && (join.Kind == plan.Inner || isAlwaysTrue(syntax.On)):
+	case !isQuery && !syntax.AsOf && syntax.Using == nil && !syntax.Natural && (join.Kind == plan.Inner || isAlwaysTrue(syntax.On)):
 		rows, elementFields := e.elements(left, syntax.Right, join.Kind == plan.Left)
 		e.fields = slices.Concat(leftFields, elementFields)
 		e.checkLimit(syntax, len(e.fields), MaxColumns, "columns")
@@ -110,6 +117,9 @@ func (e env) join(syntax *sql.Join) (plan.Node, []field) {
 	e.checkLimit(syntax, len(e.fields), MaxColumns, "columns")
 	if e.checkPlanSize(syntax, &plan.Join{Left: join.Left, Right: join.Right}); e.err != nil {
 		return oneRow(), nil
+	}
+	if syntax.AsOf {
+		return e.asOf(syntax, join.Left, join.Right), e.fields
 	}
 	if syntax.Using != nil || syntax.Natural {
 		return e.using(syntax, join, len(leftFields))

@@ -11,29 +11,48 @@ import (
 func (e env) groupBy(s *sql.Select) []plan.Expr {
 	e = e.in("GROUP BY", allowNeither)
 	var groups []plan.Expr
-	add := func(value plan.Expr) {
+	place := func(value plan.Expr) int {
 		if e.err == nil && indexOfAlike(groups, value) < 0 {
 			groups = append(groups, value)
 			e.checkLimit(s, len(groups), MaxColumns, "grouping columns")
 		}
+		return indexOfAlike(groups, value)
 	}
+	sets := [][]int{nil}
 	for _, out := range e.block.outputs {
 		if s.GroupByAll && out.needs == allowNeither && len(plan.ColumnsOf(out.value)) > 0 {
-			add(out.value)
+			sets[0] = append(sets[0], place(out.value))
 		}
 	}
 	for _, syntax := range s.GroupBy {
-		if asTimeWindow(syntax) != nil {
-			add(e.block.timeWindow.start)
-		} else if out := e.ordinal(syntax); out != nil {
-			add(e.useOutput(syntax, out))
-		} else {
-			for _, value := range e.row(syntax) {
-				add(value)
+		ways := [][]sql.Expr{{syntax}}
+		if several, ok := syntax.(*sql.GroupingSets); ok {
+			ways = several.Sets
+		}
+		if e.checkLimit(syntax, len(sets)*len(ways), sql.MaxGroupingSets, "grouping sets"); e.err != nil {
+			return nil
+		}
+		var product [][]int
+		for _, way := range ways {
+			places := mapSlice(slices.Concat(mapSlice(way, e.groupValues)...), place)
+			for _, set := range sets {
+				product = append(product, slices.Concat(set, places))
 			}
 		}
+		sets = product
 	}
+	e.block.groupingSets = sets
 	return groups
+}
+
+func (e env) groupValues(syntax sql.Expr) []plan.Expr {
+	if asTimeWindow(syntax) != nil && e.block.timeWindow != nil {
+		return []plan.Expr{e.block.timeWindow.start}
+	}
+	if out := e.ordinal(syntax); out != nil {
+		return []plan.Expr{e.useOutput(syntax, out)}
+	}
+	return e.row(syntax)
 }
 
 // grouping rewrites expressions over a block's rows into ones over its groups.
@@ -54,10 +73,14 @@ func (e env) aggregate(rows plan.Node, groups []plan.Expr) (plan.Node, *grouping
 	}
 	rows, g.columns = asColumns(e.supply(rows, groups...), groups...)
 	e.groupings = append(e.groupings, g.columns)
-	if len(groups) == 0 && len(e.block.measures) == 0 {
+	all := &plan.Aggregate{Input: rows, Groups: distinctColumns(g.columns), Measures: e.block.measures}
+	switch {
+	case len(e.block.groupingSets) > 1 || len(e.block.groupingCalls) > 0:
+		return e.overSets(all, groups, g.columns), g
+	case len(groups) == 0 && len(e.block.measures) == 0:
 		return oneRow(), g
 	}
-	return &plan.Aggregate{Input: rows, Groups: distinctColumns(g.columns), Measures: e.block.measures}, g
+	return all, g
 }
 
 // columnsOutside holds the fields' columns that are not themselves among the values.

@@ -35,22 +35,26 @@ func (e env) selectList(items []sql.SelectItem) {
 			e.star(item)
 			continue
 		}
-		before, measures := e.block.uses, len(e.block.measures)
-		out := &output{at: item, name: schema.PlainField(item.Alias), value: e.item(item.Expr)}
-		for _, kind := range []allowance{allowAggregates, allowWindows} {
-			if e.block.uses[kind] > before[kind] {
-				out.needs |= kind
-			}
-		}
-		if out.name == "" {
-			out.name, out.invented = e.nameFor(item.Expr, out.value)
-		}
-		for _, measure := range e.block.measures[measures:] { // so that an overflow names the field
-			measure.Col.Name = out.name
-		}
-		e.addOutput(out)
+		e.addOutput(e.selected(item))
 	}
 	separateInventedNames(e.block.outputs)
+}
+
+func (e env) selected(item sql.SelectItem) *output {
+	before, measures := e.block.uses, len(e.block.measures)
+	out := &output{at: item, name: schema.PlainField(item.Alias), value: e.item(item.Expr)}
+	for _, kind := range []allowance{allowAggregates, allowWindows} {
+		if e.block.uses[kind] > before[kind] {
+			out.needs |= kind
+		}
+	}
+	if out.name == "" {
+		out.name, out.invented = e.nameFor(item.Expr, out.value)
+	}
+	for _, measure := range e.block.measures[measures:] { // so that an overflow names the field
+		measure.Col.Name = out.name
+	}
+	return out
 }
 
 // item binds an expression that may be explode(list).
@@ -91,8 +95,20 @@ func (e env) star(item sql.SelectItem) {
 	if fields = slices.DeleteFunc(fields, func(f field) bool { return f.system }); len(fields) == 0 {
 		e.fail(item, "* selects no column here; name the columns, or add FROM")
 	}
-	for _, f := range fields {
-		e.addOutput(&output{at: item, name: f.name, value: f.column})
+	outputs := mapSlice(fields, func(f field) *output { return &output{at: item, name: f.name, value: f.column} })
+	for _, replacement := range item.Replace {
+		id := nameID(replacement.Alias)
+		at := slices.IndexFunc(fields, func(f field) bool { return f.id == id })
+		if at < 0 {
+			names := mapSlice(fields, func(f field) string { return f.name })
+			e.fail(replacement, "* has no column %q to replace%s; to add one, list it after the star", replacement.Alias, schema.DidYouMean(replacement.Alias, names))
+			return
+		}
+		replacement.Alias = fields[at].name
+		outputs[at] = e.selected(replacement)
+	}
+	for _, out := range outputs {
+		e.addOutput(out)
 	}
 }
 

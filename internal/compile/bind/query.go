@@ -12,7 +12,8 @@ import (
 // namedQuery is an entry of WITH. It is bound once, and every use shares its rows.
 type namedQuery struct {
 	name    string
-	rows    plan.Node
+	rows    plan.Node // nil while a recursive one's first part is being bound
+	uses    int
 	earlier *namedQuery
 }
 
@@ -32,7 +33,13 @@ func (e env) query(q *sql.Query) plan.Node {
 		if slices.ContainsFunc(q.With[:i], func(other sql.NamedQuery) bool { return strings.EqualFold(other.Name, named.Name) }) {
 			e.fail(named, "WITH defines %q twice; rename one of them", named.Name)
 		}
-		e.with = &namedQuery{named.Name, e.withColumnNames(e.beside().query(named.Query), named.Alias), e.with}
+		entry := &namedQuery{name: named.Name, earlier: e.with}
+		if named.ReadsItself {
+			entry.rows = e.recursive(named)
+		} else {
+			entry.rows = e.withColumnNames(e.beside().query(named.Query), named.Alias)
+		}
+		e.with = entry
 	}
 	if e.err != nil {
 		return standInRows()

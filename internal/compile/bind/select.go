@@ -16,6 +16,10 @@ type block struct {
 	explodes []*explode
 	uses     [allowWindows + 1]int // of aggregates and of window functions so far
 
+	// groupingSets lists, for each way to group, the places of its values among all that GROUP BY has.
+	groupingSets  [][]int
+	groupingCalls []groupingCall
+
 	namedWindows []sql.NamedWindow
 	timeWindow   *timeWindow
 	implicit     *ImplicitWindow
@@ -38,7 +42,7 @@ func (e env) selectBlock(s *sql.Select, around *sql.Query) plan.Node {
 	e.in("SELECT", allowAggregates|allowWindows).selectList(s.Items)
 	where := e.in("WHERE", allowNeither).condition(s.Where)
 	groups := e.groupBy(s)
-	grouped := len(groups) > 0 || len(e.block.measures) > 0 || s.Having != nil
+	grouped := len(groups) > 0 || len(e.block.measures) > 0 || s.Having != nil || len(e.block.groupingCalls) > 0
 	if grouped {
 		e.ungrouped = e.columnsOutside(plan.Exprs(plan.ColumnsOf(groups...)))
 	}
@@ -51,7 +55,7 @@ func (e env) selectBlock(s *sql.Select, around *sql.Query) plan.Node {
 	}
 
 	rows = e.filter(rows, where)
-	if grouped || len(e.block.measures) > 0 {
+	if grouped || len(e.block.measures)+len(e.block.groupingCalls) > 0 {
 		var g *grouping
 		rows, g = e.aggregate(rows, groups)
 		g.rewriteLate()

@@ -11,6 +11,9 @@ import (
 
 func (e env) setOperation(op *sql.SetOperation) plan.Node {
 	inputs := mapSlice(op.Inputs, e.beside().body)
+	if op.ByName && e.err == nil {
+		inputs = e.byName(op, inputs)
+	}
 	columns := e.commonColumns(op.Operator, mapSlice(inputs, plan.Node.Columns), func(i int) sql.Node { return op.Inputs[i] })
 	if e.err != nil {
 		return standInRows()
@@ -24,6 +27,34 @@ func (e env) setOperation(op *sql.SetOperation) plan.Node {
 		return union
 	}
 	return plan.Distinct(union, columns...)
+}
+
+// byName gives every input all the columns that any has, with nulls for those that it lacks.
+func (b *binder) byName(op *sql.SetOperation, inputs []plan.Node) []plan.Node {
+	var names []string
+	for i, input := range inputs {
+		for _, column := range input.Columns() {
+			if plan.Find(input, column.Name) != column {
+				b.fail(op.Inputs[i], "this part of UNION BY NAME has two columns named %s; give one another name with AS", column.Name)
+			}
+			if !slices.ContainsFunc(names, func(name string) bool { return schema.SameField(name, column.Name) }) {
+				names = append(names, column.Name)
+				b.checkLimit(op, len(names), MaxColumns, "columns")
+			}
+			if b.err != nil {
+				return inputs
+			}
+		}
+	}
+	return mapSlice(inputs, func(input plan.Node) plan.Node {
+		columns := plan.FindAll(input, names)
+		for i, column := range columns {
+			if column == nil {
+				columns[i] = plan.NewColumn(names[i], schema.Null)
+			}
+		}
+		return plan.Padded(input, columns)
+	})
 }
 
 // commonColumns makes columns that can hold those of every input, with the first one's names.

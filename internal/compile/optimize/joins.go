@@ -32,7 +32,7 @@ func (p *pusher) pushJoin(n *plan.Join, conditions []plan.Expr) plan.Node {
 		toLeft = append(toLeft, ofLeft...)
 	}
 	join.Left, join.Right = p.push(join.Left, toLeft), p.push(join.Right, toRight)
-	return plan.Where(withKeys(join, on), conditions...)
+	return plan.Where(WithKeys(join, on), conditions...)
 }
 
 func within(n plan.Node) func(plan.Expr) bool {
@@ -92,7 +92,7 @@ func (p *pusher) chain(sources []plan.Node, conditions, waiting []plan.Expr) pla
 			join.Left, join.Right = plan.Where(join.Left, ofLeft...), plan.Where(join.Right, ofRight...)
 		}
 		on, timed := partition(on, func(e plan.Expr) bool { return len(plan.ClocksOf(e)) == 0 })
-		joined = plan.Where(withKeys(join, on), timed...)
+		joined = plan.Where(WithKeys(join, on), timed...)
 	}
 	return plan.Where(joined, append(conditions, waiting...)...)
 }
@@ -145,8 +145,8 @@ func equated(condition plan.Expr) (a, b plan.Expr, nullsEqual bool) {
 	return nil, nil, false
 }
 
-// withKeys sets the join's condition, with its equalities as keys. A computed key becomes a column of its side.
-func withKeys(join plan.Join, on []plan.Expr) plan.Node {
+// WithKeys sets the join's condition, with its equalities as keys. A computed key becomes a column of its side.
+func WithKeys(join plan.Join, on []plan.Expr) *plan.Join {
 	left, right := join.Left.Columns(), join.Right.Columns()
 	join.Keys, join.On = slices.Clone(join.Keys), nil
 	for _, condition := range on {
@@ -156,8 +156,8 @@ func withKeys(join plan.Join, on []plan.Expr) plan.Node {
 			continue
 		}
 		key := plan.JoinKey{NullsEqual: equal.nullsEqual}
-		join.Left, key.Left = asColumn(join.Left, guardedKey(equal.left, on, left))
-		join.Right, key.Right = asColumn(join.Right, guardedKey(equal.right, on, right))
+		join.Left, key.Left = AsColumn(join.Left, guardedKey(equal.left, on, left))
+		join.Right, key.Right = AsColumn(join.Right, guardedKey(equal.right, on, right))
 		join.Keys = append(join.Keys, key)
 	}
 	return &join
@@ -172,8 +172,8 @@ func guardedKey(key plan.Expr, on []plan.Expr, side []*plan.Column) plan.Expr {
 	return plan.If(plan.And(guards...), key, plan.Null(key.Type()))
 }
 
-// asColumn yields a value as a column, extending the input unless it is one already.
-func asColumn(input plan.Node, value plan.Expr) (plan.Node, *plan.Column) {
+// AsColumn yields a value as a column, extending the input unless it is one already.
+func AsColumn(input plan.Node, value plan.Expr) (plan.Node, *plan.Column) {
 	if column, ok := value.(*plan.Column); ok {
 		return input, column
 	}

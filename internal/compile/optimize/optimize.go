@@ -4,10 +4,10 @@ package optimize
 
 import "github.com/tarndata/tarn/internal/compile/plan"
 
-// Plan is Plans for one plan.
-func Plan(root plan.Node) plan.Node { return Plans(root)[0] }
+// Plan is Plans for one plan that the embedded engine runs.
+func Plan(root plan.Node) plan.Node { return ExactFloats(Plans(root)...)[0] }
 
 // Plans gives plans with the same columns and rows as the roots. What they shared stays shared.
 func Plans(roots ...plan.Node) []plan.Node {
-	return Prune(exactVariances(breakTies(PushFilters(roots...)))...)
+	return Prune(exactVariances(fillNearest(breakTies(PushFilters(roots...))))...)
 }

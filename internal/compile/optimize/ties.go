@@ -9,24 +9,11 @@ import (
 // breakTies makes every order that decides a result total, so that two runs cannot pick different rows.
 func breakTies(roots []plan.Node) []plan.Node {
 	facts := plan.NewFacts()
-	total := func(order []plan.SortKey, input plan.Node) []plan.SortKey {
-		tieBreakers := input.Columns()
-		if keys := facts.Keys(input); len(keys) > 0 {
-			tieBreakers = keys[0]
-		}
-		order = slices.Clone(order)
-		for _, column := range tieBreakers {
-			if !slices.ContainsFunc(order, func(key plan.SortKey) bool { return key.Col == column }) {
-				order = append(order, plan.Ascending(column)...)
-			}
-		}
-		return order
-	}
 	return plan.MapAll(roots, func(n plan.Node) plan.Node {
 		switch n := n.(type) {
 		case *plan.Sort:
 			if n.Limit != plan.NoLimit || n.Offset > 0 {
-				return &plan.Sort{Input: n.Input, Order: total(n.Order, n.Input), Limit: n.Limit, Offset: n.Offset}
+				return &plan.Sort{Input: n.Input, Order: totalOrder(n.Order, n.Input, facts), Limit: n.Limit, Offset: n.Offset}
 			}
 		case *plan.Window:
 			functions := slices.Clone(n.Funcs)
@@ -38,12 +25,26 @@ func breakTies(roots []plan.Node) []plan.Node {
 					edge := plan.FrameBound{Unbounded: true}
 					functions[i].Frame = &plan.Frame{Rows: true, Start: edge, End: edge}
 				}
-				functions[i].Order = total(function.Order, n.Input)
+				functions[i].Order = totalOrder(function.Order, n.Input, facts)
 			}
 			return &plan.Window{Input: n.Input, Partition: n.Partition, Funcs: functions}
 		}
 		return n
 	})
+}
+
+func totalOrder(order []plan.SortKey, input plan.Node, facts *plan.Facts) []plan.SortKey {
+	tieBreakers := input.Columns()
+	if keys := facts.Keys(input); len(keys) > 0 {
+		tieBreakers = keys[0]
+	}
+	order = slices.Clone(order)
+	for _, column := range tieBreakers {
+		if !slices.ContainsFunc(order, func(key plan.SortKey) bool { return key.Col == column }) {
+			order = append(order, plan.Ascending(column)...)
+		}
+	}
+	return order
 }
 
 func picksFromFrame(function plan.WindowFunc) bool {

@@ -111,6 +111,17 @@ func As(input Node, columns []*Column) Node {
 	return &Project{Input: input, Cols: columns, Exprs: Exprs(input.Columns())}
 }
 
+// Padded yields the given columns, with nulls for those that the input lacks.
+func Padded(input Node, columns []*Column) *Project {
+	values, own := Nulls(columns), input.Columns()
+	for i, column := range columns {
+		if slices.Contains(own, column) {
+			values[i] = column
+		}
+	}
+	return &Project{Input: input, Cols: columns, Exprs: values}
+}
+
 // Rename yields the same rows in new columns, so that one node can be on both sides of a join.
 func Rename(input Node) Node { return As(input, Fresh(input.Columns())) }
 
@@ -158,6 +169,15 @@ func Ascending(columns ...*Column) []SortKey {
 		order[i] = SortKey{Col: column, NullsFirst: true}
 	}
 	return order
+}
+
+// Reversed sorts from the other end.
+func Reversed(order []SortKey) []SortKey {
+	reversed := make([]SortKey, len(order))
+	for i, key := range order {
+		reversed[i] = SortKey{Col: key.Col, Descending: !key.Descending, NullsFirst: !key.NullsFirst}
+	}
+	return reversed
 }
 
 // OrderBy sorts without a limit.

@@ -91,6 +91,9 @@ func (names canonicalNames) details(n Node) string {
 		for _, key := range n.Keys {
 			parts = append(parts, names.expr(key.Left), names.expr(key.Right), key.NullsEqual)
 		}
+		if n.Nearest != nil {
+			parts = append(parts, names.expr(n.Nearest.Left), n.Nearest.Operator, names.expr(n.Nearest.Right))
+		}
 	case *Aggregate:
 		for _, measure := range n.Measures {
 			parts = append(parts, measure.Func, len(measure.Args), measure.Distinct)

@@ -102,14 +102,11 @@ func (c *call) arg(i int, otherwise Expr) Expr {
 	return otherwise
 }
 
-// apply makes a call that the engines know by that name.
-func apply(name string, t schema.Type, args ...Expr) Expr { return &Call{name, args, t} }
-
 // gives builds a call of the function itself, with a fixed type. Defaults stand for its last, optional arguments.
 func gives(t schema.Type, defaults ...Expr) func(*call) Expr {
 	return func(c *call) Expr {
 		missing := max(0, len(c.function.signatures[0])-len(c.args))
-		return apply(c.function.Name, t, slices.Concat(c.args, defaults[max(0, len(defaults)-missing):])...)
+		return Apply(c.function.Name, t, slices.Concat(c.args, defaults[max(0, len(defaults)-missing):])...)
 	}
 }
 

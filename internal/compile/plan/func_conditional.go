@@ -7,7 +7,7 @@ import (
 func conditionalFunctions() []*Function {
 	extreme := func(c *call) Expr {
 		args, t := c.comparable(c.args)
-		return apply(c.function.Name, t, args...)
+		return Apply(c.function.Name, t, args...)
 	}
 	return group("Nulls and choices",
 		define("isnull is_null", "x | x otherwise", "Whether `x` is null, as `x IS NULL`. With two arguments, `COALESCE`.", func(c *call) Expr {
@@ -39,13 +39,13 @@ func conditionalFunctions() []*Function {
 
 func buildCoalesce(c *call) Expr {
 	args, t := c.alternatives(c.args)
-	return apply("coalesce", t, args...)
+	return Apply("coalesce", t, args...)
 }
 
 func buildNullIf(c *call) Expr {
 	args, t := c.comparable(c.args)
 	if t.SameStorage(c.args[0].Type()) {
-		return apply("nullif", c.args[0].Type(), args...)
+		return Apply("nullif", c.args[0].Type(), args...)
 	}
 	return If(Compare("=", args[0], args[1]), Null(c.args[0].Type()), c.args[0])
 }

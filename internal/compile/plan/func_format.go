@@ -25,7 +25,7 @@ func (c *call) timePattern(e Expr) Expr {
 }
 
 func (c *call) formatTime(t, layout Expr) Expr {
-	return apply("format_time", schema.Text, c.as("datetime", t), c.timePattern(layout))
+	return Apply("format_time", schema.Text, c.as("datetime", t), c.timePattern(layout))
 }
 
 func parsesTime(to schema.Type, try bool) func(*call) Expr {
@@ -44,7 +44,7 @@ func (c *call) parseTime(to schema.Type, try bool) Expr {
 	if try || c.dialect.loose() {
 		name = "try_parse_time"
 	}
-	return c.convert(apply(name, schema.Datetime, c.as("text", x), c.timePattern(c.args[1])), to, false)
+	return c.convert(Apply(name, schema.Datetime, c.as("text", x), c.timePattern(c.args[1])), to, false)
 }
 
 func buildToChar(c *call) Expr {
@@ -70,7 +70,7 @@ func buildFormatNumber(c *call) Expr {
 	if c.args[1].Type().Kind == schema.KindText {
 		return c.formatNumber(c.args[0], c.args[1])
 	}
-	return apply("format_number", schema.Text, c.args[0], c.as("integer", c.args[1]))
+	return Apply("format_number", schema.Text, c.args[0], c.as("integer", c.args[1]))
 }
 
 func (c *call) formatNumber(x, layout Expr) Expr {
@@ -79,5 +79,5 @@ func (c *call) formatNumber(x, layout Expr) Expr {
 			return c.failf(schema.Text, "pattern %s: %w", ShowValue(text), err)
 		}
 	}
-	return apply("format_number", schema.Text, x, layout)
+	return Apply("format_number", schema.Text, x, layout)
 }

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/tarndata/tarn/internal/compile/plan/pattern"
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -14,7 +16,7 @@ func listFunctions() []*Function {
 			if c.dialect.loose() {
 				return buildRegexpSplit(c)
 			}
-			return apply("string_split", schema.List, c.args...)
+			return Apply("string_split", schema.List, c.args...)
 		}),
 		define("string_split string_to_array", "s:text separator:text", "The list of parts between plain separators.", list),
 		define("regexp_split regexp_split_to_array", "s:text regex:text", "The list of parts between matches.", buildRegexpSplit),
@@ -30,6 +32,8 @@ func listFunctions() []*Function {
 			readsJSON(schema.Text)),
 		define("json_query json_extract", "json:text path:text", "The value at a path, as JSON.", readsJSON(schema.Text)),
 		define("json_elements", "json:text path:text?", "The list that a path selects: an array's elements, or else the values found. `[*]` and `.*` select all.", readsJSON(schema.List)),
+		define("json_object json_build_object", "member*", "A JSON object, as text. Null if a name is.", buildObject).
+			writtenAs("JSON_OBJECT(name, value, ...)", "JSON_OBJECT(name VALUE value, ...)"),
 		define("json_valid", "s:text", "Whether the text is JSON.", gives(schema.Boolean)),
 	)
 }
@@ -44,11 +48,11 @@ func buildSequence(c *call) Expr {
 		kind = "date"
 	}
 	c.args[0], c.args[1] = c.as(kind, c.args[0]), c.as(kind, c.args[1])
-	return apply("sequence", schema.List, c.args...)
+	return Apply("sequence", schema.List, c.args...)
 }
 
 func buildRegexpSplit(c *call) Expr {
-	return apply("regexp_split", schema.List, c.args[0], c.regex(c.args[1], ""))
+	return Apply("regexp_split", schema.List, c.args[0], c.regex(c.args[1], ""))
 }
 
 func readsJSON(t schema.Type) func(*call) Expr {
@@ -59,6 +63,22 @@ func readsJSON(t schema.Type) func(*call) Expr {
 				return c.failf(t, "%w", err)
 			}
 		}
-		return apply(c.function.Name, t, c.args[0], path)
+		return Apply(c.function.Name, t, c.args[0], path)
 	}
+}
+
+func buildObject(c *call) Expr {
+	if len(c.args)%2 != 0 {
+		return c.failf(schema.Text, "it takes a name and a value for each member; add the last value")
+	}
+	parts := []Expr{Text("{"), Text("")}
+	for member := range slices.Chunk(c.args, 2) {
+		name, value := c.as("text", member[0]), Apply("json_text", schema.Text, member[1])
+		if nested, ok := member[1].(*Call); ok && (nested.Func == "json_object" || nested.Func == "json_query") {
+			value = Coalesce(nested, Text("null"))
+		}
+		parts = append(parts, If(NotNull(name), Apply("json_text", schema.Text, name), Null(schema.Text)), Text(":"), value, Text(","))
+	}
+	parts[len(parts)-1] = Text("}")
+	return Apply("json_object", schema.Text, parts...)
 }

@@ -10,7 +10,7 @@ func numberFunctions() []*Function {
 	float := gives(schema.Float)
 	ofFloat := func(names, doc string) *Function { return define(names, "x:float", doc, float) }
 	return group("Numbers",
-		define("abs", "x:numeric", "Without its sign, in the same type.", func(c *call) Expr { return apply("abs", c.args[0].Type(), c.args...) }),
+		define("abs", "x:numeric", "Without its sign, in the same type.", func(c *call) Expr { return Apply("abs", c.args[0].Type(), c.args...) }),
 		define("sign signum", "x:numeric", "-1, 0 or 1.", gives(schema.Integer)),
 		define("round", "x:numeric decimals:integer?", "Rounded half away from zero. Negative decimals round to tens, hundreds and so on.",
 			func(c *call) Expr { return c.rounded(c.args[0], c.arg(1, Int(0))) }),
@@ -32,8 +32,10 @@ func numberFunctions() []*Function {
 		}),
 		define("pmod", "a:numeric b:numeric", "The remainder, with the sign of `b`.", func(c *call) Expr {
 			args, t := c.comparable(c.args)
-			return apply("pmod", t.Plain(), args...)
+			return Apply("pmod", t.Plain(), args...)
 		}),
+		define("width_bucket", "x:numeric from:numeric to:numeric buckets:integer",
+			"Which of that many equal steps from `from` to `to` holds `x`, from 1. It is 0 before them, and one more past them.", gives(schema.Integer)),
 		define("power pow", "x:float y:float", "`x` to the power `y`, as a float.", float),
 		ofFloat("sqrt", "The square root. Null below zero."),
 		ofFloat("cbrt", "The cube root."),
@@ -46,9 +48,9 @@ func numberFunctions() []*Function {
 			case len(c.args) == 2:
 				return float(c)
 			case c.dialect.loose():
-				return apply("ln", schema.Float, c.args...)
+				return Apply("ln", schema.Float, c.args...)
 			}
-			return apply("log10", schema.Float, c.args...)
+			return Apply("log10", schema.Float, c.args...)
 		}),
 		define("pi", "", "π.", func(*call) Expr { return &Literal{math.Pi, schema.Float} }),
 		ofFloat("sin", "The sine of an angle in radians."),
@@ -68,9 +70,9 @@ func buildWhole(c *call) Expr {
 	x := c.args[0]
 	switch t := x.Type(); {
 	case t.Kind == schema.KindFloat:
-		return apply(c.function.Name, t, x)
+		return Apply(c.function.Name, t, x)
 	case t.Scale > 0:
-		return apply(c.function.Name, numberWith(wholeDigits(t)+1, 0), x)
+		return Apply(c.function.Name, numberWith(wholeDigits(t)+1, 0), x)
 	}
 	return x
 }
@@ -99,5 +101,5 @@ func rounding(name string, x, decimals Expr) Expr {
 		}
 		t = numberWith(wholeDigits(t)+1, scale)
 	}
-	return apply(name, t, x, decimals)
+	return Apply(name, t, x, decimals)
 }

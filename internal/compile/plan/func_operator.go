@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -35,11 +34,11 @@ func operatorFunctions() []*Function {
 		define("ilike", "s:text pattern:text escape:text?", "`LIKE`, ignoring case.", buildLike).writtenAs("s ILIKE pattern [ESCAPE e]"),
 		define("+", "a b", "The exact sum. A date plus a number is that many days later. In a stream formula, joins texts.", buildPlus).writtenAs("a + b"),
 		define("-", "a b", "The exact difference. A date minus a date is a number of days.", buildMinus).writtenAs("a - b"),
-		define("*", "a:numeric b:numeric", "The exact product.", buildProduct).writtenAs("a * b"),
+		define("*", "a:numeric b:numeric", "The exact product, rounded to 22 decimals if it has more and could outgrow 38 digits.", buildProduct).writtenAs("a * b"),
 		define("/", "a:numeric b:numeric", "The quotient, rounded to 9 decimals, also of integers. Null if `b` is zero.", buildQuotient).writtenAs("a / b"),
 		define("% mod", "a:numeric b:numeric", "The remainder, with the sign of `a`. Null if `b` is zero.", func(c *call) Expr {
 			args, t := c.comparable(c.args)
-			return apply("%", t.Plain(), args...)
+			return Apply("%", t.Plain(), args...)
 		}).writtenAs("a % b"),
 		define("negate negative", "x:numeric", "The number with the other sign.", buildNegate).writtenAs("-x"),
 		define("||", "a:text+", "`CONCAT`.", buildConcat).writtenAs("a || b"),
@@ -50,7 +49,7 @@ func operatorFunctions() []*Function {
 
 func buildComparison(c *call) Expr {
 	args, _ := c.comparable(c.args)
-	return apply(c.function.Name, schema.Boolean, args...)
+	return Apply(c.function.Name, schema.Boolean, args...)
 }
 
 func buildLike(c *call) Expr {
@@ -63,14 +62,14 @@ func buildLike(c *call) Expr {
 			return c.failf(schema.Boolean, "ESCAPE takes one ASCII character in quotes, such as '!'")
 		}
 	}
-	return apply(c.function.Name, schema.Boolean, args...)
+	return Apply(c.function.Name, schema.Boolean, args...)
 }
 
 func buildPlus(c *call) Expr {
 	a, b := c.args[0], c.args[1]
 	switch {
 	case c.dialect == StreamFormula && (a.Type().Kind == schema.KindText || b.Type().Kind == schema.KindText):
-		return apply("concat", schema.Text, c.as("text", a), c.as("text", b))
+		return Apply("concat", schema.Text, c.as("text", a), c.as("text", b))
 	case a.Type().IsTime():
 		return c.addDays(a, c.as("integer", b))
 	case b.Type().IsTime():
@@ -113,38 +112,27 @@ func (c *call) sumOrDifference() Expr {
 	if t.Kind == schema.KindNumber {
 		t = numberWith(wholeDigits(t)+1, t.Scale)
 	}
-	return apply(c.function.Name, t, c.convert(args[0], t, false), c.convert(args[1], t, false))
+	return Apply(c.function.Name, t, c.convert(args[0], t, false), c.convert(args[1], t, false))
 }
 
 func buildProduct(c *call) Expr {
 	types := tightTypes(c.args)
 	a, b := types[0], types[1]
 	if t, _ := CommonType(a, b); t.Kind != schema.KindNumber {
-		return apply("*", t, c.convert(c.args[0], t, false), c.convert(c.args[1], t, false))
+		return Apply("*", t, c.convert(c.args[0], t, false), c.convert(c.args[1], t, false))
 	}
-	whole, scale, name := wholeDigits(a)+wholeDigits(b), a.Scale+b.Scale, "*"
-	if kept := max(a.Scale, b.Scale, productScale); whole+scale > schema.MaxPrecision && scale > kept {
-		if scale = kept; c.dialect.loose() || slices.ContainsFunc(c.args, isQuotient) {
-			name = "multiply_rounded"
-		}
+	whole, scale := wholeDigits(a)+wholeDigits(b), a.Scale+b.Scale
+	if whole+scale > schema.MaxPrecision {
+		scale = min(scale, max(a.Scale, b.Scale, productScale))
 	}
-	return apply(name, numberWith(whole, scale), c.convert(c.args[0], a, false), c.convert(c.args[1], b, false))
-}
-
-// isQuotient reports whether a value was rounded by a division, so that a product with it cannot be exact anyway.
-func isQuotient(e Expr) (found bool) {
-	Visit(e, func(part Expr) {
-		call, ok := part.(*Call)
-		found = found || ok && call.Func == "/"
-	})
-	return found
+	return Apply("*", numberWith(whole, scale), c.convert(c.args[0], a, false), c.convert(c.args[1], b, false))
 }
 
 func buildQuotient(c *call) Expr {
 	if t := quotientType(c.args[0].Type(), c.args[1].Type()); t.Kind == schema.KindFloat {
-		return apply("/", t, c.convert(c.args[0], t, false), c.convert(c.args[1], t, false))
+		return Apply("/", t, c.convert(c.args[0], t, false), c.convert(c.args[1], t, false))
 	}
-	return apply("/", schema.Number, c.args...)
+	return Apply("/", schema.Number, c.args...)
 }
 
 func quotientType(a, b schema.Type) schema.Type {

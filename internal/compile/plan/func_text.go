@@ -29,7 +29,7 @@ func textFunctions() []*Function {
 		define("lpad", "s:text length:integer fill:text?", "Filled on the left, or cut, to that length.", withSpace),
 		define("rpad", "s:text length:integer fill:text?", "Filled on the right, or cut, to that length.", withSpace),
 		define("repeat", "s:text times:integer", "The text that many times.", text),
-		define("space", "count:integer", "That many spaces.", func(c *call) Expr { return apply("repeat", schema.Text, Text(" "), c.args[0]) }),
+		define("space", "count:integer", "That many spaces.", func(c *call) Expr { return Apply("repeat", schema.Text, Text(" "), c.args[0]) }),
 		define("reverse", "s:text", "The characters in reverse.", text),
 		define("replace substitute", "s:text old:text new:text?", "With each `old` replaced by `new`, or removed. `old` is plain text.", gives(schema.Text, Text(""))),
 		define("translate", "s:text from:text to:text", "With each character of `from` replaced by the one at its place in `to`, or removed.", text),
@@ -39,17 +39,17 @@ func textFunctions() []*Function {
 				if len(c.args) == 2 {
 					return integer(c)
 				}
-				return apply("instr_nth", schema.Integer, c.args[0], c.args[1], c.args[2], c.arg(3, Int(1)))
+				return Apply("instr_nth", schema.Integer, c.args[0], c.args[1], c.args[2], c.arg(3, Int(1)))
 			}),
 		define("position locate find charindex", "part:text s:text from:integer?", "`INSTR` with the part first. Also `POSITION(part IN s)`.", func(c *call) Expr {
 			if len(c.args) == 2 {
-				return apply("instr", schema.Integer, c.args[1], c.args[0])
+				return Apply("instr", schema.Integer, c.args[1], c.args[0])
 			}
-			return apply("instr_nth", schema.Integer, c.args[1], c.args[0], c.args[2], Int(1))
+			return Apply("instr_nth", schema.Integer, c.args[1], c.args[0], c.args[2], Int(1))
 		}),
 		define("contains", "s:text part:text", "Whether the text holds `part`, or the list has it as an element.", func(c *call) Expr {
 			if c.args[0].Type() == schema.List {
-				return apply("array_contains", schema.Boolean, c.args...)
+				return Apply("array_contains", schema.Boolean, c.args...)
 			}
 			return boolean(c)
 		}),
@@ -65,22 +65,22 @@ func textFunctions() []*Function {
 	)
 }
 
-func buildConcat(c *call) Expr { return apply("concat", schema.Text, c.args...) }
+func buildConcat(c *call) Expr { return Apply("concat", schema.Text, c.args...) }
 
 func buildConcatWith(c *call) Expr {
 	for i, arg := range c.args {
 		if i > 0 && arg.Type() == schema.List {
-			c.args[i] = apply("nullif", schema.Text, apply("array_join", schema.Text, arg, c.args[0]), Text(""))
+			c.args[i] = Apply("nullif", schema.Text, Apply("array_join", schema.Text, arg, c.args[0]), Text(""))
 		}
 	}
-	return apply("concat_ws", schema.Text, c.args...)
+	return Apply("concat_ws", schema.Text, c.args...)
 }
 
 func buildSubstring(c *call) Expr {
 	if from, fixed := constant[int64](c.args[1]); c.dialect.loose() && (!fixed || from == 0) {
-		c.args[1] = apply("zero_as_one", schema.Integer, c.args[1])
+		c.args[1] = Apply("zero_as_one", schema.Integer, c.args[1])
 	}
-	return apply("substring", schema.Text, c.args...)
+	return Apply("substring", schema.Text, c.args...)
 }
 
 func hashFunctions() []*Function {
@@ -92,20 +92,20 @@ func hashFunctions() []*Function {
 		define("sha2", "s:text bits:integer?", "The SHA-2 digest of 224, 256 (the default), 384 or 512 bits.", func(c *call) Expr {
 			switch bits, _ := constant[int64](c.arg(1, Int(256))); bits {
 			case 256:
-				return apply("sha256", schema.Text, c.args[0])
+				return Apply("sha256", schema.Text, c.args[0])
 			case 224, 384, 512:
 				return text(c)
 			}
 			return c.failf(schema.Text, "bits must be 224, 256, 384 or 512")
 		}),
 		define("hash", "part+", "An integer from 0 up that depends only on `KEY(part, ...)`: the first 60 bits of its MD5.", func(c *call) Expr {
-			return apply("hash", schema.Integer, Key(c.args...))
+			return Apply("hash", schema.Integer, Key(c.args...))
 		}),
 		define("hex to_hex", "x", "An integer, or a text's bytes, in upper-case hexadecimal.", func(c *call) Expr {
 			if c.args[0].Type().IsNumeric() {
-				return apply("hex", schema.Text, c.as("integer", c.args[0]))
+				return Apply("hex", schema.Text, c.as("integer", c.args[0]))
 			}
-			return apply("hex", schema.Text, c.as("text", c.args[0]))
+			return Apply("hex", schema.Text, c.as("text", c.args[0]))
 		}),
 		define("encode_base64 base64 to_base64", "s:text", "The text's UTF-8 bytes in Base64.", text),
 		define("decode_base64 unbase64 from_base64", "s:text", "The text that Base64 holds, or null if it holds none.", text),
@@ -119,19 +119,19 @@ func regexFunctions() []*Function {
 	return group("Regular expressions",
 		define("regexp_like regexp_matches regexp_contains regexp rlike", "s:text regex:text flags:text?", "Whether any part of the text matches. The flags are `i`, `m` and `s`.",
 			func(c *call) Expr {
-				return apply("regexp_like", schema.Boolean, c.args[0], c.regex(c.args[1], c.flags(2)))
+				return Apply("regexp_like", schema.Boolean, c.args[0], c.regex(c.args[1], c.flags(2)))
 			}),
 		define("regexp_replace", "s:text regex:text new:text? flags:text?",
 			"With every match replaced; `$1` or `\\1` in a constant `new` is a group. Given flags, only the first match, unless they include `g`.", buildRegexpReplace),
 		define("regexp_extract", "s:text regex:text group:integer?", "The first match's group: by default 1, or the whole match if there are no groups. Empty if nothing matches.",
 			func(c *call) Expr { return c.extract("regexp_extract", schema.Text) }),
 		define("regexp_substr extract", "s:text regex:text", "The first match, or null.", func(c *call) Expr {
-			return apply("regexp_substr", schema.Text, c.args[0], c.regex(c.args[1], ""))
+			return Apply("regexp_substr", schema.Text, c.args[0], c.regex(c.args[1], ""))
 		}),
 		define("regexp_extract_all", "s:text regex:text group:integer?", "The list of that group of every match.",
 			func(c *call) Expr { return c.extract("regexp_extract_all", schema.List) }),
 		define("regexp_count", "s:text regex:text", "The number of matches.", func(c *call) Expr {
-			return apply("regexp_count", schema.Integer, c.args[0], c.regex(c.args[1], ""))
+			return Apply("regexp_count", schema.Integer, c.args[0], c.regex(c.args[1], ""))
 		}),
 	)
 }
@@ -152,7 +152,7 @@ func (c *call) regex(e Expr, flags string) Expr {
 	}
 	text, fixed := constant[string](e)
 	if !fixed {
-		return apply("concat", schema.Text, Text(prefix), e)
+		return Apply("concat", schema.Text, Text(prefix), e)
 	}
 	text, err := pattern.ToRE2(prefix + text)
 	if err != nil {
@@ -178,7 +178,7 @@ func (c *call) extract(name string, t schema.Type) Expr {
 	if !fixed || number < 0 || number > 9 || known && number > int64(groups) {
 		return c.failf(t, "the group must be a constant from 0 to 9 that the regular expression has")
 	}
-	return apply(name, t, c.args[0], regex, Int(number))
+	return Apply(name, t, c.args[0], regex, Int(number))
 }
 
 var replacementPart = regexp.MustCompile(`[$\\]\d|\\[$\\]?`)
@@ -204,7 +204,7 @@ func buildRegexpReplace(c *call) Expr {
 			return `\` + part[1:]
 		}))
 	} else {
-		replacement = apply("replace", schema.Text, replacement, Text(`\`), Text(`\\`))
+		replacement = Apply("replace", schema.Text, replacement, Text(`\`), Text(`\\`))
 	}
-	return apply("regexp_replace", schema.Text, c.args[0], regex, replacement, Text(scope))
+	return Apply("regexp_replace", schema.Text, c.args[0], regex, replacement, Text(scope))
 }

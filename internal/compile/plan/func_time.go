@@ -26,10 +26,10 @@ func timeFunctions() []*Function {
 				if len(c.args) == 1 {
 					return c.cast(c.args[0], schema.Date, false)
 				}
-				return apply("make_time", schema.Date, append(c.args, Int(0), Int(0), Int(0))...)
+				return Apply("make_time", schema.Date, append(c.args, Int(0), Int(0), Int(0))...)
 			}),
 		define("make_timestamp timestamp_from_parts", "year:integer month:integer day:integer hour:integer minute:integer second:numeric",
-			"The datetime with those parts in UTC; null if there is none.", func(c *call) Expr { return apply("make_time", schema.Datetime, c.args...) }),
+			"The datetime with those parts in UTC; null if there is none.", func(c *call) Expr { return Apply("make_time", schema.Datetime, c.args...) }),
 		define("date_part datepart", "unit:text t:time", "A part of a time, as an integer. Also `EXTRACT(unit FROM t)`. Besides the units: "+
 			"`dow` (Sunday is 0), `isodow` (Monday is 1), `doy`, `isoyear`, `decade`, `century` and `epoch` (whole seconds since 1970).",
 			func(c *call) Expr { return datePart(c.unit(c.args[0], partUnits), c.args[1]) }),
@@ -41,7 +41,7 @@ func timeFunctions() []*Function {
 		part("dayofweek day_of_week", "dayofweek", "From 1 for Sunday to 7 for Saturday, as in Spark."),
 		part("dayofweekiso isodow", "isodow", "From 1 for Monday to 7 for Sunday."),
 		define("weekday", "t:time", "From 0 for Monday to 6 for Sunday.", func(c *call) Expr {
-			return apply("-", schema.Integer, datePart("isodow", c.args[0]), Int(1))
+			return Apply("-", schema.Integer, datePart("isodow", c.args[0]), Int(1))
 		}),
 		part("dayofyear day_of_year", "doy", "The day of the year, from 1."),
 		part("hour", "hour", "The hour, from 0 to 23."),
@@ -60,7 +60,7 @@ func timeFunctions() []*Function {
 			if width, _ := constant[int64](c.args[1]); width <= 0 {
 				return c.failf(schema.Datetime, "the width must be a constant above zero")
 			}
-			return apply("window_start", schema.Datetime, c.args...)
+			return Apply("window_start", schema.Datetime, c.args...)
 		}),
 		define("last_day eomonth", "t:date", "The last day of the month.", gives(schema.Date)),
 		define("next_day", "t:date weekday:text", "The first such weekday after `t`, as in `NEXT_DAY(d, 'Mon')`. Null for an unknown name.", gives(schema.Date)),
@@ -71,7 +71,7 @@ func timeFunctions() []*Function {
 			func(c *call) Expr { return c.addInterval(c.dayIfLoose(c.args[0]), c.args[1], Text("month")) }),
 		define("datediff date_diff", "end:time start:time | unit start end", "Days from `start` to `end`, with the **later date first**; or with a unit, the boundaries crossed.", buildDateDiff),
 		define("timestampdiff", "unit:text start:datetime end:datetime", "The whole units that have passed.", func(c *call) Expr {
-			return apply("whole_units", schema.Integer, Text(c.unit(c.args[0], spanUnits)), c.args[1], c.args[2])
+			return Apply("whole_units", schema.Integer, Text(c.unit(c.args[0], spanUnits)), c.args[1], c.args[2])
 		}),
 		define("daysbetween days_between", "start:time end:time", "Days from `start` to `end`.", func(c *call) Expr { return dateDiff("day", c.args[0], c.args[1]) }),
 		define("months_between", "end:datetime start:datetime", "Months from `start` to `end`, with the rest as a share of 31 days, to 8 decimals.", gives(schema.NumberOf(18, 8))),
@@ -139,10 +139,10 @@ func (c *call) unit(e Expr, allowed []string) string {
 	return "day"
 }
 
-func datePart(unit string, t Expr) Expr { return apply("date_part", schema.Integer, Text(unit), t) }
+func datePart(unit string, t Expr) Expr { return Apply("date_part", schema.Integer, Text(unit), t) }
 
 func dateDiff(unit string, start, end Expr) Expr {
-	return apply("date_diff", schema.Integer, Text(unit), start, end)
+	return Apply("date_diff", schema.Integer, Text(unit), start, end)
 }
 
 func buildDateDiff(c *call) Expr {
@@ -156,7 +156,7 @@ func buildDateDiff(c *call) Expr {
 }
 
 func (c *call) truncateTime(unit, t Expr) Expr {
-	return apply("date_trunc", t.Type(), Text(c.unit(unit, spanUnits)), t)
+	return Apply("date_trunc", t.Type(), Text(c.unit(unit, spanUnits)), t)
 }
 
 func (c *call) addInterval(t, n, unit Expr) Expr {
@@ -164,7 +164,7 @@ func (c *call) addInterval(t, n, unit Expr) Expr {
 	if !slices.Contains(dayUnits, name) {
 		t = c.as("datetime", t)
 	}
-	return apply("add_interval", t.Type(), t, n, Text(name))
+	return Apply("add_interval", t.Type(), t, n, Text(name))
 }
 
 func (c *call) dayIfLoose(t Expr) Expr {
@@ -183,7 +183,7 @@ func (c *call) shift(direction func(Expr) Expr) Expr {
 
 // fromEpoch is the time that many units after 1970. One outside the years 1 to 9999 is an error in SQL, and else null.
 func fromEpoch(c *call, count Expr, microsPerUnit int64) Expr {
-	return apply("from_epoch", schema.Datetime, count, Int(microsPerUnit), Bool(c.dialect.loose()))
+	return Apply("from_epoch", schema.Datetime, count, Int(microsPerUnit), Bool(c.dialect.loose()))
 }
 
 func (c *call) convertZone(from, to, t Expr) Expr {
@@ -194,5 +194,5 @@ func (c *call) convertZone(from, to, t Expr) Expr {
 			}
 		}
 	}
-	return apply("convert_timezone", schema.Datetime, from, to, t)
+	return Apply("convert_timezone", schema.Datetime, from, to, t)
 }

@@ -8,6 +8,9 @@ import (
 
 // Facts derives what is certain about nodes' rows, and remembers it.
 type Facts struct {
+	// Hopeful takes each likely key for a key. Whoever stores such rows must check it.
+	Hopeful bool
+
 	keys    map[Node][][]*Column
 	notNull map[nodeColumn]bool
 }
@@ -189,6 +192,9 @@ func prints(e Expr, column *Column) bool {
 
 // unionKeys needs a column that holds another constant in each input, and the inputs' keys in the same places.
 func (f *Facts) unionKeys(n *Union) (keys [][]*Column) {
+	if f.Hopeful && len(n.LikelyKey) > 0 {
+		keys = append(keys, n.LikelyKey)
+	}
 	for position, label := range n.Cols {
 		labels := map[string]bool{}
 		for _, input := range n.Inputs {
@@ -203,7 +209,7 @@ func (f *Facts) unionKeys(n *Union) (keys [][]*Column) {
 		for _, input := range n.Inputs {
 			own := f.Keys(input)
 			if len(own) == 0 {
-				return nil
+				return keys
 			}
 			for _, column := range own[0] {
 				key = append(key, n.Cols[slices.Index(input.Columns(), column)])
@@ -239,7 +245,7 @@ func (n *Join) KeyColumns() (left, right []*Column) {
 
 func (f *Facts) joinKeys(n *Join) (keys [][]*Column) {
 	left, right := f.Keys(n.Left), f.Keys(n.Right)
-	if n.Kind.IsTest() {
+	if n.Kind.IsTest() || n.Nearest != nil {
 		return left
 	}
 	leftColumns, rightColumns := n.KeyColumns()

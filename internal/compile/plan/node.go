@@ -86,6 +86,14 @@ type Join struct {
 	Keys        []JoinKey
 	On          Expr
 	Mark        *Column
+	// Nearest makes a left join with no On an as-of join. The optimizer replaces those, so no engine sees one.
+	Nearest *Nearest
+}
+
+// Nearest keeps, of the right rows for which Left Operator Right holds, only the one whose value is nearest.
+type Nearest struct {
+	Left, Right *Column
+	Operator    string
 }
 
 // JoinKey is one equality between columns that are stored alike.
@@ -107,6 +115,8 @@ type Measure struct {
 	Func     string
 	Args     []Expr
 	Distinct bool
+	// Leftover marks a sum of the rare floats that exact parts cannot hold, so that its argument is nearly always null.
+	Leftover bool
 }
 
 // SortKey orders rows by one column.
@@ -148,6 +158,8 @@ type FrameBound struct {
 type Union struct {
 	Inputs []Node
 	Cols   []*Column
+	// LikelyKey, if set, tells the rows apart in most data. Only Facts that are Hopeful use it.
+	LikelyKey []*Column
 }
 
 // Unnest repeats each row per element of List, a JSON array in text. A null or empty list yields no row.

@@ -83,6 +83,18 @@ func If(condition, then, otherwise Expr) Expr {
 	return &Case{Whens: []When{{condition, then}}, Else: otherwise, T: then.Type()}
 }
 
+// Apply calls a function that the engines know by that name, with a result of that type.
+func Apply(name string, t schema.Type, args ...Expr) Expr { return &Call{name, args, t} }
+
+// Nulls gives a null for each column.
+func Nulls(columns []*Column) []Expr {
+	nulls := make([]Expr, len(columns))
+	for i, column := range columns {
+		nulls[i] = Null(column.T)
+	}
+	return nulls
+}
+
 // Negate changes a number's sign.
 func Negate(value Expr) Expr { return &Call{"negate", []Expr{value}, value.Type()} }
 
@@ -107,3 +119,11 @@ func Convert(value Expr, to schema.Type) Expr {
 
 // SquarePartDigits is the width of the parts in which exact squares are summed. It leaves room for 10^12 rows.
 const SquarePartDigits = 26
+
+// A float is summed exactly in parts of FloatPartBits, from 2^LeastFloatBit up, which leaves room for 8 * 10^10 rows.
+// A sum of products takes MomentParts of them.
+const (
+	FloatPartBits = 90
+	LeastFloatBit = -2 * FloatPartBits
+	MomentParts   = 4
+)

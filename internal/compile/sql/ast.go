@@ -155,6 +155,8 @@ type Query struct {
 type NamedQuery struct {
 	Alias
 	Query *Query
+	// ReadsItself is set, under WITH RECURSIVE, if the query has its own name in FROM.
+	ReadsItself bool
 }
 
 // Alias names a table, and perhaps its first columns. Name is empty when none was written.
@@ -188,6 +190,12 @@ type Select struct {
 	Qualify    Expr
 }
 
+// GroupingSets is an item of GROUP BY that stands for several ways to group. ROLLUP and CUBE are written out.
+type GroupingSets struct {
+	Pos
+	Sets [][]Expr
+}
+
 // SelectItem is an expression or, when Expr is nil, a star.
 type SelectItem struct {
 	Pos
@@ -195,6 +203,7 @@ type SelectItem struct {
 	Alias     string
 	Qualifier []string // the t of t.*
 	Except    []*Name
+	Replace   []SelectItem
 }
 
 // NamedWindow is one entry of the WINDOW clause.
@@ -208,6 +217,7 @@ type SetOperation struct {
 	Pos
 	Operator string // in upper case
 	All      bool
+	ByName   bool
 	Inputs   []Body
 }
 
@@ -217,7 +227,7 @@ type Values struct {
 	Rows [][]Expr
 }
 
-// Table is a *TableName, *Derived, *Join, *Unnest or *JSONTable.
+// Table is a *TableName, *Derived, *Join, *Unnest, *JSONTable, *Pivot or *Unpivot.
 type Table interface{ Node }
 
 // TableName reads an object or a query that WITH names.
@@ -254,6 +264,26 @@ type Join struct {
 	On          Expr
 	Using       []*Name
 	Natural     bool
+	AsOf        bool
+}
+
+// Pivot gives a column for each of the Aggregates and of the Values that For may have.
+type Pivot struct {
+	Pos
+	Source             Table
+	Aggregates, Values []SelectItem
+	For                *Name
+	Alias              Alias
+}
+
+// Unpivot gives a row for each of the Columns, with its name and its value.
+type Unpivot struct {
+	Pos
+	Source      Table
+	Name, Value string
+	Columns     []SelectItem
+	KeepsNulls  bool
+	Alias       Alias
 }
 
 // Unnest yields a row per element of a list.

@@ -22,6 +22,10 @@ func (p *parser) call() Expr {
 		call.Name, call.Args = "date_part", []Expr{&Literal{unit.at, Text, unitOrLower(unit.text)}, p.clause("FROM")}
 	case t.key == "POSITION":
 		p.positionArguments(call)
+	case t.key == "JSON_OBJECT" && !p.sees(")"):
+		for more := true; more; more = p.acceptAny(",", "VALUE", ":") {
+			call.Args = append(call.Args, p.expr())
+		}
 	case t.key == "TRIM":
 		p.trimArguments(call)
 	case !p.sees(")"):

@@ -49,7 +49,7 @@ func (p *parser) joins(left Table) Table {
 }
 
 func (p *parser) join(join *Join) {
-	join.Natural = p.accept("NATURAL")
+	join.Natural, join.AsOf = p.accept("NATURAL"), p.accept("ASOF")
 	cross := p.sees("CROSS")
 	if kind, ok := joinKinds[p.peek().key]; ok {
 		p.take()
@@ -57,7 +57,7 @@ func (p *parser) join(join *Join) {
 			p.accept("OUTER")
 		}
 	}
-	if p.seesAny("SEMI", "ANTI", "ASOF") {
+	if join.AsOf = join.AsOf || p.accept("ASOF"); p.seesAny("SEMI", "ANTI") {
 		p.fail(p.at(), "%s JOIN is not supported; use EXISTS, NOT EXISTS or a subquery", p.peek().key)
 	}
 	p.expect("JOIN")
@@ -97,7 +97,7 @@ func (p *parser) bracketedExpr() Expr {
 	return e
 }
 
-func (p *parser) table() Table {
+func (p *parser) plainTable() Table {
 	lateral := p.accept("LATERAL")
 	at := p.at()
 	switch {
@@ -136,13 +136,20 @@ func (p *parser) tableName() *TableName {
 		p.fail(table.Pos, "the table function %s is not available: UNNEST, JSON_TABLE and GENERATE_SERIES make rows, and %s", name, onlyObjects)
 	}
 	table.Alias = p.tableAlias()
-	if len(table.Parts) > 1 || !slices.ContainsFunc(p.withNames, func(with string) bool { return strings.EqualFold(with, name) }) {
-		p.objects = append(p.objects, table)
+	for _, named := range slices.Backward(p.withNames) {
+		if len(table.Parts) == 1 && strings.EqualFold(named.name, name) {
+			named.read = true
+			return table
+		}
 	}
+	p.objects = append(p.objects, table)
 	return table
 }
 
 func (p *parser) tableAlias() Alias {
+	if p.seesPivot() {
+		return Alias{Pos: p.at()}
+	}
 	alias := Alias{Pos: p.at(), Name: p.aliasName(joinWords)}
 	if alias.Name != "" {
 		alias.Columns = p.columnAliases()

@@ -21,8 +21,14 @@ type parser struct {
 	depth   int // of the rule being read
 	deepest int // of any node in the chain being read
 
-	withNames []string
+	withNames []*withName
 	objects   []*TableName
+}
+
+// withName is an entry of WITH that is in scope.
+type withName struct {
+	name string
+	read bool
 }
 
 var tooDeep = fmt.Sprintf("this is nested more than %d levels deep; split it into steps", MaxDepth)

@@ -40,10 +40,8 @@ func (p *parser) query() *Query {
 	query := &Query{Pos: p.at()}
 	outerNames := len(p.withNames)
 	if p.accept("WITH") {
-		if p.sees("RECURSIVE") && p.ahead(1).key != "AS" {
-			p.fail(p.at(), "WITH RECURSIVE is not supported; to walk a hierarchy, use a graph's flatten node")
-		}
-		query.With = commaList(p, p.namedQuery)
+		recursive := p.ahead(1).isName() && p.ahead(1).key != "AS" && p.accept("RECURSIVE")
+		query.With = commaList(p, func() NamedQuery { return p.namedQuery(recursive) })
 	}
 	query.Body = p.setOperations(p.intersections, "UNION", "EXCEPT")
 	query.OrderBy = p.orderBy()
@@ -52,15 +50,19 @@ func (p *parser) query() *Query {
 	return query
 }
 
-func (p *parser) namedQuery() NamedQuery {
+func (p *parser) namedQuery(recursive bool) NamedQuery {
 	named := NamedQuery{Alias: Alias{Pos: p.at(), Name: p.identifier("a name for the query")}}
 	named.Columns = p.columnAliases()
 	p.expect("AS")
 	if !p.accept("MATERIALIZED") {
 		p.accept("NOT", "MATERIALIZED")
 	}
+	self := &withName{name: named.Name}
+	if recursive {
+		p.withNames = append(p.withNames, self)
+	}
 	named.Query = p.subquery()
-	p.withNames = append(p.withNames, named.Name)
+	named.ReadsItself, p.withNames = self.read, append(p.withNames, self)
 	return named
 }
 
@@ -74,13 +76,14 @@ func (p *parser) setOperations(input func() Body, operators ...string) Body {
 		if !all {
 			p.accept("DISTINCT")
 		}
+		byName := t.key == "UNION" && p.accept("BY", "NAME")
 		right := input()
-		if same, ok := left.(*SetOperation); ok && t.key == "UNION" && same.Operator == t.key && same.All == all {
+		if same, ok := left.(*SetOperation); ok && t.key == "UNION" && same.Operator == t.key && same.All == all && same.ByName == byName {
 			same.Inputs = append(same.Inputs, right)
 			continue
 		}
 		p.deepen()
-		left = &SetOperation{Pos: t.at, Operator: t.key, All: all, Inputs: []Body{left, right}}
+		left = &SetOperation{Pos: t.at, Operator: t.key, All: all, ByName: byName, Inputs: []Body{left, right}}
 	}
 	return left
 }
@@ -120,9 +123,7 @@ func (p *parser) selectBlock() *Select {
 	s.Where = p.clause("WHERE")
 	if p.accept("GROUP") {
 		p.expect("BY")
-		if s.GroupByAll = p.accept("ALL"); !s.GroupByAll && !p.accept("(", ")") {
-			s.GroupBy = commaList(p, p.groupItem)
-		}
+		p.groupBy(s)
 	}
 	s.Having = p.clause("HAVING")
 	s.Qualify = p.clause("QUALIFY")
@@ -140,13 +141,6 @@ func (p *parser) clause(keyword string) Expr {
 		return p.expr()
 	}
 	return nil
-}
-
-func (p *parser) groupItem() Expr {
-	if p.sees("ROLLUP", "(") || p.sees("CUBE", "(") || p.sees("GROUPING", "SETS") {
-		p.fail(p.at(), "ROLLUP, CUBE and GROUPING SETS are not supported; combine one query per grouping with UNION ALL")
-	}
-	return p.expr()
 }
 
 func (p *parser) selectItem() SelectItem {
@@ -167,6 +161,14 @@ func (p *parser) selectItem() SelectItem {
 	p.expect("*")
 	if p.accept("EXCLUDE") || p.sees("EXCEPT", "(") && !p.startsQuery(p.index+2) && p.accept("EXCEPT") {
 		item.Except = bracketed(p, p.columnName)
+	}
+	if p.sees("REPLACE", "(") && p.accept("REPLACE") {
+		item.Replace = bracketed(p, func() SelectItem {
+			replacement := SelectItem{Pos: p.at(), Expr: p.expr()}
+			p.expect("AS")
+			replacement.Alias = p.identifier("the column to replace")
+			return replacement
+		})
 	}
 	return item
 }

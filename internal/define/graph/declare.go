@@ -52,7 +52,7 @@ func (g *Graph) compile(t *project.Transform, catalog step.Catalog) (outputs []d
 			continue
 		}
 		if t.Has("write") {
-			target.keepsRows = t.Write == project.Upsert
+			target.keepsRows, target.history = t.Write == project.Upsert, t.Write == project.History
 		}
 		output, found := target.output(g)
 		if problems = append(problems, found...); output != nil {
@@ -65,7 +65,7 @@ func (g *Graph) compile(t *project.Transform, catalog step.Catalog) (outputs []d
 // output derives the object that a target fills. It is nil after a fault.
 func (t target) output(g *Graph) (*delta.Output, []project.Problem) {
 	output, found := view.Output(t.rows, view.Spec{
-		Name: t.name, At: g.at(t.writer.body.Line), Shape: t.shape, KeepsRows: t.keepsRows,
+		Name: t.name, At: g.at(t.writer.body.Line), Shape: t.shape, KeepsRows: t.keepsRows, History: t.history,
 		Origin: plan.Origin{DataSource: string(step.Transform), DataSourceObject: t.name.Object},
 	})
 	if t.keyDerived { // it holds by construction

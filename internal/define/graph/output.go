@@ -45,6 +45,7 @@ type target struct {
 	rows      plan.Node
 	shape     project.Shape
 	keepsRows bool
+	history   bool
 	// keyDerived is set when nobody chose the key. If none follows from the graph, the shape has none.
 	keyDerived, keyless bool
 }

@@ -25,7 +25,7 @@ func Declare(t *project.Transform, finish view.Finish) *step.Declaration {
 			return nil, problems
 		}
 		output, more := view.Output(rows, view.Spec{
-			Name: targetOf(t), At: t.At, Shape: t.Shape, KeepsRows: t.Write == project.Upsert,
+			Name: targetOf(t), At: t.At, Shape: t.Shape, KeepsRows: t.Write == project.Upsert, History: t.Write == project.History,
 			Origin: plan.Origin{DataSource: string(step.Transform), DataSourceObject: targetOf(t).Object},
 		})
 		if problems = append(problems, more...); output == nil {

@@ -19,6 +19,7 @@ type Spec struct {
 	// Shape may leave the key out when it follows from the plan.
 	Shape     project.Shape
 	KeepsRows bool
+	History   bool
 	// Origin's DataSource and DataSourceObject are used; the qualifier comes from Shape.
 	Origin plan.Origin
 	// References names, by schema.FieldID, the model objects that fields refer to where their origin does not say.
@@ -39,7 +40,9 @@ func Output(rows plan.Node, spec Spec) (*delta.Output, []project.Problem) {
 		return nil, b.problems
 	}
 	shape.Key, shape.NullableKey = b.key()
-	shape.EventTime = b.eventTime()
+	if shape.EventTime = b.eventTime(); spec.History {
+		b.addHistory(&shape)
+	}
 	if project.HasFaults(b.problems) {
 		return nil, b.problems
 	}
@@ -49,7 +52,7 @@ func Output(rows plan.Node, spec Spec) (*delta.Output, []project.Problem) {
 		return nil, b.problems
 	}
 	spec.Origin.Qualifier = spec.Shape.Qualifier.Value
-	return &delta.Output{Table: table, Rows: plan.WithSystemFields(rows, table, spec.Origin), KeepsRows: spec.KeepsRows}, b.problems
+	return &delta.Output{Table: table, Rows: plan.WithSystemFields(rows, table, spec.Origin), KeepsRows: spec.KeepsRows, History: spec.History}, b.problems
 }
 
 type builder struct {
@@ -112,7 +115,13 @@ func (b *builder) key() (names []string, nullable bool) {
 	for _, name := range b.Shape.Key {
 		key = append(key, b.column("key", name))
 	}
-	switch derived := b.facts.Keys(b.rows); {
+	derived := b.facts.Keys(b.rows)
+	if len(derived) == 0 {
+		hopeful := plan.NewFacts()
+		hopeful.Hopeful = true
+		derived = hopeful.Keys(b.rows)
+	}
+	switch {
 	case slices.Contains(key, nil):
 		return nil, false
 	case len(key) > 0:
@@ -134,6 +143,26 @@ func (b *builder) key() (names []string, nullable bool) {
 		}
 	}
 	return namesOf(key), nullable
+}
+
+// addHistory gives each state of a row its own times, and its own key.
+func (b *builder) addHistory(shape *schema.Shape) {
+	if b.Name.Layer == schema.Model {
+		b.faultf(b.At, "%s is a model object, which has one row for each id, so it cannot have write: history; write a lake object", b.Name)
+	}
+	for _, name := range []string{delta.ValidFrom, delta.ValidTo, schema.JoinedKey} {
+		if plan.Find(b.rows, name) != nil {
+			b.faultf(b.At, "write: history adds %s to %s; give the selected column another name with AS", name, b.Name)
+		}
+	}
+	if len(shape.Key) == 0 && !project.HasFaults(b.problems) {
+		b.lacksf(project.NoKey, "write: history needs a key for %s; select a constant, and name it under key:", b.Name)
+	}
+	for _, name := range []string{delta.ValidFrom, delta.ValidTo} {
+		shape.Fields = append(shape.Fields, schema.Field{Name: name, Type: schema.Datetime})
+		b.rows, _ = plan.Extend(b.rows, name, plan.Null(schema.Datetime))
+	}
+	shape.Key = append(shape.Key, delta.ValidFrom)
 }
 
 // qualifierAdvice names the part of a source's key that is easy to miss, because * leaves it out.

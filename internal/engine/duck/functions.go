@@ -34,6 +34,9 @@ var templates = map[string]string{
 	"hash/1":          "('0x' || left(md5($1), 15))",
 	"encode_base64/1": "to_base64(encode($1))",
 
+	// The 90 bits that lie before the point once a float is scaled. No step rounds.
+	"float_part/2": "CAST(trunc($1 * $2) - trunc($1 * $2 / 1237940039285380274899124224e0) * 1237940039285380274899124224e0 AS HUGEINT)",
+
 	"negate/1": "(- $1)",
 	"pmod/2":   "CASE WHEN sign($1 % nullif($2, 0)) = -sign($2) THEN $1 % nullif($2, 0) + $2 ELSE $1 % nullif($2, 0) END",
 	"sqrt/1":   "CASE WHEN $1 >= 0 THEN sqrt($1) END",
@@ -60,8 +63,9 @@ var goBodies = map[string]goBody{
 	"instr_nth": nthPlace, "substring_index": substringIndex, "levenshtein": levenshtein,
 	"repeat": repeat, "lpad": pad(true), "rpad": pad(false),
 
-	"multiply_rounded": multiplyRounded, "div": divideWhole, "format_number": formatNumber,
+	"interpolate": interpolate, "width_bucket": widthBucket, "div": divideWhole, "format_number": formatNumber,
 	"square_part": squarePart, "variance_of_totals": varianceOfTotals,
+	"float_of_totals": floatOfTotals, "covariance_of_totals": covarianceOfTotals, "correlation_of_totals": correlationOfTotals,
 	"round": roundWith(roundHalfAway), "bround": roundWith(roundHalfEven), "trunc": roundWith(roundTowardsZero),
 
 	"format_time": formatTime, "parse_time": parseTime(false), "try_parse_time": parseTime(true), "make_time": makeTime,

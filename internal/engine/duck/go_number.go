@@ -2,6 +2,7 @@ package duck
 
 import (
 	"fmt"
+	"math"
 	"math/big"
 
 	"github.com/tarndata/tarn/internal/compile/plan"
@@ -23,16 +24,6 @@ func product(a, b schema.Decimal) schema.Decimal {
 
 func fitted(number schema.Decimal, t schema.Type) (schema.Value, error) {
 	return castValue(schema.Row{number}, t)
-}
-
-// multiplyExactly is for products whose type has fewer decimals than the factors' types have together.
-func multiplyExactly(args schema.Row, t schema.Type) (schema.Value, error) {
-	a, b := decimalOf(args[0]), decimalOf(args[1])
-	result, exact := product(a, b).Rescale(t.Scale)
-	if !exact {
-		return nil, fmt.Errorf("overflow: %s * %s has more than %d decimals; ROUND a factor first", a, b, t.Scale)
-	}
-	return fitted(result, t)
 }
 
 // divideExactly rounds the true quotient half away from zero. DuckDB would divide floats.
@@ -64,7 +55,7 @@ func interpolate(args schema.Row, t schema.Type) (schema.Value, error) {
 	return fitted(schema.Decimal{Unscaled: new(big.Int).Add(low.Unscaled, step.Unscaled), Scale: step.Scale}, t)
 }
 
-// multiplyRounded is multiplyExactly for Data 360's formulas, which round a product that has too many decimals.
+// multiplyRounded is for products whose type has fewer decimals than the factors' types have together.
 func multiplyRounded(args schema.Row, t schema.Type) (schema.Value, error) {
 	return fitted(product(decimalOf(args[0]), decimalOf(args[1])), t)
 }
@@ -87,6 +78,29 @@ func divideWhole(args schema.Row, t schema.Type) (schema.Value, error) {
 	a, _ = a.Rescale(scale)
 	b, _ = b.Rescale(scale)
 	return fitted(schema.Decimal{Unscaled: new(big.Int).Quo(a.Unscaled, b.Unscaled)}, t)
+}
+
+func widthBucket(args schema.Row, _ schema.Type) (schema.Value, error) {
+	var x, from, to big.Rat
+	for i, value := range []*big.Rat{&x, &from, &to} {
+		digits, finite := digitsOf(args[i])
+		if !finite {
+			return nil, nil
+		}
+		value.Set(digits.Rat())
+	}
+	buckets := args[3].(int64)
+	if to.Sub(&to, &from); to.Sign() == 0 || buckets < 1 || buckets == math.MaxInt64 {
+		return nil, nil
+	}
+	switch share := x.Quo(x.Sub(&x, &from), &to); {
+	case share.Sign() < 0:
+		return int64(0), nil
+	case share.Cmp(big.NewRat(1, 1)) >= 0:
+		return buckets + 1, nil
+	}
+	x.Mul(&x, big.NewRat(buckets, 1))
+	return new(big.Int).Quo(x.Num(), x.Denom()).Int64() + 1, nil
 }
 
 // mostDecimals is more than any float has, and bounds the work that one value can ask for.

@@ -32,7 +32,11 @@ func (p *printer) call(c *plan.Call, args []string) string {
 			args[i] = p.cast(args[i], types[i], c.T, false)
 		}
 		return c.Func + "(" + strings.Join(args, ", ") + ")"
-	case "concat":
+	case "demand":
+		return "CASE WHEN " + args[0] + " THEN true ELSE error(" + quoteText(ownError) + " || " + args[1] + ") END"
+	case "json_text":
+		return p.jsonOf(args[0], types[0])
+	case "concat", "json_object":
 		return "(" + strings.Join(args, " || ") + ")"
 	case "key":
 		return p.key(args, types)
@@ -93,7 +97,7 @@ func (p *printer) multiply(args []string, types []schema.Type, t schema.Type) st
 		return p.arithmetic("*", args, types, t)
 	}
 	if types[0].Scale+types[1].Scale != t.Scale {
-		return p.callGo("multiply", multiplyExactly, args, types, t)
+		return p.callGo("multiply", multiplyRounded, args, types, t)
 	}
 	// DuckDB multiplies in the width of the wider factor, so each is made as wide as the product.
 	factor := func(i int) string {

@@ -57,7 +57,7 @@ func hasMovingFrame(function plan.WindowFunc) bool {
 }
 
 // sortedMeasures are computed from a sorted list of all their values.
-var sortedMeasures = []string{"median", "percentile_cont", "percentile_disc", "mode", "list", "string_agg"}
+var sortedMeasures = []string{"median", "percentile_cont", "percentile_disc", "rows_below", "mode", "list", "string_agg"}
 
 // joinSortedMeasures turns sorted measures of whole partitions into an aggregate and a join, so that they sort once per
 // partition and not once per row.
@@ -184,6 +184,10 @@ func (m *measurePrinter) sum(t schema.Type) string {
 		return as(m.apply("sum", x), t)
 	case m.Distinct:
 		return m.apply("sum", x+" ORDER BY "+x)
+	case m.Leftover && m.moving:
+		return m.apply("sum", x)
+	case m.Leftover:
+		return fmt.Sprintf("sum(%[1]s ORDER BY %[1]s) FILTER (WHERE %[1]s IS NOT NULL)%s", x, m.over)
 	}
 	return m.floatSum(x)
 }
@@ -244,8 +248,11 @@ func (m *measurePrinter) ofSortedList(args []string) string {
 		share, shareType = m.args[1], m.Args[1].Type()
 	}
 	wide := schema.NumberOf(schema.MaxPrecision, shareType.Scale)
-	if m.Func == "percentile_disc" {
-		return fmt.Sprintf("%s[greatest(1, CAST(ceil(len(%s) * %s) AS BIGINT))]", list, list, as(share, wide))
+	switch reaching := fmt.Sprintf("%s[greatest(1, CAST(ceil(len(%s) * %s) AS BIGINT))]", list, list, as(share, wide)); m.Func {
+	case "percentile_disc":
+		return reaching
+	case "rows_below": // that value
+		return as("list_position("+list+", "+reaching+") - 1", t)
 	}
 	place := as(fmt.Sprintf("(len(%s) - 1) * %s", list, as(share, wide)), wide)
 	at := func(rounding string) string {

@@ -76,6 +76,9 @@ func (p *printer) operator(c call) string {
 		return "(" + c.sql[0] + " <=> " + c.sql[1] + ")"
 	case "not":
 		return "(NOT " + c.sql[0] + ")"
+	case "demand":
+		message, _ := constant[string](c.Args[1])
+		return "CASE WHEN " + c.sql[0] + " THEN true ELSE " + p.raise(message) + " END"
 	case "is_null":
 		return "(" + c.sql[0] + " IS NULL)"
 	case "in":

@@ -25,6 +25,10 @@ func (p *printer) listCall(c call) string {
 			s[i] = p.jsonOf(s[i], c.typeOf(i))
 		}
 		return "concat('[', concat_ws(','" + strings.Join(append([]string{""}, s...), ", ") + "), ']')"
+	case "json_text":
+		return p.jsonOf(s[0], c.typeOf(0))
+	case "json_object":
+		return "concat(" + strings.Join(s, ", ") + ")"
 	case "sequence":
 		return p.sequence(c)
 	case "string_split":

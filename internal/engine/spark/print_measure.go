@@ -91,7 +91,7 @@ func (m *measurePrinter) sql() string {
 			return m.apply("min", m.args[0])
 		}
 		return m.apply("mode", m.value()+", true") // of equally common values, the least
-	case "median", "percentile_cont", "percentile_disc":
+	case "median", "percentile_cont", "percentile_disc", "rows_below":
 		return m.let(m.sorted(m.value()), m.percentile)
 	case "list":
 		return listOf(m.each(m.ordered(), func(x string) string { return m.jsonOf(x, m.Args[0].Type()) }))
@@ -200,8 +200,11 @@ func (m *measurePrinter) percentile(values string) string {
 	_, decimals, _ := strings.Cut(text, ".")
 	share, from := as(text+"BD", schema.NumberOf(len(decimals)+1, len(decimals))), m.Args[0].Type()
 	at := func(place string) string { return "get(" + values + ", CAST(" + place + " AS int))" }
-	if m.Func == "percentile_disc" {
-		return at("greatest(ceil(size(" + values + ") * " + share + ") - 1, 0)")
+	switch reaching := at("greatest(ceil(size(" + values + ") * " + share + ") - 1, 0)"); m.Func {
+	case "percentile_disc":
+		return reaching
+	case "rows_below": // that value
+		return "(array_position(" + values + ", " + reaching + ") - 1)"
 	}
 	place := "((size(" + values + ") - 1) * " + share + ")"
 	low, high, part := at("floor("+place+")"), at("ceil("+place+")"), as(place+" % 1", schema.NumberOf(len(decimals)+1, len(decimals)))

@@ -17,7 +17,7 @@ func (p *printer) numberCall(c call) string {
 		return p.let(p.cast(c.sql[1], c.typeOf(1), c.T, false), func(b string) string {
 			return p.fill("CASE WHEN sign($1) = -sign($2) AND NOT isnan($1) THEN $1 + $2 ELSE $1 END", "try_mod("+c.sql[0]+", "+b+")", b)
 		})
-	case "*", "multiply_rounded":
+	case "*":
 		return p.multiply(c)
 	case "/":
 		return p.divide(c.sql[0], c.sql[1], c.typeOf(0), c.typeOf(1), c.T)
@@ -122,18 +122,7 @@ func (p *printer) multiply(c call) string {
 	}
 	// Spark rounds a product only to 38 decimals, so the points are moved until that drops the right digits.
 	rounded := pointMoved("("+pointMoved("$1", a, schema.MaxPrecision)+" * "+pointMoved("$2", b, dropped)+")", schema.MaxPrecision, c.T.Scale)
-	if c.Func == "multiply_rounded" {
-		return p.fill(rounded, c.sql...)
-	}
-	if 2*dropped > schema.MaxPrecision {
-		return p.refusef("a product of numbers with %d and %d decimals (ROUND a factor first)", a, b)
-	}
-	lastDigits := func(sql string, scale int) string {
-		return "(" + pointMoved(sql, scale, 0) + " % " + powerOfTen(dropped) + ")"
-	}
-	inexact := lastDigits(lastDigits("$1", a)+" * "+lastDigits("$2", b), 0) + " <> 0"
-	failure := p.raise("overflow: ", p.text("$1", wide(a)), " * ", p.text("$2", wide(b)), fmt.Sprintf(" has more than %d decimals; ROUND a factor first", c.T.Scale))
-	return p.fill("CASE WHEN "+inexact+" THEN "+failure+" ELSE "+rounded+" END", c.sql...)
+	return p.fill(rounded, c.sql...)
 }
 
 // divide rounds the true quotient once, half away from zero.

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/tarndata/tarn/internal/change"
 	"github.com/tarndata/tarn/internal/lake/datafile"
 	"github.com/tarndata/tarn/internal/lake/icemeta"
 	"github.com/tarndata/tarn/internal/schema"
@@ -50,6 +51,8 @@ func (s *Snapshot) FlushedVersion() int64 { return s.Version - int64(s.Tail.Comm
 type Index struct {
 	FieldIDs []int `json:"field_ids"`
 	Ordered  bool  `json:"ordered,omitempty"`
+	// Sorted has a direction for each field of an index that keeps whole keys in order.
+	Sorted []change.Direction `json:"sorted,omitempty"`
 }
 
 // FileKind says what a file holds.

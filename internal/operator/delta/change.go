@@ -57,6 +57,9 @@ func (r *run) netChange(n plan.Node) change {
 }
 
 func (r *run) computeChange(n plan.Node) change {
+	if filter, ok := n.(*plan.Filter); ok && r.tops[filter] != nil {
+		return r.topChange(r.tops[filter])
+	}
 	switch n := n.(type) {
 	case *plan.Scan:
 		return r.feedChange(n)
@@ -75,12 +78,14 @@ func (r *run) computeChange(n plan.Node) change {
 		}
 		return total
 	case *plan.Join:
-		return r.joinChange(n)
+		c := r.joinChange(n)
+		r.updateBand(sideOf(n, 0))
+		r.updateBand(sideOf(n, 1))
+		return c
 	case *plan.Aggregate:
 		return r.aggregateChange(n)
 	case *plan.Window:
-		current, old := r.around(n.Input, n.Partition, nil)
-		return r.settleOf(change{added: r.apply(n, current), removed: r.applyBefore(n, old)}, r.isKeyed(n))
+		return r.windowChange(n)
 	case *plan.Sort:
 		return r.limitChange(n)
 	case *plan.Ancestors:
@@ -142,6 +147,15 @@ func (r *run) without(rows, some plan.Node) plan.Node {
 // redo turns old rows into current ones.
 func (r *run) redo(old plan.Node, c change) plan.Node {
 	return r.without(plan.UnionAll(old, c.added), c.removed)
+}
+
+// applied is redo for stored copies of a node's rows. It goes by their key if they have one, since a cluster may have
+// computed their floats otherwise in the last bit.
+func (r *run) applied(n, old plan.Node, c change) plan.Node {
+	if keys := r.facts.Keys(n); len(keys) > 0 {
+		return plan.UnionAll(c.added, plan.JoinOn(plan.Anti, old, c.removed, keys[0], keys[0]))
+	}
+	return r.redo(old, c)
 }
 
 // undo turns current rows into old ones.

@@ -57,6 +57,9 @@ func (p *Program) analyzeClock(n plan.Node) {
 		}
 		for _, clock := range clocks {
 			p.clocks = append(p.clocks, clockUse{clock, rebuild})
+			if rebuild != "" || slices.ContainsFunc(bounds, func(b clockBound) bool { return b.column == nil }) {
+				p.noteClock(n, clock, rebuild)
+			}
 		}
 		if rebuild != "" {
 			continue

@@ -72,15 +72,26 @@ func (p *Program) analyzeJoin(n *plan.Join) {
 		// whose number of rows crosses zero count as changed.
 		if side.other().keepsUnmatched() || n.Kind.IsTest() && side.right {
 			p.matches[side] = side.node()
-			if keys := present(side.keys()); n.On == nil && len(keys) > 0 && !p.facts.IsUnique(side.node(), keys) {
-				p.matches[side] = p.derive(&plan.Aggregate{Input: side.node(), Groups: keys})
+			compared := slices.ContainsFunc(plan.ColumnsOf(n.On), func(c *plan.Column) bool { return slices.Contains(side.node().Columns(), c) })
+			if keys := present(side.keys()); !compared && !p.facts.IsUnique(side.node(), keys) {
+				p.matches[side] = plan.Distinct(side.node(), keys...)
+				p.analyze(p.matches[side])
 			}
 			p.demand(p.matches[side], side.keys(), false)
 		}
 		if !n.Kind.IsTest() || !side.right {
 			p.demand(side.node(), side.keys(), false)
 		}
+		if other := side.other(); n.Kind == plan.Inner || n.Kind.IsTest() && !side.right && p.facts.IsUnique(other.node(), other.keys()) && isThreshold(n) {
+			p.analyzeBand(side)
+		}
+		p.noteJoin(side)
 	}
+}
+
+// isThreshold reports whether just one part of a join's condition reads the right side.
+func isThreshold(n *plan.Join) bool {
+	return len(slices.DeleteFunc(plan.Conjuncts(n.On), func(e plan.Expr) bool { return plan.Covers(n.Left.Columns(), plan.ColumnsOf(e)) })) == 1
 }
 
 // joinChange has two parts: the changed left rows with the right as it is and was, and the unchanged left rows with
@@ -88,7 +99,12 @@ func (p *Program) analyzeJoin(n *plan.Join) {
 func (r *run) joinChange(n *plan.Join) change {
 	left, right := sideOf(n, 0), sideOf(n, 1)
 	if n.Kind.IsTest() {
-		return r.ofChanged(left, n.Kind, r.matches[right]).plus(r.ofFlipped(left, n.Kind, nil))
+		var steady plan.Node
+		if b := r.bands[left]; b != nil {
+			ranges, crossed := b.crossed(r.netChange(n.Right).touched(), right.keys())
+			steady = r.steadyInBand(left, crossed, ranges)
+		}
+		return r.ofChanged(left, n.Kind, r.matches[right]).plus(r.ofFlipped(left, n.Kind, steady))
 	}
 	kind := plan.Inner
 	if left.keepsUnmatched() {
@@ -96,7 +112,12 @@ func (r *run) joinChange(n *plan.Join) change {
 	}
 	total := r.ofChanged(left, kind, n.Right)
 	if rightChange := r.netChange(n.Right); !rightChange.isEmpty() {
-		steady := r.steady(left, r.probe(right, rightChange.touched()))
+		var steady plan.Node
+		if b := r.bands[left]; b != nil {
+			steady = r.steadyInBand(left, b, b.bounded(rightChange.touched()))
+		} else {
+			steady = r.steady(left, r.probe(right, rightChange.touched()))
+		}
 		total = total.plus(rightChange.through(func(rows plan.Node) plan.Node { return r.pair(left, plan.Inner, steady, rows) }))
 		if left.keepsUnmatched() {
 			total = total.plus(r.ofFlipped(left, plan.Anti, steady).through(padding(n)))
@@ -113,7 +134,9 @@ func (r *run) joinChange(n *plan.Join) change {
 func (r *run) ofChanged(s joinSide, kind plan.JoinKind, other plan.Node) change {
 	c := r.netChange(s.node())
 	current, old := plan.Empty(other.Columns()), plan.Empty(other.Columns())
-	if !c.isEmpty() {
+	if b := r.bands[s.other()]; b != nil {
+		current, old = r.inBand(s.other(), b, b.bounded(c.touched()))
+	} else if !c.isEmpty() {
 		current, old = r.versions(other, r.probe(s, c.touched()))
 	}
 	return change{added: r.pair(s, kind, c.added, current), removed: r.pair(s, kind, c.removed, old)}
@@ -137,22 +160,25 @@ func (r *run) ofFlipped(s joinSide, kind plan.JoinKind, steady plan.Node) change
 
 // steady yields the side's selected rows that were there at the last run too.
 func (r *run) steady(s joinSide, wanted selection) plan.Node {
-	return r.hold(r.without(r.rows(s.node(), wanted), wanted.keep(r.netChange(s.node()).added)))
+	if wanted.isEmpty() {
+		return plan.Empty(s.node().Columns())
+	}
+	c := r.netChange(s.node())
+	if !c.isEmpty() && r.facts.IsUnique(s.node(), wanted.columns) { // a changed row leaves its key no other
+		wanted.values = r.hold(plan.JoinOn(plan.Anti, wanted.values, c.touched(), wanted.values.Columns(), wanted.columns))
+		return r.hold(r.rows(s.node(), wanted))
+	}
+	return r.hold(r.without(r.rows(s.node(), wanted), wanted.keep(c.added)))
+}
+
+func (r *run) steadyInBand(s joinSide, b *band, others plan.Node) plan.Node {
+	current, _ := r.inBand(s, b, others)
+	return r.hold(r.without(current, r.netChange(s.node()).added))
 }
 
 // padding gives one side's rows the join's columns, with nulls for the other side.
 func padding(n *plan.Join) func(plan.Node) plan.Node {
-	return func(rows plan.Node) plan.Node {
-		padded := &plan.Project{Input: rows, Cols: n.Columns()}
-		for i, column := range among(padded.Cols, rows.Columns()) {
-			if column != nil {
-				padded.Exprs = append(padded.Exprs, column)
-			} else {
-				padded.Exprs = append(padded.Exprs, plan.Null(padded.Cols[i].T))
-			}
-		}
-		return padded
-	}
+	return func(rows plan.Node) plan.Node { return plan.Padded(rows, n.Columns()) }
 }
 
 // joinRows yields the join's rows for a selection on one side's columns.
@@ -169,7 +195,12 @@ func (r *run) joinRows(s joinSide, wanted selection) plan.Node {
 	case s.keepsUnmatched():
 		kind = plan.Left
 	}
-	return plan.Select(r.pair(s, kind, rows, r.rows(partner, r.probe(s, rows))), n.Columns()...)
+	if b := r.bands[other]; b != nil && !n.Kind.IsTest() {
+		partner, _ = r.inBand(other, b, b.bounded(rows))
+	} else {
+		partner = r.rows(partner, r.probe(s, rows))
+	}
+	return plan.Select(r.pair(s, kind, rows, partner), n.Columns()...)
 }
 
 // picksPadding reports whether a selection picks rows that are null in all its columns, which no index can find.

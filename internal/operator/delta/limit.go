@@ -2,7 +2,6 @@ package delta
 
 import (
 	"math"
-	"slices"
 
 	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/schema"
@@ -72,13 +71,9 @@ func (r *run) limitChange(n *plan.Sort) change {
 func upToLast(n *plan.Sort, candidates, prefix plan.Node) plan.Node {
 	inPrefix := plan.NewColumn("in_prefix", schema.Integer)
 	both := plan.UnionAll(plan.ExtendAs(candidates, inPrefix, plan.Int(0)), plan.ExtendAs(prefix, inPrefix, plan.Int(1)))
-	backwards := slices.Clone(n.Order)
-	for i, key := range backwards {
-		backwards[i].Descending, backwards[i].NullsFirst = !key.Descending, !key.NullsFirst
-	}
 	reached := plan.NewColumn("reached", schema.Integer)
 	marked := &plan.Window{Input: both, Funcs: []plan.WindowFunc{
-		{Measure: plan.Measure{Col: reached, Func: "max", Args: []plan.Expr{inPrefix}}, Order: backwards},
+		{Measure: plan.Measure{Col: reached, Func: "max", Args: []plan.Expr{inPrefix}}, Order: plan.Reversed(n.Order)},
 	}}
 	wanted := plan.Where(marked, plan.Compare("=", inPrefix, plan.Int(0)), plan.Compare("=", reached, plan.Int(1)))
 	return plan.Select(wanted, n.Columns()...)

@@ -22,6 +22,10 @@ func (r *run) advanceOutput(output Output) {
 	if c.isEmpty() {
 		return
 	}
+	if output.History {
+		r.advanceHistory(output, c)
+		return
+	}
 	exact := !computesFloats(output.Rows)
 	if !output.KeepsRows {
 		r.applyChange(output, output.Table, c, exact)
@@ -92,6 +96,10 @@ func (r *run) placed(stored source, touched selection, removed plan.Node) plan.N
 func (r *run) rebuildOutput(output Output) {
 	current := r.hold(r.whole(output.Rows))
 	r.checkKey(output, current)
+	if output.History {
+		r.rebuildHistory(output, current)
+		return
+	}
 	if output.KeepsRows {
 		r.replaceAll(r.resultTable(output), current)
 		if base := r.env.View.Table(output.Table.Name); base != nil {
@@ -104,7 +112,12 @@ func (r *run) rebuildOutput(output Output) {
 
 // leftBehind yields, in the table's present shape, the stored rows that the result no longer has.
 func (r *run) leftBehind(base *lake.Table, table *schema.Table, current plan.Node) plan.Node {
-	stored := r.storedRows(base).scan()
+	stored := reshaped(r.storedRows(base).scan(), table)
+	return plan.JoinOn(plan.Anti, stored, current, keyOf(table, stored.Columns()), keyOf(table, current.Columns()))
+}
+
+// reshaped gives stored rows a table's present fields.
+func reshaped(stored plan.Node, table *schema.Table) plan.Node {
 	kept := slices.DeleteFunc(slices.Clone(stored.Columns()), func(c *plan.Column) bool { return c.Name == schema.JoinedKey })
 	stored = plan.Select(stored, kept...)
 	for _, name := range table.Key {
@@ -112,8 +125,7 @@ func (r *run) leftBehind(base *lake.Table, table *schema.Table, current plan.Nod
 			stored, _ = plan.Extend(stored, name, plan.Null(field.Type))
 		}
 	}
-	reshaped := plan.WithSystemFields(stored, table, plan.Origin{})
-	return plan.JoinOn(plan.Anti, reshaped, current, keyOf(table, reshaped.Columns()), keyOf(table, current.Columns()))
+	return plan.WithSystemFields(stored, table, plan.Origin{})
 }
 
 func (r *run) replaceAll(table *schema.Table, current plan.Node) {
@@ -136,16 +148,20 @@ func (r *run) everythingStored(name schema.Name) (base *lake.Table, rows plan.No
 	return nil, nil
 }
 
-func (r *run) stageOutput(base *lake.Table, table *schema.Table, old, current plan.Node) {
+func (r *run) stageOutput(base *lake.Table, table *schema.Table, old, current plan.Node, own ...lake.Index) {
 	current = plan.As(current, plan.ColumnsFor(table.Fields))
-	r.stage(lake.Write{Base: base, Schema: table, Old: old, New: current, Indexes: r.env.Indexes[table.Name.ID()]})
+	r.stage(lake.Write{Base: base, Schema: table, Old: old, New: current, Indexes: slices.Concat(r.env.Indexes[table.Name.ID()], own)})
 }
 
 // keyOf picks the key out of columns that start with one per field.
 func keyOf(table *schema.Table, columns []*plan.Column) []*plan.Column {
-	key := make([]*plan.Column, len(table.Key))
-	for i, name := range table.Key {
-		key[i] = columns[table.Index(name)]
+	return columnsOf(table, table.Key, columns)
+}
+
+func columnsOf(table *schema.Table, fields []string, columns []*plan.Column) []*plan.Column {
+	picked := make([]*plan.Column, len(fields))
+	for i, name := range fields {
+		picked[i] = columns[table.Index(name)]
 	}
-	return key
+	return picked
 }

@@ -2,15 +2,18 @@
 //
 // Two things are defined on every node: its change, as rows added and rows removed, and its current rows for a
 // selection of values, which is pushed down to index lookups. Old rows are never read from old snapshots: they are
-// the current ones with the change undone. Aggregates, limits and hierarchies keep their results in State tables.
+// the current ones with the change undone. Aggregates, limits and hierarchies keep their results in State tables, and
+// an operator that looks at a row's neighbours keeps its large groups in an ordering.
 package delta
 
 import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 
+	"github.com/tarndata/tarn/internal/compile/lower"
 	"github.com/tarndata/tarn/internal/compile/optimize"
 	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/lake"
@@ -24,6 +27,8 @@ type Output struct {
 	Rows  plan.Node // one column per field
 	// KeepsRows leaves a row in the object when it leaves the result.
 	KeepsRows bool
+	// History keeps each state of a row. The table's key then ends in ValidFrom.
+	History bool
 	// Blame, if set, says which definitions gave rows that share a key.
 	Blame func(rows []schema.Row) string
 }
@@ -32,12 +37,21 @@ type Output struct {
 type Program struct {
 	id      string
 	outputs []Output
+	written []Output // as they were given
 	// reference holds the outputs' plans as they were before lowering, for Verify.
 	reference []plan.Node
 	facts     *plan.Facts
 
-	stored      map[plan.Node]*state
-	storedOrder []plan.Node
+	stored map[plan.Node]*state
+	states []*state
+	// maintained lists the nodes whose change updates a State table, each after its inputs.
+	maintained []plan.Node
+	orderings  map[plan.Node][]*ordering
+	ranked     map[*plan.Aggregate][]*ranked
+	windows    map[*plan.Window]*window
+	tops       map[*plan.Filter]*top
+	bands      map[joinSide]*band
+	rereads    []step.Reread
 	// matches yields what decides, for one side of an outer join or the right of a test, whether a key matches.
 	matches map[joinSide]plan.Node
 	// arranged holds a counted copy of each node that is selected by a value which no index can find.
@@ -56,15 +70,24 @@ type Program struct {
 var _ step.Operator = (*Program)(nil)
 
 // Prepare decides what a step must store and index. The id starts the names of its State tables.
-func Prepare(id string, outputs ...Output) *Program {
+func Prepare(id string, outputs ...Output) *Program { return prepare(id, outputs, true) }
+
+// ForCluster is the same program without what only the embedded engine can compute.
+func (p *Program) ForCluster() *Program { return prepare(p.id, p.written, false) }
+
+func prepare(id string, outputs []Output, exactFloats bool) *Program {
 	p := &Program{
-		id: id, outputs: slices.Clone(outputs), facts: plan.NewFacts(),
+		id: id, written: outputs, outputs: slices.Clone(outputs), facts: plan.NewFacts(),
 		stored: map[plan.Node]*state{}, matches: map[joinSide]plan.Node{}, arranged: map[plan.Node]*plan.Aggregate{},
+		orderings: map[plan.Node][]*ordering{}, ranked: map[*plan.Aggregate][]*ranked{}, windows: map[*plan.Window]*window{},
+		tops: map[*plan.Filter]*top{}, bands: map[joinSide]*band{},
 		totals: map[*plan.Sort]plan.Node{}, bounds: map[plan.Node][]clockBound{},
 		analyzed: map[plan.Node]bool{}, demanded: map[string]bool{},
 	}
-	p.reference = optimize.Plans(p.roots()...)
-	for i, root := range optimize.Prune(lower(p.reference...)...) {
+	if p.reference = optimize.Plans(p.roots()...); exactFloats {
+		p.reference = optimize.ExactFloats(p.reference...)
+	}
+	for i, root := range lower.Plans(p.reference...) {
 		p.outputs[i].Rows = root
 		p.analyze(root)
 	}
@@ -85,6 +108,9 @@ func (p *Program) analyze(n plan.Node) {
 		return
 	}
 	p.analyzed[n] = true
+	if filter, ok := n.(*plan.Filter); ok && p.analyzeTop(filter) {
+		return
+	}
 	for _, input := range plan.Inputs(n) {
 		p.analyze(input)
 	}
@@ -97,22 +123,13 @@ func (p *Program) analyze(n plan.Node) {
 	case *plan.Aggregate:
 		p.analyzeAggregate(n)
 	case *plan.Window:
-		if !p.facts.IsUnique(n.Input, n.Partition) {
-			p.demand(n.Input, n.Partition, false)
-		}
+		p.analyzeWindow(n)
 	case *plan.Sort:
 		p.analyzeLimit(n)
 	case *plan.Ancestors:
 		p.analyzeAncestors(n)
 	}
 	p.analyzeClock(n)
-}
-
-// derive prepares a plan that the maintainer itself builds over analyzed nodes.
-func (p *Program) derive(n *plan.Aggregate) plan.Node {
-	lowered := lowerAggregate(n)
-	p.analyze(lowered)
-	return lowered
 }
 
 func (p *Program) input(table *schema.Table) *step.Input {
@@ -159,8 +176,8 @@ func (p *Program) Fingerprint() string {
 	for _, output := range p.outputs {
 		parts = append(parts, output.Table, output.KeepsRows)
 	}
-	for _, n := range p.storedOrder {
-		parts = append(parts, p.stored[n].table)
+	for _, s := range p.states {
+		parts = append(parts, s.table)
 	}
 	encoded, _ := json.Marshal(parts) // plain data always encodes
 	return fmt.Sprintf("%.16x", sha256.Sum256(encoded))
@@ -173,7 +190,7 @@ func addIndex(indexes []lake.Index, table *schema.Table, fields []string, ordere
 		}
 	}
 	index := lake.Index{Fields: fields, Ordered: ordered}
-	if slices.ContainsFunc(indexes, func(other lake.Index) bool { return other.Ordered == ordered && slices.Equal(other.Fields, fields) }) {
+	if slices.ContainsFunc(indexes, func(other lake.Index) bool { return reflect.DeepEqual(other, index) }) {
 		return indexes
 	}
 	return append(indexes, index)

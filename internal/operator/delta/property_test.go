@@ -59,6 +59,7 @@ transforms:
 			t.Parallel()
 			w := newWorld(t, seed, definitions)
 			w.project.Options.Small = pipelinetest.Limits[seed%3]
+			w.project.Options.Groups = pipelinetest.GroupLimits[seed%4]
 			for round := range *rounds {
 				if round%2 == 1 {
 					w.changeOneRow()

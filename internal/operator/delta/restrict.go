@@ -17,6 +17,11 @@ type route struct {
 // It is the one decision behind both demand, which prepares, and rows, which runs.
 func (p *Program) route(n plan.Node, columns []*plan.Column) (route, bool) {
 	switch n := n.(type) {
+	case *plan.Filter:
+		if t := p.tops[n]; t != nil {
+			passed := among(columns, t.Window.Input.Columns())
+			return route{0, passed}, len(present(passed)) > 0 || len(t.Window.Partition) == 0
+		}
 	case *plan.Project:
 		passed, computed := make([]*plan.Column, len(columns)), false
 		for i, column := range columns {
@@ -85,13 +90,28 @@ func (p *Program) demandOfInputs(n plan.Node, columns []*plan.Column, ordered bo
 		p.demand(p.arranged[n], columns, ordered)
 		return
 	}
-	if window, ok := n.(*plan.Window); ok { // a join's other side was prepared for the join's own change
-		p.demand(window.Input, window.Partition, false)
-		if len(window.Partition) == 0 || !ordered && plan.Covers(columns, window.Partition) {
+	switch n := n.(type) {
+	case *plan.Filter:
+		if t := p.tops[n]; t != nil {
+			p.demandPartitions(t.Window, way.columns, ordered)
 			return
 		}
+	case *plan.Window:
+		if w := p.windows[n]; w != nil {
+			o := w.ordering
+			o.indexes = addIndex(o.indexes, o.table, fieldsOf(columns, o.source.Columns(), o.table.FieldNames()), ordered)
+		}
+		p.demandPartitions(n, way.columns, ordered)
+		return
 	}
-	p.demand(plan.Inputs(n)[way.input], way.columns, ordered)
+	p.demand(plan.Inputs(n)[way.input], way.columns, ordered) // a join's other side was prepared for the join's own change
+}
+
+// demandPartitions prepares partitionsOf, and reading those.
+func (p *Program) demandPartitions(n *plan.Window, columns []*plan.Column, ordered bool) {
+	if p.demand(n.Input, n.Partition, false); len(n.Partition) > 0 && (ordered || !plan.Covers(columns, n.Partition)) {
+		p.demand(n.Input, columns, ordered)
+	}
 }
 
 func samePositions(columns []*plan.Column, from, to plan.Node) []*plan.Column {
@@ -131,12 +151,15 @@ func (r *run) rows(n plan.Node, s selection) plan.Node {
 		return r.arrangedRows(n, s)
 	}
 	passed := s.onto(way.columns)
+	if filter, ok := n.(*plan.Filter); ok && r.tops[filter] != nil {
+		return s.keep(r.topRows(r.tops[filter], r.partitionsOf(r.tops[filter].Window, passed)))
+	}
 	var found plan.Node
 	switch n := n.(type) {
 	case *plan.Join:
 		found = r.joinRows(sideOf(n, way.input), passed)
 	case *plan.Window:
-		return s.keep(r.apply(n, r.rows(n.Input, r.partitionsOf(n, passed))))
+		return r.windowRows(n, s, r.partitionsOf(n, passed))
 	case *plan.Project:
 		found = r.apply(n, r.rows(n.Input, r.possible(n, s).onto(way.columns)))
 	default:
@@ -159,6 +182,9 @@ func (r *run) arrangedRows(n plan.Node, s selection) plan.Node {
 // possible drops the values that a projection's constants rule out.
 func (r *run) possible(n *plan.Project, s selection) selection {
 	if s.span != nil {
+		if constant, ok := n.Exprs[slices.Index(n.Cols, s.columns[0])].(*plan.Literal); ok && constant.Value == nil {
+			return selection{columns: s.columns, values: plan.Empty(s.columns)}
+		}
 		return s
 	}
 	var conditions []plan.Expr
@@ -175,7 +201,7 @@ func (r *run) possible(n *plan.Project, s selection) selection {
 func (r *run) partitionsOf(n *plan.Window, s selection) selection {
 	switch {
 	case len(n.Partition) == 0:
-		return selection{values: &plan.Values{Rows: [][]any{{}}}}
+		return everything
 	case s.span == nil && plan.Covers(s.columns, n.Partition):
 		return s.onto(among(s.columns, n.Partition))
 	}

@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -21,30 +22,49 @@ type run struct {
 
 	changes map[plan.Node]change
 	wholes  map[plan.Node]plan.Node
+	// rebuilt has the rows that a rebuild stores for a node.
+	rebuilt map[plan.Node]plan.Node
+	walkers map[*ordering]*lake.Walker
+	// readWhole has the rows of the groups that a band last had to read whole.
+	readWhole map[*ordering]plan.Node
 }
 
 func (p *Program) newRun(ctx context.Context, env *step.Env) *run {
-	return &run{Program: p, ctx: ctx, env: env, changes: map[plan.Node]change{}, wholes: map[plan.Node]plan.Node{}}
+	return &run{
+		Program: p, ctx: ctx, env: env, changes: map[plan.Node]change{}, wholes: map[plan.Node]plan.Node{},
+		rebuilt: map[plan.Node]plan.Node{}, walkers: map[*ordering]*lake.Walker{}, readWhole: map[*ordering]plan.Node{},
+	}
+}
+
+// finish gives the run's error. A walk that failed looked empty, so it is the cause of any other.
+func (r *run) finish() error {
+	for _, walker := range r.walkers {
+		r.err = cmp.Or(walker.Close(), r.err)
+	}
+	return r.err
 }
 
 // Advance implements step.Operator.
 func (p *Program) Advance(ctx context.Context, env *step.Env) (*step.Outcome, error) {
 	r := p.newRun(ctx, env)
-	for _, n := range p.storedOrder {
+	for _, n := range p.maintained {
 		r.change(n)
 	}
 	for _, output := range p.outputs {
 		r.advanceOutput(output)
 	}
-	return &r.outcome, r.err
+	return &r.outcome, r.finish()
 }
 
 // Rebuild implements step.Operator.
 func (p *Program) Rebuild(ctx context.Context, env *step.Env) (*step.Outcome, error) {
 	r := p.newRun(ctx, env)
 	r.rebuilding = true
-	for _, n := range p.storedOrder {
+	for _, n := range p.maintained {
 		r.whole(n)
+		for _, o := range p.orderings[n] {
+			r.rebuildOrdering(n, o)
+		}
 	}
 	for _, output := range p.outputs {
 		r.rebuildOutput(output)
@@ -93,10 +113,19 @@ func (r *run) collect(n plan.Node) (rows [][]any) {
 }
 
 func (r *run) count(n plan.Node) (rows int64) {
-	if r.err == nil {
+	if r.err == nil && !plan.IsEmpty(n) {
 		rows, r.err = r.env.Session.Count(r.ctx, n)
 	}
 	return rows
+}
+
+// call applies a function to arguments that it is known to take.
+func (r *run) call(name string, args ...plan.Expr) plan.Expr {
+	result, err := plan.NewCall(plan.SQL, name, args...)
+	if r.fail(err); err != nil {
+		return args[0]
+	}
+	return result
 }
 
 func (r *run) stage(write lake.Write) {
@@ -134,6 +163,10 @@ func (r *run) computeWhole(n plan.Node) plan.Node {
 		return r.input(n).scan()
 	case *plan.Sort:
 		return r.wholeLimit(n)
+	case *plan.Filter:
+		if t := r.tops[n]; t != nil && len(t.Window.Partition) == 0 && !r.rebuilding {
+			return r.topRows(t, everything)
+		}
 	}
 	state := r.stored[n]
 	if state != nil && !r.rebuilding {
@@ -148,5 +181,6 @@ func (r *run) computeWhole(n plan.Node) plan.Node {
 	}
 	rows := r.hold(r.apply(state.source, inputs...))
 	r.replaceState(state, rows)
+	r.rebuilt[n] = rows
 	return state.visible(rows)
 }

@@ -15,6 +15,9 @@ type selection struct {
 	span    *span     // instead of values, for one date or datetime column
 }
 
+// everything picks every row.
+var everything = selection{values: &plan.Values{Rows: []schema.Row{{}}}}
+
 // span includes both its ends.
 type span struct {
 	low, high schema.Value
@@ -32,6 +35,9 @@ func (r *run) selectionOf(rows plan.Node, from, to []*plan.Column) selection {
 }
 
 func (s selection) isEmpty() bool { return s.span == nil && plan.IsEmpty(s.values) }
+
+// rows yields a list's values in the selected columns.
+func (s selection) rows() plan.Node { return plan.As(s.values, s.columns) }
 
 // onto moves the selection to other columns, by position. It picks more rows where one is nil or repeated.
 func (s selection) onto(columns []*plan.Column) selection {

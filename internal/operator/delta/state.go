@@ -18,10 +18,15 @@ type state struct {
 	indexes []lake.Index
 }
 
-// store gives a node a State table, named after what it computes so that an edit elsewhere leaves it alone.
+// store gives a node a State table for its result.
 func (p *Program) store(n, source plan.Node, key []*plan.Column) {
-	table := &schema.Table{Name: schema.Name{Layer: schema.State, Object: p.id + "/" + plan.Fingerprint(source)[:16]}}
-	for slices.ContainsFunc(p.storedOrder, func(other plan.Node) bool { return p.stored[other].table.Name == table.Name }) {
+	p.stored[n], p.maintained = p.newState(n, source, key, source), append(p.maintained, n)
+}
+
+// newState names a table after a plan of what it holds, so that an edit elsewhere leaves it alone.
+func (p *Program) newState(n, source plan.Node, key []*plan.Column, namesake plan.Node) *state {
+	table := &schema.Table{Name: schema.Name{Layer: schema.State, Object: p.id + "/" + plan.Fingerprint(namesake)[:16]}}
+	for slices.ContainsFunc(p.states, func(other *state) bool { return other.table.Name == table.Name }) {
 		table.Name.Object += "+"
 	}
 	for i, column := range source.Columns() {
@@ -32,8 +37,8 @@ func (p *Program) store(n, source plan.Node, key []*plan.Column) {
 		table.Fields = append(table.Fields, field)
 	}
 	table.Key = fieldsOf(key, source.Columns(), table.FieldNames())
-	p.stored[n] = &state{node: n, source: source, table: table}
-	p.storedOrder = append(p.storedOrder, n)
+	p.states = append(p.states, &state{node: n, source: source, table: table})
+	return p.states[len(p.states)-1]
 }
 
 // visible keeps the node's own columns of stored rows.
@@ -60,7 +65,7 @@ func (r *run) replaceState(s *state, current plan.Node) {
 }
 
 func (r *run) stageState(s *state, base *lake.Table, old, current plan.Node) {
-	if base != nil {
+	if base != nil && r.err == nil {
 		old = convertAll(old, r.storedRows(base).columns)
 	}
 	r.stage(lake.Write{Base: base, Schema: s.table, Old: old, New: convertAll(current, plan.ColumnsFor(s.table.Fields)), Indexes: s.indexes})

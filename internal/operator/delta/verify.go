@@ -2,7 +2,6 @@ package delta
 
 import (
 	"context"
-	"errors"
 
 	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/operator/step"
@@ -32,6 +31,9 @@ func (r *run) compare(output Output, expected plan.Node) step.Difference {
 	table := output.Table
 	difference := step.Difference{Object: table.Name.String()}
 	stored := r.hold(r.newSource(table.Name, r.env.View.Table(table.Name), table.FieldNames(), plan.ColumnsFor(table.Fields)).scan())
+	if output.History {
+		stored = r.hold(withField(table, plan.Where(stored, plan.IsNull(plan.Find(stored, ValidTo))), ValidFrom, plan.Null(schema.Datetime)))
+	}
 	r.checkKey(output, expected)
 	lacking := func(label string, rows, others plan.Node) int64 {
 		unmatched := r.hold(r.unmatched(rows, others))
@@ -59,24 +61,14 @@ func (r *run) unmatched(rows, others plan.Node) plan.Node {
 			join.Keys = append(join.Keys, plan.JoinKey{Left: column, Right: other, NullsEqual: true})
 			continue
 		}
-		near, err := nearlyEqual(column, other)
-		r.fail(err)
-		join.On = plan.And(join.On, near)
+		join.On = plan.And(join.On, r.nearlyEqual(column, other))
 	}
 	return join
 }
 
 // nearlyEqual allows floats a difference of 1e-9, relative to their size when that is above 1.
-func nearlyEqual(a, b plan.Expr) (condition plan.Expr, err error) {
-	call := func(name string, args ...plan.Expr) plan.Expr {
-		result, callErr := plan.NewCall(plan.SQL, name, args...)
-		if callErr != nil {
-			err = errors.Join(err, callErr)
-			return args[0]
-		}
-		return result
-	}
+func (r *run) nearlyEqual(a, b plan.Expr) plan.Expr {
 	float := func(value float64) plan.Expr { return &plan.Literal{Value: value, T: schema.Float} }
-	allowed := call("*", float(1e-9), call("greatest", float(1), call("abs", a)))
-	return plan.Or(plan.Same(a, b), plan.Compare("<=", call("abs", call("-", a, b)), allowed)), err
+	allowed := r.call("*", float(1e-9), r.call("greatest", float(1), r.call("abs", a)))
+	return plan.Or(plan.Same(a, b), plan.Compare("<=", r.call("abs", r.call("-", a, b)), allowed))
 }

@@ -21,7 +21,7 @@ func (p *Program) NextWake(ctx context.Context, env *step.Env) (time.Time, error
 	still := *env
 	still.Now = env.Before
 	r := p.newRun(ctx, &still)
-	for _, n := range p.storedOrder {
+	for _, n := range p.maintained {
 		r.changes[n] = unchanged(n)
 	}
 	unbounded := slices.ContainsFunc(p.clocks, func(use clockUse) bool { return use.rebuild != "" })
@@ -45,7 +45,7 @@ func (p *Program) NextWake(ctx context.Context, env *step.Env) (time.Time, error
 	if midnight := step.NextMidnight(env.Before); unbounded && midnight.Before(wake) {
 		wake = midnight
 	}
-	return wake, r.err
+	return wake, r.finish()
 }
 
 // firstCrossing is when the test first changes for a row of the input, or the limit if that comes first.

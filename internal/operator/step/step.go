@@ -60,6 +60,7 @@ type Env struct {
 	// Indexes lists the indexes that readers want of each object, by Name.ID.
 	Indexes  map[string][]lake.Index
 	Progress func(rows int64)
+	Groups   GroupLimits
 }
 
 // Input is the pinned version of an input.

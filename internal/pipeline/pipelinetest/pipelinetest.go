@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tarndata/tarn/internal/change"
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
@@ -31,6 +32,9 @@ type Project struct {
 
 // Limits are the sizes of a small change at which a property must hold: none, one row, and any.
 var Limits = []change.Limit{change.Never, 1, math.MaxInt32}
+
+// GroupLimits make groups of a few rows large, and reserves and walks run out.
+var GroupLimits = []step.GroupLimits{{Large: 1, Walked: 100}, {Large: 3, Reserve: 1, Walked: 100}, {Large: 1, Reserve: 2, Walked: 6}, {}}
 
 // NewVarying is New with another of the Limits for each two runs, so that sets, tails and files follow each other.
 func NewVarying(t testing.TB, definitions string) *Project {
@@ -111,6 +115,7 @@ func (p *Project) TryRun(options pipeline.RunOptions) (report Report) {
 	p.t.Helper()
 	if p.runs++; p.varies {
 		p.Options.Small = Limits[(p.runs/2+2)%len(Limits)]
+		p.Options.Groups = GroupLimits[p.runs/4%len(GroupLimits)]
 	}
 	p.With(func(opened *pipeline.Pipeline) (err error) {
 		report.RunReport, err = opened.Run(p.t.Context(), options)

@@ -65,4 +65,51 @@ lapsed: SELECT g FROM a GROUP BY g HAVING MAX(ts) < NOW() + INTERVAL 2 DAY
 clock_by_row: SELECT id FROM a WHERE EXTRACT(day FROM ts) + n > EXTRACT(day FROM NOW())
 elapsed: SELECT id FROM a WHERE NOW() - ts < INTERVAL 2 DAY
 ordered_texts: SELECT g, STRING_AGG(CAST(k AS text), '>' ORDER BY ts DESC, id) AS path FROM a GROUP BY g
-series id,i: SELECT a.id, s.i FROM a, GENERATE_SERIES(1, a.n) s (i) WHERE s.i > 1
+series [id, i]: SELECT a.id, s.i FROM a, GENERATE_SERIES(1, a.n) s (i) WHERE s.i > 1
+three_distincts: SELECT g, COUNT(DISTINCT n) AS dn, COUNT(DISTINCT k) AS dk, AVG(DISTINCT v) AS dv, COUNT(*) AS c, SUM(v) AS s, MAX(ts) AS hi FROM a GROUP BY g
+all_or_any: SELECT g, BOOL_OR(n > 3) AS some_are, BOOL_AND(v > 0) AS all_are FROM a GROUP BY g
+picked: SELECT g, MIN_BY(n, CAST(ts AS text) || id) AS early, MAX_BY(v, CAST(k AS text) || id) AS late FROM a GROUP BY g
+percentiles: SELECT g, MEDIAN(n) AS mid, QUANTILE_CONT(n, 0.9) AS high, QUANTILE_DISC(n, 0.25) AS low, QUANTILE_CONT(f, 0) AS least, QUANTILE_DISC(g, 1) AS last FROM a GROUP BY g
+overall_median: SELECT MEDIAN(f) AS mid, QUANTILE_DISC(ts, 0.5) AS middle, MIN(f) AS lo, MAX(v) AS hi FROM a
+float_moments: SELECT g, VAR_SAMP(f) AS vs, STDDEV_POP(f) AS sp, COVAR_POP(f, n) AS cp, COVAR_SAMP(f, v) AS cs FROM a GROUP BY g
+far_floats: SELECT g, SUM(CASE WHEN n = 4 THEN f * 1e-60 ELSE f END) AS s FROM a GROUP BY g
+regression: SELECT REGR_COUNT(v, n) AS c, REGR_AVGX(v, n) AS ax, REGR_SXY(v, n) AS sxy, REGR_SYY(v, n) AS syy FROM a
+line: SELECT REGR_SLOPE(v, n) AS slope, REGR_INTERCEPT(v, n) AS intercept, REGR_R2(v, n) AS fit FROM a HAVING VAR_POP(n) FILTER (WHERE v IS NOT NULL) > 0
+top_overall: SELECT id, v FROM a QUALIFY ROW_NUMBER() OVER (ORDER BY v DESC, id) <= 3
+top_with_ties: SELECT id, RANK() OVER (PARTITION BY g ORDER BY n NULLS FIRST) AS r, COUNT(*) OVER (PARTITION BY g) AS c FROM a QUALIFY r < 3 AND v > 0
+top_values: SELECT id, DENSE_RANK() OVER (ORDER BY n DESC, k) AS r, LAG(v) OVER (ORDER BY id) AS before FROM a QUALIFY r <= 2
+over_top: SELECT b.id AS y, t.id AS x FROM b LEFT JOIN (SELECT id, k, g FROM a QUALIFY ROW_NUMBER() OVER (PARTITION BY g ORDER BY ts DESC, id) = 1) t ON t.g = b.g
+beside_top: SELECT b.id AS y, t.id AS x FROM b JOIN (SELECT id, k FROM a QUALIFY RANK() OVER (ORDER BY n) <= 2) t ON t.k = b.k
+neighbours: SELECT id, LAG(v, 2, 0) OVER w AS before, LEAD(g) OVER w AS after, AVG(f) OVER (w ROWS BETWEEN 1 PRECEDING AND 2 FOLLOWING) AS near FROM a WINDOW w AS (ORDER BY n DESC, id)
+by_range: SELECT id, SUM(v) OVER (PARTITION BY g ORDER BY ts DESC RANGE BETWEEN INTERVAL 1 DAY PRECEDING AND CURRENT ROW) AS s, COUNT(*) OVER (ORDER BY n RANGE BETWEEN 1 FOLLOWING AND 2 FOLLOWING) AS c FROM a
+running: SELECT id, SUM(v) OVER w AS s, MAX(n) OVER w AS hi, AVG(f) OVER w AS m, ROW_NUMBER() OVER w AS r FROM a WINDOW w AS (ORDER BY k, id)
+running_peers: SELECT id, RANK() OVER w AS r, DENSE_RANK() OVER w AS d, COUNT(v) OVER w AS c, MIN(f) OVER w AS lo FROM a WINDOW w AS (ORDER BY n DESC)
+filled: SELECT id, LAST_VALUE(v IGNORE NULLS) OVER w AS latest, FIRST_VALUE(v) OVER w AS earliest, FIRST_VALUE(n IGNORE NULLS) OVER w AS known FROM a WINDOW w AS (PARTITION BY g ORDER BY ts, id)
+to_the_end: SELECT id, SUM(n) OVER (ORDER BY id ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) AS rest, LAST_VALUE(v) OVER (PARTITION BY g ORDER BY id ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) AS final FROM a
+running_copies: SELECT k, r, s, COUNT(*) AS c FROM (SELECT k, ROW_NUMBER() OVER (ORDER BY k) AS r, SUM(k) OVER (ORDER BY k ROWS UNBOUNDED PRECEDING) AS s FROM (SELECT k FROM a UNION ALL SELECT k FROM b) u) t GROUP BY k, r, s
+buckets: SELECT id, NTILE(3) OVER (PARTITION BY g ORDER BY id) AS t, LAG(n) OVER (PARTITION BY g ORDER BY id) AS before FROM a
+over_running: SELECT b.id AS y, t.id AS x, t.s FROM b JOIN (SELECT id, k, SUM(n) OVER (ORDER BY id) AS s, LEAD(v) OVER (ORDER BY id) AS after FROM a) t ON t.k = b.k AND t.after > 0
+above_mean: SELECT id FROM a WHERE n > (SELECT AVG(n) FROM a)
+near_mean: SELECT id FROM a WHERE f BETWEEN (SELECT MIN(w) + 1 FROM b) AND (SELECT MAX(w) * 2 FROM b)
+above_own_mean: SELECT id FROM a WHERE n <= (SELECT AVG(w) FROM b WHERE b.g = a.g)
+above_partition: SELECT id FROM a QUALIFY n >= AVG(n) OVER (PARTITION BY g)
+share: SELECT id, n - (SELECT MAX(w) FROM b) AS d FROM a WHERE n < (SELECT MAX(w) FROM b)
+semi_other: SELECT id, EXISTS (SELECT 1 FROM b WHERE b.g = a.g AND b.w <> a.n AND a.v > 0) AS e FROM a
+semi_band: SELECT id FROM a WHERE EXISTS (SELECT 1 FROM b WHERE b.g = a.g AND b.w BETWEEN a.k AND a.n)
+anti_sum: SELECT id FROM a WHERE NOT EXISTS (SELECT 1 FROM b WHERE b.g = a.g AND b.w + a.n = 4)
+left_band: SELECT a.id AS x, b.id AS y FROM a LEFT JOIN b ON a.g = b.g AND a.n >= b.k AND a.n < b.w
+either: SELECT a.id AS x, b.id AS y FROM a JOIN b ON a.k = b.k OR a.n = b.w AND a.v > 0 OR a.g = b.id
+left_either: SELECT a.id AS x, b.id AS y FROM a LEFT JOIN b ON (a.k = b.k OR a.n = b.w) AND a.g <> b.g
+anti_either: SELECT id FROM a WHERE NOT EXISTS (SELECT 1 FROM b WHERE a.k = b.k OR a.n = b.w)
+as_of: SELECT a.id, r.at, r.w FROM a ASOF LEFT JOIN (SELECT g, k AS at, MAX(w) AS w FROM b GROUP BY g, k) r ON a.g = r.g AND a.n >= r.at
+as_of_next: SELECT a.id, b.id AS y, b.w FROM a ASOF JOIN b ON b.id > a.g
+rolled_up: SELECT g, k, GROUPING(g, k) AS level, COUNT(*) AS c, MAX(v) AS hi FROM a GROUP BY ROLLUP (g, k)
+cubed: SELECT n % 2 AS odd, g, k, GROUPING(g, k) AS level, COUNT(DISTINCT v) AS c FROM a GROUP BY odd, CUBE (g, k) HAVING COUNT(*) > 1
+some_sets: SELECT g, k, SUM(w) AS s FROM b WHERE g IS NOT NULL AND k IS NOT NULL GROUP BY GROUPING SETS ((g), (k), ())
+pivoted: SELECT * FROM (SELECT k, g, v FROM a) PIVOT (SUM(v) AS s, COUNT(*) AS c FOR g IN ('r0', 'r1' AS other))
+unpivoted: SELECT id, name, amount FROM b UNPIVOT (amount FOR name IN (k, w))
+by_name: SELECT 'a' AS src, id, v FROM a UNION ALL BY NAME SELECT w, id, 'b' AS src FROM b
+replaced: SELECT * REPLACE (w + 1 AS w) FROM b
+objects: SELECT id, JSON_OBJECT('g', g, 'more', JSON_OBJECT('n', n)) AS doc FROM a
+descendants [id, depth]: WITH RECURSIVE tree AS (SELECT id, 0 AS depth FROM b WHERE w > 2 UNION ALL SELECT b.id, depth + 1 FROM b JOIN tree ON b.g = tree.id WHERE depth < 3) SELECT id, depth FROM tree
+reached: WITH RECURSIVE seen (k) AS (SELECT k FROM b WHERE w = 0 UNION SELECT a.n FROM seen JOIN a ON a.k = seen.k) SELECT k FROM seen
