@@ -27,6 +27,10 @@ type advance struct {
 	changed map[int64]bool
 	reread  sourceRows
 	feeds   sourceRows
+	// calm holds the changed records that stay in their profiles, whose other records are not read, and adjusted holds
+	// those profiles' unified rows where an own row changed.
+	calm     []record
+	adjusted map[string]schema.Row
 }
 
 // Advance regroups the components that changed records were in, or now link to.
@@ -73,8 +77,8 @@ func (a *advance) readChanges() (old, current []record) {
 			records[i] = stored.record
 		}
 	}
-	a.number(records)
 	for _, record := range records {
+		a.number(&record)
 		a.now[record.serial], a.changed[record.serial] = record, true
 		if stored, existed := a.before[record.serial]; !existed || stored.values != record.values {
 			current = append(current, record)
@@ -134,18 +138,28 @@ func (a *advance) neighbours(current []record) map[int64]bool {
 	return seeds
 }
 
-// readComponents gives the new records, and all that were in a component with a changed record or a neighbour.
+// readComponents gives the new records, and all that were in a component with a neighbour, with a record that is gone, or
+// with a profile that cannot be adjusted.
 func (a *advance) readComponents(neighbours map[int64]bool) []record {
 	components := map[int64]bool{}
 	for serial, stored := range a.before {
-		if a.changed[serial] || neighbours[serial] {
+		if _, exists := a.now[serial]; !exists || neighbours[serial] {
 			components[stored.component] = true
 		}
 	}
+	for serial := range a.changed {
+		if stored, existed := a.before[serial]; existed && !components[stored.component] {
+			a.calm = append(a.calm, stored.record)
+		}
+	}
+	for _, record := range a.adjustProfiles() {
+		components[record.component] = true
+	}
+	a.calm = slices.DeleteFunc(a.calm, func(r record) bool { return components[r.component] })
 	a.keep(a.stored(a.recordsTable(), true).lookupNumbers("component", slices.Collect(maps.Keys(components))))
 	var records []record
 	for serial, record := range a.now {
-		if a.changed[serial] || components[record.component] {
+		if _, existed := a.before[serial]; !existed || components[record.component] {
 			records = append(records, record)
 		}
 	}
@@ -164,8 +178,8 @@ func (a *advance) deleted() (gone []storedRecord) {
 }
 
 func (a *advance) stageRecords(records []record) {
-	var current, newlyHeld []record
-	old := a.deleted()
+	var current []record
+	old, newlyHeld := a.deleted(), int64(0)
 	for _, record := range records {
 		stored, existed := a.before[record.serial]
 		if record == stored.record {
@@ -175,7 +189,7 @@ func (a *advance) stageRecords(records []record) {
 			old = append(old, stored)
 		}
 		if stored.held == "" && record.held != "" {
-			newlyHeld = append(newlyHeld, record)
+			newlyHeld++
 		}
 	}
 	a.report(a.keys.newlyCrowded(), newlyHeld)

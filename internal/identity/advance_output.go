@@ -1,6 +1,8 @@
 package identity
 
 import (
+	"iter"
+	"maps"
 	"slices"
 
 	"github.com/tarndata/tarn/internal/compile/plan"
@@ -23,18 +25,24 @@ func (a *advance) stageOutputs(records []record) {
 			touched[was], touched[record.unifiedID] = true, true
 		}
 	}
-	if delete(touched, ""); len(touched) == 0 {
+	if delete(touched, ""); len(touched)+len(a.calm) == 0 {
 		return
 	}
 	records = slices.DeleteFunc(records, func(r record) bool { return !touched[r.unifiedID] })
 	rows, members := a.completeRows(records, moved), a.loadMembers(records)
-	unified := a.outputs[0]
-	profiles := a.load(keyColumns()[:1], func(add func(...schema.Value)) {
-		for id := range touched {
-			add(id)
+	var adjusted []schema.Row
+	for _, record := range a.calm {
+		if row := a.adjusted[record.unifiedID]; row != nil && !touched[record.unifiedID] {
+			touched[record.unifiedID], adjusted = true, append(adjusted, row)
 		}
-	})
-	a.stage(unified.table, a.stored(unified.table, true).lookup(unified.table.Key, profiles), unified.rows(a.run, rows, members))
+	}
+	if unified := a.outputs[0]; len(touched) > 0 {
+		current := plan.UnionAll(unified.rows(a.run, rows, members), a.loadRows(unified.table, false, adjusted))
+		a.stage(unified.table, a.lookupProfiles(maps.Keys(touched)), current)
+	}
+	if len(a.calm) > 0 {
+		members = a.loadMembers(append(records, a.calm...))
+	}
 
 	movedKeys := a.loadKeys(moved)
 	for object, output := range a.outputs[1:] {
@@ -46,6 +54,16 @@ func (a *advance) stageOutputs(records []record) {
 			a.stage(output.table, a.stored(output.table, true).lookup(output.table.Key, keys), output.rows(a.run, rows, members))
 		}
 	}
+}
+
+// lookupProfiles yields stored rows of the unified object, with their places.
+func (a *advance) lookupProfiles(ids iter.Seq[string]) plan.Node {
+	table := a.outputs[0].table
+	return a.stored(table, true).lookup(table.Key, a.load(keyColumns()[:1], func(add func(...schema.Value)) {
+		for id := range ids {
+			add(id)
+		}
+	}))
 }
 
 // completeRows adds to the changed records' rows the other members' own rows, and the contact points of the moved.

@@ -84,24 +84,29 @@ func (c *compiler) contactOutput(object int) output {
 	}}
 }
 
-// The columns of loadMembers that follow the record's key.
+// The memberColumns that follow the record's key.
 const (
 	memberProfile = 2
 	memberAlone   = 3
 )
 
-// loadMembers holds each record's key, its unified id, and whether it is its profile's only record.
-func (r *run) loadMembers(records []record) plan.Node {
+// memberColumns are a record's key, its unified id, and whether it is its profile's only record.
+func memberColumns() []*plan.Column {
+	return append(keyColumns(), plan.NewColumn("profile", schema.Text), plan.NewColumn("alone", schema.Boolean))
+}
+
+func addMembers(add func(...schema.Value), records []record) {
 	sizes := map[string]int32{}
 	for i := range records {
 		sizes[records[i].unifiedID]++
 	}
-	columns := append(keyColumns(), plan.NewColumn("profile", schema.Text), plan.NewColumn("alone", schema.Boolean))
-	return r.load(columns, func(add func(...schema.Value)) {
-		for i := range records {
-			add(records[i].id, records[i].qualifierValue(), records[i].unifiedID, sizes[records[i].unifiedID] == 1)
-		}
-	})
+	for i := range records {
+		add(records[i].id, records[i].qualifierValue(), records[i].unifiedID, sizes[records[i].unifiedID] == 1)
+	}
+}
+
+func (r *run) loadMembers(records []record) plan.Node {
+	return r.load(memberColumns(), func(add func(...schema.Value)) { addMembers(add, records) })
 }
 
 func (r *run) withProfiles(object int, sources sourceRows, members plan.Node) plan.Node {

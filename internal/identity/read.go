@@ -42,17 +42,22 @@ func (r *run) readFeeds() sourceRows {
 	feeds := make(sourceRows, len(r.sources))
 	for object, s := range r.sources {
 		fields := slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.party, r.rowKey(object)))))
-		input := r.input(s)
-		input.columns = plan.FindAll(plan.Empty(input.columns), fields)
-		feeds[object] = r.hold(input.fetch(func() (plan.Node, int64, error) {
-			feed, count, err := input.table.Feed(r.ctx, r.env.Session, fields, r.env.State.Cursors[s.table.Name.ID()])
-			if err != nil {
-				return nil, 0, err
-			}
-			return plan.Select(feed, feed.Columns()[2:]...), count, nil
-		}))
+		feeds[object] = r.hold(r.feed(s, fields))
 	}
 	return feeds
+}
+
+// feed yields some fields of the rows that changed after the cursor, as they were and as they are.
+func (r *run) feed(s source, fields []string) plan.Node {
+	input := r.input(s)
+	input.columns = plan.FindAll(plan.Empty(input.columns), fields)
+	return input.fetch(func() (plan.Node, int64, error) {
+		feed, count, err := input.table.Feed(r.ctx, r.env.Session, fields, r.env.State.Cursors[s.table.Name.ID()])
+		if err != nil {
+			return nil, 0, err
+		}
+		return plan.Select(feed, feed.Columns()[2:]...), count, nil
+	})
 }
 
 // partiesOf yields the key of each record that some of the rows belong to.

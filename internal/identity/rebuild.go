@@ -27,37 +27,35 @@ func (r *resolver) Rebuild(ctx context.Context, env *step.Env) (*step.Outcome, e
 }
 
 func (r *run) rebuild() {
-	rows := r.scanSources()
-	records := r.readRecords(rows)
-	r.recallAges(records)
-	r.number(records)
-	if r.failed() {
-		return
-	}
-	index := r.matcher.Index(valuesOf(records))
-	crowds := r.findCrowds(index, records)
-	if r.failed() {
-		return
-	}
-	r.settle(records, index.Group(crowds.has))
-	r.report(crowds, records)
+	rows, history := r.scanSources(), r.history()
+	keys, stored, members := r.loader(plan.ColumnsFor(r.keysTable().Fields)), r.loader(plan.ColumnsFor(r.recordsTable().Fields)), r.loader(memberColumns())
+	held := int64(0)
+	crowds := r.resolve(rows, history, func(records []record, index *match.Index, crowds crowds) {
+		r.numberProfiles(records)
+		r.settle(records, index.Group(crowds.has))
+		for key, holders := range index.Keys() {
+			for _, holder := range holders {
+				keys.add(int64(key.Hash), records[holder].serial)
+			}
+		}
+		for i := range records {
+			if stored.add(records[i].row()...); records[i].held != "" {
+				held++
+			}
+		}
+		addMembers(members.add, records)
+	})
+	allKeys, allRecords, allMembers := keys.finish(), stored.finish(), members.finish()
+	r.report(crowds, held)
 	r.rememberModels()
 	r.remember(countersKey, r.counters)
 	r.outcome.Set[builtKey] = r.Fingerprint()
 
-	keys := r.keysTable()
-	r.replace(keys, r.load(plan.ColumnsFor(keys.Fields), func(add func(...schema.Value)) {
-		for key, holders := range index.Keys() {
-			for _, holder := range holders {
-				add(int64(key.Hash), records[holder].serial)
-			}
-		}
-	}), indexOn("hash"))
+	r.replace(r.keysTable(), allKeys, indexOn("hash"))
 	r.replace(r.crowdsTable(), r.loadCrowds(crowds))
-	r.replace(r.recordsTable(), r.loadRecords(records), indexOn("serial"), indexOn("component"))
-	members := r.loadMembers(records)
+	r.replace(r.recordsTable(), allRecords, indexOn("serial"), indexOn("component"))
 	for _, output := range r.outputs {
-		r.replace(output.table, output.rows(r, rows, members), output.indexes...)
+		r.replace(output.table, output.rows(r, rows, allMembers), output.indexes...)
 	}
 }
 
@@ -96,51 +94,46 @@ func (r *run) loadRecords(records []record) plan.Node {
 	})
 }
 
-// recallAges gives records the serials and ids that they had. With no state left, the link object still has the ids.
-func (r *run) recallAges(records []record) {
+// history yields historyColumns. With no state left, the link object still has the ids.
+func (r *run) history() plan.Node {
 	if table := r.former().recordsTable(); r.env.View.Table(table.Name) != nil {
-		stored, find := r.stored(table, false).scan(), finder(records)
-		r.each(plan.Select(stored, plan.FindAll(stored, []string{"id", "qualifier", "serial", "profile", "unified_id"})...), func(row schema.Row) {
-			if i, found := find(keyOf(row)); found {
-				records[i].serial, records[i].profile, records[i].unifiedID = row[2].(int64), row[3].(int64), row[4].(string)
-			}
-		})
-		return
+		stored := r.stored(table, false).scan()
+		return plan.Select(stored, plan.FindAll(stored, []string{"id", "qualifier", "serial", "profile", "unified_id"})...)
 	}
 	if link := r.env.View.Table(r.names.link()); link == nil || link.Schema.Index(model.UnifiedRecordID) < 0 {
-		return
+		return plan.Empty(historyColumns())
 	}
-	r.readUnifiedIDs(records)
-	profiles := map[string]int64{"": 0}
-	for i := range records {
-		if _, known := profiles[records[i].unifiedID]; !known {
-			r.counters.Profile++
-			profiles[records[i].unifiedID] = r.counters.Profile
-		}
-		records[i].profile = profiles[records[i].unifiedID]
-	}
+	return r.linkedIDs()
 }
 
-// readUnifiedIDs copies ids from the link object.
-func (r *run) readUnifiedIDs(records []record) {
-	link := &schema.Table{Name: r.names.link(), Fields: []schema.Field{
+// linkedIDs yields historyColumns from the link object, which has no numbers.
+func (r *run) linkedIDs() plan.Node {
+	links := r.stored(&schema.Table{Name: r.names.link(), Fields: []schema.Field{
 		text(model.SourceRecordID), text(schema.QualifierOf(model.SourceRecordID)), text(model.UnifiedRecordID),
-	}}
-	find := finder(records)
-	r.each(r.stored(link, false).scan(), func(row schema.Row) {
-		if i, found := find(keyOf(row)); found {
-			records[i].unifiedID = schema.Format(row[2])
-		}
-	})
+	}}, false).scan()
+	read := links.Columns()
+	return &plan.Project{Input: links, Cols: historyColumns(), Exprs: []plan.Expr{read[0], read[1], plan.Int(0), plan.Int(0), read[2]}}
 }
 
-// number gives new records their serials. Among records that arrive together, the lowest key is the oldest.
-func (r *run) number(records []record) {
+// numberProfiles gives a number to each unified id that has none.
+func (r *run) numberProfiles(records []record) {
+	profiles := map[string]int64{}
 	for i := range records {
-		if records[i].serial == 0 {
-			r.counters.Serial++
-			records[i].serial = r.counters.Serial
+		if id := records[i].unifiedID; id != "" && records[i].profile == 0 {
+			if profiles[id] == 0 {
+				r.counters.Profile++
+				profiles[id] = r.counters.Profile
+			}
+			records[i].profile = profiles[id]
 		}
+	}
+}
+
+// number gives a new record its serial. Records come in order of key, so among those that arrive together the lowest is the oldest.
+func (r *run) number(record *record) {
+	if record.serial == 0 {
+		r.counters.Serial++
+		record.serial = r.counters.Serial
 	}
 }
 

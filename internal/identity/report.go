@@ -25,19 +25,13 @@ const (
 )
 
 // report warns of what a run newly held back, and of models that the data has outgrown.
-func (r *run) report(crowded crowds, records []record) {
+func (r *run) report(crowded crowds, held int64) {
 	values := slices.DeleteFunc(slices.Collect(maps.Values(crowded)), func(c crowd) bool { return c.value == "" })
 	if len(values) > 0 {
 		largest := slices.MaxFunc(values, func(a, b crowd) int { return cmp.Or(a.records-b.records, b.rule-a.rule) })
 		r.warnf("%s shared by more than %d records linked nobody (up to %s, in the rule %q); see `tarn identity %s`",
 			render.Counted(int64(len(values)), "value"), r.rules.MaxPerValue, render.Counted(int64(largest.records), "record"),
 			r.rules.Rules[largest.rule].Name, r.name)
-	}
-	held := int64(0)
-	for i := range records {
-		if records[i].held != "" {
-			held++
-		}
 	}
 	if held > 0 {
 		r.warnf("one_per_profile held back links to %s; see `tarn identity %s`", render.Counted(held, "record"), r.name)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tarndata/tarn/internal/compile/plan"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/identity/match"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/operator/step"
@@ -107,7 +108,7 @@ func (r *run) each(n plan.Node, visit func(schema.Row)) {
 	if !r.failed() {
 		r.fail(r.env.Session.Each(r.ctx, n, func(row schema.Row) error {
 			visit(row)
-			return nil
+			return r.err
 		}))
 	}
 }
@@ -123,22 +124,44 @@ func (r *run) hold(n plan.Node) plan.Node {
 	return plan.Empty(n.Columns())
 }
 
-// load holds the rows that fill adds.
-func (r *run) load(columns []*plan.Column, fill func(add func(...schema.Value))) plan.Node {
+// loader gathers rows. finish must follow.
+type loader struct {
+	run     *run
+	columns []*plan.Column
+	rows    engine.Loader // nil if the run had failed
+}
+
+func (r *run) loader(columns []*plan.Column) *loader {
+	l := &loader{run: r, columns: columns}
 	if !r.failed() {
-		temp, err := r.env.Session.Load(r.ctx, columns, func(add func(schema.Row) error) (err error) {
-			fill(func(row ...schema.Value) {
-				if err == nil {
-					err = add(row)
-				}
-			})
-			return err
-		})
-		if r.fail(err); err == nil {
+		l.rows, r.err = r.env.Session.NewLoader(r.ctx, columns)
+	}
+	return l
+}
+
+func (l *loader) add(row ...schema.Value) {
+	if l.run.err == nil {
+		l.run.err = l.rows.Add(row)
+	}
+}
+
+func (l *loader) finish() plan.Node {
+	if l.rows != nil {
+		temp, err := l.rows.Finish()
+		if l.run.fail(err); l.run.err == nil {
 			return temp
 		}
 	}
-	return plan.Empty(columns)
+	return plan.Empty(l.columns)
+}
+
+// load holds the rows that fill adds.
+func (r *run) load(columns []*plan.Column, fill func(add func(...schema.Value))) plan.Node {
+	l := r.loader(columns)
+	if r.err == nil {
+		fill(l.add)
+	}
+	return l.finish()
 }
 
 // release frees a held plan that will not be read again.

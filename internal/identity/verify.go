@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tarndata/tarn/internal/compile/plan"
+	"github.com/tarndata/tarn/internal/identity/match"
 	"github.com/tarndata/tarn/internal/operator/delta"
 	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/schema"
@@ -17,19 +18,20 @@ const examplesShown = 5
 func (r *resolver) Verify(ctx context.Context, env *step.Env) ([]step.Difference, error) {
 	run := r.newRun(ctx, env)
 	rows := run.scanSources()
-	records := run.readRecords(rows)
-	run.readUnifiedIDs(records)
-	index := run.matcher.Index(valuesOf(records))
-	taken := map[string]bool{"": true}
-	for i, first := range index.Group(run.findCrowds(index, records).has).Profile {
-		if int(first) < i {
-			records[i].unifiedID = records[first].unifiedID
-		} else if taken[records[i].unifiedID] {
-			records[i].unifiedID = fmt.Sprintf("(a profile of its own for %s)", records[i].recordKey)
+	profiles := run.loader(memberColumns())
+	run.resolve(rows, run.linkedIDs(), func(records []record, index *match.Index, crowds crowds) {
+		taken := map[string]bool{"": true}
+		for i, first := range index.Group(crowds.has).Profile {
+			if int(first) < i {
+				records[i].unifiedID = records[first].unifiedID
+			} else if taken[records[i].unifiedID] {
+				records[i].unifiedID = fmt.Sprintf("(a profile of its own for %s)", records[i].recordKey)
+			}
+			taken[records[i].unifiedID] = true
 		}
-		taken[records[i].unifiedID] = true
-	}
-	members := run.loadMembers(records)
+		addMembers(profiles.add, records)
+	})
+	members := profiles.finish()
 	var differences []step.Difference
 	for _, output := range r.outputs {
 		if difference := run.compare(output.table, output.rows(run, rows, members)); difference.Missing+difference.Extra > 0 {

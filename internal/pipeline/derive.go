@@ -35,6 +35,7 @@ func (a *attempt) pin(ctx context.Context, view *lake.View) (*step.Env, error) {
 		return nil, err
 	}
 	env := &step.Env{Lake: a.lake, View: view, Inputs: map[string]*lake.Table{}, State: state, Now: a.now, Forced: a.forced(), Gate: a.gate, Groups: a.options.Groups}
+	env.Memory = a.stepMemory()
 	env.Before, _ = time.Parse(time.RFC3339Nano, state.Values[timeKey]) // unset before the first build, which does not use it
 	for _, input := range a.Operator.Inputs() {
 		if table := view.Table(input.Table.Name); provides(table, input) {

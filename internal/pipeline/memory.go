@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"sync"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -15,6 +16,9 @@ func (p *Pipeline) Memory() int64 {
 	}
 	return defaultMemory()
 }
+
+// stepMemory leaves room, in the third that Go gets, for the lake's pages and for garbage.
+func (p *Pipeline) stepMemory() int64 { return cmp.Or(p.options.StepMemory, p.Memory()/4) }
 
 // defaultMemory is a third of the container's or the machine's, so that a server and a command fit beside each other.
 // It is at least 2 GiB, or three quarters of a machine that has too little for that.

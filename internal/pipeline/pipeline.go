@@ -42,6 +42,8 @@ type Options struct {
 	// Small is the most rows of a change that is held in memory and committed without files.
 	Small  change.Limit
 	Groups step.GroupLimits
+	// StepMemory bounds what a step holds outside the engine, in bytes; 0 takes a share of Memory.
+	StepMemory int64
 }
 
 // Observer hears what a pipeline does, as it does it.

@@ -90,7 +90,7 @@ func (a *attempt) lastInputs(ctx context.Context, view *lake.View) (env *step.En
 	if err != nil || state.Values[fingerprintKey] == "" {
 		return nil, "it has not been built", err
 	}
-	env = &step.Env{Lake: a.lake, View: view, Inputs: map[string]*lake.Table{}, State: state}
+	env = &step.Env{Lake: a.lake, View: view, Inputs: map[string]*lake.Table{}, State: state, Memory: a.stepMemory()}
 	if rebuild := a.outdated(env); rebuild != nil {
 		return nil, rebuild.reason + " since it last ran", nil
 	}

@@ -19,6 +19,9 @@ const (
 	enoughMatches = 200
 )
 
+// LimitAmong is BlockLimit for some of the records, picked at random. It leaves room for a few records of one person.
+func LimitAmong(some, records int) int { return max(4, BlockLimit*(some+1)/(records+1)) }
+
 // Block is a way to find pairs worth comparing: records that agree in one or two fields, or in how those start.
 type Block struct {
 	Fields []int `json:"fields"`
@@ -72,14 +75,15 @@ func possibleBlocks(fields int) []Block {
 }
 
 // chooseBlocks covers the likely matches greedily, taking the block that finds the most new ones for its cost.
-func chooseBlocks(surveys []*survey, likely []bool, anchors int) []Block {
+func (s *sample) chooseBlocks(likely []bool) []Block {
+	storing := keyCost * float64(len(s.anchors)) * s.share
 	matches := 0
 	for _, is := range likely {
 		if is {
 			matches++
 		}
 	}
-	surveys, likely = slices.Clone(surveys), slices.Clone(likely)
+	surveys := slices.Clone(s.surveys)
 	var chosen []Block
 	for len(chosen) < maxBlocks {
 		best, bestValue := -1, 0.0
@@ -90,7 +94,7 @@ func chooseBlocks(surveys []*survey, likely []bool, anchors int) []Block {
 					gain++
 				}
 			}
-			if value := gain / float64(keyCost*anchors+len(s.found)); gain > leastGain*float64(matches) && gain*mostCost > float64(len(s.found)) && value > bestValue {
+			if value := gain / (storing + float64(len(s.found))); gain > leastGain*float64(matches) && gain*mostCost > float64(len(s.found)) && value > bestValue {
 				best, bestValue = i, value
 			}
 		}

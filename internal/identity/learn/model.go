@@ -7,7 +7,7 @@ import (
 
 // Model is what was learned. It encodes as JSON, and holds hashes of common values but no values.
 type Model struct {
-	// Records is how many records it was learned from.
+	// Records is how many records there were when it was learned.
 	Records int `json:"records"`
 	// Prior is the log2 odds that two records picked at random match.
 	Prior float64 `json:"prior"`

@@ -9,6 +9,7 @@ import (
 
 const (
 	fewestAnchors = 4000
+	mostAnchors   = 40_000
 	anchorShare   = 50 // one record in this many, in a large table
 	randomPairs   = 100_000
 )
@@ -21,7 +22,10 @@ type sample struct {
 	order   []int32
 	anchors []int32
 	surveys []*survey
-	// candidates holds each pair of an anchor that shares a block within BlockLimit. All others count as non-matches.
+	// share is the table's part of all records, and limit is BlockLimit for that part.
+	share float64
+	limit int
+	// candidates holds each pair of an anchor that shares a block within the limit. All others count as non-matches.
 	candidates []pair
 }
 
@@ -45,9 +49,9 @@ func (s *survey) crowding() float64 {
 	return total / float64(s.keyed+1)
 }
 
-func newSample(t *Table) *sample {
-	s := &sample{order: contentOrder(t)}
-	s.anchors = s.order[:min(len(s.order), max(fewestAnchors, len(s.order)/anchorShare))]
+func newSample(t *Table, records int) *sample {
+	s := &sample{order: contentOrder(t), share: float64(t.Len()+1) / float64(records+1), limit: LimitAmong(t.Len(), records)}
+	s.anchors = s.order[:min(len(s.order), mostAnchors, max(fewestAnchors, records/anchorShare))]
 	rank := make([]int32, len(s.order))
 	for place, record := range s.order {
 		rank[record] = int32(place)
@@ -113,7 +117,7 @@ func contentOrder(t *Table) []int32 {
 // bucket is the records that have one key.
 type bucket struct {
 	size    int
-	members []int32 // all of them, unless there are more than BlockLimit
+	members []int32 // all of them, unless there are more than the limit
 	// last holds the two that come last in the sample's order.
 	last [2]int32
 }
@@ -132,7 +136,7 @@ func (s *sample) survey(t *Table, block Block, rank []int32) *survey {
 		keys = block.appendKeys(keys[:0], t, record)
 		for i, key := range keys {
 			if wanted[key>>46] && buckets[key] != nil && !slices.Contains(keys[:i], key) {
-				buckets[key].add(record, rank)
+				buckets[key].add(record, rank, s.limit)
 			}
 		}
 	}
@@ -160,8 +164,8 @@ func (s *sample) survey(t *Table, block Block, rank []int32) *survey {
 	return result
 }
 
-func (b *bucket) add(record int32, rank []int32) {
-	if b.size++; b.size <= BlockLimit {
+func (b *bucket) add(record int32, rank []int32, limit int) {
+	if b.size++; b.size <= limit {
 		b.members = append(b.members, record)
 	} else {
 		b.members = nil

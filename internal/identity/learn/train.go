@@ -46,9 +46,10 @@ func compareAll(scorer *Scorer, pairs []pair) compared {
 }
 
 // Train learns a model by expectation maximization, without labels. The same records in any order give the same model.
-// Personal lists the fields that relatives do not share, such as a given name. The model has no threshold yet.
-func Train(t *Table, personal []int) *Model {
-	m := &Model{Records: t.Len(), Fields: make([]Field, t.fields), Prior: -math.Log2(float64(t.Len() + unseenValues))}
+// The table has so many records, or a random part of them. Personal lists the fields that relatives do not share, such as a
+// given name. The model has no threshold yet.
+func Train(t *Table, records int, personal []int) *Model {
+	m := &Model{Records: records, Fields: make([]Field, t.fields), Prior: -math.Log2(float64(t.Len() + unseenValues))}
 	for i := range m.Fields {
 		m.Fields[i] = countValues(t, i)
 	}
@@ -58,7 +59,7 @@ func Train(t *Table, personal []int) *Model {
 		}
 		m.Relatives = 0.1
 	}
-	s, scorer := newSample(t), m.Scorer(t)
+	s, scorer := newSample(t, records), m.Scorer(t)
 	candidates, random := compareAll(scorer, s.candidates), compareAll(scorer, s.random())
 	overlaps := newOverlapStudy(scorer, s)
 	m.fitChance(random, make([]float64, random.len()))
@@ -68,8 +69,8 @@ func Train(t *Table, personal []int) *Model {
 			m.Overlaps = overlaps.fit(m)
 		}
 		matching, m.Relatives = m.expect(candidates)
-		m.fitMatch(candidates, matching, len(s.anchors))
-		m.fitStrangers(candidates, matching)
+		m.fitMatch(candidates, matching, s)
+		m.fitStrangers(candidates, matching, s.limit)
 		byChance, _ := m.expect(random)
 		m.fitChance(random, byChance)
 	}
@@ -77,7 +78,7 @@ func Train(t *Table, personal []int) *Model {
 	for i, p := range matching {
 		likely[i] = p >= 0.5
 	}
-	m.Blocks = chooseBlocks(s.surveys, likely, len(s.anchors))
+	m.Blocks = s.chooseBlocks(likely)
 	return m
 }
 
@@ -153,7 +154,7 @@ func sum(values []float64) (total float64) {
 	return total
 }
 
-func (m *Model) fitMatch(pairs compared, matching []float64, anchors int) {
+func (m *Model) fitMatch(pairs compared, matching []float64, s *sample) {
 	seen, logs := make([][grades]float64, len(m.Fields)), make([][grades]float64, len(m.Fields))
 	matches := 0.0
 	for i, p := range matching {
@@ -174,8 +175,8 @@ func (m *Model) fitMatch(pairs compared, matching []float64, anchors int) {
 			field.Typical[g] = (logs[f][g] + field.Typical[g]) / (seen[f][g] + 1)
 		}
 	}
-	perRecord := max(fewestMatches, (matches+1)/float64(anchors+1))
-	m.Prior = math.Log2(perRecord / float64(m.Records+unseenValues))
+	perRecord := max(fewestMatches*s.share, (matches+1)/float64(len(s.anchors)+1))
+	m.Prior = math.Log2(perRecord / float64(len(s.order)+unseenValues))
 }
 
 func (m *Model) fitChance(pairs compared, matching []float64) {
@@ -192,7 +193,7 @@ func (m *Model) fitChance(pairs compared, matching []float64) {
 	}
 }
 
-func (m *Model) fitStrangers(pairs compared, matching []float64) {
+func (m *Model) fitStrangers(pairs compared, matching []float64, limit int) {
 	const (
 		assumed = 10  // pairs of strangers, in each class
 		least   = 0.2 // keeps the estimate from feeding on itself
@@ -200,7 +201,7 @@ func (m *Model) fitStrangers(pairs compared, matching []float64) {
 	all, strangers := make([][countClasses]float64, len(m.Fields)), make([][countClasses]float64, len(m.Fields))
 	for i, p := range matching {
 		for f, o := range pairs.at(i) {
-			if o.grade == equal && o.count <= BlockLimit {
+			if o.grade == equal && o.count <= float32(limit) {
 				all[f][countClass(o.count)]++
 				strangers[f][countClass(o.count)] += 1 - p
 			}

@@ -57,15 +57,9 @@ func (rs *Ruleset) Index(records []Record) *Index {
 		rule, index := &rs.Rules[r], &x.rules[r]
 		if rule.Learned {
 			if index.table = newTable(rule, records); rs.Models[r] == nil {
-				rs.Models[r] = learn.Train(index.table, personalFields(rule))
+				rs.Models[r] = learn.Train(index.table, len(records), personalFields(rule))
 			}
-			index.blocks = x.collect(func(keys []uint64, record int32) []uint64 {
-				keys = rs.Models[r].AppendKeys(keys, index.table, record)
-				for i := range keys {
-					keys[i] ^= uint64(r)
-				}
-				return keys
-			})
+			index.blocks = x.learnedBlocks(r)
 			continue
 		}
 		index.values = x.collect(func(keys []uint64, record int32) []uint64 {
@@ -84,6 +78,16 @@ func (rs *Ruleset) Index(records []Record) *Index {
 		}
 	}
 	return x
+}
+
+func (x *Index) learnedBlocks(r int) []entry {
+	return x.collect(func(keys []uint64, record int32) []uint64 {
+		keys = x.Models[r].AppendKeys(keys, x.rules[r].table, record)
+		for i := range keys {
+			keys[i] ^= uint64(r)
+		}
+		return keys
+	})
 }
 
 func newTable(rule *Rule, records []Record) *learn.Table {

@@ -61,6 +61,8 @@ type Env struct {
 	Indexes  map[string][]lake.Index
 	Progress func(rows int64)
 	Groups   GroupLimits
+	// Memory is how many bytes the operator may hold outside the engine.
+	Memory int64
 }
 
 // Input is the pinned version of an input.

@@ -84,6 +84,9 @@ func (p *Project) must(err error) {
 	}
 }
 
+// FewRecords is a step's memory in which identity holds about three records at a time.
+const FewRecords = 4000
+
 // With opens the project for one use.
 func (p *Project) With(use func(*pipeline.Pipeline) error) {
 	p.t.Helper()
@@ -116,6 +119,7 @@ func (p *Project) TryRun(options pipeline.RunOptions) (report Report) {
 	if p.runs++; p.varies {
 		p.Options.Small = Limits[(p.runs/2+2)%len(Limits)]
 		p.Options.Groups = GroupLimits[p.runs/4%len(GroupLimits)]
+		p.Options.StepMemory = int64(p.runs%2) * FewRecords
 	}
 	p.With(func(opened *pipeline.Pipeline) (err error) {
 		report.RunReport, err = opened.Run(p.t.Context(), options)
