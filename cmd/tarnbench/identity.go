@@ -116,6 +116,17 @@ type population struct {
 	persons []int // who each record is, or -1 once it is deleted
 }
 
+func newPopulation(b *bench, records int, rules string) (*population, error) {
+	p := &population{random: rand.New(rand.NewPCG(1, 1)), people: records}
+	if err := b.writeText("tarn.yaml", identitytest.Project(rules)); err != nil {
+		return nil, err
+	}
+	return p, b.write("in/00000.csv", func(out *bufio.Writer) {
+		fmt.Fprintln(out, identitytest.Header)
+		p.add(out, records)
+	})
+}
+
 func (p *population) write(out *bufio.Writer, record int) {
 	values := identitytest.Generate(p.persons[record], p.random.IntN(1<<30))
 	if record%10 == 0 {
@@ -174,14 +185,7 @@ func identity(flags *flag.FlagSet) func(*bench) error {
 		if *records < 2000 {
 			return fmt.Errorf("-records must be at least 2000, for rounds of 1,000 changes")
 		}
-		p := &population{random: rand.New(rand.NewPCG(1, 1)), people: *records}
-		if err := b.writeText("tarn.yaml", identitytest.Project(rules)); err != nil {
-			return err
-		}
-		err := b.write("in/00000.csv", func(out *bufio.Writer) {
-			fmt.Fprintln(out, identitytest.Header)
-			p.add(out, *records)
-		})
+		p, err := newPopulation(b, *records, rules)
 		if err != nil {
 			return err
 		}

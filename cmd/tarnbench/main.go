@@ -33,6 +33,7 @@ var benchmarks = []benchmark{
 	{"lookup", "percentiles of profile look-ups over HTTP, by id and by another field", profileLookups},
 	{"ui", "the explorer's pages and a graph's node previews over HTTP, beside a scan of the same rows", webPages},
 	{"identity", "1,000 changed people beside a full resolution, with one email shared by a tenth of them", identity},
+	{"resolve", "full resolutions of 1 and 5 million people under a memory limit, verified in memory", resolve},
 	{"linkage", "the learned rule beside Splink, on public labelled records", linkage},
 }
 
