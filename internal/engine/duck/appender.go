@@ -2,6 +2,7 @@ package duck
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -11,32 +12,32 @@ import (
 	"github.com/tarndata/tarn/internal/compile/plan"
 )
 
-// appender fills a temporary table.
+// appender fills a table over a connection of its own, so that its session can stream rows to it.
 type appender struct {
-	session *Session
-	temp    *plan.Temp
-	handle  bindings.Appender
-	chunk   bindings.DataChunk
+	own    *Session
+	temp   *plan.Temp
+	handle bindings.Appender
+	chunk  bindings.DataChunk
 }
 
 // newAppender makes the table. Close the appender.
 func (s *Session) newAppender(ctx context.Context, columns []*plan.Column) (*appender, error) {
-	a := &appender{session: s, temp: s.newTemp(columns)}
+	a := &appender{own: &Session{engine: s.engine}, temp: &plan.Temp{Name: fmt.Sprint("loaded", s.engine.loaded.Add(1)), Cols: columns}}
 	types := storedTypes(typesOf(columns))
 	definitions, logical := make([]string, len(types)), make([]bindings.LogicalType, len(types))
 	for i, t := range types {
 		definitions[i], logical[i] = positionalName(i)+" "+typeName(t), logicalType(t)
 		defer bindings.DestroyLogicalType(&logical[i])
 	}
-	create := fmt.Sprintf("CREATE TEMP TABLE %s (%s)", a.temp.Name, strings.Join(definitions, ", "))
-	if err := s.run(ctx, statement{sql: create}, nil); err != nil {
-		return nil, err
+	create := fmt.Sprintf("CREATE TABLE %s (%s)", a.temp.Name, strings.Join(definitions, ", "))
+	s.loaded.Store(a.temp.Name, true)
+	if err := a.own.run(ctx, statement{sql: create}, nil); err != nil {
+		return nil, errors.Join(err, a.own.Close())
 	}
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if bindings.AppenderCreateExt(s.connection.handle, "temp", "main", a.temp.Name, &a.handle) == bindings.StateError {
-		defer bindings.AppenderDestroy(&a.handle)
-		return nil, a.failure()
+	if bindings.AppenderCreate(a.own.connection.handle, "main", a.temp.Name, &a.handle) == bindings.StateError {
+		err := a.failure()
+		bindings.AppenderDestroy(&a.handle)
+		return nil, errors.Join(err, a.own.Close())
 	}
 	a.chunk = bindings.CreateDataChunk(logical)
 	return a, nil
@@ -59,12 +60,10 @@ func (a *appender) failure() error {
 
 // close makes the rows readable.
 func (a *appender) close() (err error) {
-	a.session.mutex.Lock()
-	defer a.session.mutex.Unlock()
 	if bindings.AppenderFlush(a.handle) == bindings.StateError {
 		err = a.failure()
 	}
 	bindings.DestroyDataChunk(&a.chunk)
 	bindings.AppenderDestroy(&a.handle)
-	return err
+	return errors.Join(err, a.own.Close())
 }

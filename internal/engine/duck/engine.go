@@ -48,6 +48,7 @@ type Engine struct {
 	idle        []*connection
 	connections sync.Map // all of them, by id
 	statements  atomic.Int64
+	loaded      atomic.Int64 // numbers the tables that loaders make
 }
 
 var errEngineClosed = errors.New("connect to DuckDB: the engine is closed")

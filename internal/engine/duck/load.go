@@ -32,7 +32,6 @@ func (s *Session) NewLoader(ctx context.Context, columns []*plan.Column) (engine
 }
 
 func (s *Session) newLoader(ctx context.Context, columns []*plan.Column) *Loader {
-	s.loaders.Add(1)
 	return &Loader{ctx: ctx, session: s, columns: columns, batch: column.NewBatch(storedTypes(typesOf(columns)))}
 }
 
@@ -97,7 +96,6 @@ func (l *Loader) Finish() (*plan.Temp, error) {
 	if l.done != nil {
 		return l.done, nil
 	}
-	defer l.session.loaders.Add(-1)
 	if l.table == nil {
 		l.done = plan.Held(l.columns, setOf(l.batch, len(l.columns)))
 	} else {

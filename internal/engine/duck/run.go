@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	bindings "github.com/duckdb/duckdb-go-bindings"
@@ -57,8 +56,7 @@ func (s *Session) run(ctx context.Context, st statement, sink *chunkSink) error 
 
 func (s *Session) execute(ctx context.Context, st statement, stream bool, sink *chunkSink) (err error) {
 	s.mutex.Lock()
-	unlock := sync.OnceFunc(s.mutex.Unlock)
-	defer unlock()
+	defer s.mutex.Unlock()
 	if err := s.connect(ctx); err != nil {
 		return err
 	}
@@ -68,7 +66,7 @@ func (s *Session) execute(ctx context.Context, st statement, stream bool, sink *
 	}
 	s.engine.statements.Add(1)
 	c.sets = st.sets
-	finish := sync.OnceFunc(c.interruptOnCancel(ctx))
+	finish := c.interruptOnCancel(ctx)
 	defer finish()
 	prepared, done, err := c.prepare(st)
 	if err != nil {
@@ -79,15 +77,11 @@ func (s *Session) execute(ctx context.Context, st statement, stream bool, sink *
 	var result bindings.Result
 	defer bindings.DestroyResult(&result)
 	execute := bindings.ExecutePrepared
-	if stream = stream && s.loaders.Load() == 0; stream { // a loader's flush would end the stream
+	if stream {
 		execute = bindings.ExecutePreparedStreaming //nolint:staticcheck // the C API has no other way to stream
 	}
 	if execute(prepared, &result) == bindings.StateError {
 		return failure(ctx, bindings.ResultError(&result))
-	}
-	if !stream { // the result is whole, and a loader that takes its rows may need a statement
-		finish()
-		unlock()
 	}
 	if sink == nil {
 		return nil

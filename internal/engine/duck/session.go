@@ -3,13 +3,13 @@ package duck
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/tarndata/tarn/internal/change"
 	"github.com/tarndata/tarn/internal/compile/plan"
@@ -20,8 +20,9 @@ import (
 // Session runs one step's plans, one at a time, and holds its temporary tables. Small rows are held as sets, and
 // what only moves those never reaches DuckDB.
 type Session struct {
-	engine  *Engine
-	loaders atomic.Int32 // open ones
+	engine *Engine
+	// loaded names the tables that loaders made. Those are the engine's, and do not go with the connection.
+	loaded sync.Map
 
 	mutex      sync.Mutex  // held while a statement runs
 	connection *connection // nil until the first
@@ -30,14 +31,17 @@ type Session struct {
 }
 
 // Close drops the session's temporary tables.
-func (s *Session) Close() error {
+func (s *Session) Close() (err error) {
+	for name := range s.loaded.Range {
+		err = errors.Join(err, s.Drop(context.Background(), &plan.Temp{Name: name.(string)}))
+	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.connection != nil {
 		s.engine.release(s.connection, s.temps > 0)
 	}
 	s.connection, s.closed = nil, true
-	return nil
+	return err
 }
 
 func (s *Session) newTemp(columns []*plan.Column) *plan.Temp {
@@ -84,7 +88,11 @@ func (s *Session) Drop(ctx context.Context, temp *plan.Temp) error {
 	if temp.Name == "" {
 		return nil
 	}
-	return s.run(ctx, statement{sql: "DROP TABLE IF EXISTS " + temp.Name}, nil)
+	err := s.run(ctx, statement{sql: "DROP TABLE IF EXISTS " + temp.Name}, nil)
+	if err == nil {
+		s.loaded.Delete(temp.Name)
+	}
+	return err
 }
 
 // Each passes a plan's rows to visit, which must copy a row to keep it and must not use the session, except to add
