@@ -61,6 +61,16 @@ type stepReport struct {
 	Seconds    float64
 }
 
+// step is the report of the step with that name, or the zero one.
+func (m measurement) step(name string) stepReport {
+	for _, step := range m.Steps {
+		if step.Name == name {
+			return step
+		}
+	}
+	return stepReport{}
+}
+
 func (m measurement) rowsRead() (rows int64) {
 	for _, step := range m.Steps {
 		rows += step.RowsRead

@@ -216,7 +216,7 @@ func identity(flags *flag.FlagSet) func(*bench) error {
 }
 
 func identityStep(m measurement) measurement {
-	step := m.Steps[slices.IndexFunc(m.Steps, func(s stepReport) bool { return s.Name == "main" })]
+	step := m.step("main")
 	return measurement{Seconds: step.Seconds, Steps: []stepReport{step}}
 }
 

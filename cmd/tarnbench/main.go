@@ -20,7 +20,7 @@ var benchmarks = []benchmark{
 	{"headline", "rounds of 1,000 changed orders, beside DuckDB rebuilding and updating by hand", headline},
 	{"shapes", "rounds with changed customers, one very large customer and 200 columns, beside a rebuild", shapes},
 	{"crossover", "refresh: auto beside --full, from a few changed orders to all of them", crossover},
-	{"operators", "rows read for one changed row through a window, a distinct count, a lookup and an anti join", operators},
+	{"operators", "rows read for one changed row through each shape of SQL, in three large groups; what its state costs", operators},
 	{"history", "a round after many runs beside a round on a fresh lake, and the size after maintain", history},
 	{"catalog", "a round with the PostgreSQL catalog beside one with SQLite, and the catalog's growth", onPostgres},
 	{"bigfile", "a large CSV's first load beside that of one a tenth its size", bigFile},

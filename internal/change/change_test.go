@@ -54,6 +54,15 @@ func TestCellsKeepTheirValuesAndTheirOrder(t *testing.T) {
 			rows = append(rows, schema.Row{value})
 		}
 		cells := change.Of(setOf(t, []schema.Type{kind}, rows...).Batch()).Columns[0]
+		for _, descending := range []bool{false, true} {
+			keys := setOf(t, []schema.Type{kind}, rows...).SortKeys([]change.Direction{{Descending: descending}})
+			if descending {
+				slices.Reverse(keys)
+			}
+			if !slices.IsSorted(keys) || len(slices.Compact(keys)) != len(rows) {
+				t.Errorf("the sort keys of %s are %q", kind, keys)
+			}
+		}
 		for i, cell := range cells {
 			if got, want := schema.Format(cell.Value(kind)), schema.Format(ascending[i]); got != want {
 				t.Errorf("%s came back as %s", want, got)

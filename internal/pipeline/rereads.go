@@ -21,11 +21,13 @@ func (n *node) rereads() []step.Reread {
 	return nil
 }
 
-// rereadWarnings are for `tarn check`. A step that always rebuilds has chosen its cost.
+// rereadWarnings are for `tarn check`, one for each cause. A step that always rebuilds has chosen its cost.
 func (n *node) rereadWarnings() (warnings []project.Problem) {
+	said := map[string]bool{}
 	for _, reread := range n.rereads() {
-		if n.Refresh != project.Full {
-			warnings = append(warnings, project.Warningf(n.At, "%s", reread.Why).WithCode(project.Rereads, "").Of(n.label()))
+		if n.Refresh != project.Full && !said[reread.Cause] {
+			said[reread.Cause] = true
+			warnings = append(warnings, project.Warningf(n.At, "%s", reread.Why()).WithCode(project.Rereads, "").Of(n.label()))
 		}
 	}
 	return warnings
@@ -58,7 +60,7 @@ func (a *attempt) rereading(view *lake.View, s situation) (found rereading) {
 				rows = rows / groups.Rows * changed
 			}
 			if found.rows += rows; reread.Whole && name.Layer != schema.State && rows > mostRowsScanned {
-				found.scan = fmt.Sprintf("would read all %s of %s: %s", render.Counted(rows, "row"), name.Object, reread.Why)
+				found.scan = fmt.Sprintf("would read all %s of %s: %s", render.Counted(rows, "row"), name.Object, reread.Why())
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package delta_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -15,6 +16,19 @@ type author struct {
 }
 
 var generatedTables = []string{"a", "b", "c"}
+
+// spelled marks a form that SQLite lacks, beside a long way round that it has.
+func spelled(inTarn, inSQLite string) string { return "«" + inTarn + "¦" + inSQLite + "»" }
+
+var spellings = regexp.MustCompile(`«([^«¦»]*)¦([^«¦»]*)»`)
+
+// spell takes the first or the second of each spelling, as "$1" or "$2" says.
+func spell(text, which string) string {
+	for spellings.MatchString(text) {
+		text = spellings.ReplaceAllString(text, which)
+	}
+	return text
+}
 
 func (a *author) pick(choices ...string) string { return choices[a.IntN(len(choices))] }
 
@@ -88,7 +102,9 @@ func (a *author) link(left, right []string) string {
 		left, right = right, left
 	}
 	l, r := a.pick(left...), a.pick(right...)
-	switch a.IntN(12) {
+	switch a.IntN(13) {
+	case 12:
+		return fmt.Sprintf("(%s = %s OR %s.id = %s.id)", a.column(left), a.column(right), l, r)
 	case 0:
 		return fmt.Sprintf("%s %s %s", a.column(left), a.comparison(), a.column(right))
 	case 1:
@@ -109,7 +125,11 @@ func (a *author) table(depth int) string {
 	if depth <= 0 || !a.oneIn(4) {
 		return a.pick(generatedTables...)
 	}
-	switch a.IntN(6) {
+	switch a.IntN(10) {
+	case 6, 7:
+		return a.ordered()
+	case 8, 9:
+		return a.reshaped()
 	case 0:
 		return "(" + a.rows(depth) + a.pick(" UNION ALL ", " UNION ALL ", " UNION ", " EXCEPT ", " INTERSECT ") + a.rows(depth) + ")"
 	case 1:
@@ -124,6 +144,54 @@ func (a *author) table(depth int) string {
 			a.pick(tables...), a.column(tables), a.measure(tables), from, a.where(tables, depth-1), a.having(tables))
 	}
 	return "(" + a.rows(depth) + ")"
+}
+
+// ordered reads a stored table, whose ids break ties.
+func (a *author) ordered() string {
+	table := a.pick(generatedTables...)
+	over := fmt.Sprintf("%sORDER BY %s %s NULLS %s", a.pick("", "PARTITION BY g "), a.pick("k", "n"), a.pick("ASC", "DESC"), a.pick("FIRST", "LAST"))
+	switch a.IntN(4) {
+	case 0:
+		rank, last := a.pick("RANK() OVER ("+over+")", "ROW_NUMBER() OVER ("+over+", id)"), 1+a.IntN(2)
+		return spelled(fmt.Sprintf("(SELECT * FROM %s QUALIFY %s <= %d)", table, rank, last),
+			fmt.Sprintf("(SELECT id, k, n, g, x FROM (SELECT *, %s AS r FROM %s) WHERE r <= %d)", rank, table, last))
+	case 1:
+		other := "(SELECT g, k, MAX(n) AS n FROM " + a.pick(generatedTables...) + " GROUP BY g, k) r"
+		return spelled("(SELECT l.id, l.k, r.n, l.g, l.x FROM "+table+" l ASOF LEFT JOIN "+other+" ON l.g = r.g AND l.k >= r.k)",
+			"(SELECT id, k, (SELECT r.n FROM "+other+" WHERE l.g = r.g AND l.k >= r.k ORDER BY r.k DESC LIMIT 1) AS n, g, x FROM "+table+" l)")
+	}
+	function := a.pick("LAG(n)", "LEAD(k, 2, 0)", "ROW_NUMBER()", "SUM(n)", "MIN(k)")
+	frame := a.pick("", " ROWS UNBOUNDED PRECEDING", " ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING")
+	if !strings.Contains("SUM MIN", function[:3]) {
+		frame = ""
+	}
+	return fmt.Sprintf("(SELECT id, k, %s OVER (%s, id%s) AS n, g, x FROM %s)", function, over, frame, table)
+}
+
+// reshaped has the forms that group, turn or repeat a stored table.
+func (a *author) reshaped() string {
+	table, other := a.pick(generatedTables...), a.pick(generatedTables...)
+	grouped := func(k, g string) string {
+		return fmt.Sprintf("SELECT MIN(id) AS id, %s AS k, COUNT(DISTINCT n) AS n, %s AS g, '1' AS x FROM %s", k, g, table)
+	}
+	forms := []string{
+		spelled(grouped("k", "g")+" GROUP BY ROLLUP (g, k)",
+			grouped("k", "g")+" GROUP BY g, k UNION ALL "+grouped("NULL", "g")+" GROUP BY g UNION ALL "+grouped("NULL", "NULL")),
+		spelled("SELECT g AS id, k, n, g, '1' AS x FROM (SELECT g, k AS v, n AS w FROM "+table+") PIVOT (SUM(w) FOR v IN (1 AS k, 2 AS n))",
+			"SELECT g AS id, SUM(n) FILTER (WHERE k = 1) AS k, SUM(n) FILTER (WHERE k = 2) AS n, g, '1' AS x FROM "+table+" GROUP BY g"),
+		spelled("SELECT id, v AS k, v AS n, g, x FROM "+table+" UNPIVOT (v FOR name IN (k, n))",
+			"SELECT id, k, k AS n, g, x FROM "+table+" WHERE k IS NOT NULL UNION ALL SELECT id, n, n, g, x FROM "+table+" WHERE n IS NOT NULL"),
+		spelled("SELECT * REPLACE (k + 1 AS k) FROM "+table+" UNION ALL BY NAME SELECT n, id FROM "+other,
+			"SELECT id, k + 1 AS k, n, g, x FROM "+table+" UNION ALL SELECT id, NULL, n, NULL, NULL FROM "+other),
+		"SELECT g AS id, " + spelled("MAX_BY(k, id)", "(SELECT k FROM "+table+" u WHERE u.g IS v.g AND k IS NOT NULL ORDER BY id DESC LIMIT 1)") +
+			" AS k, " + spelled("PERCENTILE_DISC(0) WITHIN GROUP (ORDER BY n)", "MIN(n)") + " AS n, g, '1' AS x FROM (SELECT * FROM " + table + " WHERE k IS NOT NULL) v GROUP BY g",
+		"WITH RECURSIVE walk AS (SELECT id, k, 0 AS n, g, x FROM " + table + " UNION ALL " +
+			"SELECT o.id, o.n, walk.n + 1, o.g, o.x FROM walk JOIN " + other + " o ON o.k = walk.k WHERE walk.n < 2) SELECT * FROM walk",
+	}
+	if a.oneIn(10) { // its plan is large
+		return "(" + forms[len(forms)-1] + ")"
+	}
+	return "(" + a.pick(forms[:len(forms)-1]...) + ")"
 }
 
 func (a *author) rows(depth int) string {
@@ -154,6 +222,10 @@ func (a *author) having(tables []string) string {
 func (a *author) measure(tables []string) string {
 	if a.oneIn(6) {
 		return "COUNT(*)"
+	}
+	if a.oneIn(8) {
+		holds, pair := a.condition(tables, 0), [][2]string{{"BOOL_OR(", "MAX("}, {"BOOL_AND(", "MIN("}}[a.IntN(2)]
+		return "CASE WHEN " + spelled(pair[0], pair[1]) + holds + ") THEN 1 ELSE 0 END"
 	}
 	return a.pick("SUM(", "SUM(", "SUM(", "MIN(", "MAX(", "COUNT(", "COUNT(DISTINCT ") + a.number(tables, 0) + ")"
 }

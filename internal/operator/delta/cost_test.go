@@ -49,3 +49,54 @@ func TestCostFollowsTheChange(t *testing.T) {
 	}
 	p.Verify()
 }
+
+var shapesInLargeGroups = []string{
+	"SELECT g, COUNT(DISTINCT v) AS vs, COUNT(DISTINCT id % 999) AS ids, SUM(f) AS s, BOOL_OR(v > 5) AS some_are FROM e GROUP BY g",
+	"SELECT g, MIN(v) AS lo, MAX(v) AS hi, MAX_BY(id, v) AS best FROM e GROUP BY g",
+	"SELECT g, MEDIAN(v) AS mid, QUANTILE_DISC(v, 0.9) AS high FROM e GROUP BY g",
+	"SELECT id FROM e QUALIFY ROW_NUMBER() OVER (PARTITION BY g ORDER BY v DESC) <= 10",
+	"SELECT id FROM e QUALIFY RANK() OVER (ORDER BY v DESC) <= 10",
+	"SELECT id, LAG(v) OVER w AS before, SUM(v) OVER (w ROWS 5 PRECEDING) AS near FROM e WINDOW w AS (PARTITION BY g ORDER BY v)",
+	"SELECT id, SUM(v) OVER (PARTITION BY g ORDER BY id) AS so_far FROM e",
+	"SELECT id FROM e WHERE v > (SELECT AVG(v) FROM e)",
+	"SELECT id FROM e WHERE NOT EXISTS (SELECT 1 FROM e later WHERE later.g = e.g AND later.id > e.id)",
+	"SELECT l.id AS x, e.id AS y FROM l LEFT JOIN e ON e.g = l.g AND e.v > l.v",
+	"SELECT l.id AS x, e.id AS y FROM l JOIN e ON e.v = l.v OR e.id = l.id",
+	"SELECT l.id, e.id AS latest FROM l ASOF JOIN e ON e.g = l.g AND l.v >= e.v",
+	"SELECT g, id % 2 AS odd, COUNT(*) AS n FROM e GROUP BY CUBE (g, odd)",
+}
+
+// TestOneRowDoesNotReadItsGroup adds, moves and removes an extreme of one of three groups of 4,000 rows.
+func TestOneRowDoesNotReadItsGroup(t *testing.T) {
+	t.Parallel()
+	definitions := `streams:
+  e: {files: e/*.csv, key: id, fields: {id: integer, g: integer, v: integer, f: float}}
+  l: {files: l/*.csv, key: id, fields: {id: integer, g: integer, v: integer}}
+transforms:
+`
+	for i, query := range shapesInLargeGroups {
+		definitions += fmt.Sprintf("  q%d: {refresh: incremental, sql: %q}\n", i, query)
+	}
+	p := pipelinetest.New(t, definitions)
+	var events []string
+	for i := range 12_000 {
+		events = append(events, fmt.Sprintf("%d,%d,%d,0.%d", i, i%3, 1000*i, i))
+	}
+	p.Upsert("e", "id,g,v,f", events...)
+	p.Upsert("l", "id,g,v", "1,0,11990000", "2,2,11995000")
+	p.Run()
+	for i, change := range []func(){
+		func() { p.Upsert("e", "id,g,v,f", "12000,0,20000000,1") },
+		func() { p.Upsert("e", "id,g,v,f", "12000,0,-1,2") },
+		func() { p.Delete("e", "11999") },
+		func() { p.Upsert("l", "id,g,v", "1,0,11980000") },
+	} {
+		change()
+		for _, s := range p.Run().Steps {
+			if s.Mode == pipeline.Full || s.RowsRead > 300 {
+				t.Errorf("change %d: %s ran %s and read %d rows: %s", i, s.Name, s.Mode, s.RowsRead, s.Reason)
+			}
+		}
+	}
+	p.Verify()
+}

@@ -74,3 +74,34 @@ transforms: {sums: {sql: "SELECT SUM(v) AS grand FROM t"}, products: {sql: "SELE
 	p.Run()
 	p.Expect("SELECT grand, doubled FROM sums, products", "6,10")
 }
+
+func TestFloatSumsAreExactInAnyOrder(t *testing.T) {
+	t.Parallel()
+	p := pipelinetest.New(t, `streams: {t: {files: t/*.csv, key: id, fields: {id: integer, f: float}}}
+transforms: {sums: {sql: "SELECT SUM(f) AS s FROM t", refresh: incremental}}`)
+	p.Upsert("t", "id,f", "1,1e20", "2,1", "3,-1e20", "4,0.5")
+	p.Run()
+	p.Expect("SELECT s FROM sums", "1.5")
+	p.Upsert("t", "id,f", "5,1e300")
+	p.Run()
+	p.Delete("t", "5", "4")
+	p.Run()
+	p.Expect("SELECT s, (SELECT SUM(f) FROM t) AS asked FROM sums", "1,1")
+}
+
+func TestARecursionPastItsBoundFailsAndRecovers(t *testing.T) {
+	t.Parallel()
+	p := pipelinetest.New(t, `streams: {t: {files: t/*.csv, key: id, fields: {id: integer, boss: integer}}}
+transforms:
+  depths:
+    sql: WITH RECURSIVE d AS (SELECT id, 0 AS depth FROM t WHERE id = 1 UNION ALL SELECT t.id, depth + 1 FROM t JOIN d ON t.boss = d.id) SELECT * FROM d`)
+	p.Upsert("t", "id,boss", "1,", "2,1", "3,2")
+	p.Run()
+	p.Upsert("t", "id,boss", "1,3")
+	if s := p.TryRun(pipeline.RunOptions{}).Step("depths"); s.Mode != pipeline.Failed || !strings.Contains(s.Reason, "after 32 rounds") {
+		t.Errorf("a cycle ran %s: %s", s.Mode, s.Reason)
+	}
+	p.Upsert("t", "id,boss", "1,", "3,1")
+	p.Run()
+	p.Expect("SELECT id, depth FROM depths ORDER BY id", "1,0", "2,1", "3,1")
+}

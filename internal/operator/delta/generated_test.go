@@ -53,7 +53,7 @@ func TestGeneratedQueriesEqualSQLite(t *testing.T) {
 			}
 			s.project.With(func(p *pipeline.Pipeline) error {
 				for name, text := range s.queries {
-					s.compare(p, name, text)
+					s.compare(p, name, spell(text, "$1"))
 				}
 				return nil
 			})
@@ -88,7 +88,7 @@ func newTrial(t *testing.T, seed uint64) *trial {
 	for i := range queriesPerProject {
 		name := fmt.Sprint("q", i)
 		s.queries[name] = s.keyed(s.query())
-		definitions += fmt.Sprintf("  %s: {refresh: incremental, sql: %q}\n", name, s.queries[name])
+		definitions += fmt.Sprintf("  %s: {refresh: incremental, sql: %q}\n", name, spell(s.queries[name], "$1"))
 	}
 	s.project = pipelinetest.NewVarying(t, definitions)
 	return s
@@ -105,7 +105,7 @@ func (s *trial) Table(name schema.Name) (*schema.Table, error) {
 
 // keyed counts the copies of each row, if no key follows from the query.
 func (s *trial) keyed(text string) string {
-	bound, err := bind.Query(text, bind.Options{Catalog: s})
+	bound, err := bind.Query(spell(text, "$1"), bind.Options{Catalog: s})
 	if err != nil {
 		s.t.Fatalf("%s: %v", text, err)
 	}
@@ -179,13 +179,13 @@ func (s *trial) compare(p *pipeline.Pipeline, name, query string) {
 		})
 	})
 	slices.Sort(got)
-	if want := s.expected(s.queries[name]); err != nil || !slices.Equal(got, want) {
+	if want := s.expected(spell(s.queries[name], "$2")); err != nil || !slices.Equal(got, want) {
 		s.reject(name, "%.20s gave %q (%v)\nand SQLite %q", query, got, err, want)
 	}
 }
 
 func (s *trial) reject(name, format string, args ...any) {
-	s.t.Errorf("%s: %s\n%s\nafter\n%s", name, s.queries[name], fmt.Sprintf(format, args...), strings.Join(s.history[len(generatedTables):], "\n"))
+	s.t.Errorf("%s: %s\n%s\nafter\n%s", name, spell(s.queries[name], "$1"), fmt.Sprintf(format, args...), strings.Join(s.history[len(generatedTables):], "\n"))
 	delete(s.queries, name)
 }
 

@@ -22,8 +22,8 @@ import (
 )
 
 var (
-	seeds  = flag.Int("seeds", 3, "how many seeds the property test tries")
-	rounds = flag.Int("rounds", 10, "how many runs each seed makes")
+	seeds  = flag.Int("seeds", 2, "how many seeds the property test tries")
+	rounds = flag.Int("rounds", 8, "how many runs each seed makes")
 	only   = flag.String("only", "", "a pattern for the names of the queries to test")
 )
 

@@ -17,10 +17,12 @@ var _ step.Rereader = (*Program)(nil)
 // Rereads implements step.Rereader.
 func (p *Program) Rereads() []step.Reread { return p.rereads }
 
-func (p *Program) note(reread step.Reread) {
-	if !slices.ContainsFunc(p.rereads, func(other step.Reread) bool { return reflect.DeepEqual(other, reread) }) {
-		p.rereads = append(p.rereads, reread)
+func (p *Program) note(reread step.Reread) *step.Reread {
+	at := slices.IndexFunc(p.rereads, func(other step.Reread) bool { return reflect.DeepEqual(other, reread) })
+	if at < 0 {
+		at, p.rereads = len(p.rereads), append(p.rereads, reread)
 	}
+	return &p.rereads[at]
 }
 
 // inputsOf names the objects that a node's rows come from.
@@ -60,7 +62,7 @@ func (p *Program) scanned(root plan.Node) (names []schema.Name) {
 
 // noteRead notes that a change of some rows reads others: whole, or by their groups.
 func (p *Program) noteRead(changed, read plan.Node, groups []*plan.Column, cause, advice string) *step.Reread {
-	reread := step.Reread{After: inputsOf(changed), Reads: p.scanned(read), Whole: len(groups) == 0}
+	reread := step.Reread{After: inputsOf(changed), Reads: p.scanned(read), Whole: len(groups) == 0, Cause: cause, Advice: advice}
 	if len(reread.After) == 0 || len(reread.Reads) == 0 {
 		return nil
 	}
@@ -68,9 +70,8 @@ func (p *Program) noteRead(changed, read plan.Node, groups []*plan.Column, cause
 	if !reread.Whole {
 		what = "all the rows of each touched " + strings.Join(columnNames(groups), ", ")
 	}
-	reread.Why = fmt.Sprintf("%s, so a change in %s reads %s again; %s", cause, objectList(reread.After), what, advice)
-	p.note(reread)
-	return &p.rereads[len(p.rereads)-1]
+	reread.Effect = fmt.Sprintf("a change in %s reads %s again", objectList(reread.After), what)
+	return p.note(reread)
 }
 
 func objectList(names []schema.Name) string {
@@ -132,11 +133,14 @@ func (p *Program) noteClock(n plan.Node, clock *plan.Clock, rebuild string) {
 		when = "the first run of each day"
 	}
 	input := plan.Inputs(n)[0]
-	reread := step.Reread{Reads: p.scanned(input), Whole: true, Why: fmt.Sprintf(
-		"a condition on the current time is not a plain comparison, so %s reads all the rows from %s again; compare one date or datetime column with it",
-		when, objectList(inputsOf(input)))}
+	reread := step.Reread{
+		Reads: p.scanned(input), Whole: true, Cause: "a condition on the current time is not a plain comparison",
+		Effect: fmt.Sprintf("%s reads all the rows from %s again", when, objectList(inputsOf(input))),
+		Advice: "compare one date or datetime column with it",
+	}
 	if rebuild != "" {
-		reread.Why = fmt.Sprintf("%s, so %s rebuilds the step, and may rewrite every row; compute it when querying, or use `write: history` to record when rows changed", rebuild, when)
+		reread.Cause, reread.Effect = rebuild, when+" rebuilds the step, and may rewrite every row"
+		reread.Advice = "compute it when querying, or use `write: history` to record when rows changed"
 	}
 	if len(reread.Reads) > 0 {
 		p.note(reread)

@@ -15,9 +15,12 @@ type Reread struct {
 	Whole bool
 	// Groups, if set, is a State table with a row for each group.
 	Groups schema.Name
-	// Why gives the cause and how to avoid it.
-	Why string
+	// Cause, Effect and Advice are the parts of Why.
+	Cause, Effect, Advice string
 }
+
+// Why says what is read again, and how to avoid it.
+func (r Reread) Why() string { return r.Cause + ", so " + r.Effect + "; " + r.Advice }
 
 // Rereader is an Operator that knows its rereads before any data.
 type Rereader interface {
