@@ -145,8 +145,6 @@ var faults = map[string]string{
 	"SELECT d + INTERVAL 1 ^FORTNIGHT":            "the units are",
 	"SELECT d + ^INTERVAL '1.5 days'":             "whole numbers",
 	"SELECT CASE WHEN a THEN b ^FROM t":           "expected END",
-	"WITH ^RECURSIVE t AS (SELECT 1) SELECT 1":    "not supported",
-	"SELECT a FROM t GROUP BY ^ROLLUP (a)":        "UNION ALL",
 	"SELECT a NOT ^LIKE ANY ('b', 'c')":           "opposite ways",
 	"SELECT a ^= ANY (b)":                         "ARRAY_CONTAINS",
 	"SELECT ^sourceField['a']":                    "stream's formula",

@@ -137,6 +137,8 @@ func TestArithmeticIsExactOrFails(t *testing.T) {
 				want := operator(new(big.Rat), decimalOf(row[0]).Rat(), decimalOf(row[1]).Rat())
 				if name == "/" {
 					want.SetString(want.FloatString(9))
+				} else if name == "*" { // as the manual says, it keeps at least 22 decimals
+					want.SetString(want.FloatString(max(22, decimalOf(row[2]).Scale)))
 				}
 				if computed++; decimalOf(row[2]).Rat().Cmp(want) != 0 {
 					t.Fatalf("%v %s %v: got %v, want %s", row[0], name, row[1], row[2], want.FloatString(40))

@@ -35,6 +35,11 @@ type functionRun struct {
 
 func runFunctions(t *testing.T, e Engine) []string {
 	amongOperators := map[string]bool{"explode": true, "generate_series": true, "only": true} // they need rows of their own
+	for _, f := range plan.Functions() {
+		if f.Name == "grouping" || strings.HasPrefix(f.Name, "regr_") { // the binder writes them as other functions
+			amongOperators[f.Name] = true
+		}
+	}
 	r := functionRun{e, t, map[string]string{}, amongOperators, map[string]bool{}}
 	for lines := range slices.Chunk(linesOf(functionCases), casesPerQuery) {
 		for _, asColumns := range []bool{false, true} {

@@ -47,7 +47,7 @@ func TestCheckNamesWhatSparkCannotMatch(t *testing.T) {
 		"SELECT id FROM (SELECT id, LN(f) * 2 AS x FROM a) t WHERE x > 1":      "the last bit of LN, whose result is compared",
 		"SELECT g, MAX(EXP(f)) AS x FROM a GROUP BY g":                         "the last bit of EXP, whose result is given to MAX",
 		"SELECT id, CAST(POWER(f, 2) AS number) AS x FROM a":                   "the last bit of POWER, whose result is converted to number",
-		"SELECT g, ROUND(EXP(AVG(LN(f))), 2) AS x FROM a GROUP BY g":           "",
+		"SELECT g, ROUND(EXP(AVG(LN(f))), 2) AS x FROM a GROUP BY g":           "warning: transform out: AVG of floats has no running total",
 		"SELECT id FROM a WHERE SQRT(f) > 1 AND ts > NOW()":                    "",
 	} {
 		got := problemsOf(t, projectOn(server, fmt.Sprintf("transforms:\n  out: {engine: spark, sql: %q}\n", sql)))

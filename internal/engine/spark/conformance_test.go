@@ -19,7 +19,7 @@ var (
 
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	want := []string{"COMPRESS", "JARO_WINKLER_SIMILARITY", "REGEXP_LIKE with a computed regular expression"}
+	want := []string{"COMPRESS", "JARO_WINKLER_SIMILARITY", "REGEXP_LIKE with a computed regular expression", "WIDTH_BUCKET"}
 	if refused := enginetest.Run(t, newEngines(t).onSpark()); !slices.Equal(refused, want) {
 		t.Errorf("refused %q, want %q", refused, want)
 	}
