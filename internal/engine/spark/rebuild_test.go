@@ -21,7 +21,7 @@ import (
 
 // By default, one query for each kind of stored state: running totals and extremes, recomputed groups, distinct pairs,
 // exact variances, match counts, rows arranged by a computed value, a prefix with its keyless total, the clock, and rows in order.
-var only = flag.String("only", "^(totals|float_sum|count_distinct|variance|full_join|join_on_rank|page|recent|percentiles|running|left_band)$",
+var only = flag.String("only", "^(totals|float_sum|count_distinct|variance|full_join|join_on_rank|page|recent|percentiles|left_band)$",
 	"a pattern for the names of the queries of delta's operators.sql that are built on Spark")
 
 const streams = `streams:

@@ -44,6 +44,7 @@ func settings() map[string]string {
 		"spark.sql.parser.escapedStringLiterals":         "false",
 		"spark.sql.crossJoin.enabled":                    "true",
 		"spark.sql.analyzer.maxIterations":               "10000",
+		"spark.sql.constraintPropagation.enabled":        "false", // it takes minutes to plan a comparison of wide rows
 		"spark.sql.parquet.fieldId.read.enabled":         "true",
 		"spark.sql.parquet.fieldId.write.enabled":        "true",
 		"spark.sql.parquet.outputTimestampType":          "TIMESTAMP_MICROS",
