@@ -150,9 +150,9 @@ func (b *binder) joinOn(join *plan.Join, condition plan.Expr) plan.Node {
 		}
 		switch read := b.readsThrough(column); {
 		case !slices.ContainsFunc(read, left.has):
-			join.Right = b.supply(join.Right, column)
+			join.Right = b.supplyToSide(join.Right, column, withSubqueries)
 		case !slices.ContainsFunc(read, right.has):
-			join.Left = b.supply(join.Left, column)
+			join.Left = b.supplyToSide(join.Left, column, withSubqueries)
 		default:
 			b.fail(b.subqueries[column].at, "a subquery in an outer join's ON can read only one side of the join; "+
 				"move it to WHERE, or into a LATERAL subquery")

@@ -132,14 +132,26 @@ func (b *binder) supply(rows plan.Node, exprs ...plan.Expr) plan.Node {
 		if b.err != nil {
 			break
 		}
-		var guard plan.Expr
-		if sub := b.subqueries[column]; b.mayFail(column) || b.mayFindTwoRows(sub) {
-			guard = guardOf(column, exprs, pending)
-		}
-		rows = b.supplyWhere(rows, column, guard)
+		rows = b.supplyWhere(rows, column, b.guardIfRisky(column, exprs, pending))
 		delete(pending, column)
 	}
 	return rows
+}
+
+// supplyToSide adds to one side of a join a subquery of its conditions. Only what that side has can guard it.
+func (b *binder) supplyToSide(side plan.Node, column *plan.Column, conditions []plan.Expr) plan.Node {
+	if b.err != nil {
+		return side
+	}
+	lacking := setOf(slices.DeleteFunc(plan.ColumnsOf(conditions...), setOf(side.Columns()).has))
+	return b.supplyWhere(side, column, b.guardIfRisky(column, conditions, lacking))
+}
+
+func (b *binder) guardIfRisky(column *plan.Column, exprs []plan.Expr, pending columnSet) plan.Expr {
+	if b.mayFail(column) || b.mayFindTwoRows(b.subqueries[column]) {
+		return guardOf(column, exprs, pending)
+	}
+	return nil
 }
 
 // supplyWhere adds one subquery's value, which need only be right where the guard, if any, holds.
