@@ -82,6 +82,7 @@ func (e *Engine) open() error {
 		"threads":                      strconv.Itoa(threadsWithin(e.options.MemoryLimit)),
 		"temp_directory":               e.spill.Path,
 		"preserve_insertion_order":     "false",
+		"disabled_optimizers":          "outer_join_simplification", // it loses the columns of a left join that it makes an anti join
 		"error_on_division_by_zero":    "false",
 		"max_expression_depth":         "100000",
 	} {
