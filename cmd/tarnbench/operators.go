@@ -192,8 +192,11 @@ func buildEarlier(b *bench, binary string, shapes []shape, events int) error {
 	b.binary = binary
 	probe := b.beside("probe")
 	shapes = slices.DeleteFunc(slices.Clone(shapes), func(s shape) bool {
-		// It joins every pair in a group for this one, which would take days.
-		return s.name == "anti_join" || loadEvents(probe, []shape{s}, 100) != nil
+		if s.name == "anti_join" || loadEvents(probe, []shape{s}, 100) != nil { // for the first, it joins every pair in a group
+			return true
+		}
+		_, err := probe.command(io.Discard, "check")
+		return err != nil
 	})
 	if err := loadEvents(b, shapes, events); err != nil {
 		return err
