@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -87,12 +86,8 @@ func (a *app) withProject(ctx context.Context, dir string, readOnly bool, use fu
 		return err
 	}
 	limitMemory(p.Memory())
+	limitGarbage()
 	return errors.Join(use(p), p.Close())
-}
-
-func limitMemory(bytes int64) {
-	debug.SetMemoryLimit(bytes / 3) // the engine has half, and the rest is slack
-	debug.SetGCPercent(400)         // sets are mostly pointers, and costly to trace; the limit still holds
 }
 
 // path resolves a path from the command line: in the project if it is there, or else where the user is.
