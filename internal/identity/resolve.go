@@ -37,7 +37,7 @@ func (r *run) resolve(rows sourceRows, history plan.Node, visit func([]record, *
 	)
 	share := float64(match.SampleSize) / float64(r.env.Input(r.sources[0].table.Name).Rows)
 	r.eachRecord(rows, history, func(next record) {
-		if float64(xxh3.HashString(next.recordKey.String())) <= share*math.MaxUint64 {
+		if float64(xxh3.HashString(next.String())) <= share*math.MaxUint64 {
 			sample = append(sample, next.values)
 		}
 		if held.add(next); held.bytes > r.env.Memory && spilled == nil {

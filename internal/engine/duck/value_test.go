@@ -135,9 +135,10 @@ func TestArithmeticIsExactOrFails(t *testing.T) {
 					continue
 				}
 				want := operator(new(big.Rat), decimalOf(row[0]).Rat(), decimalOf(row[1]).Rat())
-				if name == "/" {
+				switch name {
+				case "/":
 					want.SetString(want.FloatString(9))
-				} else if name == "*" { // as the manual says, it keeps at least 22 decimals
+				case "*": // as the manual says, it keeps at least 22 decimals
 					want.SetString(want.FloatString(max(22, decimalOf(row[2]).Scale)))
 				}
 				if computed++; decimalOf(row[2]).Rat().Cmp(want) != 0 {

@@ -162,7 +162,7 @@ func (a *author) ordered() string {
 	}
 	function := a.pick("LAG(n)", "LEAD(k, 2, 0)", "ROW_NUMBER()", "SUM(n)", "MIN(k)")
 	frame := a.pick("", " ROWS UNBOUNDED PRECEDING", " ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING")
-	if !strings.Contains("SUM MIN", function[:3]) {
+	if function != "SUM(n)" && function != "MIN(k)" {
 		frame = ""
 	}
 	return fmt.Sprintf("(SELECT id, k, %s OVER (%s, id%s) AS n, g, x FROM %s)", function, over, frame, table)
