@@ -1,7 +1,7 @@
 import { expect, test } from "./harness.ts";
 import { builder } from "./steps/builder.ts";
 
-const staff = `id,boss,pay,hired,doc
+const staff = `id,boss,grade,hired,doc
 a,,10,2026-03-04,"{""n"":1,""tags"":[""x"",""y""]}"
 b,a,20,2025-12-31,"{""n"":2,""tags"":[]}"
 `;
@@ -37,7 +37,7 @@ test("each kind of node is set up through its form", async ({ page, tarn }) => {
   await b.click("Remove node");
   await b.settings.getByRole("checkbox", { name: "doc" }).uncheck();
 
-  await expectNode("Formula filter", () => b.text("Condition").fill("pay > 10"), ["20 2025-12-31"]);
+  await expectNode("Formula filter", () => b.text("Condition").fill("grade > 10"), ["20 2025-12-31"]);
   await expectNode(
     "Filter",
     async () => {
@@ -61,8 +61,8 @@ test("each kind of node is set up through its form", async ({ page, tarn }) => {
     "Edit fields",
     async () => {
       await b.settings.getByRole("checkbox", { name: "hired" }).uncheck();
-      await b.text("New name of pay").fill("wage");
-      await expect(b.preview.getByRole("columnheader", { name: "wage" })).toBeVisible();
+      await b.text("New name of grade").fill("level");
+      await expect(b.preview.getByRole("columnheader", { name: "level" })).toBeVisible();
     },
     ["a null 10", "b a 20"],
   );
@@ -79,7 +79,7 @@ test("each kind of node is set up through its form", async ({ page, tarn }) => {
   await expectNode(
     "Bucket",
     async () => {
-      await b.pick("Field", "pay");
+      await b.pick("Field", "grade");
       await b.click("Add bucket");
       await value("Label", "low");
       await value("To", "15");
@@ -143,7 +143,7 @@ test("each kind of node is set up through its form", async ({ page, tarn }) => {
       await b.pick("Left field", "boss");
       await b.pick("Right field", "id");
       await b.click("Add field");
-      await b.pick("Field to overwrite", "pay");
+      await b.pick("Field to overwrite", "grade");
     },
     ["10 2026-03-04", "10 2025-12-31"],
   );

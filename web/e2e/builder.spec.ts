@@ -16,7 +16,7 @@ test("a transform is built, mended, scheduled and saved by keyboard alone", asyn
   await page.goto("/ui/transforms/new");
   await expect(page.getByRole("button", { name: "orders" })).toBeVisible();
   await add("orders");
-  await b.expectRows([`o1 ${markup} 10`, "o2 bo 20", "o3 bo 5"]);
+  await b.expectRows([`o1 ${markup} 10.00`, "o2 bo 20.00", "o3 bo 5.00"]);
 
   await keyboard.press("Escape");
   await add("formula");
@@ -30,7 +30,7 @@ test("a transform is built, mended, scheduled and saved by keyboard alone", asyn
   await review(page, "builder-fault");
   await keyboard.press("Enter");
   await expect(b.text("Formula")).toHaveText("2 * amount");
-  await b.expectRows([`o1 ${markup} 10 20`, "o2 bo 20 40", "o3 bo 5 10"]);
+  await b.expectRows([`o1 ${markup} 10.00 20.00`, "o2 bo 20.00 40.00", "o3 bo 5.00 10.00"]);
 
   // With nothing selected, the output comes unconnected, and its input takes the focus.
   await keyboard.press("Escape");
@@ -176,14 +176,14 @@ test("an imported graph saves back as it came, and never over a change on disk",
   await review(page, "builder-imported");
 
   for (const label of [markup, "Over five", "Result", "Tidy"]) await b.card(label).getByText(label).click();
-  await b.expectRows(["o1 10 O1<", "o2 20 O2<"]);
+  await b.expectRows(["o1 10.00 O1<", "o2 20.00 O2<"]);
   await b.card("Tidy").getByRole("button", { name: "Step 1: Mark" }).click();
   await expect(b.text("Formula")).toHaveText("concat(id__c, '<')");
   await expect(page.getByRole("button", { name: "Save", exact: true })).toBeDisabled();
 
   await b.card("Over five").click();
   await b.settings.getByLabel("Value", { exact: true }).fill("15");
-  await b.expectRows(["o2 bo 20"]);
+  await b.expectRows(["o2 bo 20.00"]);
   await dragAround(page, b.card("Result"), 3);
   await page.getByRole("button", { name: "Save and run" }).click();
   await expect(page.getByText("The run finished")).toBeVisible();

@@ -89,11 +89,13 @@ test("a guessed key shows its alternatives, and a later file with no key adds it
   await expect(page.getByRole("group", { name: "Rows", exact: true })).toHaveText("Rows3");
 });
 
-test("a file that is not UTF-8 waits for its encoding", async ({ page, tarn }) => {
+test("a file that is not UTF-8 waits for its encoding", async ({ page, tarn, refusals }) => {
+  refusals.push(415);
   await page.goto("/ui/streams");
   const buffer = Buffer.from("id,name\n1,\xa3ukasz\n", "latin1");
   await page.locator(".drop-zone input").setInputFiles({ name: "klienci.csv", mimeType: "text/csv", buffer });
   await expect(page.getByRole("alert")).toContainText("This file is not UTF-8 text");
+  await review(page, "streams-encoding");
   await page.getByLabel("Encoding").selectOption("windows-1250");
   await expect(page.getByRole("cell", { name: "Łukasz" })).toBeVisible();
   await page.getByRole("button", { name: "Create and load" }).click();
