@@ -102,8 +102,8 @@ func TestASparkBuildThenIncrementalRunsVerify(t *testing.T) {
 	p.Verify()
 
 	// The embedded engine must find every stored row, of state too, as it would have written it.
-	before := filesOf(p)
-	p.Write("tarn.yaml", projectOn(address(t), strings.ReplaceAll(definitions, "engine: spark", "engine: duckdb")))
+	before, embedded := filesOf(p), strings.ReplaceAll(definitions, "engine: spark", "engine: duckdb")
+	p.Write("tarn.yaml", projectOn(address(t), sumsFloats.ReplaceAllString(embedded, "${1}spark$2")))
 	if p.TryRun(pipeline.RunOptions{Full: true, Names: namesOf(definitions)}).Failed() || !slices.Equal(filesOf(p), before) {
 		t.Errorf("a rebuild on the embedded engine changed what Spark stored:\n%q\n%q", before, filesOf(p))
 	}
@@ -131,7 +131,18 @@ func TestASparkBuildThenIncrementalRunsVerify(t *testing.T) {
 	change(p, random, 3)
 	p.Run()
 	p.Verify()
+
+	p.Write("tarn.yaml", projectOn(address(t), embedded))
+	for _, s := range derived(p.Run()) {
+		if s.Mode == pipeline.Full && !sumsFloats.MatchString(regexp.MustCompile(`(?m)^  `+s.Name+`:.*$`).FindString(embedded)) {
+			t.Errorf("leaving Spark rebuilt %s", s.Name)
+		}
+	}
+	p.Verify()
 }
+
+// sumsFloats finds the steps whose state depends on the engine, since only the embedded one has exact sums of floats.
+var sumsFloats = regexp.MustCompile(`(?m)^(  \w+: \{engine: )duckdb(.*(?:(?:SUM|AVG|_POP|_SAMP)\((?:f\b|CASE.* f END)|REGR_).*)$`)
 
 func namesOf(definitions string) (names []string) {
 	for _, parts := range regexp.MustCompile(`(?m)^  (\w+):`).FindAllStringSubmatch(definitions, -1) {
