@@ -15,7 +15,7 @@ type Problem struct {
 	// The rest is for programs, which never read Message.
 	Subject string `json:"subject,omitempty" doc:"The definition whose kind and name the message starts with"`
 	Node    string `json:"node,omitempty" doc:"The node of a graph that the message names next"`
-	Code    Code   `json:"code,omitempty" enum:"no_key,no_qualifier,no_event_time,no_output,unknown_field,missing_parameter,missing_operand,unmatched_keys,ambiguous_qualifier,formula"`
+	Code    Code   `json:"code,omitempty" enum:"no_key,no_qualifier,no_event_time,no_output,unknown_field,missing_parameter,missing_operand,unmatched_keys,ambiguous_qualifier,formula,rereads"`
 	About   string `json:"about,omitempty" doc:"The parameter or field concerned; empty for a filter's formula"`
 	// Within is set for a formula.
 	Within Within `json:"within,omitzero"`

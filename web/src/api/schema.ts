@@ -1299,7 +1299,7 @@ export interface components {
             about?: string;
             at: components["schemas"]["Position"];
             /** @enum {string} */
-            code?: "no_key" | "no_qualifier" | "no_event_time" | "no_output" | "unknown_field" | "missing_parameter" | "missing_operand" | "unmatched_keys" | "ambiguous_qualifier" | "formula";
+            code?: "no_key" | "no_qualifier" | "no_event_time" | "no_output" | "unknown_field" | "missing_parameter" | "missing_operand" | "unmatched_keys" | "ambiguous_qualifier" | "formula" | "rereads";
             /** Format: int64 */
             column?: number;
             /** Format: int64 */
@@ -1343,7 +1343,7 @@ export interface components {
             about?: string;
             at: components["schemas"]["Position"];
             /** @enum {string} */
-            code?: "no_key" | "no_qualifier" | "no_event_time" | "no_output" | "unknown_field" | "missing_parameter" | "missing_operand" | "unmatched_keys" | "ambiguous_qualifier" | "formula";
+            code?: "no_key" | "no_qualifier" | "no_event_time" | "no_output" | "unknown_field" | "missing_parameter" | "missing_operand" | "unmatched_keys" | "ambiguous_qualifier" | "formula" | "rereads";
             message: string;
             /** @description The node of a graph that the message names next */
             node?: string;
