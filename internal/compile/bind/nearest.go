@@ -12,10 +12,6 @@ func (e env) asOf(syntax *sql.Join, left, right plan.Node) plan.Node {
 	if syntax.On == nil || syntax.Kind != sql.Inner && syntax.Kind != sql.Left || sql.IsLateral(syntax.Right) {
 		return e.failRows(syntax, "write ASOF JOIN or ASOF LEFT JOIN, a table, and ON; %s", advice)
 	}
-	reads := func(value plan.Expr, side plan.Node) bool {
-		read := plan.ColumnsOf(value)
-		return len(read) > 0 && plan.Covers(side.Columns(), read)
-	}
 	operators := map[string]string{"=": "=", "same": "same", "<": ">", "<=": ">=", ">": "<", ">=": "<="} // each for its operands swapped
 	for _, condition := range plan.Conjuncts(e.in("ON", allowNeither).condition(syntax.On)) {
 		call, ok := condition.(*plan.Call)
@@ -23,11 +19,11 @@ func (e env) asOf(syntax *sql.Join, left, right plan.Node) plan.Node {
 			return e.failRows(syntax.On, "%s; put other conditions in WHERE, or in a subquery", advice)
 		}
 		a, b, operator := call.Args[0], call.Args[1], call.Func
-		if !reads(a, left) {
+		if !plan.ReadsOnly(a, left.Columns()) {
 			a, b, operator = b, a, operators[operator]
 		}
 		isKey := operator == "=" || operator == "same"
-		if !reads(a, left) || !reads(b, right) || !isKey && join.Nearest != nil {
+		if !plan.ReadsOnly(a, left.Columns()) || !plan.ReadsOnly(b, right.Columns()) || !isKey && join.Nearest != nil {
 			return e.failRows(syntax.On, "%s; put other conditions in WHERE, or in a subquery", advice)
 		}
 		common, _ := plan.CommonType(a.Type(), b.Type())

@@ -76,7 +76,7 @@ func (e env) unpivot(syntax *sql.Unpivot) (plan.Node, []field) {
 	e = e.in("UNPIVOT", allowNeither)
 	e.checkLimit(syntax, len(syntax.Columns), MaxColumns, "columns")
 	values := mapSlice(syntax.Columns, func(item sql.SelectItem) plan.Expr { return e.expr(item.Expr) })
-	common, ok := plan.CommonType(mapSlice(values, plan.Expr.Type)...)
+	common, ok := plan.CommonType(plan.TypesOf(values)...)
 	if !ok {
 		e.fail(syntax, "the columns of UNPIVOT have types that do not mix; CAST them to one in a subquery")
 	}

@@ -19,13 +19,10 @@ func ComparisonOf(condition plan.Expr, n *plan.Join) *Comparison {
 	if !ok || mirrored[call.Func] == "" || call.Func == "=" || readsClock(call) || !call.Args[0].Type().SameStorage(call.Args[1].Type()) {
 		return nil
 	}
-	only := func(e plan.Expr, side plan.Node) bool {
-		return readsAny(e, side) && plan.Covers(side.Columns(), plan.ColumnsOf(e))
-	}
 	switch a, b := call.Args[0], call.Args[1]; {
-	case only(a, n.Left) && only(b, n.Right):
+	case plan.ReadsOnly(a, n.Left.Columns()) && plan.ReadsOnly(b, n.Right.Columns()):
 		return &Comparison{a, b, call.Func}
-	case only(b, n.Left) && only(a, n.Right):
+	case plan.ReadsOnly(b, n.Left.Columns()) && plan.ReadsOnly(a, n.Right.Columns()):
 		return &Comparison{b, a, mirrored[call.Func]}
 	}
 	return nil
@@ -42,7 +39,7 @@ func (l lowering) join(node plan.Node) plan.Node {
 	switch {
 	case n.Kind == plan.Inner:
 		return inner(n)
-	case n.Kind != plan.Full && !readsAny(n.On, n.Right):
+	case n.Kind != plan.Full && !plan.ReadsAny(n.On, n.Right):
 		return n
 	case n.Kind.IsTest():
 		return l.test(n, oneRight)
@@ -118,14 +115,14 @@ func (l lowering) outer(n *plan.Join) plan.Node {
 func deciding(n *plan.Join, side plan.Node) []*plan.Column {
 	left, right := n.KeyColumns()
 	read := plan.ColumnsOf(append(plan.Exprs(slices.Concat(left, right)), n.On)...)
-	return slices.DeleteFunc(read, func(column *plan.Column) bool { return !readsAny(column, side) })
+	return slices.DeleteFunc(read, func(column *plan.Column) bool { return !plan.ReadsAny(column, side) })
 }
 
 // test leaves a semi, anti or mark join with at most one right row for each key.
 func (l lowering) test(n *plan.Join, oneRight bool) plan.Node {
 	var own, shared []plan.Expr
 	for _, condition := range plan.Conjuncts(n.On) {
-		if readsAny(condition, n.Right) {
+		if plan.ReadsAny(condition, n.Right) {
 			shared = append(shared, condition)
 		} else {
 			own = append(own, condition)

@@ -2,8 +2,6 @@
 package lower
 
 import (
-	"slices"
-
 	"github.com/tarndata/tarn/internal/compile/optimize"
 	"github.com/tarndata/tarn/internal/compile/plan"
 )
@@ -30,11 +28,6 @@ func withoutSort(n plan.Node) plan.Node {
 		return sort.Input
 	}
 	return n
-}
-
-func readsAny(e plan.Expr, n plan.Node) bool {
-	columns := n.Columns()
-	return slices.ContainsFunc(plan.ColumnsOf(e), func(column *plan.Column) bool { return slices.Contains(columns, column) })
 }
 
 func readsClock(e plan.Expr) bool { return len(plan.ClocksOf(e)) > 0 }

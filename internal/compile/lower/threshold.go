@@ -17,7 +17,7 @@ func (l lowering) threshold(node plan.Node) plan.Node {
 		return node
 	}
 	join, results, conditions := joinUnder(n)
-	if join == nil || slices.ContainsFunc(results, func(e plan.Expr) bool { return readsAny(e, join.Right) }) {
+	if join == nil || slices.ContainsFunc(results, func(e plan.Expr) bool { return plan.ReadsAny(e, join.Right) }) {
 		return node
 	}
 	if _, keys := join.KeyColumns(); !l.facts.IsUnique(join.Right, keys) {
@@ -29,7 +29,7 @@ func (l lowering) threshold(node plan.Node) plan.Node {
 		switch c := ComparisonOf(condition, join); {
 		case plan.MayFail(condition):
 			return node
-		case !readsAny(condition, join.Right):
+		case !plan.ReadsAny(condition, join.Right):
 			own = append(own, condition)
 		case c == nil || c.Operator == "<>":
 			return node

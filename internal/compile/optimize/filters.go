@@ -62,7 +62,7 @@ func (p *pusher) pushInto(n plan.Node, conditions []plan.Expr) plan.Node {
 // pushThrough lets conditions on the given columns pass a node with one input. The clock stays above, so that
 // its moves do not churn what the node stores.
 func (p *pusher) pushThrough(n plan.Node, conditions []plan.Expr, passing []*plan.Column) plan.Node {
-	below, above := sink(n, conditions, func(e plan.Expr) bool { return readsOnly(e, passing) && len(plan.ClocksOf(e)) == 0 })
+	below, above := sink(n, conditions, func(e plan.Expr) bool { return plan.ReadsOnly(e, passing) && len(plan.ClocksOf(e)) == 0 })
 	return plan.Where(plan.WithInputs(n, p.push(plan.Inputs(n)[0], below)), above...)
 }
 
@@ -73,7 +73,7 @@ func (p *pusher) pushProject(n *plan.Project, conditions []plan.Expr) plan.Node 
 			copied = append(copied, n.Cols[i])
 		}
 	}
-	below, above := sink(n, conditions, func(e plan.Expr) bool { return readsOnly(e, copied) })
+	below, above := sink(n, conditions, func(e plan.Expr) bool { return plan.ReadsOnly(e, copied) })
 	return plan.Where(plan.WithInputs(n, p.push(n.Input, substitute(below, n.Cols, n.Exprs))), above...)
 }
 
@@ -120,12 +120,6 @@ func conjuncts(condition plan.Expr) (parts []plan.Expr) {
 		parts = append(parts, part)
 	}
 	return parts
-}
-
-// readsOnly reports whether an expression reads some of the columns, and no others.
-func readsOnly(e plan.Expr, columns []*plan.Column) bool {
-	read := plan.ColumnsOf(e)
-	return len(read) > 0 && plan.Covers(columns, read)
 }
 
 func partition(conditions []plan.Expr, test func(plan.Expr) bool) (passing, failing []plan.Expr) {

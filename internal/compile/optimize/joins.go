@@ -37,7 +37,7 @@ func (p *pusher) pushJoin(n *plan.Join, conditions []plan.Expr) plan.Node {
 
 func within(n plan.Node) func(plan.Expr) bool {
 	columns := n.Columns()
-	return func(e plan.Expr) bool { return readsOnly(e, columns) }
+	return func(e plan.Expr) bool { return plan.ReadsOnly(e, columns) }
 }
 
 // safeWithin picks the parts of a join's condition that can be tested on all of one side's rows.
@@ -108,11 +108,11 @@ func asEquality(condition plan.Expr, left, right []*plan.Column) *equality {
 	if a == nil || len(plan.ClocksOf(condition)) > 0 {
 		return nil
 	}
-	if !readsOnly(a, left) {
+	if !plan.ReadsOnly(a, left) {
 		a, b = b, a
 	}
 	common, ok := plan.CommonType(a.Type(), b.Type())
-	if !ok || !readsOnly(a, left) || !readsOnly(b, right) {
+	if !ok || !plan.ReadsOnly(a, left) || !plan.ReadsOnly(b, right) {
 		return nil
 	}
 	return &equality{plan.Convert(a, common), plan.Convert(b, common), nullsEqual}
@@ -165,7 +165,9 @@ func WithKeys(join plan.Join, on []plan.Expr) *plan.Join {
 
 // guardedKey computes a key that may fail only for the rows that pass the join's conditions on their own side.
 func guardedKey(key plan.Expr, on []plan.Expr, side []*plan.Column) plan.Expr {
-	guards, _ := partition(on, func(e plan.Expr) bool { return readsOnly(e, side) && !plan.MayFail(e) && len(plan.ClocksOf(e)) == 0 })
+	guards, _ := partition(on, func(e plan.Expr) bool {
+		return plan.ReadsOnly(e, side) && !plan.MayFail(e) && len(plan.ClocksOf(e)) == 0
+	})
 	if len(guards) == 0 || !plan.MayFail(key) {
 		return key
 	}

@@ -86,6 +86,15 @@ func If(condition, then, otherwise Expr) Expr {
 // Apply calls a function that the engines know by that name, with a result of that type.
 func Apply(name string, t schema.Type, args ...Expr) Expr { return &Call{name, args, t} }
 
+// TypesOf gives each expression's type.
+func TypesOf[E Expr](exprs []E) []schema.Type {
+	types := make([]schema.Type, len(exprs))
+	for i, e := range exprs {
+		types[i] = e.Type()
+	}
+	return types
+}
+
 // Nulls gives a null for each column.
 func Nulls(columns []*Column) []Expr {
 	nulls := make([]Expr, len(columns))

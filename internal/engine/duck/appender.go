@@ -22,8 +22,8 @@ type appender struct {
 
 // newAppender makes the table. Close the appender.
 func (s *Session) newAppender(ctx context.Context, columns []*plan.Column) (*appender, error) {
-	a := &appender{own: &Session{engine: s.engine}, temp: &plan.Temp{Name: fmt.Sprint("loaded", s.engine.loaded.Add(1)), Cols: columns}}
-	types := storedTypes(typesOf(columns))
+	a := &appender{own: s.engine.Session(), temp: &plan.Temp{Name: fmt.Sprint("loaded", s.engine.loaded.Add(1)), Cols: columns}}
+	types := storedTypes(plan.TypesOf(columns))
 	definitions, logical := make([]string, len(types)), make([]bindings.LogicalType, len(types))
 	for i, t := range types {
 		definitions[i], logical[i] = positionalName(i)+" "+typeName(t), logicalType(t)

@@ -29,7 +29,7 @@ func (s *Session) EachBatch(ctx context.Context, n plan.Node, take func(column.B
 	if err != nil {
 		return err
 	}
-	types := typesOf(n.Columns())
+	types := plan.TypesOf(n.Columns())
 	relay := column.NewRelay(types, take)
 	var takeErr error
 	err = s.run(ctx, query, &chunkSink{types, func(chunk bindings.DataChunk) bool {

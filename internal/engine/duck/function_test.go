@@ -50,9 +50,9 @@ func TestWhateverTypesAlsoRuns(t *testing.T) {
 			ran++
 			var fault *engine.ValueError
 			if _, err := s.Collect(t.Context(), n); err != nil && (!errors.As(err, &fault) || strings.Contains(err.Error(), "internal")) {
-				t.Errorf("%s%v: %v", f.Name, typesOf(args), err)
+				t.Errorf("%s%v: %v", f.Name, plan.TypesOf(args), err)
 			} else if err != nil {
-				t.Logf("%s%v: %v", f.Name, typesOf(args), err)
+				t.Logf("%s%v: %v", f.Name, plan.TypesOf(args), err)
 			}
 		}
 	}

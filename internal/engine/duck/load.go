@@ -32,7 +32,7 @@ func (s *Session) NewLoader(ctx context.Context, columns []*plan.Column) (engine
 }
 
 func (s *Session) newLoader(ctx context.Context, columns []*plan.Column) *Loader {
-	return &Loader{ctx: ctx, session: s, columns: columns, batch: column.NewBatch(storedTypes(typesOf(columns)))}
+	return &Loader{ctx: ctx, session: s, columns: columns, batch: column.NewBatch(storedTypes(plan.TypesOf(columns)))}
 }
 
 // Add copies one row in. A row with a value that does not fit its column is left out, with an error.

@@ -13,7 +13,7 @@ import (
 
 // call prints an operator or a function over printed arguments.
 func (p *printer) call(c *plan.Call, args []string) string {
-	types := typesOf(c.Args)
+	types := plan.TypesOf(c.Args)
 	switch c.Func {
 	case "and", "or":
 		return "(" + strings.Join(args, " "+strings.ToUpper(c.Func)+" ") + ")"

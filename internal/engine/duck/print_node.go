@@ -127,8 +127,7 @@ func (p *printer) uncounted(r relation, columns []*plan.Column) relation {
 
 func (p *printer) join(n *plan.Join) relation {
 	left, right := p.joinSide(n.Left), p.joinSide(n.Right)
-	readsRight := func(column *plan.Column) bool { return slices.Contains(n.Right.Columns(), column) }
-	if n.Kind.IsTest() && len(n.Keys) == 0 && !slices.ContainsFunc(plan.ColumnsOf(n.On), readsRight) {
+	if n.Kind.IsTest() && len(n.Keys) == 0 && !plan.ReadsAny(n.On, n.Right) {
 		// DuckDB 2.0 may reorder such a semi join into a cross product, which one row makes harmless.
 		right = p.subquery("SELECT true AS c0 FROM "+right.from+" LIMIT 1", nil)
 	} else if p.measures && n.Kind != plan.Inner && n.Kind != plan.Semi {

@@ -123,10 +123,10 @@ func (s *Session) each(ctx context.Context, n plan.Node, visit func(schema.Row) 
 		return err
 	}
 	if !slices.ContainsFunc(plan.Nodes(n), func(n plan.Node) bool { _, sorts := n.(*plan.Sort); return sorts }) {
-		return s.run(ctx, query, rowSink(typesOf(n.Columns()), visit))
+		return s.run(ctx, query, rowSink(plan.TypesOf(n.Columns()), visit))
 	}
 	query.recurs = false // a prepared statement keeps the setting that it was made under
-	return s.keepingOrder(ctx, func() error { return s.run(ctx, query, rowSink(typesOf(n.Columns()), visit)) })
+	return s.keepingOrder(ctx, func() error { return s.run(ctx, query, rowSink(plan.TypesOf(n.Columns()), visit)) })
 }
 
 // keepingOrder runs a plan whose rows leave the engine. Unless it is told to preserve insertion order, DuckDB streams
@@ -208,12 +208,4 @@ func parquetNames(columns []*plan.Column) []string {
 		names[i] = quoteName(name)
 	}
 	return names
-}
-
-func typesOf[E plan.Expr](exprs []E) []schema.Type {
-	types := make([]schema.Type, len(exprs))
-	for i, e := range exprs {
-		types[i] = e.Type()
-	}
-	return types
 }

@@ -25,7 +25,7 @@ func (s *Session) computeSet(ctx context.Context, n plan.Node) (*change.Set, err
 	if err != nil {
 		return nil, err
 	}
-	types := typesOf(n.Columns())
+	types := plan.TypesOf(n.Columns())
 	batch, fits := column.NewBatch(storedTypes(types)), true
 	err = s.run(ctx, query, &chunkSink{types, func(chunk bindings.DataChunk) bool {
 		appendChunk(batch, chunk)

@@ -8,7 +8,7 @@ import (
 
 // aggregate makes rows distinct, counts them, nets their weights, and picks extremes.
 func aggregate(n *plan.Aggregate, input rows) *change.Set {
-	keys := input.project(plan.Exprs(n.Groups), typesOf(n.Groups))
+	keys := input.project(plan.Exprs(n.Groups), plan.TypesOf(n.Groups))
 	if keys == nil {
 		return nil
 	}

@@ -49,7 +49,7 @@ func (m mover) join(n *plan.Join, left, right rows) *change.Set {
 // equalKeys pairs the rows whose keys are equal. One pair for each left row will do if only that row is tested.
 func (m mover) equalKeys(n *plan.Join, left, right rows) *pairs {
 	leftColumns, rightColumns := n.KeyColumns()
-	types := typesOf(leftColumns)
+	types := plan.TypesOf(leftColumns)
 	leftKeys, rightKeys := left.project(plan.Exprs(leftColumns), types), right.project(plan.Exprs(rightColumns), types)
 	if leftKeys == nil || rightKeys == nil {
 		return nil

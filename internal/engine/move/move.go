@@ -56,7 +56,7 @@ func Reduce(root plan.Node, limit change.Limit, compute Compute) plan.Node {
 		}
 		switch over := plan.WithInputs(n, inputs...); {
 		case isEmptied(over):
-			reduced[n] = plan.Held(n.Columns(), change.Empty(typesOf(n.Columns())))
+			reduced[n] = plan.Held(n.Columns(), change.Empty(plan.TypesOf(n.Columns())))
 		case !moves[n] || slices.Contains(sets, nil):
 			reduced[n] = over
 		default:
@@ -127,7 +127,7 @@ type mover struct{ limit change.Limit }
 func (m mover) moves(n plan.Node) bool {
 	var none []*change.Set
 	for _, input := range plan.Inputs(n) {
-		none = append(none, change.Empty(typesOf(input.Columns())))
+		none = append(none, change.Empty(plan.TypesOf(input.Columns())))
 	}
 	return m.apply(n, none) != nil
 }
@@ -150,7 +150,7 @@ func (m mover) apply(n plan.Node, inputs []*change.Set) *change.Set {
 			return inputs[0].Where(marks)
 		}
 	case *plan.Project:
-		return rowsOf(n.Input, inputs[0]).project(n.Exprs, typesOf(n.Cols))
+		return rowsOf(n.Input, inputs[0]).project(n.Exprs, plan.TypesOf(n.Cols))
 	case *plan.Union:
 		return m.union(n, inputs)
 	case *plan.Repeat:
@@ -165,35 +165,27 @@ func (m mover) apply(n plan.Node, inputs []*change.Set) *change.Set {
 	return nil
 }
 
-func typesOf(columns []*plan.Column) []schema.Type {
-	types := make([]schema.Type, len(columns))
-	for i, column := range columns {
-		types[i] = column.T
-	}
-	return types
-}
-
 // serves reports whether cells of one type are, as they stand, cells of another.
 func serves(from, to schema.Type) bool { return from.SameStorage(to) || from.Kind == schema.KindNull }
 
 // relabel gives a set the types of other columns.
 func relabel(s *change.Set, columns []*plan.Column) *change.Set {
 	if s == nil {
-		return change.Empty(typesOf(columns))
+		return change.Empty(plan.TypesOf(columns))
 	}
 	for i, column := range columns {
 		if !serves(s.Types[i], column.T) && column.T.Kind != schema.KindNull {
 			return nil
 		}
 	}
-	return &change.Set{Types: typesOf(columns), Columns: s.Columns[:len(columns)], Rows: s.Rows}
+	return &change.Set{Types: plan.TypesOf(columns), Columns: s.Columns[:len(columns)], Rows: s.Rows}
 }
 
 func (m mover) values(n *plan.Values) *change.Set {
 	if !m.holds(len(n.Rows), len(n.Cols)) {
 		return nil
 	}
-	s := change.Empty(typesOf(n.Cols))
+	s := change.Empty(plan.TypesOf(n.Cols))
 	s.Rows = len(n.Rows)
 	for _, row := range n.Rows {
 		for i, t := range s.Types {
@@ -208,7 +200,7 @@ func (m mover) values(n *plan.Values) *change.Set {
 }
 
 func (m mover) union(n *plan.Union, inputs []*change.Set) *change.Set {
-	types, rows := typesOf(n.Cols), 0
+	types, rows := plan.TypesOf(n.Cols), 0
 	for _, input := range inputs {
 		if rows += input.Rows; !slices.EqualFunc(input.Types, types, serves) {
 			return nil

@@ -33,7 +33,7 @@ type Session struct {
 	held    map[plan.Node]bool
 }
 
-// settings are those on which the meaning of the printed SQL depends, whatever the cluster's defaults are.
+// settings are those that the printed SQL depends on, whatever the cluster's defaults are.
 func settings() map[string]string {
 	return map[string]string{
 		"spark.sql.ansi.enabled":                         "true",

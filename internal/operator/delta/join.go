@@ -72,8 +72,7 @@ func (p *Program) analyzeJoin(n *plan.Join) {
 		// whose number of rows crosses zero count as changed.
 		if side.other().keepsUnmatched() || n.Kind.IsTest() && side.right {
 			p.matches[side] = side.node()
-			compared := slices.ContainsFunc(plan.ColumnsOf(n.On), func(c *plan.Column) bool { return slices.Contains(side.node().Columns(), c) })
-			if keys := present(side.keys()); !compared && !p.facts.IsUnique(side.node(), keys) {
+			if keys := present(side.keys()); !plan.ReadsAny(n.On, side.node()) && !p.facts.IsUnique(side.node(), keys) {
 				p.matches[side] = plan.Distinct(side.node(), keys...)
 				p.analyze(p.matches[side])
 			}

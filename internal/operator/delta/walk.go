@@ -8,7 +8,6 @@ import (
 	"github.com/tarndata/tarn/internal/column"
 	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/lake"
-	"github.com/tarndata/tarn/internal/schema"
 )
 
 // The walks here find places in an ordering by its index alone. They compare sort keys, and compute no value.
@@ -31,10 +30,6 @@ func (r *run) inMemory(rows plan.Node) inMemory {
 	if len(columns) == 0 {
 		return inMemory{&sets.Set{Rows: int(r.count(rows))}, nil}
 	}
-	var types []schema.Type
-	for _, column := range columns {
-		types = append(types, column.T)
-	}
 	var parts []*sets.Set
 	if r.err == nil {
 		r.err = r.env.Session.EachBatch(r.ctx, rows, func(batch column.Batch) error {
@@ -42,7 +37,7 @@ func (r *run) inMemory(rows plan.Node) inMemory {
 			return nil
 		})
 	}
-	return inMemory{sets.Union(types, parts...), columns}
+	return inMemory{sets.Union(plan.TypesOf(columns), parts...), columns}
 }
 
 // keys gives each row's sort key.
