@@ -109,7 +109,7 @@ func (a *attempt) flush(ctx context.Context, batch []event, last bool) (err erro
 	} else if a.result.Rows > 0 && time.Since(a.hook.opened) >= policy.turn {
 		return errTurnOver
 	}
-	err = a.hook.send(ctx, a.payload(batch, last).encode())
+	err = a.hook.send(ctx, asciiJSON(a.payload(batch, last)))
 	refused, _ := errors.AsType[*refusal](err)
 	switch half := len(batch) / 2; {
 	case err == nil && len(batch) == 0:

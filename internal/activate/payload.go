@@ -80,9 +80,9 @@ func developerName(name schema.Name) string {
 	return name.String()
 }
 
-// encode gives compact JSON in ASCII, on which every verifier of the signature agrees.
-func (p payload) encode() []byte {
-	encoded, _ := json.Marshal(p) // plain data always encodes
+// asciiJSON gives compact JSON in ASCII, on which every verifier of the signature agrees.
+func asciiJSON(body any) []byte {
+	encoded, _ := json.Marshal(body) // plain data always encodes
 	ascii := make([]byte, 0, len(encoded))
 	for _, r := range string(encoded) {
 		if r < utf8.RuneSelf {

@@ -152,3 +152,12 @@ func retryAfter(header string, now time.Time) time.Duration {
 	}
 	return 0
 }
+
+// Notify posts one JSON body, as a batch of events is posted.
+func Notify(ctx context.Context, to project.Destination, body any) error {
+	hook, err := newWebhook(to)
+	if err != nil {
+		return err
+	}
+	return hook.send(ctx, asciiJSON(body))
+}

@@ -147,3 +147,17 @@ func (a *app) rejectsCommand() *cobra.Command {
 		return p.Rejects(ctx, stream, show)
 	})
 }
+
+func (a *app) offendingCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:               "offending CHECK",
+		Short:             "Show the stored rows that fail a check",
+		Long:              "Shows each row's key, and the fields that the check names. Rows that are held are not stored: the hold shows some of them.",
+		Example:           "  tarn offending 'amounts are sane'",
+		Args:              one("a check's name, in quotes if it has spaces"),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	return a.rowCommand(command, func(ctx context.Context, p *pipeline.Pipeline, name string, show func(*pipeline.Rows) error) error {
+		return p.Offending(ctx, name, show)
+	})
+}

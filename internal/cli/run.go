@@ -30,6 +30,9 @@ Definitions with schedule: manual run only when named.`,
 			if err != nil {
 				return err
 			}
+			if len(names) > 0 && len(report.Steps) == 0 && !a.json { // only alerts were named
+				return a.concludeRun(report)
+			}
 			if err := a.report(report, func() error { return a.stepTable(report.Steps) }); err != nil {
 				return err
 			}

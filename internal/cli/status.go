@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -24,29 +25,54 @@ func timestamp(t time.Time) string {
 }
 
 func (a *app) statusCommand() *cobra.Command {
-	return &cobra.Command{
+	var check bool
+	command := &cobra.Command{
 		Use:     "status",
-		Short:   "Show how fresh each object is, and how it was last processed",
-		Example: "  tarn status\n  tarn status --json",
+		Short:   "Show how fresh each object is, and how its checks stand",
+		Example: "  tarn status\n  tarn status --check || page-someone",
 		Args:    cobra.NoArgs,
 		RunE: a.reading(func(ctx context.Context, p *pipeline.Pipeline, _ []string) error {
 			statuses, err := p.Status(ctx)
 			if err != nil {
 				return err
 			}
-			return a.report(map[string]any{"objects": statuses}, func() error {
-				var rows [][]string
-				for _, s := range statuses {
-					rows = append(rows, []string{
-						cmp.Or(s.Object, s.Name), string(s.Kind), string(s.State), string(s.Mode),
-						render.Count(s.Rows), render.Count(s.Version), timestamp(s.UpdatedAt), statusNotes(s),
-					})
-				}
+			err = a.report(map[string]any{"objects": statuses}, func() error {
 				defer a.explainHolds(statuses)
-				return a.table([]string{"object", "kind", "state", "last mode", ">rows", ">version", "changed", "notes"}, rows)
+				return errors.Join(a.statusTable(statuses), a.checkTable(statuses))
 			})
+			if err == nil && check && slices.ContainsFunc(statuses, pipeline.ObjectStatus.NeedsAttention) {
+				return exitStatus(exitFailed)
+			}
+			return err
 		}),
 	}
+	command.Flags().BoolVar(&check, "check", false, "exit 1 while anything is failed, held or late")
+	return command
+}
+
+func (a *app) statusTable(statuses []pipeline.ObjectStatus) error {
+	var rows [][]string
+	for _, s := range statuses {
+		rows = append(rows, []string{
+			cmp.Or(s.Object, s.Name), string(s.Kind), string(s.State), string(s.Mode),
+			render.Count(s.Rows), render.Count(s.Version), timestamp(s.UpdatedAt), statusNotes(s),
+		})
+	}
+	return a.table([]string{"object", "kind", "state", "last mode", ">rows", ">version", "changed", "notes"}, rows)
+}
+
+func (a *app) checkTable(statuses []pipeline.ObjectStatus) error {
+	var rows [][]string
+	for _, s := range statuses {
+		for _, c := range s.Checks {
+			rows = append(rows, []string{c.Name, c.Object, string(c.Outcome), render.Count(c.Rows), c.OnFail})
+		}
+	}
+	if len(rows) == 0 {
+		return nil
+	}
+	a.printf("\n")
+	return a.table([]string{"check", "object", "outcome", ">offending", "on fail"}, rows)
 }
 
 // explainHolds gives in full what the table cuts short, since --accept takes it as shown.
@@ -65,6 +91,9 @@ func statusNotes(s pipeline.ObjectStatus) string {
 		notes = append(notes, "batch: "+s.Reason)
 	} else {
 		notes = append(notes, string(s.Processing))
+	}
+	if s.Late != "" {
+		notes = append(notes, "late: "+s.Late)
 	}
 	if s.Paused {
 		notes = append(notes, "paused")
@@ -111,7 +140,7 @@ func (a *app) historyTable(runs []pipeline.PastRun, oneStep bool) error {
 		id, started, before := strconv.FormatInt(run.ID, 10), timestamp(run.Started), len(rows)
 		for _, s := range run.Steps {
 			if oneStep || s.Mode != pipeline.Skipped || s.Blocked {
-				rows = append(rows, []string{id, started, s.Name, modeOf(s.Mode, s.Held), brief(acceptances(s) + s.Reason), render.Count(s.RowsRead), render.Count(s.Changed()), seconds(s.Seconds)})
+				rows = append(rows, []string{id, started, s.Name, modeOf(s.Mode, s.Held), brief(remarks(s) + s.Reason), render.Count(s.RowsRead), render.Count(s.Changed()), seconds(s.Seconds)})
 			}
 		}
 		switch {
@@ -124,9 +153,14 @@ func (a *app) historyTable(runs []pipeline.PastRun, oneStep bool) error {
 	return a.table([]string{">run", "started", "step", "mode", "reason", ">rows read", ">rows changed", ">time"}, rows)
 }
 
-func acceptances(s pipeline.StepReport) (note string) {
+func remarks(s pipeline.StepReport) (note string) {
 	for _, accepted := range s.Accepted {
 		note += "accepted " + string(accepted.Code) + "; "
+	}
+	for _, check := range s.Checks {
+		if check.Outcome == pipeline.CheckFailed && !s.Held {
+			note += fmt.Sprintf("check %q failed; ", check.Name)
+		}
 	}
 	return note
 }

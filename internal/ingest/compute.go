@@ -23,10 +23,9 @@ type computation struct {
 }
 
 // applyFormulas computes the formula fields, and rejects the rows for which one fails or gives a null key.
-func (s *Stream) applyFormulas(ctx context.Context, env Env, r *reading, raw *plan.Temp) error {
-	c := &computation{Stream: s, env: env, raw: raw, events: r.events}
+func (c *computation) applyFormulas(ctx context.Context, r *reading) error {
 	c.crashed = &plan.Values{Cols: []*plan.Column{plan.NewColumn("sequence", schema.Integer), plan.NewColumn("reason", schema.Text)}}
-	computed, err := env.Session.Materialize(ctx, c.compute(plan.Where(raw, inFiles(c.events.Sequence, 0, len(r.files)))))
+	computed, err := c.env.Session.Materialize(ctx, c.compute(plan.Where(c.raw, inFiles(c.events.Sequence, 0, len(r.files)))))
 	if err != nil && ctx.Err() == nil {
 		computed, err = c.computeAroundCrashes(ctx, r)
 	}
@@ -38,10 +37,7 @@ func (s *Stream) applyFormulas(ctx context.Context, env Env, r *reading, raw *pl
 
 	why := columns[width:]
 	bad := plan.Select(plan.Where(computed, plan.NotNull(why[2])), append([]*plan.Column{columns[width-2]}, why...)...)
-	if err := c.reject(ctx, r, bad); err != nil {
-		return err
-	}
-	return env.Session.Drop(ctx, raw)
+	return c.reject(ctx, r, bad)
 }
 
 func (c *computation) compute(rows plan.Node) plan.Node {
@@ -149,34 +145,44 @@ func (c *computation) findCrashes(ctx context.Context, first, last int64, limit 
 	return c.findCrashes(ctx, middle+1, last, limit)
 }
 
-// reject adds the bad rows (sequence, field, value, reason) to the reading, and fails the first file that has too many.
-func (c *computation) reject(ctx context.Context, r *reading, bad plan.Node) error {
+// addRejects adds the bad rows (sequence, field, value, reason) to the reading, and counts them by their files' places.
+func (c *computation) addRejects(ctx context.Context, r *reading, bad plan.Node) (map[int]int64, error) {
 	session := c.env.Session
 	counts := map[int]int64{}
 	err := session.Each(ctx, plan.Select(bad, bad.Columns()[0]), func(row schema.Row) error {
-		counts[int(row[0].(int64)>>fileShift)]++
+		counts[placeOf(row[0])]++
 		return nil
 	})
 	if err != nil || len(counts) == 0 {
-		return err
+		return nil, err
 	}
 	described, err := c.describe(bad, r)
 	if err == nil {
 		described, err = session.Materialize(ctx, described)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	r.rejects = rejects{plan.UnionAll(r.rejects.Node, described)}
-
-	const enoughToJudge = 10
 	for place, file := range r.files {
 		file.Rejected += counts[place]
+	}
+	return counts, nil
+}
+
+// reject is addRejects, and fails the first file that has too many.
+func (c *computation) reject(ctx context.Context, r *reading, bad plan.Node) error {
+	counts, err := c.addRejects(ctx, r, bad)
+	if err != nil {
+		return err
+	}
+	const enoughToJudge = 10
+	for place, file := range r.files {
 		tooMany := file.Rows >= enoughToJudge && file.Rejected*2 > file.Rows
 		if counts[place] == 0 || file.isRequest() || !tooMany && c.source.OnError != project.Fail {
 			continue
 		}
-		first, err := r.rejects.inFiles(place, place+1).first(ctx, session)
+		first, err := r.rejects.inFiles(place, place+1).first(ctx, c.env.Session)
 		switch {
 		case err != nil:
 			return err

@@ -35,9 +35,10 @@ var asksForNull = regexp.MustCompile(`(?i)\btry_\w+\s*\(`)
 // sourceText is a column of the file as sourceField gives it. The value's name is the header.
 type sourceText struct{ value, present *plan.Column }
 
-// extraColumns lists what a row needs beside its event for the formulas to be computed.
-func (f *formulas) extraColumns(withPresent bool) []*plan.Column {
-	if len(f.list) == 0 {
+// extraColumns lists what a row needs beside its event for the formulas to be computed, and for it to be rejected later.
+func (s *Stream) extraColumns(env Env, withPresent bool) []*plan.Column {
+	f := s.formulas
+	if !s.computes(env) {
 		return nil
 	}
 	values, present := []*plan.Column{f.line}, []*plan.Column{}

@@ -96,7 +96,7 @@ func (in *intake) add(source []schema.Value, present []bool, kind int64) error {
 			return err
 		}
 	}
-	if row = append(row, sequence, kind); len(in.formulas.list) > 0 {
+	if row = append(row, sequence, kind); in.computes(in.env) {
 		row = append(row, sequence)
 		for _, at := range w.texts {
 			if row = append(row, nil); gives(at) && source[at] != nil {

@@ -61,6 +61,8 @@ type Reading struct {
 	// Follows is set when the stream can be followed from here.
 	Follows bool
 	link    link
+	// first is set when no earlier position was committed.
+	first bool
 }
 
 func (r *Reading) record(last link) {
@@ -142,8 +144,18 @@ func (s *Stream) Read(ctx context.Context, env Env, work *Work) (_ *Reading, err
 	if r.Warnings, r.Follows, r.link = warnings, request.Eligible, next; full {
 		r.Reason, r.Note = reason, "snapshot: "+reason
 	}
+	r.first = last.Position == ""
 	r.record(last)
 	return r, nil
+}
+
+// Abandon releases what the source has begun to keep for a first Reading that is not committed, which no drop would find.
+func (s *Stream) Abandon(ctx context.Context, r *Reading) error {
+	holder, holds := s.wiring.answer.Source.(connector.Holder)
+	if !holds || !r.first || r.link.Position == "" {
+		return nil
+	}
+	return secret.HideError(holder.Release(ctx, r.link.Owner), s.wiring.secrets...)
 }
 
 // kindOf keeps one connector from being given another's position. A subject starts with its connector's name.

@@ -25,6 +25,8 @@ type reading struct {
 type fileReport struct {
 	*sourceFile
 	files.Summary
+	// screened counts those of the rejected rows that a check set aside.
+	screened int64
 	// traits is what the load adds to the file's entry in the ledger.
 	traits
 }
@@ -49,7 +51,7 @@ func (s *Stream) read(ctx context.Context, env Env, list []*sourceFile, withPres
 	if r.events.Node = plan.Empty(r.events.Columns()); len(list) == 0 {
 		return r, nil
 	}
-	extras := s.formulas.extraColumns(withPresent)
+	extras := s.extraColumns(env, withPresent)
 	rows, err := env.Session.NewLoader(ctx, slices.Concat(r.events.Columns(), extras))
 	if err != nil {
 		return nil, err
@@ -87,10 +89,8 @@ func (s *Stream) read(ctx context.Context, env Env, list []*sourceFile, withPres
 	}
 
 	r.events, r.rejects = r.events.Over(raw), rejects{rejected}
-	if len(s.formulas.list) > 0 {
-		if err := s.applyFormulas(ctx, env, r, raw); err != nil {
-			return nil, err
-		}
+	if err := s.afterReading(ctx, env, r, raw); err != nil {
+		return nil, err
 	}
 	if s.replaces() && !plan.IsEmpty(r.rejects.Node) {
 		err = s.checkKeysWereRead(ctx, env, r)

@@ -24,6 +24,8 @@ type Env struct {
 	Indexes []lake.Index
 	// Gate judges a change that looks like an accident.
 	Gate hold.Gate
+	// Screens judge each row that is read.
+	Screens []Screen
 	// Progress, if set, gets the bytes of files read so far, from another goroutine.
 	Progress func(done, total int64)
 }

@@ -81,7 +81,7 @@ func (in *intake) take(fill func(connector.Sink) error) (r *reading, err error) 
 	if err != nil {
 		return nil, err
 	}
-	columns := slices.Concat(in.events.Columns(), in.formulas.extraColumns(len(in.events.Present) > 0))
+	columns := slices.Concat(in.events.Columns(), in.extraColumns(in.env, len(in.events.Present) > 0))
 	if in.rows, err = in.env.Session.NewLoader(in.ctx, columns); err != nil {
 		return nil, err
 	}
@@ -101,16 +101,17 @@ func (in *intake) take(fill func(connector.Sink) error) (r *reading, err error) 
 		}
 	}
 	r = &reading{files: []*fileReport{in.file}, events: in.events.Over(raw), rejects: rejects{rejected}}
-	if len(in.formulas.list) > 0 && raw.Rows > 0 {
-		err = in.applyFormulas(in.ctx, in.env, r, raw)
+	if raw.Rows > 0 {
+		err = in.afterReading(in.ctx, in.env, r, raw)
 	}
 	return r, cmp.Or(err, r.failure)
 }
 
 func (in *intake) checkRejects(r *reading, full bool) error {
 	const enoughToJudge = 10
-	tooMany := full && in.file.Rows >= enoughToJudge && in.file.Rejected*2 > in.file.Rows
-	if in.file.Rejected == 0 || !tooMany && in.source.OnError != project.Fail {
+	bad := in.file.Rejected - in.file.screened
+	tooMany := full && in.file.Rows >= enoughToJudge && bad*2 > in.file.Rows
+	if bad == 0 || !tooMany && in.source.OnError != project.Fail {
 		return nil
 	}
 	first, err := r.rejects.first(in.ctx, in.env.Session)

@@ -151,7 +151,7 @@ func (t *Table) commits(ctx context.Context, since, until int64) (commits []Comm
 		commits, parts, err = t.reader.Commits(ctx, t.UUID, since, until)
 	}
 	if pending {
-		commits = append(commits, *t.pending)
+		commits, parts = append(commits, *t.pending), append(parts, t.pendingFeed...)
 	}
 	return commits, parts, err
 }

@@ -33,8 +33,9 @@ type Table struct {
 	snapshot *catalog.Snapshot
 	holds    *holds
 	verified sync.Map // paths
-	// pending describes the latest version, if only a Pass has it.
-	pending *CommitInfo
+	// pending describes the latest version, if the catalog does not have it yet.
+	pending     *CommitInfo
+	pendingFeed []catalog.FeedPart
 
 	mutex   sync.Mutex
 	loaded  *contents

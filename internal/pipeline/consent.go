@@ -2,9 +2,12 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"slices"
 
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/operator/hold"
 	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -54,4 +57,47 @@ func (a *attempt) owesOptOuts(ctx context.Context) (owes bool) {
 	})
 	a.report.Blocked = a.report.Blocked && !owes
 	return owes
+}
+
+// deriveOrPassConsent is derive. When a check holds an activation, its opt-outs first go through on their own.
+func (a *attempt) deriveOrPassConsent(ctx context.Context) error {
+	derive := func() error {
+		return a.withView(ctx, func(view *lake.View) error { return a.derive(ctx, view) })
+	}
+	err := derive()
+	if h, held := errors.AsType[*hold.Hold](err); !held || h.Code != hold.CheckFailed || len(a.Consent) == 0 || a.report.Mode != Incremental {
+		return err
+	}
+	if passErr := a.withView(ctx, func(view *lake.View) error { return a.passConsent(ctx, view) }); passErr != nil || !a.passedConsent {
+		return errors.Join(err, passErr)
+	}
+	passed := a.report
+	if err = derive(); err != nil || !a.report.Worked() {
+		a.report.follow(decision{passed.Mode, passed.Cause, passed.Reason})
+		a.report.Inserted, a.report.Updated, a.report.Deleted = passed.Inserted, passed.Updated, passed.Deleted
+	}
+	return err
+}
+
+// passConsent applies the changes of consent, with every other input as the step last read it.
+func (a *attempt) passConsent(ctx context.Context, view *lake.View) error {
+	env, err := a.pin(ctx, view)
+	if err != nil || !a.mustPass(env) {
+		return err
+	}
+	for id, table := range env.Inputs {
+		if !slices.ContainsFunc(a.Consent, func(name schema.Name) bool { return name.ID() == id }) {
+			if env.Inputs[id], err = view.TableAt(ctx, table.Schema.Name, env.State.Cursors[id]); err != nil {
+				return err
+			}
+		}
+	}
+	a.unjudged = true
+	defer func() { a.unjudged = false }()
+	err = a.withSession(func(session engine.Session) error {
+		env.Session, env.Indexes = session, a.graph.indexes
+		return a.compute(ctx, env)
+	})
+	a.passedConsent = err == nil
+	return err
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarndata/tarn/internal/define/check"
 	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/operator/step"
@@ -177,7 +178,7 @@ func (a *attempt) derive(ctx context.Context, view *lake.View) error {
 		env.Session, env.Indexes = session, a.graph.indexes
 		env.Progress = func(rows int64) { a.options.Observer.Progress(rows, 0) }
 		err := a.compute(ctx, env)
-		if spared, ok := a.Operator.(step.Sparer); ok && a.report.Mode == Incremental && spared.RebuildMayPass(err) {
+		if spared, ok := a.Operator.(step.Sparer); ok && a.report.Mode == Incremental && !isHold(err) && spared.RebuildMayPass(err) {
 			was := a.report
 			a.report.Mode, a.report.Reason = Full, was.Reason+", and a value failed in a row that the result may leave out"
 			if a.compute(ctx, env) == nil {
@@ -209,7 +210,7 @@ func (a *attempt) compute(ctx context.Context, env *step.Env) error {
 	a.report.RowsRead, a.report.Warnings = outcome.RowsRead, outcome.Warnings
 	a.report.count(outcome.Writes)
 	commit := lake.Commit{
-		Revision: env.State.Revision, Writes: outcome.Writes, Cursors: map[string]int64{},
+		Revision: env.State.Revision, Writes: outcome.Writes, Cursors: map[string]int64{}, Note: a.note,
 		Set: map[string]string{fingerprintKey: a.Operator.Fingerprint(), timeKey: env.Now.Format(time.RFC3339Nano)},
 	}
 	maps.Copy(commit.Set, outcome.Set)
@@ -222,7 +223,7 @@ func (a *attempt) compute(ctx context.Context, env *step.Env) error {
 	}
 	if a.report.Mode == Full {
 		commit.Drops = slices.DeleteFunc(stateTablesOf(env.View, a.ID()), func(name schema.Name) bool {
-			return slices.ContainsFunc(outcome.Writes, func(write *lake.Staged) bool { return write.Name.ID() == name.ID() })
+			return check.IsState(name) || slices.ContainsFunc(outcome.Writes, func(write *lake.Staged) bool { return write.Name.ID() == name.ID() })
 		})
 	}
 	commit.Drops = append(commit.Drops, outcome.Drops...)

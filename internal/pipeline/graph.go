@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarndata/tarn/internal/define/check"
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/operator/delta"
@@ -33,6 +34,9 @@ type node struct {
 	tables          []*schema.Table // what it writes; none unless it compiled
 	upstream        []*node         // the writers of what it names
 	problems        []project.Problem
+	checks          []*check.Check
+	// checkProblems are those of the checks of its objects, each with its subject.
+	checkProblems []project.Problem
 	// waitsFor is the step that keeps this one from being compiled, through no fault of its own.
 	waitsFor *node
 	// proven is set once a scheduler has found or brought the step up to date under this definition.
@@ -119,6 +123,7 @@ func (p *Pipeline) compileDeclared(declared []*node, problems []project.Problem,
 		g.visit(n)
 	}
 	g.markConsent()
+	g.attachChecks(p.Project.Checks)
 	g.indexes = g.wantedIndexes()
 	for _, n := range g.nodes {
 		if n.peekedEarly && n.isReady() { // everything can be seen now, so its warnings are complete
@@ -384,11 +389,16 @@ func (g *graph) selected(names []string) (nodes []*node, named map[*node]bool, e
 func (g *graph) wantedIndexes() map[string][]lake.Index {
 	indexes := map[string][]lake.Index{}
 	for _, n := range g.nodes {
+		var inputs []step.Input
 		if n.Operator != nil {
-			for _, input := range n.Operator.Inputs() {
-				id := input.Table.Name.ID()
-				indexes[id] = append(indexes[id], input.Indexes...)
-			}
+			inputs = n.Operator.Inputs()
+		}
+		for _, c := range n.checks {
+			inputs = append(inputs, c.Inputs()...)
+		}
+		for _, input := range inputs {
+			id := input.Table.Name.ID()
+			indexes[id] = append(indexes[id], input.Indexes...)
 		}
 	}
 	return indexes

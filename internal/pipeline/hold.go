@@ -27,6 +27,14 @@ func (s standing) has(h *hold.Hold) bool {
 	return slices.ContainsFunc(s.Holds, func(shown hold.Hold) bool { return shown.Code == h.Code && shown.Change == h.Change })
 }
 
+// last is the hold that stopped the step, or nil.
+func (s standing) last() *hold.Hold {
+	if len(s.Holds) == 0 {
+		return nil
+	}
+	return &s.Holds[len(s.Holds)-1]
+}
+
 func (r *runner) standing(ctx context.Context, id string) (s standing, err error) {
 	notes, err := r.notes.all(ctx)
 	if note := notes[heldNote+id]; note != "" {
@@ -120,7 +128,7 @@ func (a *attempt) cause(ctx context.Context) (cause string) {
 			for id, table := range env.Inputs {
 				versions[id] = table.Version
 			}
-			cause = hold.Identify(a.Operator.Fingerprint(), a.premises(), versions)
+			cause = hold.Identify(a.Operator.Fingerprint(), a.premises(), versions, a.checksCause(view))
 			return nil
 		}
 		state, err := view.Step(ctx, a.ID())
@@ -154,12 +162,12 @@ func (a *attempt) foreseeHold(ctx context.Context, foreseen error) error {
 	case a.report.Blocked || h == nil && !a.report.Worked() && !a.connects():
 		return nil
 	case len(shown.Holds) > 0 && shown.Cause == a.cause(ctx):
-		return &shown.Holds[len(shown.Holds)-1]
+		return shown.last()
 	case h != nil || a.Delivery == nil:
 		return foreseen
 	}
 	if shown, err = a.standing(ctx, deliveryID(a.ID())); len(shown.Holds) > 0 {
-		return &shown.Holds[len(shown.Holds)-1]
+		return shown.last()
 	}
 	return err
 }

@@ -63,6 +63,9 @@ func (p *Pipeline) Compile(ctx context.Context) (*Graph, error) {
 				s.Reads = append(s.Reads, input.Table.Name)
 			}
 		}
+		for _, input := range n.checkedAgainst() {
+			s.Reads = append(s.Reads, input.Table.Name)
+		}
 		if n.Delivery != nil && !slices.Contains(n.Writes, n.Delivery.Object()) {
 			s.Reads = append(s.Reads, n.Delivery.Object())
 		}

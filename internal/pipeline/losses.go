@@ -82,13 +82,13 @@ func (a *attempt) foreseeLosses(ctx context.Context, view *lake.View, work *inge
 	}
 	return a.withSession(func(session engine.Session) error {
 		env := a.ingestEnv(view, session)
-		env.Progress = nil
+		env.Progress, env.Screens = nil, nil
 		return a.stream.Foresee(ctx, env, work)
 	})
 }
 
 func (a *attempt) streamCause(view *lake.View, work *ingest.Work) string {
-	return hold.Identify(a.stream.Identify(work), len(a.leftBehind(view)))
+	return hold.Identify(a.stream.Identify(work), len(a.leftBehind(view)), a.checksCause(view))
 }
 
 // followName comes before a stream's load. It brings a connector's stored rows under new names in a commit of its own,

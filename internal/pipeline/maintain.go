@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tarndata/tarn/internal/activate"
+	"github.com/tarndata/tarn/internal/define/check"
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/operator/step"
@@ -73,9 +74,26 @@ func (p *Pipeline) forgetRemoved(ctx context.Context, view *lake.View, purge boo
 			return err
 		}
 	}
+	if err := p.forgetRemovedChecks(ctx, view); err != nil {
+		return err
+	}
 	return p.forgetHolds(ctx, func(id string) bool {
 		return !slices.ContainsFunc(declared, func(n *node) bool { return id == n.ID() || id == deliveryID(n.ID()) })
 	})
+}
+
+func (p *Pipeline) forgetRemovedChecks(ctx context.Context, view *lake.View) error {
+	var drops []schema.Name
+	for _, table := range view.Tables() {
+		name := table.Schema.Name
+		if of, isCheck := check.NameOf(name); isCheck && !slices.ContainsFunc(p.Project.Checks, func(c *project.Check) bool { return strings.EqualFold(c.Name, of) }) {
+			drops = append(drops, name)
+		}
+	}
+	if len(drops) == 0 {
+		return nil
+	}
+	return p.lake.Commit(ctx, lake.Commit{Drops: drops})
 }
 
 func isRebuildable(stepID string) bool {

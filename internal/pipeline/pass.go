@@ -75,6 +75,11 @@ func (a *attempt) withLatestView(ctx context.Context, use func(*lake.View) error
 
 // commit is the one place where a step's work enters its pass. The step's report goes in with it, unless more follows.
 func (a *attempt) commit(ctx context.Context, commit lake.Commit, last bool) (err error) {
+	if err := a.judge(ctx, &commit); err != nil {
+		lake.Discard(ctx, commit.Writes)
+		a.report.forgetChanges()
+		return err
+	}
 	if last = last && (!a.automatic || a.report.isNews()); last {
 		a.stopWatch()
 		commit.Report = a.report.encode()

@@ -61,7 +61,11 @@ func (p *Pipeline) foresee(ctx context.Context, options RunOptions, estimate boo
 		for _, n := range nodes {
 			a := r.newAttempt(n)
 			if r.join(ctx, a); a.mayRun() {
-				if err := a.foreseeHold(ctx, a.foresee(ctx, view, estimate)); err != nil {
+				err := a.foresee(ctx, view, estimate)
+				if err == nil {
+					err = a.foreseeChecks(ctx, view)
+				}
+				if err := a.foreseeHold(ctx, err); err != nil {
 					a.fail(err)
 				}
 			}
@@ -172,9 +176,9 @@ func backlog(ctx context.Context, view *lake.View, n *node) (int64, error) {
 	return rows, nil
 }
 
-// reportOf is empty for a step that has had no turn.
+// reportOf is empty for a step that has had no turn, or changes nothing in it.
 func (r *runner) reportOf(n *node) StepReport {
-	if a := r.attempts[n]; a != nil {
+	if a := r.attempts[n]; a != nil && !a.onlyChecks {
 		return a.report
 	}
 	return StepReport{}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarndata/tarn/internal/define/check"
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/operator/step"
@@ -191,6 +192,7 @@ func (r renames) describe(ctx context.Context, n *node) (rename lake.Rename, err
 		case rename.Steps[table.Writer] == "":
 		case name.Layer != schema.State:
 			objects = append(objects, name)
+		case check.IsState(name): // it is built again for the object's new name
 		case n.source != nil:
 			rename.Tables[name.ID()] = ingest.RenamedState(name, n.Name)
 		default:

@@ -36,6 +36,8 @@ type StepReport struct {
 	// Held marks a step that failed because its change looks like an accident, and Hold is that change.
 	Held bool       `json:"held,omitempty"`
 	Hold *hold.Hold `json:"hold,omitempty"`
+	// Checks has the results of those that had something to judge.
+	Checks []CheckResult `json:"checks,omitempty"`
 	// Accepted lists the held changes that this run let through.
 	Accepted []hold.Hold `json:"accepted,omitempty"`
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -86,9 +87,21 @@ func (p *Pipeline) Run(ctx context.Context, options RunOptions) (*RunReport, err
 	if options.Accept && len(options.Names) == 0 {
 		return &RunReport{Steps: []StepReport{}}, errors.New("name the step whose change to accept, as in `tarn run NAME --accept`; `tarn status` shows which are held")
 	}
+	report, steps := &RunReport{Steps: []StepReport{}}, options
+	if steps.Names = p.withoutAlerts(options.Names); len(steps.Names) > 0 || len(options.Names) == 0 {
+		if err := p.runSteps(ctx, steps, report); err != nil {
+			return report, err
+		}
+	}
+	if err := p.alert(ctx, false, options); err != nil {
+		report.Warnings = append(report.Warnings, err.Error())
+	}
+	return report, nil
+}
+
+func (p *Pipeline) runSteps(ctx context.Context, options RunOptions, report *RunReport) error {
 	go p.engine.Start() //nolint:errcheck // the first statement reports it; this is while the definitions compile
-	report := &RunReport{Steps: []StepReport{}}
-	err := p.exclusively(ctx, func() error {
+	return p.exclusively(ctx, func() error {
 		ctx, done := p.lake.WhileLocked(ctx)
 		defer done()
 		renamed, err := p.carryRenames(ctx)
@@ -115,7 +128,6 @@ func (p *Pipeline) Run(ctx context.Context, options RunOptions) (*RunReport, err
 		}
 		return err
 	})
-	return report, err
 }
 
 // runAll makes one pass, and then its deliveries. What was done before an interruption is kept.
@@ -167,8 +179,16 @@ type attempt struct {
 	behind    string    // names a step above that has failed or is blocked, if any
 	passed    bool      // it had a turn past a failure, for consent, and still blocks its other readers
 
+	// passedConsent is set when it has committed opt-outs although a check holds the rest.
+	passedConsent bool
 	// rereadRows is the part of a plan's estimate that is no change.
 	rereadRows int64
+	// onlyChecks is set when a plan expects work of the checks alone.
+	onlyChecks bool
+	// unjudged is set for a change that must get through: the checks follow it, and stop nothing.
+	unjudged bool
+	// note is kept with a derived step's versions.
+	note string
 
 	desk *desk // nil outside a pass
 	// recorded is set when its report is in the history, or its pass. lost is the error with which that failed to commit,
@@ -246,8 +266,8 @@ func (a *attempt) mayRun() bool {
 		a.report.Reason = "manual: it runs only when named"
 		return false
 	}
-	if project.HasFaults(a.problems) {
-		a.report.Mode, a.report.Reason = Failed, DefinitionError(a.problems).Error()
+	if problems := slices.Concat(a.problems, a.checkProblems); project.HasFaults(problems) {
+		a.report.Mode, a.report.Reason = Failed, DefinitionError(problems).Error()
 		return false
 	}
 	if a.behind != "" && !a.passesFailures() {
@@ -268,10 +288,16 @@ func (a *attempt) mayRun() bool {
 }
 
 func (a *attempt) work(ctx context.Context) error {
-	if err := a.gated(ctx, a.ID(), a.build); err != nil || a.Delivery == nil || a.report.Blocked && !a.owesOptOuts(ctx) {
+	err := a.gated(ctx, a.ID(), func(ctx context.Context) error {
+		if err := a.build(ctx); err != nil {
+			return err
+		}
+		return a.recheck(ctx)
+	})
+	if err != nil && !a.passedConsent || a.Delivery == nil || a.report.Blocked && !a.owesOptOuts(ctx) {
 		return err
 	}
-	return a.sendOrOwe(ctx)
+	return errors.Join(err, a.sendOrOwe(ctx))
 }
 
 // build brings the step's own objects up to date.
@@ -288,7 +314,7 @@ func (a *attempt) build(ctx context.Context) error {
 		return a.loadAll(ctx)
 	}
 	if a.Operator != nil {
-		return a.withView(ctx, func(view *lake.View) error { return a.derive(ctx, view) })
+		return a.deriveOrPassConsent(ctx)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"errors"
 	"reflect"
 	"time"
 
@@ -98,7 +99,9 @@ func (a *attempt) catchUp(ctx context.Context, env ingest.Env, work *ingest.Work
 	if read.Reason == "" && a.automatic && (!a.follow.settled || len(read.Warnings) > 0) {
 		read.Reason = "caught up: no changes at the source" // so that the history has it
 	}
-	if err := a.commitReading(ctx, read, state); err != nil {
+	if err := a.commitReading(ctx, read, state); isHold(err) {
+		return errors.Join(err, a.stream.Abandon(ctx, read))
+	} else if err != nil {
 		return err
 	}
 	if err := a.commitNow(ctx); err != nil {

@@ -75,8 +75,16 @@ type ObjectStatus struct {
 	// Held goes with the state of that name, and Hold is the change that waits.
 	Held bool       `json:"held,omitempty"`
 	Hold *hold.Hold `json:"hold,omitempty"`
+	// Late says why the step is late, if it is.
+	Late   string        `json:"late,omitempty"`
+	Checks []CheckResult `json:"checks,omitempty"`
 	// ByClockOnly marks an object that is stale only because time has passed, in steps that a server runs when that matters.
 	ByClockOnly bool `json:"-"`
+
+	// unfed says which check of freshness has run out.
+	unfed        string
+	waitingSince time.Time
+	lastWorked   bool // its last turn did not fail
 }
 
 // runsSearched is how far back Status looks for each step's last work.
@@ -99,7 +107,10 @@ func (p *Pipeline) Status(ctx context.Context) ([]ObjectStatus, error) {
 		if status.Paused = pauses.Holds(n.ID(), n.formerID); n.Delivery != nil {
 			status.Backlog, err = backlog(ctx, view, n)
 		}
-		if n.connects() {
+		if err == nil {
+			err = p.addHealth(ctx, view, n, &status)
+		}
+		if n.connects() && err == nil {
 			status.Processing, status.Reason, err = p.processingOf(ctx, view, n)
 		}
 		status.ByClockOnly = staleByClockOnly(n, status, expected, statuses)
@@ -133,6 +144,19 @@ func (p *Pipeline) Status(ctx context.Context) ([]ObjectStatus, error) {
 	return statuses, err
 }
 
+// addHealth adds the step's checks, and whether it is late.
+func (p *Pipeline) addHealth(ctx context.Context, view *lake.View, n *node, status *ObjectStatus) (err error) {
+	now := p.options.Now()
+	if status.Checks, status.unfed, err = n.checkResults(ctx, view, status.Hold, now); err != nil {
+		return err
+	}
+	if status.State == Stale && !status.Paused && !n.Schedule.IsManual() {
+		status.waitingSince, err = n.waitingSince(ctx, view, status.Backlog)
+	}
+	status.Late = status.lateness(now, patienceOf(p.Project.Alerts...))
+	return err
+}
+
 func writerOf(nodes []*node, name schema.Name) *node {
 	for _, n := range nodes {
 		if slices.ContainsFunc(n.Writes, func(written schema.Name) bool { return written.ID() == name.ID() }) {
@@ -161,7 +185,7 @@ func statusOf(n *node, expected StepReport, history []PastRun) ObjectStatus {
 			}
 		}
 	}
-	switch {
+	switch status.lastWorked = last != nil && last.Mode != Failed; {
 	case expected.Held:
 		status.State, status.Detail, status.Held, status.Hold = Held, expected.Reason, true, expected.Hold
 	case expected.Mode == Failed:
@@ -202,6 +226,7 @@ func staleness(n *node, expected StepReport) string {
 
 func (s ObjectStatus) of(name schema.Name, table *lake.Table) ObjectStatus {
 	s.Object = name.String()
+	s.Checks = slices.DeleteFunc(slices.Clone(s.Checks), func(c CheckResult) bool { return c.Object != s.Object })
 	switch {
 	case table != nil:
 		s.Rows, s.Version, s.UpdatedAt = table.Rows, table.Version, table.UpdatedAt.UTC()

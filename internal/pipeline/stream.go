@@ -45,7 +45,7 @@ func (a *attempt) loadAll(ctx context.Context) error {
 
 func (a *attempt) ingestEnv(view *lake.View, session engine.Session) ingest.Env {
 	return ingest.Env{
-		Lake: a.lake, View: view, Session: session, Now: a.now, Gate: a.gate,
+		Lake: a.lake, View: view, Session: session, Now: a.now, Gate: a.gate, Screens: a.screens(view, session),
 		Indexes: a.graph.indexes[a.Writes[0].ID()], Progress: a.options.Observer.Progress,
 	}
 }

@@ -44,7 +44,10 @@ func (p *Pipeline) Verify(ctx context.Context, names []string) ([]Verification, 
 		r.graph = p.compile(ctx, view)
 		nodes, named, err := r.graph.selected(names)
 		for _, n := range nodes {
-			if len(names) > 0 && !named[n] || n.source != nil || n.isReady() && n.Operator == nil {
+			if len(names) > 0 && !named[n] {
+				continue
+			}
+			if results = append(results, r.newAttempt(n).verifyChecks(ctx, view)...); n.source != nil || n.isReady() && n.Operator == nil {
 				continue
 			}
 			p.options.Observer.Started(n.Name)

@@ -38,6 +38,9 @@ func (p *Project) Connections() (all []Connection) {
 	for _, a := range p.Actions {
 		all = append(all, a.To.connection(owner("actions", a.Name)))
 	}
+	for _, a := range p.Alerts {
+		all = append(all, a.To.connection(owner("alerts", a.Name)))
+	}
 	for key, setting := range map[string]Text{"warehouse": p.Lake.Warehouse, "spark": p.Lake.Spark} {
 		all = append(all, Connection{Owner: "lake", Host: origin(setting.Value), Settings: map[string]string{key: setting.Value}})
 	}

@@ -28,6 +28,8 @@ var sections = []section{
 	{"segments", "segment", func(p *Project) any { return &p.Segments }},
 	{"activations", "activation", func(p *Project) any { return &p.Activations }},
 	{"actions", "action", func(p *Project) any { return &p.Actions }},
+	{"checks", "check", func(p *Project) any { return &p.Checks }},
+	{"alerts", "alert", func(p *Project) any { return &p.Alerts }},
 	{"tests", "test", func(p *Project) any { return &p.Tests }},
 }
 

@@ -35,6 +35,8 @@ type Project struct {
 	Segments    []*Segment
 	Activations []*Activation
 	Actions     []*Action
+	Checks      []*Check
+	Alerts      []*Alert
 	Tests       []*Test
 	Lake        Lake
 }

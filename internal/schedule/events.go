@@ -100,5 +100,6 @@ func (o observer) Finished(report pipeline.StepReport) {
 	case report.Worked():
 		o.log.Debug("a step ran", "kind", report.Kind, "step", report.Name, "mode", report.Mode, "changed", report.Changed(), "seconds", report.Seconds)
 	}
+	o.noteTurn(report)
 	o.publish(Event{Kind: StepFinished, Step: report.Name, Report: &report})
 }

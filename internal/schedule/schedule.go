@@ -36,7 +36,10 @@ type Scheduler struct {
 	watcher     *watcher
 	subscribers broadcast
 	nudged      chan struct{}
-	reloading   sync.Mutex
+	// alarmed asks for a look at the alerts, and failing has the steps whose last turn failed.
+	alarmed   chan struct{}
+	failing   sync.Map
+	reloading sync.Mutex
 	// beside counts the deliveries, forks, jobs and upkeep under way.
 	beside   sync.WaitGroup
 	patience time.Duration
@@ -79,7 +82,7 @@ func New(ctx context.Context, dir string, options pipeline.Options, log *slog.Lo
 
 func open(ctx context.Context, dir string, options pipeline.Options, log *slog.Logger, clock clock) (*Scheduler, error) {
 	s := &Scheduler{
-		log: log, clock: clock, patience: patience, nudged: make(chan struct{}, 1),
+		log: log, clock: clock, patience: patience, nudged: make(chan struct{}, 1), alarmed: make(chan struct{}, 1),
 		sending: map[string]func(){}, busy: map[string]*agenda{}, untidy: map[string]untidy{}, writers: map[api.Inbox]*api.Writer{},
 	}
 	if log == nil {
@@ -170,6 +173,7 @@ func (s *Scheduler) Run(ctx context.Context) error {
 	helpers.Go(func() { s.watcher.run(ctx) })
 	helpers.Go(func() { (&poller{Scheduler: s}).run(ctx) })
 	helpers.Go(func() { s.hearOthers(ctx) })
+	helpers.Go(func() { s.sendAlerts(ctx) })
 	context.AfterFunc(ctx, func() {
 		s.stop()
 		select {

@@ -32,6 +32,8 @@ var (
 	lagSeconds    = prometheus.NewDesc("tarn_lag_seconds", "Age of the oldest known change that has not reached the object.", []string{"step", "object"}, nil)
 	failuresInRow = prometheus.NewDesc("tarn_consecutive_failures", "Attempts that have failed in a row.", []string{"step", "object"}, nil)
 	paused        = prometheus.NewDesc("tarn_paused", "1 if automatic runs are held.", []string{"step", "object"}, nil)
+	checkFailed   = prometheus.NewDesc("tarn_check_failed", "1 if the check fails, on the stored rows or on the change that it holds.", []string{"check", "object"}, nil)
+	checkRows     = prometheus.NewDesc("tarn_check_offending_rows", "Rows that offend, tolerated or not.", []string{"check", "object"}, nil)
 	brokenEdit    = prometheus.NewDesc("tarn_definitions_broken", "1 if the definition files have a fault.", nil, nil)
 )
 
@@ -86,7 +88,7 @@ func (m *metrics) count(events <-chan schedule.Event) error {
 
 // Describe implements prometheus.Collector.
 func (m *metrics) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, d := range []*prometheus.Desc{objectRows, objectVersion, objectChanged, lagSeconds, failuresInRow, paused, brokenEdit} {
+	for _, d := range []*prometheus.Desc{objectRows, objectVersion, objectChanged, lagSeconds, failuresInRow, paused, checkFailed, checkRows, brokenEdit} {
 		descriptions <- d
 	}
 }
@@ -102,6 +104,14 @@ func (m *metrics) Collect(values chan<- prometheus.Metric) {
 		gauge(lagSeconds, lag.Seconds, lag.Step, lag.Object)
 		gauge(failuresInRow, float64(lag.Failures), lag.Step, lag.Object)
 		gauge(paused, one[lag.Paused], lag.Step, lag.Object)
+	}
+	checks, err := m.scheduler.Checks(context.Background())
+	if err != nil {
+		values <- prometheus.NewInvalidMetric(checkFailed, err)
+	}
+	for _, check := range checks {
+		gauge(checkFailed, one[check.Outcome == pipeline.CheckFailed], check.Name, check.Object)
+		gauge(checkRows, float64(check.Rows), check.Name, check.Object)
 	}
 	objects, err := m.scheduler.Pipeline().Stored(context.Background())
 	if err != nil {

@@ -19,6 +19,7 @@ const (
 	FileChanged      Code = "file_changed"      // a loaded file changed, and may undo later loads
 	QualifierChanged Code = "qualifier_changed" // a reference's ids would belong to another source
 	ProjectCopied    Code = "project_copied"    // a copy would deliver outside its own folder
+	CheckFailed      Code = "check_failed"      // the rows would fail a check
 )
 
 // Hold is one change that waits for a person.
@@ -31,6 +32,14 @@ type Hold struct {
 	Rows   int64  `json:"rows"`
 	// Change identifies exactly this change: it is the same in every run until the cause or the effect differs.
 	Change string `json:"change"`
+	// Checks goes with CheckFailed.
+	Checks []Failure `json:"checks,omitempty"`
+}
+
+// Failure is a check that a change fails, and for how many rows.
+type Failure struct {
+	Check string `json:"check"`
+	Rows  int64  `json:"rows"`
 }
 
 func (h *Hold) Error() string { return h.Effect + "; " + h.Remedy }

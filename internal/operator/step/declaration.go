@@ -25,6 +25,8 @@ const (
 	Segment    Kind = "segment"
 	Activation Kind = "activation"
 	Action     Kind = "action"
+	// Check is a step of its own only while it names no object. Otherwise it is a part of its object's step.
+	Check Kind = "check"
 )
 
 // Declaration is what is known of a step before any name is resolved.

@@ -25,7 +25,7 @@ const largestUpload = 4 << 30
 
 // DefinitionPath names a definition.
 type DefinitionPath struct {
-	Section string `path:"section" enum:"streams,transforms,mappings,models,identity,insights,segments,activations,actions,tests"`
+	Section string `path:"section" enum:"streams,transforms,mappings,models,identity,insights,segments,activations,actions,checks,alerts,tests"`
 	Name    string `path:"name"`
 }
 

@@ -102,6 +102,14 @@ func (a *API) addRows() {
 			err = p.Rejects(ctx, in.Object, page.filler(ctx, in.Offset, in.Limit))
 			return page, err
 		})
+	report(a, "GET /checks/{name}/rows", "offending", "Read the stored rows that fail a check",
+		func(ctx context.Context, p *pipeline.Pipeline, in *struct {
+			Name string `path:"name"`
+			Paging
+		}) (page Page, err error) {
+			err = p.Offending(ctx, in.Name, page.filler(ctx, in.Offset, in.Limit))
+			return page, err
+		})
 	download := operation(auth.Query, "POST /query/download", "download", "Get a query's whole result as a file")
 	download.Responses = map[string]*huma.Response{"200": {Description: "The rows", Content: map[string]*huma.MediaType{}}}
 	for _, contentType := range contentTypes {

@@ -1,0 +1,5 @@
+package ingest
+
+import "context"
+
+func (s *Stream) leaveOutErased(context.Context, Env, *reading) error { return nil }
