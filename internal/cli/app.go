@@ -117,6 +117,12 @@ func (a *app) printf(format string, args ...any) {
 
 func (a *app) warn(message string) { fmt.Fprintln(a.stderr, "warning: "+printableLines(message)) }
 
+func (a *app) warnAll(messages []string) {
+	for _, message := range messages {
+		a.warn(message)
+	}
+}
+
 func (a *app) fail(message string) { fmt.Fprintln(a.stderr, "tarn: "+printableLines(message)) }
 
 func printableLines(text string) string {

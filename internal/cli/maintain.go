@@ -28,9 +28,7 @@ Your own source files and activation files are not touched.`,
 			if err != nil {
 				return err
 			}
-			for _, warning := range report.Warnings {
-				a.warn(warning)
-			}
+			a.warnAll(report.Warnings)
 			return a.report(report, func() error {
 				a.printf("Compacted %s, expired %s and removed %s. The lake went from %s to %s.\n",
 					render.Counted(int64(report.FilesCompacted), "file"), render.Counted(report.SnapshotsExpired, "snapshot"),

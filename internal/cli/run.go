@@ -85,9 +85,7 @@ func (a *app) concludeRun(report *pipeline.RunReport) error {
 			a.fail(fmt.Sprintf("%s %s failed: %s", s.Kind, s.Name, s.Reason))
 		}
 	}
-	for _, warning := range report.Warnings {
-		a.warn(warning)
-	}
+	a.warnAll(report.Warnings)
 	switch {
 	case report.Failed():
 		return exitStatus(exitFailed)

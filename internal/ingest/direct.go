@@ -62,7 +62,7 @@ func (s *Stream) stageDirectly(ctx context.Context, env Env, work *Work) (_ *Out
 	if work.past.lastOrder == 0 {
 		work.past.Distinct = work.past.nextOrder() + int64(len(work.pending)) - 1
 	}
-	outcome := s.record(work, &edit{}, d.reading)
+	outcome := s.record(env, work, &edit{}, d.reading)
 	outcome.Writes, outcome.Inserted = []*lake.Staged{object}, object.Inserted
 	staged, err := s.stageRejects(ctx, env, d.reading, 0, s.replaces() || base == nil)
 	if err != nil {

@@ -36,7 +36,10 @@ func (c *compiler) discoverFields(ctx context.Context, stored *schema.Table, sta
 	}
 
 	knowsLoaded := before != nil && before.Discovered && digest(before.Options) == digest(d.Options)
-	matched, _ := c.pattern.list(ctx)
+	var matched []*sourceFile
+	if !c.detached {
+		matched, _ = c.pattern.list(ctx)
+	}
 	c.inspected = map[string]stamp{}
 	for _, file := range matched {
 		c.inspected[file.path] = file.stamp

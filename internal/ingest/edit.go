@@ -159,7 +159,7 @@ func (l *ledger) lastLost(unchanged []*sourceFile) int64 {
 	}
 	lost := l.Sealed
 	for _, file := range l.files {
-		if !present[file.order] {
+		if !present[file.order] && !file.Undone {
 			lost = max(lost, file.order)
 		}
 	}

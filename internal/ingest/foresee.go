@@ -64,6 +64,8 @@ func (s *Stream) TakesOver(ctx context.Context, other lake.StepState) (alike, la
 			}
 		}
 		return wasAPI && strings.HasSuffix(past.Definition.Shape, " "+s.source.API.Name) && shared*2 > len(past.Definition.Fields), true
+	case s.detached:
+		return false, false
 	case s.wiring != nil || wasAPI:
 		return false, true
 	}

@@ -39,6 +39,9 @@ type traits struct {
 	Rules string `json:"rules,omitempty"`
 	// Superseded, if some of the file's rows gave way to later files, identifies the settings that numbered them.
 	Superseded string `json:"superseded,omitempty"`
+	// Version is the object's version that the load made, or 0 if that is not known. Undone is set by a rollback past it.
+	Version int64 `json:"version,omitempty"`
+	Undone  bool  `json:"undone,omitempty"`
 }
 
 func (f loadedFile) first() int64 { return cmp.Or(f.First, f.order) }
@@ -75,6 +78,9 @@ type history struct {
 	// Distinct is the last load of a first run in which no key came twice.
 	Distinct int64    `json:"distinct,omitempty"`
 	Journal  coverage `json:"journal,omitzero"`
+	// RolledBack is the version that the last rollback made. Pinned is set until files replace that version.
+	RolledBack int64 `json:"rolled_back,omitempty"`
+	Pinned     bool  `json:"pinned,omitempty"`
 }
 
 // ledger is a stream's step state.

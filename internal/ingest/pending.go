@@ -77,7 +77,9 @@ func (s *Stream) Pending(ctx context.Context, state lake.StepState, full bool) (
 	if err != nil {
 		return nil, err
 	}
-	if s.inbox != nil {
+	if s.detached {
+		return s.pendingEdit(past), nil
+	} else if s.inbox != nil {
 		return s.pendingRequests(past, state, full)
 	} else if s.wiring != nil {
 		return s.pendingSource(past, state, full)
@@ -91,6 +93,7 @@ func (s *Stream) Pending(ctx context.Context, state lake.StepState, full bool) (
 	if err != nil {
 		return nil, err
 	}
+	unchanged, undone := past.withoutUndone(unchanged)
 	for _, file := range unchanged {
 		if !file.deletion {
 			w.lastUnchanged = file
@@ -118,11 +121,17 @@ func (s *Stream) Pending(ctx context.Context, state lake.StepState, full bool) (
 		w.Full, w.Reason = true, strings.TrimPrefix(w.Reason+", with new columns", ", with ")
 	case !before.equal(s.definition):
 		w.makeFull(step.DefinitionChanged)
+	case w.Reason == "" && past.Pinned:
+		w.Reason = "rolled back, and no file has changed since"
+		return w, nil
 	case full:
 		w.makeFull(step.Forced)
 	case w.Reason == "":
 		w.Reason = cmp.Or(w.Waiting, "no new files")
 		return w, nil
+	}
+	if s.replaces() && undone != nil {
+		return nil, fmt.Errorf("%s was rolled back, and `write: replace` needs every file; mend it, or remove it", undone.name())
 	}
 	if s.replaces() {
 		w.Full, w.pending = true, slices.Concat(unchanged, w.pending) // touching a file does not move it in the order

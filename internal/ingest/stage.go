@@ -45,7 +45,9 @@ type Outcome struct {
 // Stage reads the work's files and stages what they change. When a file fails after others were read, it returns
 // both the Outcome of those, to be committed, and the error.
 func (s *Stream) Stage(ctx context.Context, env Env, work *Work) (*Outcome, error) {
-	if s.inbox != nil {
+	if s.detached {
+		return s.stageEdit(ctx, env, work)
+	} else if s.inbox != nil {
 		return s.stageRequests(ctx, env, work)
 	}
 	if s.suitsDirectLoad(env, work) {
@@ -133,7 +135,7 @@ func (s *Stream) stageReading(ctx context.Context, env Env, work *Work, r *readi
 		return nil, err
 	}
 
-	outcome := s.record(work, e, r)
+	outcome := s.record(env, work, e, r)
 	outcome.Warnings = append(outcome.Warnings, warnings...)
 	outcome.Writes = slices.DeleteFunc(append(result.Writes, rejected, lines), func(staged *lake.Staged) bool { return staged == nil })
 	outcome.RowsRead += result.RowsRead
@@ -165,10 +167,15 @@ func explainFailure(r *reading, replayed, total int, replaces bool) error {
 }
 
 // record accounts for the files that were read, and enters the new ones in the ledger.
-func (s *Stream) record(work *Work, e *edit, r *reading) *Outcome {
+func (s *Stream) record(env Env, work *Work, e *edit, r *reading) *Outcome {
 	outcome := &Outcome{Set: map[string]string{}, Warnings: s.warningsOf(r.files[e.tail:], e)}
 	past := work.past
 	next := history{Definition: s.definition, Sealed: past.Sealed, Era: e.era(past), Columns: s.columnsSeenAfter(past, r.files), Distinct: past.Distinct, Journal: past.Journal}
+	next.RolledBack = past.RolledBack
+	version := int64(1)
+	if base := env.View.Table(s.Table.Name); base != nil {
+		version += base.Version
+	}
 	if e.rekeyed {
 		next.Distinct = 0
 	}
@@ -196,10 +203,13 @@ func (s *Stream) record(work *Work, e *edit, r *reading) *Outcome {
 			names = append(names, file.name())
 			continue
 		}
-		if own := past.files[file.path].order; !work.present[own] {
-			next.Sealed = max(next.Sealed, own)
+		own := past.files[file.path]
+		if !work.present[own.order] && !own.Undone {
+			next.Sealed = max(next.Sealed, own.order)
 		}
-		file.Label = file.label
+		if file.Label, file.Version = file.label, version; s.replaces() && own.hash == file.hash { // it was only read again
+			file.Version = own.Version
+		}
 		outcome.Set[filePrefix+file.path] = file.describedAs(loadedFile{order: order, traits: file.traits}).String()
 		names = append(names, file.name())
 	}

@@ -28,6 +28,8 @@ type Stream struct {
 	pattern    pattern
 	inbox      *api.Inbox // nil for a stream of files
 	wiring     *wiring    // nil unless the stream has a connector
+	detached   bool
+	dataSource string
 	definition *definition
 	order      merge.Order
 	// slots has a column per field, which the reader fills unless a formula does.
@@ -49,8 +51,12 @@ func Compile(ctx context.Context, p *project.Project, source *project.Stream, st
 
 // CompileWith is Compile with what a connector's source has said since the stream's last commit, if anything.
 func CompileWith(ctx context.Context, p *project.Project, source *project.Stream, stored *schema.Table, state lake.StepState, answer *Answer) (*Stream, []project.Problem) {
-	c := &compiler{Stream: &Stream{source: source, missingAt: -1, wallClock: time.Now}}
-	if stored == nil {
+	return (&compiler{Stream: &Stream{source: source}}).compile(ctx, p, stored, state, answer)
+}
+
+func (c *compiler) compile(ctx context.Context, p *project.Project, stored *schema.Table, state lake.StepState, answer *Answer) (*Stream, []project.Problem) {
+	source := c.source
+	if c.missingAt, c.wallClock, c.dataSource = -1, time.Now, "files"; stored == nil {
 		c.missingAt = state.Revision
 	}
 	if Connects(source) {
@@ -84,8 +90,10 @@ func CompileWith(ctx context.Context, p *project.Project, source *project.Stream
 		Key: c.definition.Key, Qualifier: source.Qualifier, Category: source.Category, EventTime: c.eventTime,
 	}.Table()
 	if c.definition.Shape = digest(c.Table); c.inbox != nil {
-		c.definition.Shape += " " + source.API.Name // which every row holds as its DataSource
+		c.dataSource = source.API.Name
+		c.definition.Shape += " " + c.dataSource // which every row holds
 	} else if c.wiring != nil {
+		c.dataSource = c.wiring.kind
 		c.definition.Shape += " " + c.wiring.subject
 	}
 	for _, f := range c.formulas.list {
@@ -207,15 +215,9 @@ func (c *compiler) find(role string, name project.Text) int {
 }
 
 func (s *Stream) target(era int64) merge.Target {
-	dataSource := "files"
-	if s.inbox != nil {
-		dataSource = s.source.API.Name
-	} else if s.wiring != nil {
-		dataSource = s.wiring.kind
-	}
 	return merge.Target{
 		Order: s.order, Table: s.Table, Replace: s.replaces(), Era: era,
-		Origin: plan.Origin{Qualifier: s.source.Qualifier, DataSource: dataSource, DataSourceObject: s.Table.Name.Object},
+		Origin: plan.Origin{Qualifier: s.source.Qualifier, DataSource: s.dataSource, DataSourceObject: s.Table.Name.Object},
 	}
 }
 

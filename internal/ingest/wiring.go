@@ -69,7 +69,7 @@ func (c *compiler) compileConnector(ctx context.Context, p *project.Project, sta
 	}
 	if answer != nil && answer.Source.Subject() == w.subject {
 		w.hear(answer, s)
-	} else if w.described == nil && (len(s.Fields) == 0 || len(s.Key) == 0) {
+	} else if w.described == nil && !c.detached && (len(s.Fields) == 0 || len(s.Key) == 0) {
 		w.hear(Ask(ctx, s), s)
 		w.answer.Source.Close()
 	}

@@ -74,7 +74,7 @@ func (l limits) deletesToFold(d *draft, level effort) []deleteFile {
 }
 
 func (t *Table) moved() bool {
-	return t.snapshot.Metadata != "" && t.snapshot.Location != t.lake.files.Location(t.snapshot.Folder)
+	return t.snapshot.Metadata != "" && t.snapshot.Location != t.lake.files.Location(t.snapshot.Folder) && !t.borrowsMetadata()
 }
 
 // compact commits the same rows in fewer files, as no new version, and returns how many files it replaced.

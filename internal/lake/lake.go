@@ -61,6 +61,8 @@ type Options struct {
 	// Lease is how long a silent process of a shared lake keeps what it holds; 0 is the default.
 	Lease time.Duration
 	Meter *catalog.Meter // may be nil
+	// Parent is set for a branch, which then has nothing but a Root.
+	Parent *Parent
 }
 
 // Lake is an open lake. It is safe for concurrent use.
@@ -105,6 +107,9 @@ func Open(ctx context.Context, options Options) (*Lake, error) {
 	}
 	if err = l.checkCatalogChoice(ctx); err == nil {
 		err = l.openCatalog(ctx, options)
+	}
+	if err == nil && options.Parent != nil {
+		err = l.borrow(ctx, *options.Parent)
 	}
 	if err == nil {
 		err = l.checkPlace(ctx)

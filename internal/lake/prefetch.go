@@ -48,7 +48,7 @@ func prefetch(file storage.File, ranges ...storage.Range) error {
 
 // prefetchIndexes brings the blocks that probe will read.
 func (t *Table) prefetchIndexes(ctx context.Context, files []*dataFile, question search) error {
-	if t.lake.remote == nil {
+	if !t.lake.readsRemotely() {
 		return nil
 	}
 	names := make([]string, len(files))
@@ -65,7 +65,7 @@ func (t *Table) prefetchIndexes(ctx context.Context, files []*dataFile, question
 
 // prefetchRows brings the pages that hold some fields of the rows at each file's positions.
 func (t *Table) prefetchRows(ctx context.Context, files []*dataFile, positions [][]uint32, fields ...[]datafile.Column) error {
-	if t.lake.remote == nil {
+	if !t.lake.readsRemotely() {
 		return nil
 	}
 	ids := slices.Compact(slices.Sorted(slices.Values(idsOf(slices.Concat(fields...)))))

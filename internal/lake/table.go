@@ -52,6 +52,11 @@ func (v *View) newTable(snapshot *catalog.Snapshot) *Table {
 	return t
 }
 
+// IsLike reports whether another state of a table has the same rows and fields.
+func (t *Table) IsLike(other *Table) bool {
+	return t.UUID == other.UUID && t.Version == other.Version && sameSchema(t.Schema, other.Schema)
+}
+
 // FieldID is the Iceberg id of a field, or 0 if there is no such field.
 func (t *Table) FieldID(name string) int {
 	if i := t.Schema.Index(name); i >= 0 {

@@ -201,10 +201,13 @@ func (l *Lake) horizons(ctx context.Context, retention time.Duration, purge bool
 	}
 	defer reader.Close()
 	position := reader.Position
-	if retention > 0 {
-		if position, err = reader.PositionAt(ctx, time.Now().Add(-retention)); err != nil {
-			return nil, err
-		}
+	if l.IsBranch() {
+		position, err = basePosition(ctx, reader)
+	} else if retention > 0 {
+		position, err = reader.PositionAt(ctx, time.Now().Add(-retention))
+	}
+	if err != nil {
+		return nil, err
 	}
 	horizons, err := reader.Horizons(ctx, position)
 	if err != nil || !purge {

@@ -56,7 +56,7 @@ type notice struct {
 func (p *Pipeline) Alert(ctx context.Context) error { return p.alert(ctx, true, RunOptions{}) }
 
 func (p *Pipeline) alert(ctx context.Context, retries bool, request RunOptions) error {
-	if len(p.Project.Alerts) == 0 {
+	if len(p.Project.Alerts) == 0 || p.IsBranch() {
 		return nil
 	}
 	lease, err := p.lake.Lease(ctx, "alerts")

@@ -33,7 +33,7 @@ func deliveryState(ctx context.Context, view *lake.View, stepID string, table *l
 // misses nothing that follows its definition, even if this run does not reach it.
 func (r *runner) startActions(ctx context.Context, view *lake.View) error {
 	for _, n := range r.graph.nodes {
-		if n.Delivery == nil || n.Delivery.Backfills() {
+		if !n.delivers() || n.Delivery.Backfills() {
 			continue
 		}
 		table := view.Table(n.Delivery.Object())

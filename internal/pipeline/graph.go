@@ -25,6 +25,7 @@ type node struct {
 	stream      *ingest.Stream
 	streaming   bool              // priced as Data 360 prices streaming
 	sparkAt     *project.Position // where its definition says engine: spark, if it does
+	inBranch    bool              // so it reads no source and delivers nothing
 	renamedFrom project.Text
 	// formerID is the step's id before renamedFrom, if the lake bears that out and nothing else has that id.
 	formerID string
@@ -50,6 +51,8 @@ type node struct {
 }
 
 func (n *node) isReady() bool { return n.stream != nil || n.Operator != nil || n.Delivery != nil }
+
+func (n *node) delivers() bool { return n.Delivery != nil && !n.inBranch }
 
 func (n *node) label() string { return string(n.Kind) + " " + n.Name }
 
@@ -101,6 +104,9 @@ func (p *Pipeline) compileStream(ctx context.Context, view *lake.View, n *node) 
 	var stored *schema.Table
 	if table := view.Table(n.Writes[0]); table != nil {
 		stored = table.Schema
+	}
+	if n.inBranch {
+		return ingest.CompileDetached(ctx, p.Project, n.source, stored, state)
 	}
 	stream, problems := ingest.CompileWith(ctx, p.Project, n.source, stored, state, p.answerOf(n, state))
 	if stream != nil && stream.Answer() != nil {
@@ -166,6 +172,9 @@ func (p *Pipeline) declare() (declared []*node, problems []project.Problem) {
 				func(t *project.Transform) bool { return t.Name == declaration.Name && t.Type == project.Streaming })
 			declared = append(declared, &node{Declaration: declaration, streaming: streaming})
 		}
+	}
+	for _, n := range declared {
+		n.inBranch = p.IsBranch()
 	}
 	p.markSpark(declared)
 	return declared, append(problems, p.markRenamed(declared)...)

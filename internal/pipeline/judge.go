@@ -87,7 +87,7 @@ func (a *attempt) dueChecks(ctx context.Context, view *lake.View, state lake.Ste
 	states := checkStates(state)
 	for _, compiled := range a.checks {
 		c := &checkRun{Check: compiled, before: states[compiled.ID()], write: staged[compiled.Table.Name.ID()], object: tableOf(compiled.Table.Name)}
-		if c.object == nil {
+		if c.object == nil || a.unjudged && c.isNew() { // a new check waits for a turn in which it can hold
 			continue
 		}
 		c.after = checkState{Fingerprint: c.Fingerprint(), Time: a.now, Inputs: map[string]inputMark{}, Fed: c.before.Fed}

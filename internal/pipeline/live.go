@@ -53,7 +53,7 @@ func (p *Pipeline) Compile(ctx context.Context) (*Graph, error) {
 	steps := map[*node]*Step{}
 	for _, n := range g.graph.nodes {
 		s := &Step{ID: n.ID(), FormerID: n.formerID, Schedule: n.Schedule, Writes: n.Writes, Stream: n.stream, node: n}
-		s.Delivers, s.Faulty = n.Delivery != nil, !n.isReady() && !n.discoversFields()
+		s.Delivers, s.Faulty = n.delivers(), !n.isReady() && !n.discoversFields()
 		s.PassesFailures = n.passesFailures()
 		for _, upstream := range n.upstream {
 			s.Upstream = append(s.Upstream, steps[upstream]) // a cycle's last read is never noted
@@ -86,7 +86,7 @@ func (s *Step) WorksLike(other *Step) bool {
 }
 
 func (n *node) discoversFields() bool {
-	return n.source != nil && len(n.source.Fields) == 0 || n.connects()
+	return n.source != nil && len(n.source.Fields) == 0 && !n.inBranch || n.connects()
 }
 
 // keepsFields reports whether a step that is about to run still has the fields that its readers were compiled with.

@@ -29,6 +29,9 @@ func (p *Pipeline) Maintain(ctx context.Context, purge bool) (*MaintainReport, e
 	if err := p.requireWellFormed(); err != nil {
 		return nil, err
 	}
+	if err := p.refuseInBranch("a purge"); err != nil && purge {
+		return nil, err
+	}
 	var report MaintainReport
 	err := p.exclusively(ctx, func() (err error) {
 		lake.FreeReserve(p.root)
@@ -125,6 +128,13 @@ func (p *Pipeline) preparePurge(ctx context.Context) (warnings []string, err err
 			warnings = append(warnings, fmt.Sprintf("%s is %s, so deletes may not have reached it; `tarn run %s`, and purge again", status.Object, status.State, status.Name))
 		}
 	}
+	branches, err := p.Branches(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, b := range branches {
+		warnings = append(warnings, fmt.Sprintf("the branch %s keeps the rows that it began with; `tarn branch --drop %[1]s`, and purge again", b.Dir))
+	}
 	kept, err := p.prepareDeliveries(ctx, activate.History, func(*lake.Table) bool { return true })
 	if err != nil {
 		return nil, err
@@ -206,7 +216,7 @@ func (p *Pipeline) drop(ctx context.Context, object string, onUnreleased func(er
 			if slices.ContainsFunc(declared, func(n *node) bool { return n.ID() == table.Writer }) { // it writes elsewhere now
 				return p.lake.Commit(ctx, lake.Commit{Drops: []schema.Name{dropped}})
 			}
-			if stream, ok := strings.CutPrefix(table.Writer, step.ID(step.Stream, "")); ok {
+			if stream, ok := strings.CutPrefix(table.Writer, step.ID(step.Stream, "")); ok && !p.IsBranch() {
 				state, err := view.Step(ctx, table.Writer)
 				if err == nil {
 					if err = ingest.Release(ctx, p.Project, stream, state.Values); err != nil {

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,9 @@ func Migrate(ctx context.Context, dir string, options Options) (report lake.Migr
 	loaded, problems := project.Load(dir)
 	if project.HasFaults(problems) {
 		return report, DefinitionError(problems)
+	}
+	if mark, err := readMark(loaded.Dir); err != nil || mark != nil {
+		return report, cmp.Or(err, errors.New("this is a branch, whose lake cannot be moved; migrate its parent"))
 	}
 	place, err := lakeOptions(loaded)
 	if err != nil {

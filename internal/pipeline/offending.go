@@ -64,7 +64,7 @@ func (n *node) checkResults(ctx context.Context, view *lake.View, held *hold.Hol
 	states := checkStates(state)
 	for _, c := range n.checks {
 		last := states[c.ID()]
-		if table := view.Table(c.Table.Name); c.Fresh > 0 && table != nil {
+		if table := view.Table(c.Table.Name); c.Fresh > 0 && table != nil && !n.inBranch {
 			if last.Fingerprint = c.Fingerprint(); last.Fed.IsZero() {
 				last.Fed = table.UpdatedAt
 			}

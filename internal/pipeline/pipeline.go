@@ -74,7 +74,8 @@ type Pipeline struct {
 	lake     *lake.Lake
 	engine   *duck.Engine // shared with the pipelines reloaded from this one
 	writers  *writers
-	answers  *sync.Map // what sources have said, as heard by step id
+	answers  *sync.Map   // what sources have said, as heard by step id
+	mark     *branchMark // nil unless the project is a branch
 }
 
 // Open reads the project in a folder. Faults in its definitions do not stop what only reads the lake.
@@ -82,6 +83,12 @@ func Open(ctx context.Context, dir string, options Options) (*Pipeline, error) {
 	loaded, problems := project.Load(dir)
 	if len(loaded.Files) == 0 && project.HasFaults(problems) {
 		return nil, DefinitionError(problems)
+	}
+	mark, err := readMark(loaded.Dir)
+	if err != nil {
+		return nil, err
+	} else if mark != nil {
+		return openBranch(ctx, loaded, problems, mark, options)
 	}
 	place, err := lakeOptions(loaded)
 	if err != nil {
@@ -140,6 +147,9 @@ func (p *Pipeline) Close() (err error) {
 	}
 	if p.lake != nil {
 		err = p.lake.Close()
+	}
+	if p.place.Parent != nil {
+		err = errors.Join(err, p.place.Parent.Lake.Close())
 	}
 	err = errors.Join(err, closing.Wait())
 	if p.scratch {

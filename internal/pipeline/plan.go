@@ -101,7 +101,10 @@ func (a *attempt) foresee(ctx context.Context, view *lake.View, estimate bool) e
 			return err
 		}
 	}
-	if a.Delivery == nil || a.report.Blocked {
+	if a.Operator == nil && a.inBranch {
+		a.report.Reason = deliversNothing
+	}
+	if !a.delivers() || a.report.Blocked {
 		return nil
 	}
 	if object := a.Delivery.Object(); view.Table(object) == nil && !a.Delivery.Backfills() {

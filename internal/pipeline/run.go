@@ -294,7 +294,7 @@ func (a *attempt) work(ctx context.Context) error {
 		}
 		return a.recheck(ctx)
 	})
-	if err != nil && !a.passedConsent || a.Delivery == nil || a.report.Blocked && !a.owesOptOuts(ctx) {
+	if err != nil && !a.passedConsent || !a.delivers() || a.report.Blocked && !a.owesOptOuts(ctx) {
 		return err
 	}
 	return errors.Join(err, a.sendOrOwe(ctx))
@@ -315,6 +315,9 @@ func (a *attempt) build(ctx context.Context) error {
 	}
 	if a.Operator != nil {
 		return a.deriveOrPassConsent(ctx)
+	}
+	if a.inBranch {
+		a.report.Reason = deliversNothing
 	}
 	return nil
 }

@@ -45,6 +45,9 @@ func warehouseOf(p *project.Project, root string) (string, error) {
 
 // movedLake refuses an edit that would put an open lake somewhere else.
 func (p *Pipeline) movedLake(edited *project.Project) []project.Problem {
+	if p.IsBranch() {
+		return nil
+	}
 	options, err := lakeOptions(edited)
 	if faults, ok := errors.AsType[DefinitionError](err); ok {
 		return faults

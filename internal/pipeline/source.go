@@ -29,7 +29,7 @@ func (p *Pipeline) answerOf(n *node, state lake.StepState) *ingest.Answer {
 	return nil
 }
 
-func (n *node) connects() bool { return ingest.Connects(n.source) }
+func (n *node) connects() bool { return ingest.Connects(n.source) && !n.inBranch }
 
 // consult asks a stream's source what it holds now, and reports whether the stream's readers still suit it.
 func (r *runner) consult(ctx context.Context, n *node) (same bool) {

@@ -55,9 +55,9 @@ func (p *Pipeline) sparkProblems(n *node) (problems []project.Problem) {
 	return problems
 }
 
-// rebuildsOnSpark is false in a scratch lake, such as that of `tarn test`, which no cluster can read.
+// rebuildsOnSpark is false in a scratch lake, such as that of `tarn test`, and in a branch, which no cluster can read.
 func (a *attempt) rebuildsOnSpark() bool {
-	return a.sparkAt != nil && a.report.Mode == Full && !a.scratch
+	return a.sparkAt != nil && a.report.Mode == Full && !a.scratch && !a.inBranch
 }
 
 // sparkCluster implements step.Cluster.

@@ -104,7 +104,7 @@ func (p *Pipeline) Status(ctx context.Context) ([]ObjectStatus, error) {
 	statuses := []ObjectStatus{}
 	err = p.foresee(ctx, p.everything(), false, func(view *lake.View, n *node, expected StepReport) (err error) {
 		status := statusOf(n, expected, history)
-		if status.Paused = pauses.Holds(n.ID(), n.formerID); n.Delivery != nil {
+		if status.Paused = pauses.Holds(n.ID(), n.formerID); n.delivers() {
 			status.Backlog, err = backlog(ctx, view, n)
 		}
 		if err == nil {
@@ -133,7 +133,7 @@ func (p *Pipeline) Status(ctx context.Context) ([]ObjectStatus, error) {
 			name := table.Schema.Name
 			if name.Layer != schema.State && writerOf(declared, name) == nil {
 				orphan := ObjectStatus{Name: name.Object, State: Undefined, Detail: "no definition writes it; `tarn drop` removes it"}
-				if state, err := view.Step(ctx, table.Writer); err == nil && ingest.HoldsSlot(state.Values) {
+				if state, err := view.Step(ctx, table.Writer); err == nil && !p.IsBranch() && ingest.HoldsSlot(state.Values) {
 					orphan.Detail = "PostgreSQL keeps its log for this stream's slot until `tarn drop`"
 				}
 				statuses = append(statuses, orphan.of(name, table))
@@ -150,7 +150,7 @@ func (p *Pipeline) addHealth(ctx context.Context, view *lake.View, n *node, stat
 	if status.Checks, status.unfed, err = n.checkResults(ctx, view, status.Hold, now); err != nil {
 		return err
 	}
-	if status.State == Stale && !status.Paused && !n.Schedule.IsManual() {
+	if status.State == Stale && !n.inBranch && !status.Paused && !n.Schedule.IsManual() {
 		status.waitingSince, err = n.waitingSince(ctx, view, status.Backlog)
 	}
 	status.Late = status.lateness(now, patienceOf(p.Project.Alerts...))

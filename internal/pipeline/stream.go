@@ -73,7 +73,9 @@ func (a *attempt) load(ctx context.Context, view *lake.View) error {
 		if outcome == nil || isHold(err) {
 			return err
 		}
-		a.stream.LeaveSource(ctx, a.Project, state.Values, outcome)
+		if !a.inBranch {
+			a.stream.LeaveSource(ctx, a.Project, state.Values, outcome)
+		}
 		a.report.RowsRead, a.report.Rejected = a.report.RowsRead+outcome.RowsRead, a.report.Rejected+outcome.Rejected
 		a.report.InputRows, a.report.Warnings = a.report.RowsRead, append(a.report.Warnings, outcome.Warnings...)
 		a.report.count(outcome.Writes)

@@ -54,6 +54,12 @@ func load(dir string, drafted map[string]string) (*Project, []Problem) {
 		p.Incomplete = true
 		return p, []Problem{notAProject(dir)}
 	}
+	release, err := awaitSaving(dir)
+	defer release()
+	if err != nil {
+		p.Incomplete = true
+		return p, []Problem{Faultf(Position{}, "%v", err)}
+	}
 	l := &loader{decoder: decoder{project: p, drafted: drafted}, defined: map[[2]string]*Definition{}}
 	l.loadFile(MainFile)
 	l.loadFolder(DefsDir, nil)

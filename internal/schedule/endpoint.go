@@ -19,7 +19,7 @@ func (s *Scheduler) Endpoints() (endpoints []Endpoint) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, step := range s.graph.Steps {
-		if step.Stream == nil || step.Stream.Source().API == nil {
+		if step.Stream == nil || step.Stream.Source().API == nil || step.Stream.Detached() {
 			continue
 		}
 		inbox := ingest.InboxOf(s.graph.Pipeline.Project, step.Stream.Source().Name)

@@ -147,7 +147,7 @@ func (t *transaction) update(u Update, position int64) {
 		t.fail(fmt.Errorf("%s: %w", name, ErrConflict))
 	}
 	if u.Base == nil {
-		t.exec("INSERT INTO tarn_tables VALUES (?, ?, '[]')", subject.UUID, name.ID())
+		t.exec("INSERT INTO tarn_tables VALUES (?, ?, '[]', 0)", subject.UUID, name.ID())
 	}
 	if u.Indexes != nil {
 		t.setIndexes(subject.UUID, u.Indexes)

@@ -79,13 +79,16 @@ type Garbage struct {
 	Indexes []Index
 }
 
-// Garbage lists the files that no reader which sees the given position can need.
+// collectable is the garbage that no branch, and no reader which sees a position, can need.
+const collectable = "tarn_garbage WHERE position <= ? AND NOT EXISTS (SELECT 1 FROM tarn_lent l WHERE l.path = tarn_garbage.path)"
+
+// Garbage lists the files that can be removed.
 func (c *Catalog) Garbage(ctx context.Context, position int64) (garbage []Garbage, err error) {
 	var (
 		path    string
 		indexes []byte
 	)
-	err = c.each(ctx, c.db, "SELECT path, indexes FROM tarn_garbage WHERE position <= ?", list(position), list(&path, &indexes), func() error {
+	err = c.each(ctx, c.db, "SELECT path, indexes FROM "+collectable, list(position), list(&path, &indexes), func() error {
 		garbage = append(garbage, Garbage{Path: path})
 		return json.Unmarshal(indexes, &garbage[len(garbage)-1].Indexes)
 	})
@@ -94,7 +97,7 @@ func (c *Catalog) Garbage(ctx context.Context, position int64) (garbage []Garbag
 
 // ForgetGarbage notes that those files are gone.
 func (c *Catalog) ForgetGarbage(ctx context.Context, position int64) error {
-	return c.change(ctx, unsynced, func(t *transaction) { t.exec("DELETE FROM tarn_garbage WHERE position <= ?", position) })
+	return c.change(ctx, unsynced, func(t *transaction) { t.exec("DELETE FROM "+collectable, position) })
 }
 
 // labels are the texts of a report that come from definitions or from Tarn, never from rows.

@@ -85,6 +85,12 @@ CREATE TABLE tarn_tails (uuid TEXT NOT NULL, version INTEGER NOT NULL, entry BLO
 `, postgres: `
 CREATE TABLE tarn_tails (uuid TEXT NOT NULL, version BIGINT NOT NULL, entry BYTEA NOT NULL, PRIMARY KEY (uuid, version));
 ALTER TABLE tarn_tails ALTER entry SET STORAGE EXTERNAL;
+`}, {sqlite: `
+CREATE TABLE tarn_lent (path TEXT NOT NULL, branch TEXT NOT NULL, PRIMARY KEY (path, branch)) WITHOUT ROWID;
+ALTER TABLE tarn_tables ADD COLUMN scrubbed INTEGER NOT NULL DEFAULT 0;
+`, postgres: `
+CREATE TABLE tarn_lent (path TEXT NOT NULL, branch TEXT NOT NULL, PRIMARY KEY (path, branch));
+ALTER TABLE tarn_tables ADD COLUMN scrubbed BIGINT NOT NULL DEFAULT 0;
 `}}
 
 // migrate makes the catalog, or brings its format up to date, after calling prepare.

@@ -22,7 +22,8 @@ func layouts() []layout {
 	return []layout{
 		{name: "tarn_settings", columns: "name value"},
 		{name: "tarn_log", columns: "position time"},
-		{name: "tarn_tables", columns: "uuid name indexes"},
+		{name: "tarn_tables", columns: "uuid name indexes scrubbed"},
+		{name: "tarn_lent", columns: "path branch"},
 		{name: "tarn_snapshots", columns: "uuid born died version content"},
 		{name: "tarn_files", columns: "uuid born died path content deleted rowid", serial: "rowid"},
 		{name: "tarn_commits", columns: "uuid version position time step note inserted updated deleted feed", raw: []string{"note"}},

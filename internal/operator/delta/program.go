@@ -170,6 +170,11 @@ func (p *Program) Plan(object schema.Name) (*schema.Table, plan.Node) {
 	return nil, nil
 }
 
+// Keeps reports whether an output holds rows that its inputs no longer give.
+func (p *Program) Keeps(object schema.Name) bool {
+	return slices.ContainsFunc(p.outputs, func(o Output) bool { return o.Table.Name.ID() == object.ID() && (o.KeepsRows || o.History) })
+}
+
 // Fingerprint implements step.Operator. It covers the State tables, so a release that stores others rebuilds once.
 func (p *Program) Fingerprint() string {
 	parts := []any{plan.Fingerprint(p.roots()...)}

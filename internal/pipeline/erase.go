@@ -1,0 +1,7 @@
+package pipeline
+
+import "context"
+
+const erasureID = "erasure"
+
+func (p *Pipeline) requireNoErasure(context.Context) error { return nil }
