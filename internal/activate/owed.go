@@ -25,6 +25,7 @@ type Loss int
 const (
 	History Loss = iota // its feed
 	Keys                // its rows too, or the type of their key
+	Rows                // some rows of its feed, which leaves no gap that a delivery would notice
 )
 
 // Owe prepares a delivery for a loss. It gives what to commit under the delivery's step, or nil if nothing is needed,
@@ -33,9 +34,9 @@ func Owe(ctx context.Context, l *lake.Lake, env *step.DeliveryEnv, loss Loss) (_
 	o := &outbox{DeliveryEnv: env, fields: env.Table.Schema.Key}
 	var p progress
 	if json.Unmarshal([]byte(o.remembered(progressKey)), &p) != nil || len(o.fields) == 0 {
-		return nil, 0, nil //nolint:nilerr // files need nothing, since a complete one replaces what their reader holds
+		return oweFile(o, loss) //nolint:nilerr // only a webhook has a progress
 	}
-	if loss == History && p.feedNeededSince() >= o.Table.Version {
+	if loss != Keys && p.feedNeededSince() >= o.Table.Version {
 		return nil, 0, nil
 	}
 	rows, err := o.doubtfulKeys(ctx, p.feedNeededSince(), loss)
@@ -58,6 +59,14 @@ func Owe(ctx context.Context, l *lake.Lake, env *step.DeliveryEnv, loss Loss) (_
 		Drops: []schema.Name{write.Schema.Name}, Writes: []*lake.Staged{staged}, Set: map[string]string{progressKey: p.String()},
 		Cursors: map[string]int64{o.Table.Schema.Name.ID(): o.Table.Version},
 	}, staged.Inserted, nil
+}
+
+// oweFile needs no keys, since a complete file replaces what its reader holds. It counts one if such a file is owed.
+func oweFile(o *outbox, loss Loss) (_ *lake.Commit, owed int64, _ error) {
+	if loss != Rows || o.Sent >= o.Table.Version || o.remembered(destinationKey) == "" {
+		return nil, 0, nil
+	}
+	return &lake.Commit{Set: map[string]string{destinationKey: unknownContent}}, 1, nil
 }
 
 // doubtfulKeys yields the key and unsentField, once for each key.

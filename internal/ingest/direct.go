@@ -35,7 +35,7 @@ type directLoad struct {
 func (s *Stream) suitsDirectLoad(env Env, work *Work) bool {
 	base := env.View.Table(s.Table.Name)
 	return (base == nil || base.Rows == 0 && work.past.Definition != nil) && work.edit == nil && !s.keepsJournal(work) &&
-		len(work.pending) > 0 && !s.computes(env) && env.View.Table(merge.TombstonesTable(s.Table.Name.Object)) == nil &&
+		len(work.pending) > 0 && !s.computes(env) && env.Erased == nil && env.View.Table(merge.TombstonesTable(s.Table.Name.Object)) == nil &&
 		!slices.ContainsFunc(work.pending, func(file *sourceFile) bool { return file.deletion || file.fault != nil })
 }
 

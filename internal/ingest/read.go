@@ -17,6 +17,8 @@ type reading struct {
 	failure error // of the file after them
 	events  merge.Events
 	rejects rejects
+	// erased has the sequences of the rows about erased people, if those were looked for.
+	erased plan.Node
 	// removed has deletions of the rows that have left an edited file, in a stream whose key is `_row`.
 	removed []plan.Node
 }
@@ -27,6 +29,8 @@ type fileReport struct {
 	files.Summary
 	// screened counts those of the rejected rows that a check set aside.
 	screened int64
+	// erased counts the rows that were left out for being about erased people.
+	erased int64
 	// traits is what the load adds to the file's entry in the ledger.
 	traits
 }

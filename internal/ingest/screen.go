@@ -29,13 +29,13 @@ func (s *Stream) afterReading(ctx context.Context, env Env, r *reading, raw *pla
 			return err
 		}
 	}
-	if err := s.leaveOutErased(ctx, env, r); err != nil {
-		return err
-	}
 	for _, screen := range env.Screens {
 		if err := c.screen(ctx, r, screen); err != nil {
 			return err
 		}
+	}
+	if err := s.leaveOutErased(ctx, env, r); err != nil {
+		return err
 	}
 	if len(s.formulas.list) > 0 {
 		return env.Session.Drop(ctx, raw)

@@ -26,6 +26,7 @@ type Env struct {
 	Gate hold.Gate
 	// Screens judge each row that is read.
 	Screens []Screen
+	Erased  Erased // nil if the stream can hold no erased person
 	// Progress, if set, gets the bytes of files read so far, from another goroutine.
 	Progress func(done, total int64)
 }
@@ -228,6 +229,9 @@ func (s *Stream) warningsOf(read []*fileReport, e *edit) []string {
 	where := map[string][]string{}
 	for _, file := range read {
 		found := slices.Clone(file.Warnings)
+		if file.erased > 0 {
+			found = append(found, erasedWarning(file.erased))
+		}
 		if len(file.NewColumns) > 0 {
 			found = append(found, fmt.Sprintf("new columns that are not loaded: %s; add them under `fields` to keep them", listSome(file.NewColumns)))
 		}

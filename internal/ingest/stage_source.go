@@ -104,6 +104,9 @@ func (in *intake) take(fill func(connector.Sink) error) (r *reading, err error) 
 	if raw.Rows > 0 {
 		err = in.afterReading(in.ctx, in.env, r, raw)
 	}
+	if in.file.erased > 0 {
+		in.Warn(erasedWarning(in.file.erased))
+	}
 	return r, cmp.Or(err, r.failure)
 }
 
@@ -166,7 +169,7 @@ func (in *intake) warnOfMergedRows(base *lake.Table, object *lake.Staged) {
 	if base != nil {
 		rows += base.Rows
 	}
-	if merged := in.file.Rows - in.file.Rejected - rows; merged > 0 && len(in.wiring.described.Key) == 0 {
+	if merged := in.file.Rows - in.file.Rejected - in.file.erased - rows; merged > 0 && len(in.wiring.described.Key) == 0 {
 		in.Warn(fmt.Sprintf("%s had the key of another, and the last one read was kept; name fields that tell rows apart under key:", countOf(merged, "row")))
 	}
 }

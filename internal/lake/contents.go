@@ -19,6 +19,7 @@ type fileSet struct {
 // contents is one state of a table: its files, and the tail after them. It never changes, so views share it.
 type contents struct {
 	sequence, version int64
+	scrubbed          int64 // the snapshot's
 	files             fileSet
 	tail              *tail
 	// data is the data files without the rows that left them in the tail.
@@ -36,7 +37,7 @@ func (c *contents) plus(entries ...*entry) (*contents, error) {
 	if err != nil {
 		return nil, err
 	}
-	next := &contents{c.sequence, entries[len(entries)-1].version, c.files, longer, slices.Clone(c.files.data)}
+	next := &contents{c.sequence, entries[len(entries)-1].version, c.scrubbed, c.files, longer, slices.Clone(c.files.data)}
 	for i, file := range next.data {
 		if gone := longer.gone[file.name()]; gone != nil {
 			next.data[i] = file.without(gone)
@@ -61,7 +62,7 @@ func (t *Table) contents(ctx context.Context) (c *contents, err error) {
 		return t.loaded, nil
 	}
 	c, known := t.lake.known.Get(t.UUID)
-	if !known || c.sequence != t.snapshot.Sequence || c.version > t.Version {
+	if !known || c.sequence != t.snapshot.Sequence || c.version > t.Version || c.scrubbed != t.snapshot.Scrubbed {
 		if c, err = t.readFiles(ctx); err != nil {
 			return nil, err
 		}
@@ -70,7 +71,7 @@ func (t *Table) contents(ctx context.Context) (c *contents, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if c, err = c.plus(entries...); err == nil && c.rows() != t.Rows {
+	if c, err = c.plus(entries...); err == nil && c.rows() != t.Rows && t.snapshot.Born >= t.snapshot.Scrubbed {
 		err = fmt.Errorf("its files hold %d rows, not %d", c.rows(), t.Rows)
 	}
 	if err != nil {
@@ -83,7 +84,7 @@ func (t *Table) contents(ctx context.Context) (c *contents, err error) {
 
 // remember keeps a committed state, unless it knows a later one.
 func (l *Lake) remember(uuid string, c *contents) {
-	if last, known := l.known.Peek(uuid); !known || last.sequence < c.sequence || last.sequence == c.sequence && last.version < c.version {
+	if last, known := l.known.Peek(uuid); !known || last.scrubbed < c.scrubbed || last.sequence < c.sequence || last.sequence == c.sequence && last.version < c.version {
 		l.known.Add(uuid, c)
 	}
 }
@@ -93,7 +94,7 @@ func (t *Table) readFiles(ctx context.Context) (*contents, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &contents{sequence: t.snapshot.Sequence, version: t.snapshot.FlushedVersion(), tail: emptyTail(t.snapshot)}
+	c := &contents{sequence: t.snapshot.Sequence, version: t.snapshot.FlushedVersion(), scrubbed: t.snapshot.Scrubbed, tail: emptyTail(t.snapshot)}
 	for _, file := range files {
 		switch file.Kind {
 		case catalog.DataFile:

@@ -21,6 +21,9 @@ const (
 	Delete          = "delete"
 )
 
+// feedLead comes before the fields of a feed.
+var feedLead = []schema.Field{{Name: "_version", Type: schema.Integer}, {Name: "_change_type", Type: schema.Text}}
+
 // changeTypeID is the id of a feed file's column beside the table's fields.
 const changeTypeID = 1_000_000_001
 
@@ -48,7 +51,7 @@ func (t *Table) FeedBetween(ctx context.Context, s engine.Session, fields []stri
 	for _, commit := range commits {
 		count += commit.Inserted + 2*commit.Updated + commit.Deleted
 	}
-	output := append([]*plan.Column{plan.NewColumn("_version", schema.Integer), plan.NewColumn("_change_type", schema.Text)}, planColumns(wanted)...)
+	output := append(plan.ColumnsFor(feedLead), planColumns(wanted)...)
 	logs := slices.DeleteFunc(slices.Clone(parts), func(part catalog.FeedPart) bool { return !part.Log })
 	logs = slices.CompactFunc(logs, func(a, b catalog.FeedPart) bool { return a.Path == b.Path })
 	small, err := t.smallChanges(ctx, s, output, wanted, logs, since, min(until, t.Version))

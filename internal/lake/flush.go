@@ -94,7 +94,7 @@ func (d *draft) fold(ctx context.Context, t *tail) error {
 	if !d.public() {
 		return nil
 	}
-	log := d.newFile(catalog.FeedFile, feedFolder, ".log")
+	log := d.newFile(catalog.FeedFile, feedFolder, logSuffix)
 	err := d.write(ctx, log.Path, func(out io.Writer) error {
 		for _, e := range t.entries {
 			log.Size += int64(len(e.encoded))

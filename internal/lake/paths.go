@@ -21,6 +21,9 @@ const (
 	metadataFolder = "metadata"
 )
 
+// logSuffix ends the name of a flushed tail's log.
+const logSuffix = ".log"
+
 // tableFolder is safe whatever the name, and is never used again, even for a table of the same name.
 func tableFolder(name schema.Name, uuid string) string {
 	return path.Join(warehouseFolder, safeName(string(name.Layer)), safeName(name.Object)+"-"+uuid[:8])

@@ -44,15 +44,10 @@ func (t *Table) Scan(ctx context.Context, s engine.Session, r Read) (plan.Node, 
 	if len(c.data) == 0 {
 		return recent, nil
 	}
-	source, columns := newParquet(fields, len(c.data))
-	err = inParallel(ctx, c.data, func(ctx context.Context, i int, file *dataFile) (err error) {
-		source.Paths[i], err = t.verifiedPath(ctx, file.Path, file.Info)
-		return err
-	})
+	source, columns, err := t.readFilesOf(ctx, c.data, fields)
 	if err != nil {
 		return nil, err
 	}
-	source.Layout = t.sharedLayout(c.data)
 	location, hasDeletes := locationColumns(), slices.ContainsFunc(c.data, func(file *dataFile) bool { return file.deletedRows > 0 })
 	if r.Located || hasDeletes {
 		source.File, source.Position = location[0], location[1]
@@ -70,6 +65,16 @@ func (t *Table) Scan(ctx context.Context, s engine.Session, r Read) (plan.Node, 
 		columns = append(columns, location...)
 	}
 	return plan.UnionAll(selectRepeated(rows, columns), recent), nil
+}
+
+// readFilesOf yields every row of some data files, deleted ones too, and gives the column of each field.
+func (t *Table) readFilesOf(ctx context.Context, files []*dataFile, fields []datafile.Column) (*plan.Parquet, []*plan.Column, error) {
+	source, columns := newParquet(fields, len(files))
+	source.Layout = t.sharedLayout(files)
+	return source, columns, inParallel(ctx, files, func(ctx context.Context, i int, file *dataFile) (err error) {
+		source.Paths[i], err = t.verifiedPath(ctx, file.Path, file.Info)
+		return err
+	})
 }
 
 // fileNumber is the _file of the tail's rows, or -1 if the read has no places.

@@ -77,7 +77,7 @@ func (l *Lake) Maintain(ctx context.Context, options MaintainOptions) (report Ma
 		err = errors.Join(l.catalog.Redact(ctx), l.removeLocalFiles(ctx, spillFolder), os.RemoveAll(l.local.Location(retiredFolder)))
 	}
 	if err == nil {
-		err = l.scrub(ctx, options.Purge, &report)
+		err = l.removeExpired(ctx, options.Purge, &report)
 	}
 	if err == nil && options.Purge {
 		err = l.purgeCopies(ctx)
@@ -88,8 +88,8 @@ func (l *Lake) Maintain(ctx context.Context, options MaintainOptions) (report Ma
 	return report, err
 }
 
-// scrub removes what has expired from the disk. Unless it must, it leaves what open views need.
-func (l *Lake) scrub(ctx context.Context, must bool, report *MaintainReport) error {
+// removeExpired removes what has expired from the disk. Unless it must, it leaves what open views need.
+func (l *Lake) removeExpired(ctx context.Context, must bool, report *MaintainReport) error {
 	for deadline := time.Now().Add(l.limits.purgeWait); ; time.Sleep(l.limits.purgeWait / 50) {
 		head, err := l.catalog.Head(ctx)
 		if err != nil {

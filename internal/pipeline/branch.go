@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarndata/tarn/internal/erase"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/storage"
@@ -185,7 +186,9 @@ func (p *Pipeline) NewBranch(ctx context.Context, dir string) (copied bool, err 
 		if err := p.requireNoErasure(ctx); err != nil {
 			return err
 		}
-		staysHere := func(stepID string) bool { return strings.HasPrefix(stepID, deliveryID("")) || stepID == erasureID }
+		staysHere := func(stepID string) bool {
+			return strings.HasPrefix(stepID, deliveryID("")) || strings.HasPrefix(stepID, erase.ListID)
+		}
 		record := lake.Branch{ID: mark.ID, Dir: dir, Host: host, Created: time.Now().UTC().Truncate(time.Millisecond)}
 		return p.lake.NewBranch(ctx, record, root, func(stepID string) bool { return !staysHere(stepID) }, renamedNote)
 	})

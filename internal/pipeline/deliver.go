@@ -178,6 +178,7 @@ func (p *Pipeline) prepareDelivery(ctx context.Context, stepID string, loss acti
 				continue
 			}
 			env := &step.DeliveryEnv{ID: deliveryID(stepID), View: view, Session: session, Table: table, Values: state.Values, Started: true}
+			env.Sent = state.Cursors[table.Schema.Name.ID()]
 			var commit *lake.Commit
 			if commit, keys, err = activate.Owe(ctx, p.lake, env, loss); commit == nil {
 				return err

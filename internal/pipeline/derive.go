@@ -74,6 +74,9 @@ func (a *attempt) outdated(env *step.Env) *decision {
 	case stored != a.Operator.Fingerprint():
 		return &decision{Full, step.DefinitionChanged, "the definition changed"}
 	}
+	if env.State.Values[erasedKey] != "" {
+		return &decision{Full, step.Replaced, "people were erased while it had other work waiting"}
+	}
 	for _, output := range a.tables {
 		if table := env.View.Table(output.Name); table == nil || table.Writer != a.ID() {
 			return &decision{Full, step.Replaced, fmt.Sprintf("%s was dropped, or written by another definition", output.Name)}
@@ -214,6 +217,9 @@ func (a *attempt) compute(ctx context.Context, env *step.Env) error {
 		Set: map[string]string{fingerprintKey: a.Operator.Fingerprint(), timeKey: env.Now.Format(time.RFC3339Nano)},
 	}
 	maps.Copy(commit.Set, outcome.Set)
+	if env.State.Values[erasedKey] != "" {
+		commit.Unset = []string{erasedKey}
+	}
 	if premises := a.premises(); premises != env.State.Values[premisesKey] {
 		commit.Set[premisesKey] = premises
 	}

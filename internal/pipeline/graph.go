@@ -78,6 +78,7 @@ type graph struct {
 
 	compileStream func(*node) (*ingest.Stream, []project.Problem)
 	stack         []*node
+	guards        guards
 }
 
 // compile resolves every definition. Streams that declare no fields take them from the view and their files.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/operator/hold"
@@ -80,8 +79,7 @@ func (a *attempt) foreseeLosses(ctx context.Context, view *lake.View, work *inge
 	if shown, err := a.standing(ctx, a.ID()); err != nil || shown.Cause == a.streamCause(view, work) {
 		return err
 	}
-	return a.withSession(func(session engine.Session) error {
-		env := a.ingestEnv(view, session)
+	return a.withIngestEnv(ctx, view, func(env ingest.Env) error {
 		env.Progress, env.Screens = nil, nil
 		return a.stream.Foresee(ctx, env, work)
 	})
@@ -101,8 +99,8 @@ func (a *attempt) followName(ctx context.Context, view *lake.View) error {
 	if err != nil || !a.stream.Relabels(state) || a.superseded(true) {
 		return err
 	}
-	return a.withSession(func(session engine.Session) error {
-		outcome, err := a.stream.Relabel(ctx, a.ingestEnv(view, session), state)
+	return a.withIngestEnv(ctx, view, func(env ingest.Env) error {
+		outcome, err := a.stream.Relabel(ctx, env, state)
 		if err != nil {
 			return err
 		}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tarndata/tarn/internal/engine"
+	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/operator/delta"
 	"github.com/tarndata/tarn/internal/operator/step"
@@ -41,7 +41,7 @@ func (p *Pipeline) Rollback(ctx context.Context, stream string, version int64, d
 		r.join(ctx, a)
 		a.unjudged, report.Stream = true, n.Name
 		err = a.withView(ctx, func(view *lake.View) error {
-			return a.withSession(func(session engine.Session) error { return a.rollback(ctx, view, session, report) })
+			return a.withIngestEnv(ctx, view, func(env ingest.Env) error { return a.rollback(ctx, env, report) })
 		})
 		if err == nil {
 			err = r.pass.End(ctx, nil)
@@ -56,6 +56,9 @@ func (p *Pipeline) Rollback(ctx context.Context, stream string, version int64, d
 
 func (p *Pipeline) prepareRollback(ctx context.Context, stream string) (*runner, *node, error) {
 	if err := p.requireWellFormed(); err != nil {
+		return nil, nil, err
+	}
+	if err := p.requireNoErasure(ctx); err != nil { // the past may still hold its people
 		return nil, nil, err
 	}
 	if _, err := p.carryRenames(ctx); err != nil {
@@ -75,7 +78,8 @@ func (p *Pipeline) prepareRollback(ctx context.Context, stream string) (*runner,
 	return r, nodes[at], nil
 }
 
-func (a *attempt) rollback(ctx context.Context, view *lake.View, session engine.Session, report *RollbackReport) error {
+func (a *attempt) rollback(ctx context.Context, env ingest.Env, report *RollbackReport) error {
+	view := env.View
 	table := view.Table(a.Writes[0])
 	switch {
 	case table == nil || table.Version == 0:
@@ -87,7 +91,7 @@ func (a *attempt) rollback(ctx context.Context, view *lake.View, session engine.
 	if err != nil {
 		return err
 	}
-	undone, err := a.stream.Rollback(ctx, a.ingestEnv(view, session), state, report.To)
+	undone, err := a.stream.Rollback(ctx, env, state, report.To)
 	if err != nil {
 		return err
 	}

@@ -174,6 +174,7 @@ type attempt struct {
 	*node
 	report    StepReport
 	started   time.Time
+	now       time.Time // the run's, unless an erasure leaves the step's clock where it was
 	gate      hold.Gate // set while the work is gated
 	committed bool      // since the gate was set
 	behind    string    // names a step above that has failed or is blocked, if any
@@ -208,7 +209,7 @@ type attempt struct {
 
 func (r *runner) newAttempt(n *node) *attempt {
 	report := StepReport{Name: n.Name, Kind: n.Kind, Mode: Skipped, Engine: project.DuckDB, Streaming: n.streaming}
-	return &attempt{runner: r, node: n, report: report, started: time.Now()}
+	return &attempt{runner: r, node: n, report: report, started: time.Now(), now: r.now}
 }
 
 // run builds the step, if it may, and decides about its delivery.

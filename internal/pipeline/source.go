@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/operator/step"
@@ -76,11 +75,11 @@ func (a *attempt) loadSource(ctx context.Context, view *lake.View) error {
 		work, err = a.stream.Pending(ctx, state, a.forced())
 	}
 	if err == nil && (a.follow.follower != nil || !a.superseded(work.Cause == step.DefinitionChanged)) {
-		err = a.withSession(func(session engine.Session) error {
+		err = a.withIngestEnv(ctx, view, func(env ingest.Env) error {
 			if a.follow.follower != nil {
-				return a.drain(ctx, a.ingestEnv(view, session), work, state)
+				return a.drain(ctx, env, work, state)
 			}
-			return a.catchUp(ctx, a.ingestEnv(view, session), work, state)
+			return a.catchUp(ctx, env, work, state)
 		})
 	}
 	if err != nil {

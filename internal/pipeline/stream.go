@@ -43,11 +43,23 @@ func (a *attempt) loadAll(ctx context.Context) error {
 	}
 }
 
-func (a *attempt) ingestEnv(view *lake.View, session engine.Session) ingest.Env {
+func (a *attempt) ingestEnv(ctx context.Context, view *lake.View, session engine.Session) (ingest.Env, error) {
+	erased, err := a.guard(ctx, view, session)
 	return ingest.Env{
-		Lake: a.lake, View: view, Session: session, Now: a.now, Gate: a.gate, Screens: a.screens(view, session),
+		Lake: a.lake, View: view, Session: session, Now: a.now, Gate: a.gate, Screens: a.screens(view, session), Erased: erased,
 		Indexes: a.graph.indexes[a.Writes[0].ID()], Progress: a.options.Observer.Progress,
-	}
+	}, err
+}
+
+// withIngestEnv lends a stream what it works with.
+func (a *attempt) withIngestEnv(ctx context.Context, view *lake.View, use func(ingest.Env) error) error {
+	return a.withSession(func(session engine.Session) error {
+		env, err := a.ingestEnv(ctx, view, session)
+		if err != nil {
+			return err
+		}
+		return use(env)
+	})
 }
 
 // load applies a stream's pending files. Those before a file that fails are committed, and the step fails.
@@ -68,8 +80,8 @@ func (a *attempt) load(ctx context.Context, view *lake.View) error {
 	case work.Empty():
 		return a.commit(ctx, lake.Commit{Revision: state.Revision, Set: work.Stamps}, true)
 	}
-	return a.withSession(func(session engine.Session) error {
-		outcome, err := a.stream.Stage(ctx, a.ingestEnv(view, session), work)
+	return a.withIngestEnv(ctx, view, func(env ingest.Env) error {
+		outcome, err := a.stream.Stage(ctx, env, work)
 		if outcome == nil || isHold(err) {
 			return err
 		}

@@ -25,6 +25,9 @@ type Entry struct {
 	// ID sorts by arrival, and names the request in the rejects.
 	ID      string
 	Payload []byte
+	// Where its frame is, once it has been read.
+	segment string
+	offset  int64
 }
 
 // A frame is: marker, CRC-32C of all that follows it, payload length, kind, microseconds, a random number, payload.

@@ -5,8 +5,11 @@
 package api
 
 import (
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"net/url"
 	"os"
@@ -127,6 +130,7 @@ func (i Inbox) Read(from Position) (*Batch, error) {
 			} else if b.More = b.endsBefore(entry, bytes); b.More {
 				break
 			} else {
+				entry.segment, entry.offset = s.name, b.Next[s.name]
 				b.Entries, b.Segment, bytes = append(b.Entries, entry), s.name, bytes+size
 			}
 			rest, b.Moved = rest[size:], true
@@ -203,6 +207,24 @@ func (i Inbox) Scrub(applied Position) error {
 			}
 		}
 		return errors.Join(err, i.scrubJobs())
+	})
+}
+
+// Shorten gives a request that waits a payload that is no longer, in one write. It keeps its place and its id.
+func (i Inbox) Shorten(entry Entry, payload []byte) error {
+	return i.locked(func() error {
+		frame, err := readPart(i.path(entry.segment), entry.offset, entry.offset+int64(headerSize+len(entry.Payload)))
+		if err != nil {
+			return err
+		}
+		copy(frame[headerSize:], append(payload, bytes.Repeat([]byte{' '}, len(entry.Payload)-len(payload))...))
+		binary.BigEndian.PutUint32(frame[len(marker):], crc32.Checksum(frame[checkedAt:], castagnoli))
+		file, err := os.OpenFile(i.path(entry.segment), os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		_, err = file.WriteAt(frame, entry.offset)
+		return errors.Join(err, file.Sync(), file.Close())
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 )
@@ -39,6 +40,16 @@ func (r *Reader) Dropped(ctx context.Context) ([]string, error) {
 // Expire forgets each table's snapshots and feed up to its horizon, and returns how many snapshots that was.
 // Their files become garbage, which readers that began earlier may still use.
 func (c *Catalog) Expire(ctx context.Context, horizons map[string]int64) (snapshots int64, err error) {
+	return c.expire(ctx, horizons, true)
+}
+
+// ExpireUnseen is Expire for tables that nobody asks for by time, so the lake's oldest time stays.
+func (c *Catalog) ExpireUnseen(ctx context.Context, horizons map[string]int64) error {
+	_, err := c.expire(ctx, horizons, false)
+	return err
+}
+
+func (c *Catalog) expire(ctx context.Context, horizons map[string]int64, seen bool) (snapshots int64, err error) {
 	err = c.change(ctx, synced, func(t *transaction) {
 		position, _ := t.advance()
 		var oldest int64
@@ -46,7 +57,9 @@ func (c *Catalog) Expire(ctx context.Context, horizons map[string]int64) (snapsh
 		for uuid, horizon := range horizons {
 			var count, died int64
 			t.scan("SELECT count(*), coalesce(max(died), 0) FROM tarn_snapshots WHERE uuid = ? AND died <= ?", list(uuid, horizon), &count, &died)
-			snapshots, oldest = snapshots+count, max(oldest, died)
+			if snapshots += count; seen {
+				oldest = max(oldest, died)
+			}
 			t.exec(`INSERT INTO tarn_garbage SELECT CAST(?3 AS BIGINT), path, CASE WHEN content ->> 'kind' = ?4 THEN indexes ELSE '[]' END
 				FROM tarn_tables JOIN tarn_files USING (uuid) WHERE uuid = ?1 AND died <= ?2`, uuid, horizon, position, string(DataFile))
 			t.exec("DELETE FROM tarn_files WHERE uuid = ? AND died <= ?", uuid, horizon)
@@ -107,26 +120,33 @@ var labels = []string{"name", "kind", "mode", "engine"}
 func (c *Catalog) Redact(ctx context.Context) error {
 	return c.change(ctx, synced, func(t *transaction) {
 		t.exec("UPDATE tarn_commits SET note = '' WHERE note <> ''")
-		var (
-			id     int64
-			report []byte
-		)
-		changed := map[int64]string{}
-		t.each("SELECT id, report FROM tarn_reports", nil, list(&id, &report), func() error {
-			var fields map[string]json.RawMessage
-			_ = json.Unmarshal(report, &fields) // nothing is kept of a report that is not an object
+		t.editReports(func(fields map[string]json.RawMessage) {
 			maps.DeleteFunc(fields, func(name string, value json.RawMessage) bool {
 				return value[0] == '{' || value[0] == '[' || value[0] == '"' && !slices.Contains(labels, name)
 			})
-			if redacted := t.json(fields); redacted != string(report) {
-				changed[id] = redacted
-			}
-			return nil
 		})
-		for id, report := range changed {
-			t.exec("UPDATE tarn_reports SET report = ? WHERE id = ?", report, id)
-		}
 	})
+}
+
+// editReports stores again those that edit changes. Nothing is kept of one that is not an object.
+func (t *transaction) editReports(edit func(fields map[string]json.RawMessage)) {
+	var (
+		id     int64
+		report []byte
+	)
+	changed := map[int64]string{}
+	t.each("SELECT id, report FROM tarn_reports", nil, list(&id, &report), func() error {
+		fields := map[string]json.RawMessage{}
+		isObject := json.Unmarshal(report, &fields) == nil
+		before := maps.Clone(fields)
+		if edit(fields); !isObject || !reflect.DeepEqual(fields, before) {
+			changed[id] = t.json(fields)
+		}
+		return nil
+	})
+	for id, report := range changed {
+		t.exec("UPDATE tarn_reports SET report = ? WHERE id = ?", report, id)
+	}
 }
 
 // Vacuum frees the space of what was deleted. For a purge it rewrites the database's files, so that they hold none of it.

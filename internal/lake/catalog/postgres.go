@@ -156,7 +156,7 @@ func (*postgres) vacuum(ctx context.Context, c *Catalog, purge bool) (done bool,
 	const lockNotAvailable = "55P03"
 	statement := "VACUUM " + strings.Join(tableNames(), ", ")
 	if purge {
-		statement = "VACUUM FULL tarn_commits, tarn_tails, tarn_reports, tarn_values"
+		statement = "VACUUM FULL tarn_commits, tarn_tails, tarn_reports, tarn_values, tarn_settings"
 	}
 	err = c.connected(ctx, func(conn *sql.Conn) error {
 		defer discard(conn) // with its setting

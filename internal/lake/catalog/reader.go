@@ -108,10 +108,10 @@ func (r *Reader) snapshots(ctx context.Context, condition string, args ...any) (
 		row              Snapshot
 		content, indexes []byte
 	)
-	err := r.each(ctx, "SELECT t.uuid, s.born, s.content, t.indexes FROM tarn_tables t CROSS JOIN tarn_snapshots s ON s.uuid = t.uuid WHERE "+condition,
-		args, list(&row.UUID, &row.Born, &content, &indexes), func() error {
+	err := r.each(ctx, "SELECT t.uuid, s.born, t.scrubbed, s.content, t.indexes FROM tarn_tables t CROSS JOIN tarn_snapshots s ON s.uuid = t.uuid WHERE "+condition,
+		args, list(&row.UUID, &row.Born, &row.Scrubbed, &content, &indexes), func() error {
 			snapshot, err := r.catalog.decode(row.UUID, content, indexes)
-			snapshot.UUID, snapshot.Born = row.UUID, row.Born
+			snapshot.UUID, snapshot.Born, snapshot.Scrubbed = row.UUID, row.Born, row.Scrubbed
 			snapshots = append(snapshots, &snapshot)
 			return err
 		})

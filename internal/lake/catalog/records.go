@@ -19,6 +19,9 @@ type Snapshot struct {
 	Born    int64   `json:"-"`
 	Indexes []Index `json:"-"` // those that new data files get; they belong to the table, not to one snapshot
 
+	// Scrubbed is the position at which rows last left the table's past. An earlier snapshot may have fewer than its Rows.
+	Scrubbed int64 `json:"-"`
+
 	Schema      *schema.Table `json:"schema"`
 	SchemaID    int           `json:"schema_id"`
 	FieldIDs    []int         `json:"field_ids"`

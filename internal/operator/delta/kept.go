@@ -1,10 +1,14 @@
 package delta
 
 import (
+	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
+	"github.com/tarndata/tarn/internal/compile/plan"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/operator/hold"
 	"github.com/tarndata/tarn/internal/render"
@@ -48,4 +52,23 @@ func droppedFields(output Output, object *lake.Table) []string {
 func checkLoss(object *lake.Table, rows int64, effect string, gate hold.Gate) error {
 	change := hold.Identify(object.UUID, object.Version, effect)
 	return gate.Check(&hold.Hold{Code: hold.ValuesDropped, Rows: rows, Effect: effect, Remedy: "undo the edit", Change: change})
+}
+
+// Kept narrows an output's stored rows, which start with a column for each field, to those that its inputs no longer give.
+func (p *Program) Kept(ctx context.Context, view *lake.View, s engine.Session, object schema.Name, rows plan.Node) (plan.Node, error) {
+	output := p.outputs[slices.IndexFunc(p.outputs, func(o Output) bool { return o.Table.Name.ID() == object.ID() })]
+	if output.History {
+		return plan.Where(rows, plan.NotNull(plan.Find(rows, ValidTo))), nil
+	}
+	result, err := view.Table(p.resultTable(output).Name).Scan(ctx, s, lake.Read{Fields: output.Table.Key})
+	if err != nil {
+		return nil, err
+	}
+	return plan.JoinOn(plan.Anti, rows, result, plan.FindAll(rows, output.Table.Key), result.Columns()), nil
+}
+
+// OutlastsRebuild reports whether a State table says something that a rebuild cannot work out again, and of which object.
+func OutlastsRebuild(state schema.Name) (object schema.Name, outlasts bool) {
+	kind := path.Base(path.Dir(state.Object))
+	return schema.ParseName(path.Base(state.Object)), kind == "result" || kind == "history"
 }

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"net/http"
 	"slices"
 	"sync"
@@ -99,6 +100,11 @@ type maintainRequest struct {
 	Purge bool `json:"purge,omitempty" doc:"Remove every trace of deleted and replaced rows"`
 }
 
+type rollbackRequest struct {
+	To     int64 `json:"to" minimum:"0" doc:"The version whose rows come back"`
+	DryRun bool  `json:"dry_run,omitempty"`
+}
+
 type runPath struct {
 	ID   string `path:"id"`
 	Wait bool   `query:"wait" doc:"Answer when the run has ended"`
@@ -167,13 +173,33 @@ func (a *API) addRuns() {
 			r.Tests, err = a.Scheduler.Pipeline().Reloaded().Test(ctx, in.Body.Names)
 			return r, err
 		})
-	// These two remove data, so they go by the files as they are now, and not by the last good ones.
+	// These remove data, so they go by the files as they are now, and not by the last good ones.
 	add(a, auth.Admin, "POST /maintain", "maintain", "Compact, expire and clean up now",
 		func(ctx context.Context, in *body[maintainRequest]) (*pipeline.MaintainReport, error) {
 			if in.Body.Purge {
 				defer a.Queries.ForgetAll()
 			}
 			return a.Scheduler.Pipeline().Reloaded().Maintain(ctx, in.Body.Purge)
+		})
+	add(a, auth.Admin, "POST /erase", "erase", "Erase people everywhere, and keep them out",
+		func(ctx context.Context, in *body[pipeline.EraseRequest]) (*pipeline.Receipt, error) {
+			if !in.Body.DryRun {
+				a.Queries.ForgetAll() // their views would keep the old files
+				defer a.Queries.ForgetAll()
+				ctx = context.WithoutCancel(ctx) // a client that gives up must not leave it half done
+			}
+			receipt, err := a.Scheduler.Pipeline().Reloaded().Erase(ctx, in.Body)
+			if _, doubts := errors.AsType[pipeline.DoubtError](err); doubts {
+				return nil, route.Errorf(http.StatusConflict, "%v", err)
+			}
+			return receipt, err
+		})
+	add(a, auth.Admin, "POST /objects/{object}/rollback", "rollback", "Give a stream the rows of an earlier version",
+		func(ctx context.Context, in *struct {
+			Object string `path:"object"`
+			Body   rollbackRequest
+		}) (*pipeline.RollbackReport, error) {
+			return a.Scheduler.Pipeline().Reloaded().Rollback(ctx, in.Object, in.Body.To, in.Body.DryRun)
 		})
 	add(a, auth.Admin, "DELETE /objects/{object}", "drop", "Remove an object that nothing defines",
 		func(ctx context.Context, in *objectPath) (dropReport, error) {
