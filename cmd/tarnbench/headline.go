@@ -92,14 +92,19 @@ func (t *trial) measure() error {
 		return err
 	}
 	t.roundSeconds = map[string]float64{tarnName: round}
-	answer := sha256.New()
+	t.answer, err = t.bench.answer()
+	return err
+}
+
+// answer is a digest of both results.
+func (b *bench) answer() (string, error) {
+	digest := sha256.New()
 	for _, query := range answers {
-		if _, err := t.command(answer, "query", "--format", "csv", query.tarn); err != nil {
-			return err
+		if _, err := b.command(digest, "query", "--format", "csv", query.tarn); err != nil {
+			return "", err
 		}
 	}
-	t.answer = string(answer.Sum(nil))
-	return nil
+	return string(digest.Sum(nil)), nil
 }
 
 // timeRounds prints where the time of the median round went.

@@ -18,6 +18,7 @@ type benchmark struct {
 
 var benchmarks = []benchmark{
 	{"headline", "rounds of 1,000 changed orders, beside DuckDB rebuilding and updating by hand", headline},
+	{"control", "a round with five checks beside one without; a branch beside a rebuild; erasing one person and 1,000", control},
 	{"shapes", "rounds with changed customers, one very large customer and 200 columns, beside a rebuild", shapes},
 	{"crossover", "refresh: auto beside --full, from a few changed orders to all of them", crossover},
 	{"operators", "rows read for one changed row through each shape of SQL, in three large groups; what its state costs", operators},

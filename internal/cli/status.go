@@ -36,11 +36,19 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			err = a.report(map[string]any{"objects": statuses}, func() error {
+			erasure := p.RequireNoErasure(ctx)
+			erasing := errors.Is(erasure, pipeline.ErrErasureUnfinished)
+			if erasure != nil && !erasing {
+				return erasure
+			}
+			err = a.report(map[string]any{"objects": statuses, "erasure_unfinished": erasing}, func() error {
+				if erasing {
+					defer a.printf("\n%s\n", erasure)
+				}
 				defer a.explainHolds(statuses)
 				return errors.Join(a.statusTable(statuses), a.checkTable(statuses))
 			})
-			if err == nil && check && slices.ContainsFunc(statuses, pipeline.ObjectStatus.NeedsAttention) {
+			if err == nil && check && (erasing || slices.ContainsFunc(statuses, pipeline.ObjectStatus.NeedsAttention)) {
 				return exitStatus(exitFailed)
 			}
 			return err

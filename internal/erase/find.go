@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tarndata/tarn/internal/compile/plan"
@@ -53,12 +52,11 @@ type theirRow struct {
 }
 
 func (m *Map) newFinder(ctx context.Context, env Env) *finder {
-	f := &finder{
+	return &finder{
 		Map: m, Env: env, ctx: ctx, values: map[string]map[string]value{}, sets: map[*place]map[string]int{}, stale: map[*object]bool{},
 		rows: map[*object][]theirRow{}, left: map[*object]int{}, sides: map[sideID]plan.Node{},
 		addresses: map[string]map[string]int{emails: {}, phones: {}}, shared: map[string]map[string]int{emails: {}, phones: {}},
 	}
-	return f
 }
 
 func (f *finder) newPerson() int {
@@ -326,122 +324,6 @@ func (f *finder) learnComputed(key computedKey) error {
 	}
 	for _, v := range values {
 		f.learn(key.of.id, v.tuple, v.person, nil)
-	}
-	return nil
-}
-
-// givenAddress is one that was asked for, or that a row of the people has.
-type givenAddress struct {
-	space, text string
-	person      int
-}
-
-// followAddresses looks for those of the people's addresses that are new, and adds each spelling of the ones that nobody else has.
-func (f *finder) followAddresses(given []givenAddress) error {
-	for _, o := range f.objects {
-		for _, p := range o.places {
-			for _, r := range f.rows[o] {
-				if t := r.tupleAt(o, p.parts); o.IsStream && isAddress(p.space) && p.own && t != nil {
-					given = append(given, givenAddress{p.space, t[0].(string), r.person})
-				}
-			}
-		}
-	}
-	for _, space := range []string{emails, phones} {
-		fresh := map[string]int{}
-		for _, address := range given {
-			for _, form := range keptForms(address.space, address.text) {
-				if _, known := f.addresses[space][form]; address.space == space && !known {
-					fresh[form], f.addresses[space][form] = address.person, address.person
-				}
-			}
-		}
-		if err := f.followForms(space, fresh); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (f *finder) followForms(space string, forms map[string]int) error {
-	spellings, err := f.spellings(space, forms)
-	if err != nil {
-		return err
-	}
-	err = f.eachHolder(space, spellings, func(o *object, r row, spelling string) {
-		if v := f.judge(o, r); r.living && o.IsStream && !v.theirs && (o.isPeople || o.isAccounts || v.namesAnother) {
-			for _, form := range slices.Concat(keptForms(space, spelling), soughtForms(space, spelling)) {
-				f.shared[space][form] = spellings[spelling]
-			}
-		}
-	})
-	for spelling, person := range spellings {
-		if !f.isShared(space, spelling) {
-			f.learn(space, tuple{spelling}, person, nil)
-		}
-	}
-	return err
-}
-
-func (f *finder) isShared(space, spelling string) bool {
-	return slices.ContainsFunc(soughtForms(space, spelling), func(form string) bool { _, shared := f.shared[space][form]; return shared })
-}
-
-// spellings finds how the streams write some addresses, and says whose each is.
-func (f *finder) spellings(space string, forms map[string]int) (map[string]int, error) {
-	found := map[string]int{}
-	for _, o := range f.objects {
-		var exprs []plan.Expr
-		for _, p := range o.places {
-			if p.space == space && o.IsStream && len(forms) > 0 {
-				exprs = append(exprs, p.parts[0])
-			}
-		}
-		if len(exprs) == 0 {
-			continue
-		}
-		err := f.eachText(o, exprs, func(rows plan.Node) plan.Node { return rows }, func(text string) {
-			for _, form := range soughtForms(space, text) {
-				if person, wanted := forms[form]; wanted {
-					found[strings.Clone(text)] = person
-				}
-			}
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return found, nil
-}
-
-// eachHolder passes on the streams' rows, present and past, whose own address has one of the spellings.
-func (f *finder) eachHolder(space string, spellings map[string]int, visit func(*object, row, string)) error {
-	var values []tuple
-	for spelling := range spellings {
-		values = append(values, tuple{spelling})
-	}
-	for _, o := range f.objects {
-		var conditions []condition
-		for _, p := range o.places {
-			if p.space == space && p.own && o.IsStream {
-				conditions = append(conditions, condition{p.parts, values})
-			}
-		}
-		if len(conditions) == 0 || len(values) == 0 {
-			continue
-		}
-		err := f.eachEver(o, conditions, nil, func(r row) {
-			for _, c := range conditions {
-				if t := r.tupleAt(o, c.parts); t != nil {
-					if _, wanted := spellings[t[0].(string)]; wanted {
-						visit(o, r, t[0].(string))
-					}
-				}
-			}
-		})
-		if err != nil {
-			return err
-		}
 	}
 	return nil
 }

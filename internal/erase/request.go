@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"github.com/tarndata/tarn/internal/define/model"
-	"github.com/tarndata/tarn/internal/identity/normalize"
-	"github.com/tarndata/tarn/internal/identity/similar"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
@@ -72,8 +70,10 @@ func (m *Map) Find(ctx context.Context, env Env, request Request, isErased func(
 	if err != nil {
 		return nil, err
 	}
-	f.doubtHolders(addresses, holders)
 	f.doubtRows()
+	if err := f.doubtHolders(addresses, holders, isErased); err != nil {
+		return nil, err
+	}
 	return f.finding()
 }
 
@@ -216,7 +216,7 @@ func (o *object) possibleKeys(id string, qualifier *string) (keys []schema.Row) 
 // holder is a person, or a row that names none, that has one of the addresses asked for.
 type holder struct {
 	*object
-	label  string
+	key    tuple
 	person int // -1 for such a row
 	living bool
 }
@@ -269,7 +269,7 @@ func (f *finder) startFromAddresses(addresses []givenAddress) ([][]holder, error
 // startFromHolder starts from the person whose row it is: the one that it is, or else the first that it names.
 func (f *finder) startFromHolder(o *object, r row) holder {
 	key := r.tupleAt(o, o.key())
-	found := holder{o, o.Table.Name.String() + " " + key.String(), -1, r.living}
+	found := holder{o, key, -1, r.living}
 	space := o.id
 	if !o.isPeople {
 		at := slices.IndexFunc(o.places, func(p *place) bool { return f.namesPeople(p.space) && r.tupleAt(o, p.parts) != nil })
@@ -281,93 +281,4 @@ func (f *finder) startFromHolder(o *object, r row) holder {
 	found.person = f.newPerson()
 	f.learn(space, key, found.person, nil)
 	return found
-}
-
-// doubtHolders notes the addresses that do not lead to one person for sure.
-func (f *finder) doubtHolders(addresses []givenAddress, holders [][]holder) {
-	for i, address := range addresses {
-		people, loose, isPast := map[int]string{}, map[*object][]string{}, false
-		for _, h := range holders[i] {
-			if h.person >= 0 {
-				people[f.who(h.person)], isPast = h.label, !h.living && f.hasPresentRows(h.person)
-			} else if h.living && h.Table.Category != schema.Engagement {
-				loose[h.object] = append(loose[h.object], h.label)
-			}
-		}
-		labels := slices.Sorted(maps.Values(people))
-		switch {
-		case len(people) > 1:
-			f.doubt("%s is the address of records that nothing links, and so perhaps of several people: %s", address.text, listSome(labels))
-		case isPast:
-			f.doubt("nobody has %s now, and %s had it before", address.text, labels[0])
-		}
-		for _, o := range f.objects {
-			if labels := slices.Compact(slices.Sorted(slices.Values(loose[o]))); len(labels) > 1 {
-				f.doubt("%s is in several rows that nothing shows to be one person's: %s", address.text, listSome(labels))
-			}
-		}
-	}
-}
-
-func (f *finder) hasPresentRows(person int) bool {
-	return slices.ContainsFunc(f.objects, func(o *object) bool {
-		return slices.ContainsFunc(f.rows[o], func(r theirRow) bool { return r.living && f.who(r.person) == f.who(person) })
-	})
-}
-
-// doubtRows notes the rows that are also somebody else's, and the linked records that look like different people.
-func (f *finder) doubtRows() {
-	for _, o := range f.objects {
-		var both []string
-		for _, r := range f.rows[o] {
-			if o.IsStream && r.living && f.judge(o, r.row).namesAnother {
-				both = append(both, r.tupleAt(o, o.key()).String())
-			}
-		}
-		if len(both) > 0 {
-			f.doubt("rows of %s also name somebody else, who would lose them: %s", o.Table.Name, listSome(both))
-		}
-	}
-	o := f.byID[individuals]
-	first := map[int]theirRow{}
-	for _, r := range f.rows[o] {
-		other, seen := first[f.who(r.person)]
-		switch {
-		case !r.living:
-		case seen && looksOther(o, r.row, other.row):
-			f.doubt("the records %s and %s are linked, but their first names or birth dates differ; --only leaves linked records alone",
-				other.tupleAt(o, o.key()), r.tupleAt(o, o.key()))
-		case !seen || other.text(o, "FirstName") == "":
-			first[f.who(r.person)] = r
-		}
-	}
-}
-
-func (r row) text(o *object, field string) string {
-	if at := o.Table.Index(field); at >= 0 {
-		return normalize.Text(schema.Format(r.fields[at]))
-	}
-	return ""
-}
-
-func looksOther(o *object, a, b row) bool {
-	differs := func(field string, alike func(x, y string) bool) bool {
-		x, y := a.text(o, field), b.text(o, field)
-		return x != "" && y != "" && x != y && !alike(x, y)
-	}
-	return differs("BirthDate", func(string, string) bool { return false }) || differs("FirstName", func(x, y string) bool {
-		return len(x) == 1 && x[0] == y[0] || len(y) == 1 && x[0] == y[0] || new(similar.Meter).SamePerson(x, y)
-	})
-}
-
-func (f *finder) doubt(format string, args ...any) {
-	f.doubts = append(f.doubts, fmt.Sprintf(format, args...))
-}
-
-func listSome(names []string) string {
-	const most = 10
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
 }

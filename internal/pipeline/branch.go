@@ -183,7 +183,7 @@ func (p *Pipeline) NewBranch(ctx context.Context, dir string) (copied bool, err 
 	}
 	host, _ := os.Hostname() // only for people to read
 	return copied, p.exclusively(ctx, func() error {
-		if err := p.requireNoErasure(ctx); err != nil {
+		if err := p.RequireNoErasure(ctx); err != nil {
 			return err
 		}
 		staysHere := func(stepID string) bool {

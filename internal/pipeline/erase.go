@@ -158,9 +158,10 @@ func (p *Pipeline) saveJob(ctx context.Context, view *lake.View, subject *erase.
 }
 
 // ErrErasureUnfinished is in what is said while one has been cut short.
-var ErrErasureUnfinished = errors.New("an erasure was cut short; run that `tarn erase` again")
+var ErrErasureUnfinished = errors.New("an erasure is under way or was cut short; `tarn erase` with no arguments finishes it")
 
-func (p *Pipeline) requireNoErasure(ctx context.Context) error {
+// RequireNoErasure gives ErrErasureUnfinished while there is one.
+func (p *Pipeline) RequireNoErasure(ctx context.Context) error {
 	return p.withView(ctx, func(view *lake.View) error {
 		if state, err := view.Step(ctx, jobID); err != nil || state.Revision == 0 {
 			return err

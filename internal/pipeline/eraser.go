@@ -379,10 +379,31 @@ func (e *eraser) scrubPast(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			e.receipt.noteErased(table.Schema.Name, deleted, past)
+			if found := e.receipt.noteErased(table.Schema.Name, deleted, past); found > deleted {
+				if err := e.noteRemaining(ctx, session, table); err != nil {
+					return err
+				}
+			}
 		}
 		return nil
 	})
+}
+
+// noteRemaining names the present rows that still show the people. They follow from rows that could not be traced to them.
+func (e *eraser) noteRemaining(ctx context.Context, session engine.Session, table *lake.Table) error {
+	rows, err := table.Scan(ctx, session, wholeRowsOf(table))
+	if err == nil {
+		rows, err = e.sieveFor(table).Among(ctx, session, table, rows)
+	}
+	if err != nil {
+		return err
+	}
+	left, err := session.Materialize(ctx, rows)
+	if err == nil && left.Rows > 0 {
+		e.receipt.missed("%s in %s, which come from rows that could not be traced to them; `tarn why` finds those, to erase by their ids",
+			render.Counted(left.Rows, "row"), table.Schema.Name)
+	}
+	return err
 }
 
 // erasedFrom counts the rows that erasures have deleted since the table's last other version, and that its feed still has.

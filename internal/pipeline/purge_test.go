@@ -1,14 +1,8 @@
 package pipeline_test
 
 import (
-	"bytes"
-	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"testing"
-
-	"github.com/parquet-go/parquet-go"
 
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/pipeline/pipelinetest"
@@ -49,14 +43,14 @@ func TestPurgeLeavesNoTrace(t *testing.T) {
 	p.Delete("in", "zzforget-id")
 	p.Run()
 	root := filepath.Join(p.Dir, ".tarn")
-	if len(filesHolding(t, root, trace)) == 0 {
+	if len(pipelinetest.Traces(t, root, trace)) == 0 {
 		t.Fatal("the search finds nothing even before the purge")
 	}
 	p.With(func(opened *pipeline.Pipeline) error {
 		_, err := opened.Maintain(t.Context(), true)
 		return err
 	})
-	if left := filesHolding(t, root, trace); len(left) > 0 {
+	if left := pipelinetest.Traces(t, root, trace); len(left) > 0 {
 		t.Errorf("the person is still in %v", left)
 	}
 	p.Upsert("in", header, "zzforget-id,late,late@example.com,3", "4,Di,di@example.com,4")
@@ -65,27 +59,4 @@ func TestPurgeLeavesNoTrace(t *testing.T) {
 	}
 	p.Expect("SELECT id FROM lake.people ORDER BY id", "1", "3", "4")
 	p.Verify()
-}
-
-// filesHolding looks in each file's bytes and, for Parquet, in its decoded values.
-func filesHolding(t *testing.T, root, text string) (paths []string) {
-	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		content, err := os.ReadFile(path)
-		if file, notParquet := parquet.OpenFile(bytes.NewReader(content), int64(len(content))); notParquet == nil {
-			rows := make([]parquet.Row, file.NumRows())
-			n, _ := parquet.NewReader(file).ReadRows(rows)
-			content = fmt.Append(bytes.Clone(content), rows[:n])
-		}
-		if bytes.Contains(content, []byte(text)) {
-			paths = append(paths, path)
-		}
-		return err
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return paths
 }

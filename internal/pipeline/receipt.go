@@ -35,8 +35,7 @@ type ErasedObject struct {
 	Past    int64             `json:"past_rows" doc:"Stored copies of their rows, in any version"`
 	Records []json.RawMessage `json:"records,omitempty" doc:"The present rows in full; only in a dry run"`
 
-	// found counts the present rows that were found to be theirs, if the object is kept equal to its inputs.
-	found int64
+	found int64 // present rows that were found to be theirs
 }
 
 func (r *Receipt) missed(format string, args ...any) {
@@ -69,14 +68,16 @@ func (r *Receipt) noteFinding(found *erase.Finding) {
 	}
 }
 
-func (r *Receipt) noteErased(name schema.Name, deleted, past int64) {
+// noteErased gives how many of the object's present rows had been found.
+func (r *Receipt) noteErased(name schema.Name, deleted, past int64) (found int64) {
 	at := slices.IndexFunc(r.Objects, func(o ErasedObject) bool { return strings.EqualFold(o.Name, name.String()) })
 	if at < 0 && deleted+past == 0 {
-		return
+		return 0
 	} else if at < 0 {
 		at, r.Objects = len(r.Objects), append(r.Objects, ErasedObject{Name: name.String()})
 	}
 	r.Objects[at].Rows, r.Objects[at].Past = deleted, past
+	return r.Objects[at].found
 }
 
 // noteUnreachable names what Tarn cannot change.

@@ -58,7 +58,7 @@ func (p *Pipeline) prepareRollback(ctx context.Context, stream string) (*runner,
 	if err := p.requireWellFormed(); err != nil {
 		return nil, nil, err
 	}
-	if err := p.requireNoErasure(ctx); err != nil { // the past may still hold its people
+	if err := p.RequireNoErasure(ctx); err != nil { // the past may still hold its people
 		return nil, nil, err
 	}
 	if _, err := p.carryRenames(ctx); err != nil {
