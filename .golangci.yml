@@ -99,7 +99,7 @@ linters:
             - {pkg: github.com/tarndata/tarn/internal/, desc: "front ends link no engine"}
         steps:
           list-mode: lax
-          files: ["**/internal/identity/**", "**/internal/ingest/**", "**/internal/activate/**", "**/internal/read/**", "!$test"]
+          files: ["**/internal/identity/**", "**/internal/ingest/**", "**/internal/activate/**", "**/internal/erase/**", "**/internal/read/**", "!$test"]
           allow:
             - github.com/tarndata/tarn/internal/schema
             - github.com/tarndata/tarn/internal/column

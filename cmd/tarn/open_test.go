@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/tarndata/tarn/internal/pipeline"
+	"github.com/tarndata/tarn/internal/pipeline/pipelinetest"
 )
 
 const printTable = `
@@ -19,8 +21,7 @@ for row in StaticTable.from_metadata(sys.argv[1]).scan().to_arrow().sort_by(fiel
 `
 
 func TestPyIcebergReadsWhatQueryDoes(t *testing.T) {
-	python := os.Getenv("TARN_TEST_PYTHON")
-	if python == "" {
+	if os.Getenv("TARN_TEST_PYTHON") == "" {
 		t.Skip("needs Python with PyIceberg; set TARN_TEST_PYTHON")
 	}
 	t.Parallel()
@@ -30,6 +31,11 @@ func TestPyIcebergReadsWhatQueryDoes(t *testing.T) {
 		l.Run()
 	}
 	l.expectRows()
+	expectPyIcebergAgrees(t, l.Project)
+}
+
+// expectPyIcebergAgrees reads a ledger's objects.
+func expectPyIcebergAgrees(t *testing.T, l *pipelinetest.Project) {
 	for object, fields := range map[string]string{"entries": "id,account,amount", "balances": "account,total,latest"} {
 		var described *pipeline.Description
 		l.With(func(p *pipeline.Pipeline) (err error) {
@@ -37,10 +43,10 @@ func TestPyIcebergReadsWhatQueryDoes(t *testing.T) {
 			return err
 		})
 		var stderr bytes.Buffer
-		command := exec.Command(python, "-c", printTable, described.MetadataLocation, fields)
+		command := exec.Command(os.Getenv("TARN_TEST_PYTHON"), "-c", printTable, described.MetadataLocation, fields)
 		command.Stderr = &stderr
 		got, err := command.Output()
-		if want := l.CSV("SELECT " + fields + " FROM " + object + " ORDER BY 1"); err != nil || string(got) != want || described.Version != 40 {
+		if want := l.CSV("SELECT " + fields + " FROM " + object + " ORDER BY 1"); err != nil || string(got) != want || strings.Count(want, "\n") < 10 {
 			t.Errorf("%s at version %d: %v\n%s\nPyIceberg:\n%s\ntarn:\n%s", object, described.Version, err, &stderr, got, want)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/tarndata/tarn/internal/pipeline"
+	"github.com/tarndata/tarn/internal/pipeline/pipelinetest"
 	"github.com/tarndata/tarn/internal/testing/pgtest"
 )
 
@@ -119,6 +120,12 @@ func upgrade(t *testing.T, p *installed) {
 	const links = "IndividualIdentityLink"
 	if now := readAll(p)[links]; now != before[links] {
 		t.Errorf("unified ids were:\n%s\nand are:\n%s", before[links], now)
+	}
+
+	p.must("erase", "--email", "bo@example.com", "--accept")
+	p.must("verify")
+	if left := pipelinetest.Traces(t, filepath.Join(p.dir, ".tarn"), "bo@example.com"); len(left) > 0 || strings.Contains(p.must("changes", "lake.contacts"), "bo@") {
+		t.Errorf("an erasure has left %q, or the feed's rows", left)
 	}
 }
 

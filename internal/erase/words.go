@@ -1,15 +1,15 @@
 package erase
 
 import (
+	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 )
 
 // words finds some texts within others, in any case, where no letter or digit runs on at either end.
 type words struct {
-	// byStart has each text under its first run of letters and digits.
-	byStart map[string][]string
+	// starts has each text, and how it begins up to the end of each run of letters and digits. Whole texts are true.
+	starts map[string]bool
 }
 
 func inWord(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
@@ -20,38 +20,38 @@ func outOfWord(r rune) bool { return !inWord(r) }
 func trimWord(text string) string { return strings.TrimFunc(strings.ToLower(text), outOfWord) }
 
 func newWords(texts ...[]string) words {
-	w := words{map[string][]string{}}
-	for _, list := range texts {
-		for _, text := range list {
-			if text = trimWord(text); text != "" {
-				w.byStart[firstRun(text)] = append(w.byStart[firstRun(text)], text)
-			}
+	w := words{map[string]bool{}}
+	for _, text := range slices.Concat(texts...) {
+		text = trimWord(text)
+		for end := 0; end < len(text); {
+			end = nextEnd(text, end)
+			w.starts[text[:end]] = w.starts[text[:end]] || end == len(text)
 		}
 	}
 	return w
 }
 
-func firstRun(text string) string {
-	if end := strings.IndexFunc(text, outOfWord); end >= 0 {
-		return text[:end]
-	}
-	return text
+// nextEnd is where the next run of letters and digits ends, or else the text.
+func nextEnd(text string, from int) int {
+	return len(text) - len(strings.TrimLeftFunc(strings.TrimLeftFunc(text[from:], outOfWord), inWord))
 }
 
 // each passes found every text that occurs, until it returns false.
 func (w words) each(text string, found func(string) bool) {
-	if len(w.byStart) == 0 {
+	if len(w.starts) == 0 {
 		return
 	}
-	for text = strings.TrimLeftFunc(strings.ToLower(text), outOfWord); text != ""; {
-		run := firstRun(text)
-		for _, candidate := range w.byStart[run] {
-			rest, starts := strings.CutPrefix(text, candidate)
-			if next, _ := utf8.DecodeRuneInString(rest); starts && (rest == "" || outOfWord(next)) && !found(candidate) {
+	for text = trimWord(text); text != ""; {
+		first := nextEnd(text, 0)
+		for end := first; ; end = nextEnd(text, end) {
+			whole, starts := w.starts[text[:end]]
+			if whole && !found(text[:end]) {
 				return
+			} else if !starts || end == len(text) {
+				break
 			}
 		}
-		text = strings.TrimLeftFunc(text[len(run):], outOfWord)
+		text = strings.TrimLeftFunc(text[first:], outOfWord)
 	}
 }
 

@@ -161,7 +161,7 @@ func (a *attempt) foreseeHold(ctx context.Context, foreseen error) error {
 		return foreseen
 	case a.report.Blocked || h == nil && !a.report.Worked() && !a.connects():
 		return nil
-	case len(shown.Holds) > 0 && shown.Cause == a.cause(ctx):
+	case len(shown.Holds) > 0 && (shown.Cause == a.cause(ctx) || a.queuesBehind(shown.last())):
 		return shown.last()
 	case h != nil || a.Delivery == nil:
 		return foreseen
@@ -170,6 +170,11 @@ func (a *attempt) foreseeHold(ctx context.Context, foreseen error) error {
 		return shown.last()
 	}
 	return err
+}
+
+// queuesBehind reports whether the requests that failed a check still wait, so that more of them change nothing until they are judged.
+func (a *attempt) queuesBehind(h *hold.Hold) bool {
+	return a.source != nil && a.source.API != nil && len(h.Checks) > 0 && len(a.checks) > 0
 }
 
 func isHold(err error) bool { return errors.As(err, new(*hold.Hold)) }

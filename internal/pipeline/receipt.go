@@ -32,7 +32,7 @@ type Receipt struct {
 type ErasedObject struct {
 	Name    string            `json:"name"`
 	Rows    int64             `json:"rows" doc:"Present rows"`
-	Past    int64             `json:"past_rows" doc:"Stored copies of their rows, in any version"`
+	Past    int64             `json:"past_rows" doc:"Stored copies of their earlier rows"`
 	Records []json.RawMessage `json:"records,omitempty" doc:"The present rows in full; only in a dry run"`
 
 	found int64 // present rows that were found to be theirs
@@ -76,7 +76,7 @@ func (r *Receipt) noteErased(name schema.Name, deleted, past int64) (found int64
 	} else if at < 0 {
 		at, r.Objects = len(r.Objects), append(r.Objects, ErasedObject{Name: name.String()})
 	}
-	r.Objects[at].Rows, r.Objects[at].Past = deleted, past
+	r.Objects[at].Rows, r.Objects[at].Past = deleted, max(past-deleted, 0)
 	return r.Objects[at].found
 }
 
