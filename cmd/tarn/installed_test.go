@@ -17,6 +17,7 @@ type installed struct {
 	t       *testing.T
 	program string
 	dir     string
+	url     string // of its last server
 	env     []string
 }
 
@@ -76,6 +77,7 @@ func (p *installed) serve(token string) (post func(path, body string) (int, stri
 	if err := json.NewDecoder(stdout).Decode(&announced); err != nil {
 		p.t.Fatalf("the server did not start: %v", err)
 	}
+	p.url = announced.URL
 	return func(path, body string) (int, string) {
 		p.t.Helper()
 		request, _ := http.NewRequestWithContext(p.t.Context(), http.MethodPost, announced.URL+path, strings.NewReader(body))

@@ -45,9 +45,9 @@ func compareChecks(plain, checked *bench, orders, rounds int) error {
 			return err
 		}
 	}
-	for range rounds {
-		for i, b := range projects {
-			round, err := shops[i].round(b)
+	for turn := range rounds {
+		for _, i := range []int{turn % 2, 1 - turn%2} { // neither always goes first
+			round, err := shops[i].round(projects[i])
 			if err != nil {
 				return err
 			}

@@ -31,6 +31,8 @@ var benchmarks = []benchmark{
 	{"latency", "one record from the Ingestion API through six steps to a webhook: beside -earlier, a runaway step and a hung source", latency},
 	{"commits", "files, delay and a feed page after many small commits; an idle run by its number of steps", smallCommits},
 	{"postgres", "a table's snapshot beside COPY and a file load; how soon a change arrives", postgresTable},
+	{"iceberg", "an append and deletes of 1,000 rows in another writer's table, beside --full", outsideTable},
+	{"kafka", "records from a topic beside the Ingestion API; under kills, that each applies once", kafkaTopic},
 	{"lookup", "percentiles of profile look-ups over HTTP, by id and by another field", profileLookups},
 	{"ui", "the explorer's pages and a graph's node previews over HTTP, beside a scan of the same rows", webPages},
 	{"identity", "1,000 changed people beside a full resolution, with one email shared by a tenth of them", identity},

@@ -87,6 +87,6 @@ func (a *app) addCommand() *cobra.Command {
 	flags.StringVar(&request.Options.Decimal, "decimal", "", "the decimal mark, where the file does not settle it")
 	flags.StringVar(&request.Options.Sheet, "sheet", "", "the sheet of a workbook")
 	flags.StringVar(&request.Options.Records, "records", "", "the key that holds a JSON file's array")
-	command.AddCommand(a.addPostgresCommand(), a.addSalesforceCommand())
+	command.AddCommand(a.addPostgresCommand(), a.addSalesforceCommand(), a.addIcebergCommand(), a.addKafkaCommand())
 	return command
 }

@@ -1,15 +1,19 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"time"
 
 	"github.com/tarndata/tarn/internal/ingest/connector"
+	"github.com/tarndata/tarn/internal/ingest/iceberg"
+	"github.com/tarndata/tarn/internal/ingest/kafka"
 	"github.com/tarndata/tarn/internal/ingest/postgres"
 	"github.com/tarndata/tarn/internal/ingest/salesforce"
 	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/schema"
 	"github.com/tarndata/tarn/internal/secret"
 )
 
@@ -17,16 +21,29 @@ import (
 func sourceOf(s *project.Stream) (source connector.Source, kind string) {
 	switch {
 	case s.Postgres != nil:
-		return postgres.New(s.Postgres), "postgres"
+		table := postgres.New(s.Postgres)
+		table.Modified = s.Modified.Value
+		for _, field := range s.Fields {
+			if schema.SameField(field.Name, s.Modified.Value) {
+				table.Modified = cmp.Or(field.From, field.Name)
+			}
+		}
+		return table, "postgres"
 	case s.Salesforce != nil:
 		return salesforce.New(s.Salesforce), "salesforce"
+	case s.Iceberg != nil:
+		return iceberg.New(s), "iceberg"
+	case s.Kafka != nil:
+		return kafka.New(s), "kafka"
 	default:
 		return nil, ""
 	}
 }
 
-// Connects reports whether a stream reads a CRM or a database.
-func Connects(s *project.Stream) bool { return s != nil && (s.Postgres != nil || s.Salesforce != nil) }
+// Connects reports whether a stream has a connector.
+func Connects(s *project.Stream) bool {
+	return s != nil && (s.Postgres != nil || s.Salesforce != nil || s.Iceberg != nil || s.Kafka != nil)
+}
 
 // Answer is what a stream's source said of itself, or why it said nothing.
 type Answer struct {
@@ -68,6 +85,8 @@ type link struct {
 	Refused string `json:"refused,omitempty"`
 	// Reload is why the source asked for a snapshot that has not been taken yet.
 	Reload string `json:"reload,omitempty"`
+	// Repeats is set while the source has rows that share a key, so that only a snapshot can tell which of them is left.
+	Repeats bool `json:"repeats,omitempty"`
 	// Postgres is the address, without a password, at which to release the slot once the definition has gone.
 	Postgres string `json:"postgres,omitempty"`
 }

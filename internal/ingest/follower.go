@@ -93,7 +93,7 @@ func (f *Follower) subscribe(request connector.Request) error {
 	defer release()
 	answer := Ask(ctx, f.stream.source)
 	defer answer.Source.Close()
-	if answer.Err != nil || digest(answer.Described) != digest(f.stream.wiring.described) {
+	if known := f.stream.wiring.described; answer.Err != nil || digest(extended(known, answer.Described)) != digest(known) {
 		return answer.Err
 	}
 	if err = answer.Source.Follow(ctx, request, feed{f}); f.unsubscribe != nil {
@@ -148,7 +148,9 @@ func (f *Follower) Drain(ctx context.Context, env Env, work *Work) (*Drained, er
 			}
 			return err
 		})
-		if err != nil {
+		if errors.Is(err, connector.ErrReload) { // the catch-up meets it too
+			return nil, nil
+		} else if err != nil {
 			return nil, err
 		}
 	}
@@ -209,6 +211,14 @@ func (f feed) Delete(key []schema.Value) error {
 }
 
 func (f feed) Truncate() error { return f.keep(nil, connector.Sink.Truncate) }
+
+func (f feed) Grows(rows int64) error {
+	return f.keep(nil, func(sink connector.Sink) error { return sink.Grows(rows) })
+}
+
+func (f feed) Reject(record, reason string) error {
+	return f.keep([]schema.Value{record, reason}, func(sink connector.Sink) error { return sink.Reject(record, reason) })
+}
 
 func (f feed) Sweep(func(func([]schema.Value, schema.Value) error) error) ([][]schema.Value, error) {
 	return nil, errors.New("internal error: only a catch-up may sweep")

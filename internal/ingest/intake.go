@@ -31,6 +31,7 @@ type intake struct {
 	warnings  *[]string
 
 	patched     bool
+	grown       int64
 	truncatedAt int64     // the sequence of the last truncation, or 0
 	unlisted    plan.Node // the stored keys that a sweep did not list
 }
@@ -53,6 +54,16 @@ func (in *intake) Truncate() error {
 	in.file.Rows++
 	in.truncatedAt = in.file.Rows
 	return nil
+}
+
+func (in *intake) Grows(rows int64) error {
+	in.grown += rows
+	return nil
+}
+
+func (in *intake) Reject(record, reason string) error {
+	in.file.Rows++
+	return in.setAside(files.Reject{Record: record, Reason: reason})
 }
 
 func (in *intake) Warn(text string) {
@@ -122,8 +133,12 @@ func (in *intake) reject(bad *files.Reject, source []schema.Value, gives func(in
 		}
 	}
 	bad.Record = strings.Join(parts, ", ")
+	return in.setAside(*bad)
+}
+
+func (in *intake) setAside(bad files.Reject) error {
 	in.file.Rejected++
-	return in.bad.Add((&reject{Reject: *bad, file: in.file.name(), line: in.file.Rows, sequence: in.file.Rows}).row())
+	return in.bad.Add((&reject{Reject: bad, file: in.file.name(), line: in.file.Rows, sequence: in.file.Rows}).row())
 }
 
 // mostDiffering is how many rows a sweep may find missed before a snapshot is the cheaper repair.

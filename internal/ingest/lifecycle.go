@@ -62,7 +62,8 @@ type Reading struct {
 	Follows bool
 	link    link
 	// first is set when no earlier position was committed.
-	first bool
+	first   bool
+	repeats bool
 }
 
 func (r *Reading) record(last link) {
@@ -83,7 +84,7 @@ func (s *Stream) Read(ctx context.Context, env Env, work *Work) (_ *Reading, err
 	if last.Owner == "" {
 		last.Named, err = freeName(ctx, env.View, s.source.Name)
 	}
-	if err == nil && work.Full {
+	if err == nil && work.Full && !w.described.Log {
 		err = s.checkSourceEdit(ctx, env, work)
 	}
 	if err != nil {
@@ -94,7 +95,7 @@ func (s *Stream) Read(ctx context.Context, env Env, work *Work) (_ *Reading, err
 		return nil, err
 	}
 	source, request := w.answer.Source, w.request
-	request.Owner = next.Owner
+	request.Owner, request.Forced = next.Owner, w.answer.AcceptsLoss
 	if kindOf(last.Subject) == kindOf(w.subject) {
 		request.From = last.Position
 	}
@@ -138,7 +139,7 @@ func (s *Stream) Read(ctx context.Context, env Env, work *Work) (_ *Reading, err
 	if err != nil {
 		return nil, err
 	}
-	if next.Position != "" {
+	if next.Repeats = r.repeats || !full && last.Repeats; postgres.HasSlot(next.Position) {
 		next.Postgres = address
 	}
 	if r.Warnings, r.Follows, r.link = warnings, request.Eligible, next; full {

@@ -73,6 +73,8 @@ func (l *losses) noteDropped(ctx context.Context, env Env, base *lake.Table, fie
 func (s *Stream) whyGone() string {
 	if s.inbox != nil {
 		return "applied requests are not kept"
+	} else if s.wiring != nil {
+		return "the topic may no longer have them"
 	}
 	return "some loaded files are gone or changed"
 }

@@ -20,9 +20,10 @@ func (s *Stream) stageSource(ctx context.Context, env Env, work *Work, full bool
 	if full {
 		name = "snapshot"
 	}
+	whole := full && !s.wiring.described.Log
 	in := &intake{
 		Stream: s, ctx: ctx, env: env, warnings: warnings, keys: make(schema.Row, len(s.wiring.request.Fields)),
-		events: merge.NewEvents(s.definition.schemaFields(), !full), file: &fileReport{sourceFile: &sourceFile{path: name, records: "[]"}},
+		events: merge.NewEvents(s.definition.schemaFields(), !whole && !s.wiring.described.Whole), file: &fileReport{sourceFile: &sourceFile{path: name, records: "[]"}},
 	}
 	r, err := in.take(fill)
 	if err != nil {
@@ -32,21 +33,31 @@ func (s *Stream) stageSource(ctx context.Context, env Env, work *Work, full bool
 	if !full && in.file.Rows == 0 && in.unlisted == nil {
 		return result, nil
 	}
+	if !full && work.link.Repeats {
+		return nil, errRepeats
+	}
 	if err := in.checkRejects(r, full); err != nil {
 		return nil, err
 	}
 
 	target := s.target(work.past.Era)
-	target.Replace, target.Partial, target.Amends = full || in.truncatedAt > 0, in.patched, in.patched
+	target.Replace, target.Partial, target.Amends = whole || in.truncatedAt > 0, in.patched, in.patched
 	load := merge.Load{Lake: env.Lake, View: env.View, Session: env.Session, Events: in.eventsThatCount(r.events), Indexes: env.Indexes}
 	base := env.View.Table(s.Table.Name)
-	if full && base != nil {
-		if load.Stored, err = s.inPresentFields(ctx, env, base); err != nil {
-			return nil, err
-		}
+	if whole && base != nil {
+		load.Stored, err = s.inPresentFields(ctx, env, base)
+	} else if full && base != nil {
+		err = in.carryOver(cmp.Or(work.past.Definition, definitionOf(base.Schema)), base, r, &load)
+	}
+	if err != nil {
+		return nil, err
 	}
 	merged, err := target.Stage(ctx, load)
-	if err == nil && full {
+	if err == nil && !full && s.wiring.described.Loose && merged.Object.Inserted-merged.Object.Deleted < in.grown-in.file.Rejected-in.file.erased {
+		lake.Discard(ctx, merged.Writes)
+		return nil, errRepeats
+	}
+	if err == nil && whole {
 		var judged bool
 		if judged, err = s.checkFirstSnapshot(env, work, merged.Object); err == nil && !judged {
 			err = s.checkRemoved(env, merged.Object, s.wiring.subject)
@@ -61,13 +72,28 @@ func (s *Stream) stageSource(ctx context.Context, env Env, work *Work, full bool
 	}
 	if full {
 		result.Set[historyKey], result.Unset = history{Definition: s.definition, Sealed: work.past.lastOrder + 1, Era: work.past.Era + 1}.String(), work.forget
-		in.warnOfMergedRows(base, merged.Object)
+		result.repeats = whole && in.warnOfMergedRows(base, merged.Object)
 	}
 	rejected, err := s.stageRejects(ctx, env, r, 0, target.Replace)
 	if rejected != nil {
 		result.Writes = append(result.Writes, rejected)
 	}
 	return result, err
+}
+
+var errRepeats = fmt.Errorf("%w: the source has rows that share a key", connector.ErrReload)
+
+// carryOver brings the stored rows under an edit, since a log may no longer have them. It is held if that loses something.
+func (in *intake) carryOver(before *definition, base *lake.Table, r *reading, load *merge.Load) (err error) {
+	e := in.compareWith(before)
+	e.complete = true
+	m := in.newMigration(in.env, e, base, r)
+	m.events, load.Formerly = load.Events, e.formerNames(in.Stream)
+	load.Stored, load.Events, err = m.run(in.ctx)
+	for _, warning := range m.warnings {
+		in.Warn(warning)
+	}
+	return err
 }
 
 // take holds what fill gives in the engine, and computes the formulas.
@@ -122,8 +148,12 @@ func (in *intake) checkRejects(r *reading, full bool) error {
 		return err
 	}
 	shown := fmt.Sprintf("the row %.120q has %s %.60q: %s", first.Record, first.Field, first.Value, first.Reason)
+	advice := "under fields:, give the field a type that fits"
+	if first.Field == "" {
+		shown, advice = fmt.Sprintf("the record %.120q is at %s", first.Record, first.Reason), "check the stream's settings"
+	}
 	if tooMany {
-		return fmt.Errorf("%d of %d rows are bad, so none were loaded; %s; under fields:, give the field a type that fits", in.file.Rejected, in.file.Rows, shown)
+		return fmt.Errorf("%d of %d rows are bad, so none were loaded; %s; %s", in.file.Rejected, in.file.Rows, shown, advice)
 	}
 	return fmt.Errorf("%s; correct it and `tarn run %s --full`, or set `on_error: reject` to load the others", shown, in.source.Name)
 }
@@ -164,12 +194,15 @@ func (s *Stream) inPresentFields(ctx context.Context, env Env, base *lake.Table)
 	return rows, nil
 }
 
-func (in *intake) warnOfMergedRows(base *lake.Table, object *lake.Staged) {
+// warnOfMergedRows reports whether a loose source has any.
+func (in *intake) warnOfMergedRows(base *lake.Table, object *lake.Staged) bool {
 	rows := object.Inserted - object.Deleted
 	if base != nil {
 		rows += base.Rows
 	}
-	if merged := in.file.Rows - in.file.Rejected - in.file.erased - rows; merged > 0 && len(in.wiring.described.Key) == 0 {
+	merged, described := in.file.Rows-in.file.Rejected-in.file.erased-rows, in.wiring.described
+	if merged > 0 && (described.Loose || len(described.Key) == 0) {
 		in.Warn(fmt.Sprintf("%s had the key of another, and the last one read was kept; name fields that tell rows apart under key:", countOf(merged, "row")))
 	}
+	return merged > 0 && described.Loose
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,7 +78,7 @@ func (c *compiler) compileConnector(ctx context.Context, p *project.Project, sta
 	own := *s
 	c.source, own.Modified = &own, project.Text{}
 	for _, key := range []string{"modified", "write"} {
-		if s.Has(key) {
+		if s.Has(key) && (key != "modified" || s.Postgres == nil) {
 			c.problems = append(c.problems, project.Warningf(s.Place(key), "%s: has no effect, since changes apply as the source made them; remove it", key))
 		}
 	}
@@ -85,7 +86,7 @@ func (c *compiler) compileConnector(ctx context.Context, p *project.Project, sta
 	case len(s.Fields) > 0:
 		c.declareFields()
 	case w.described != nil:
-		c.adoptFields(w.described.Fields)
+		c.adoptFields(w.described)
 		c.adoptLists(state)
 	default:
 		c.Open, own.EventTime, own.Category = true, project.Text{}, schema.Other
@@ -104,9 +105,13 @@ func (w *wiring) hear(answer *Answer, s *project.Stream) {
 		return
 	}
 	var lost []string
+	described := answer.Described
+	if len(s.Fields) == 0 {
+		described = extended(w.described, described)
+	}
 	if w.described != nil && len(s.Fields) == 0 && !answer.AcceptsLoss {
 		for _, field := range w.described.Fields {
-			if indexOfField(answer.Described.Fields, field.Name) < 0 {
+			if indexOfField(described.Fields, field.Name) < 0 {
 				lost = append(lost, field.Name)
 			}
 		}
@@ -114,8 +119,27 @@ func (w *wiring) hear(answer *Answer, s *project.Stream) {
 	if len(lost) > 0 {
 		w.trouble = fmt.Errorf("the source no longer gives %s; restore the field or the right to read it, or `tarn run %s --full` to remove it here too", listSome(lost), s.Name)
 	} else {
-		w.described = answer.Described
+		w.described = described
 	}
+}
+
+// extended is a new description, with a log's earlier fields and their types.
+func extended(before, now *connector.Description) *connector.Description {
+	if before == nil || !now.Log {
+		return now
+	}
+	both := *now
+	both.Fields, both.Types = slices.Clone(before.Fields), map[string]schema.Type{}
+	maps.Copy(both.Types, before.Types)
+	for _, field := range now.Fields {
+		if slices.Contains(before.Fields, field) {
+			continue
+		}
+		if both.Fields = append(both.Fields, field); now.Types[field.Name] != (schema.Type{}) {
+			both.Types[field.Name] = now.Types[field.Name]
+		}
+	}
+	return &both
 }
 
 // indexOfField prefers the exact spelling, since a source may have names that differ only in case or by __c.
@@ -129,15 +153,15 @@ func indexOfField(fields []connector.Field, name string) int {
 }
 
 // adoptFields renames a field that Tarn would take for another: Email__c beside Email is Email_c.
-func (c *compiler) adoptFields(fields []connector.Field) {
-	taken, names := map[string]bool{}, schema.PlainFields(namesOf(fields))
-	for i, field := range fields {
+func (c *compiler) adoptFields(described *connector.Description) {
+	taken, names := map[string]bool{}, schema.PlainFields(namesOf(described.Fields))
+	for i, field := range described.Fields {
 		name := names[i]
 		for n := 2; taken[schema.FieldID(name)] || isReserved(name); n++ {
 			name = schema.PlainField(field.Name) + "_" + strconv.Itoa(n)
 		}
 		taken[schema.FieldID(name)] = true
-		c.definition.Fields = append(c.definition.Fields, recipe{Name: name, Type: field.Type, Source: field.Name})
+		c.definition.Fields = append(c.definition.Fields, recipe{Name: name, Type: cmp.Or(described.Types[field.Name], field.Type), Source: field.Name})
 	}
 }
 

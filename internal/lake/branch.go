@@ -168,7 +168,7 @@ func (l *Lake) readsRemotely() bool {
 // borrowsMetadata reports whether a table's Iceberg metadata is still its parent's, which is right where it is.
 func (t *Table) borrowsMetadata() bool {
 	b, borrows := t.lake.files.(*borrowingFS)
-	return borrows && b.borrowed[t.snapshot.Metadata] && t.snapshot.Location == b.parent.Lake.files.Location(t.snapshot.Folder)
+	return borrows && b.borrowed[t.snapshot.Metadata] && t.snapshot.Location == b.parent.Lake.url(t.snapshot.Folder)
 }
 
 // giveBack tells a branch's parent which files it no longer needs.

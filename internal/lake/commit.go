@@ -163,7 +163,7 @@ func (d *draft) update() catalog.Update {
 		update.Base = d.base.snapshot
 	}
 	if d.public() {
-		update.MetadataLocation = d.lake.files.Location(d.next.Metadata)
+		update.MetadataLocation = d.lake.url(d.next.Metadata)
 	}
 	return update
 }

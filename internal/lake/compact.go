@@ -17,7 +17,7 @@ const foldEvery = 16
 type effort uint8
 
 const (
-	relocating effort = iota // only what names the lake's place
+	relocating effort = iota // only the Iceberg metadata, and what else names the lake's place
 	tidying                  // small files by size tier, and large ones that are mostly deleted
 	thorough                 // all small files, and large ones with a tenth deleted
 	purging                  // also every file that holds a deleted row or a dropped field
@@ -74,8 +74,11 @@ func (l limits) deletesToFold(d *draft, level effort) []deleteFile {
 }
 
 func (t *Table) moved() bool {
-	return t.snapshot.Metadata != "" && t.snapshot.Location != t.lake.files.Location(t.snapshot.Folder) && !t.borrowsMetadata()
+	return t.snapshot.Metadata != "" && t.snapshot.Location != t.lake.url(t.snapshot.Folder) && !t.borrowsMetadata()
 }
+
+// misdescribed reports whether the table's Iceberg metadata names a place or a snapshot that is no more.
+func (t *Table) misdescribed() bool { return t.moved() || t.snapshot.Outlived }
 
 // compact commits the same rows in fewer files, as no new version, and returns how many files it replaced.
 // The table has no tail. With claims, its step goes on while the rows are copied.
@@ -86,7 +89,7 @@ func (l *Lake) compact(ctx context.Context, t *Table, level effort, claims Claim
 	} else if err != nil {
 		return 0, fmt.Errorf("compact %s: %w", t.Schema.Name, err)
 	}
-	if replaced = len(d.removed); replaced == 0 && !t.moved() && level != tidying {
+	if replaced = len(d.removed); replaced == 0 && !t.misdescribed() && level != tidying {
 		d.discard(ctx)
 		return 0, nil
 	}

@@ -154,7 +154,7 @@ func (d *draft) addDeletes(ctx context.Context, rows rowSet) (err error) {
 	if d.public() {
 		located := map[string]*roaring.Bitmap{}
 		for name, positions := range rows {
-			located[d.lake.files.Location(path.Join(d.next.Folder, dataFolder, name))] = positions
+			located[d.dataURL(name)] = positions
 		}
 		err = d.write(ctx, file.Path, func(out io.Writer) (err error) {
 			file.Info, err = datafile.WriteDeletes(out, located)

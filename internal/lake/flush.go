@@ -27,7 +27,7 @@ func (t *Table) Unflushed() int { return t.snapshot.Tail.Commits }
 
 // NeedsUpkeep reports whether the table should be flushed or compacted without delay.
 func (t *Table) NeedsUpkeep() bool {
-	return t.lake.limits.tail.reached(t.snapshot.Tail, 1) || t.needsCompaction() && !t.isCompacting()
+	return t.lake.limits.tail.reached(t.snapshot.Tail, 1) || (t.needsCompaction() || t.snapshot.Outlived) && !t.isCompacting()
 }
 
 func (t *Table) isCompacting() bool {

@@ -6,9 +6,14 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/apache/iceberg-go"
+	iceio "github.com/apache/iceberg-go/io"
+	"github.com/apache/iceberg-go/table"
 
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -46,7 +51,7 @@ func TestPyIcebergReadsTheSameRows(t *testing.T) {
 		}
 		m.check(json.Unmarshal(output, &tables))
 		m.same(way, tables["lake.Things"].Rows, m.all())
-		if empty := tables["lake.People"]; len(tables) != 2 || len(empty.Rows) != 0 || !slices.Equal(empty.Identifier, []string{"id"}) {
+		if empty := tables["lake.People"]; len(tables) != 4 || len(tables["lake.things"].Rows) == 0 || len(empty.Rows) != 0 || !slices.Equal(empty.Identifier, []string{"id"}) {
 			m.Errorf("of %d tables, the empty one reads as %v", len(tables), empty)
 		}
 	}
@@ -64,4 +69,36 @@ func TestPyIcebergReadsTheSameRows(t *testing.T) {
 		m.TB = t
 		compare(moved, "catalog")
 	})
+}
+
+// Whatever has expired, each snapshot that the metadata lists can be read, and its bounds hold its rows.
+func TestListedSnapshotsAreWhole(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	listed := func() (count int) {
+		f.with(people.Name, func(stored *Table) {
+			opened := must(table.NewFromLocation(f.ctx, nil, stored.MetadataLocation, iceio.LoadFSFunc(nil, ""), nil))
+			for _, snapshot := range opened.Metadata().Snapshots() {
+				version, scan := must(strconv.Atoi(snapshot.Summary.Properties["tarn.version"])), opened.Scan(table.WithSnapshotID(snapshot.SnapshotID))
+				if count++; must(scan.ToArrowTable(f.ctx)).NumRows() != int64(5+5*version) || !strings.HasPrefix(snapshot.ManifestList, "file:///") {
+					t.Fatalf("version %d reads differently, from %s", version, snapshot.ManifestList)
+				}
+				for _, task := range must(scan.PlanFiles(f.ctx)) {
+					if len(task.File.LowerBoundValues()) == 0 || slices.ContainsFunc(task.DeleteFiles, func(d iceberg.DataFile) bool { return len(d.LowerBoundValues()) == 0 }) {
+						t.Fatalf("%s, or a delete file of it, has no bounds", task.File.FilePath())
+					}
+				}
+			}
+		})
+		return count
+	}
+	for round := range mostSnapshots + 3 {
+		f.write(people, persons(round*5, round*5+10, int64(round)))
+		f.check(f.Tidy(f.ctx, time.Hour))
+	}
+	before := listed()
+	f.check(f.Tidy(f.ctx, 0))
+	if after := listed(); before != mostSnapshots || after != 1 {
+		t.Errorf("it lists %d snapshots, and %d once they have expired", before, after)
+	}
 }

@@ -260,7 +260,7 @@ func (l *Lake) Forget(ctx context.Context, chosen func(*Table) bool) error {
 	isChosen := func(t *Table) bool { return t.Schema.Name.Layer == schema.State && chosen(t) }
 	err := errors.Join(l.Flush(ctx, everyTable), l.compactAll(ctx, purging, isChosen, nil, &report), l.compactAll(ctx, relocating, everyTable, nil, &report))
 	if err == nil {
-		err = errors.Join(l.expireUnseen(ctx), l.catalog.RedactQuotes(ctx), l.removeLocalFiles(ctx, spillFolder), os.RemoveAll(l.local.Location(retiredFolder)))
+		err = errors.Join(l.expireUnseen(ctx), l.catalog.ExpireScrubbedMetadata(ctx), l.catalog.RedactQuotes(ctx), l.removeLocalFiles(ctx, spillFolder), os.RemoveAll(l.local.Location(retiredFolder)))
 	}
 	if err == nil {
 		err = l.removeExpired(ctx, true, &report)

@@ -32,7 +32,10 @@ func (l *Lake) TidySome(ctx context.Context, retention time.Duration, which func
 	err = errors.Join(l.sweepIfDue(ctx, &report), l.Flush(ctx, which), l.compactAll(ctx, tidying, which, claims, &report))
 	l.collecting.Lock()
 	defer l.collecting.Unlock()
-	return errors.Join(err, l.expire(ctx, retention, false, &report), l.collect(ctx, &report))
+	if err = errors.Join(err, l.expire(ctx, retention, false, &report)); report.SnapshotsExpired > 0 && claims == nil {
+		err = errors.Join(err, l.compactAll(ctx, relocating, which, nil, &report))
+	}
+	return errors.Join(err, l.collect(ctx, &report))
 }
 
 // MaintainOptions say what Maintain may remove.
@@ -73,6 +76,9 @@ func (l *Lake) Maintain(ctx context.Context, options MaintainOptions) (report Ma
 	// Room is made before compaction needs it.
 	err = errors.Join(l.sweep(ctx, &report), l.expire(ctx, options.Retention, options.Purge, &report), l.collect(ctx, &report),
 		l.Flush(ctx, everyTable), l.compactAll(ctx, level, everyTable, nil, &report), l.expire(ctx, options.Retention, options.Purge, &report))
+	if err == nil && report.SnapshotsExpired > 0 { // the metadata must not list them
+		err = errors.Join(l.compactAll(ctx, relocating, everyTable, nil, &MaintainReport{}), l.expire(ctx, options.Retention, options.Purge, &MaintainReport{}))
+	}
 	if err == nil && options.Purge {
 		err = errors.Join(l.catalog.Redact(ctx), l.removeLocalFiles(ctx, spillFolder), os.RemoveAll(l.local.Location(retiredFolder)))
 	}
@@ -134,7 +140,7 @@ func (l *Lake) compactAll(ctx context.Context, level effort, which func(*Table) 
 	defer view.Close()
 	tables := slices.DeleteFunc(view.Tables(), func(t *Table) bool {
 		due := level >= thorough || level == tidying && t.needsCompaction()
-		return !due && !t.moved() || !which(t) || t.Unflushed() > 0 || t.isCompacting() // a flush that failed has said so
+		return !due && !t.misdescribed() || !which(t) || t.Unflushed() > 0 || t.isCompacting() // a flush that failed has said so
 	})
 	for _, t := range tables {
 		l.compacting.Store(t.UUID, true)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/twmb/avro/ocf"
 
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -111,7 +112,7 @@ func TestLongHistoryStaysSmall(t *testing.T) {
 		f.with(people.Name, func(table *Table) {
 			c := must(table.contents(f.ctx))
 			metadata := must(os.Stat(table.MetadataLocation))
-			if len(c.data) > foldEvery+4 || len(c.files.deletes) > foldEvery+4 || len(c.files.metadata) > 2*foldEvery+4 || metadata.Size() > 2000 ||
+			if len(c.data) > foldEvery+4 || len(c.files.deletes) > foldEvery+4 || len(c.files.metadata) > 2*foldEvery+4 || metadata.Size() > 800*mostSnapshots ||
 				slices.ContainsFunc(c.data, f.limits.isHollow) || table.Version != int64(round+2) {
 				t.Fatalf("version %d has %d data files, %d delete files, %d metadata files", table.Version, len(c.data), len(c.files.deletes), len(c.files.metadata))
 			}
@@ -124,7 +125,7 @@ func TestLongHistoryStaysSmall(t *testing.T) {
 	f.same("rows", f.rows(people.Name), want)
 }
 
-// filesHolding lists the files that hold a text, in their bytes or, for Parquet, in their decoded values.
+// filesHolding lists the files that hold a text, in their bytes or, for Parquet and Avro, in their decoded values.
 func filesHolding(root, text string) (paths []string) {
 	for path, content := range contentsOf(root) {
 		decoded := bytes.NewBufferString(content)
@@ -133,7 +134,12 @@ func filesHolding(root, text string) (paths []string) {
 			n, _ := parquet.NewReader(file).ReadRows(rows)
 			fmt.Fprint(decoded, rows[:n])
 		}
-		if strings.Contains(decoded.String(), text) {
+		if manifest, err := ocf.NewReader(strings.NewReader(content)); err == nil {
+			for entry := any(nil); manifest.Decode(&entry) == nil; entry = nil {
+				fmt.Fprintf(decoded, "%s", entry)
+			}
+		}
+		if strings.Contains(decoded.String(), text) || strings.Contains(decoded.String(), text[:min(len(text), 15)]) && strings.HasSuffix(path, ".avro") { // a bound is cut short
 			paths = append(paths, path)
 		}
 	}

@@ -58,7 +58,7 @@ checks:
   one address: {object: shop, unique: email, on_fail: warn}
 `
 
-const crowd = 9
+const crowd = 8 // so that the values of person 7 are bounds too
 
 // town changes the project of that name at random.
 type town struct {

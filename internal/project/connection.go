@@ -1,6 +1,7 @@
 package project
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 )
@@ -16,6 +17,8 @@ type Connection struct {
 	Host string
 	// Postgres is set for a database, whose driver can also take a password from the environment or from a file.
 	Postgres bool
+	// Local is set when the definition can read the server's files, or use its AWS credentials.
+	Local bool
 }
 
 // Connections lists those of all definitions, and of the lake.
@@ -24,6 +27,17 @@ func (p *Project) Connections() (all []Connection) {
 	for _, s := range p.Streams {
 		if db := s.Postgres; db != nil {
 			all = append(all, postgresConnection(owner("streams", s.Name), db.URL))
+		}
+		if t := s.Iceberg; t != nil {
+			all = append(all, Connection{Owner: owner("streams", s.Name), Host: t.Catalog + " " + t.Metadata, Local: true, Settings: map[string]string{
+				"catalog": t.Catalog, "metadata": t.Metadata, "warehouse": t.Warehouse, "token": t.Token, "credential": t.Credential,
+			}})
+		}
+		if k := s.Kafka; k != nil {
+			brokers := strings.Join(k.Brokers.Values(), ",")
+			all = append(all, Connection{Owner: owner("streams", s.Name), Host: origin(k.Registry), Settings: map[string]string{"registry": k.Registry}},
+				Connection{Owner: owner("streams", s.Name), Host: fmt.Sprint(brokers, " ", k.TLS, " ", k.SASL, " ", k.CA), Local: k.CA != "",
+					Settings: map[string]string{"brokers": brokers, "user": k.User, "password": k.Password}})
 		}
 		if org := s.Salesforce; org != nil {
 			all = append(all, Connection{Owner: owner("streams", s.Name), Host: origin(org.URL) + " " + org.PubSub, Settings: map[string]string{

@@ -3,6 +3,7 @@ package project
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -32,6 +33,8 @@ type Stream struct {
 	API        *APISource        `yaml:"api"`
 	Salesforce *SalesforceSource `yaml:"salesforce"`
 	Postgres   *PostgresSource   `yaml:"postgres"`
+	Iceberg    *IcebergSource    `yaml:"iceberg"`
+	Kafka      *KafkaSource      `yaml:"kafka"`
 
 	Write     string          `yaml:"write,of=upsert|partial|replace"`
 	Key       Names           `yaml:"key"`
@@ -83,17 +86,22 @@ type PostgresSource struct {
 	// Publication names one that the table's owner has made. Without it Tarn makes its own.
 	Publication string `yaml:"publication"`
 	Streaming   string `yaml:"streaming,of=auto|off"`
+	// SweepEvery spaces the searches for deleted rows, when the table is polled by the stream's modified field.
+	SweepEvery time.Duration `yaml:"sweep_every"`
 }
 
 func (s *Stream) check(d *decoder) {
 	s.checkSchedule(d, s.Source)
-	d.exactlyOne(s.Source, "files", "api", "salesforce", "postgres")
-	if !s.Has("key") && (s.Has("files") || s.Has("api")) {
+	sources := []string{"files", "api", "salesforce", "postgres", "iceberg", "kafka"}
+	d.exactlyOne(s.Source, sources...)
+	if !s.Has("key") && s.Has("kafka") {
+		d.missing(s.At, "key: is missing; name the field or fields that tell rows apart, or use [kafka_partition, kafka_offset] if each record is a row")
+	} else if !s.Has("key") && (s.Has("files") || s.Has("api")) {
 		d.missing(s.At, "key: is missing; name the field or fields that tell rows apart, or use %s if there are none", RowKey)
 	}
 	checkEventTime(d, s.Source, s.Category)
 	d.distinctNames(s.Key)
-	if !s.Has("files") && (s.Has("api") || s.Has("salesforce") || s.Has("postgres")) {
+	if !s.Has("files") && slices.ContainsFunc(sources, s.Has) {
 		for _, key := range []string{"delimiter", "encoding", "decimal", "skip_rows", "sheet", "records", "nulls"} {
 			if s.Has(key) {
 				d.faultf(s.Place(key), "%s: applies only to a stream of files; remove it", key)

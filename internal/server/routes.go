@@ -41,7 +41,7 @@ func (s *Server) table() []route.Route {
 	editor := edit.New(s.scheduler)
 	salesforce := &data360.API{Authority: s.authority, Scheduler: s.scheduler, Queries: s.queries, Editor: editor}
 	tarn := &api.API{Tokens: s.authority.Store, Scheduler: s.scheduler, Queries: s.queries, Editor: editor, Version: s.options.Version, Stopping: s.stopping}
-	return slices.Concat(routes, salesforce.Routes(), tarn.Routes(), icebergrest.Routes(s.scheduler.Pipeline))
+	return slices.Concat(routes, salesforce.Routes(), tarn.Routes(), icebergrest.Routes(s.scheduler.Pipeline, s.authority))
 }
 
 func health(w http.ResponseWriter, _ *http.Request) {

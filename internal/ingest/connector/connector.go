@@ -1,4 +1,4 @@
-// Package connector is what the life cycle in package ingest asks of a CRM or a database. It does no I/O.
+// Package connector is what the life cycle in package ingest asks of a CRM, a database, a table or a topic. It does no I/O.
 //
 //	first load, --full, ErrReload:  Describe, Snapshot, commit, Acknowledge
 //	`tarn run`, or a poll:          Describe, CatchUp, commit, Acknowledge
@@ -65,6 +65,13 @@ type Description struct {
 	Lists []string `json:"lists,omitempty"`
 	// Whole is set by a source that never calls Sink.Patch.
 	Whole bool `json:"whole,omitempty"`
+	// Loose is set by a source that does not keep keys from repeating. It calls Sink.Grows.
+	Loose bool `json:"loose,omitempty"`
+	// Log is set by a source that forgets, such as a topic. Its Snapshot gives changes, from the oldest that it has, and
+	// they apply over the stored rows. Its fields are those of some records, so one that was once described stays.
+	Log bool `json:"log,omitempty"`
+	// Types has the types that some text fields are given by a stream that declares no fields.
+	Types map[string]schema.Type `json:"types,omitempty"`
 }
 
 // Field is a column of the source, under the source's name for it. A new field or a changed type brings a Snapshot.
@@ -81,6 +88,8 @@ type Request struct {
 	From   Position
 	// Eligible is set when the Description has no Obstacle, so that a Follow may come later.
 	Eligible bool
+	// Forced is set when a user has asked for this Snapshot.
+	Forced bool
 	// Owner is 24 letters and digits that stand for this stream in this copy of the project.
 	Owner string
 }
@@ -100,6 +109,10 @@ type Sink interface {
 	// Row in that CatchUp. It returns the listed keys that were not stored when the CatchUp began, or whose modified
 	// value, unless nil, differs from the stored one; or ErrReload if they are very many. Its error must end the CatchUp.
 	Sweep(list func(keep func(key []schema.Value, modified schema.Value) error) error) (differing [][]schema.Value, err error)
+	// Grows says that the changes so far add at least that many rows, less those that they delete. If the object gains fewer, a key repeats.
+	Grows(rows int64) error
+	// Reject sets aside a record that is no row at all.
+	Reject(record, reason string) error
 	// Warn tells the user of something that stops nothing.
 	Warn(text string)
 }

@@ -101,6 +101,9 @@ func (s *Source) describe(ctx context.Context, wanted []string) (*table, error) 
 		if r.is("is_array") {
 			t.described.Lists = append(t.described.Lists, c.Name)
 		}
+		if s.Modified != "" && schema.SameField(s.Modified, c.Name) {
+			t.described.Modified = c.Name
+		}
 		if wanted != nil && !slices.ContainsFunc(wanted, func(name string) bool { return schema.SameField(name, c.Name) }) {
 			continue
 		}
@@ -108,6 +111,9 @@ func (s *Source) describe(ctx context.Context, wanted []string) (*table, error) 
 		if identity = append(identity, c.number, c.typeID, c.modifier); c.generated { // changing a type rewrites rows, unseen by the slot
 			generated = append(generated, c.Name)
 		}
+	}
+	if s.Modified != "" && t.described.Modified == "" {
+		return nil, fmt.Errorf("modified: %s has no column %s that the user may read; correct or remove that setting", t.name(), s.Modified)
 	}
 	t.described.Identity = digest(strings.Join(identity, "/"))
 	if t.described.Key = t.namesOf(t.record["key"]); t.record["key"] == "" {

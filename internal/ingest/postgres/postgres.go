@@ -1,5 +1,5 @@
 // Package postgres reads a table: a snapshot at the point where a replication slot begins, and then that slot. A table
-// that cannot be replicated is read whole each time. All values arrive as text, so both ways give the same ones.
+// that cannot be replicated is polled, or read whole each time. All values arrive as text, so both ways give the same ones.
 package postgres
 
 import (
@@ -20,6 +20,8 @@ import (
 // Source is one table. It is a connector.Source, Holder and Mapper.
 type Source struct {
 	settings *project.PostgresSource
+	// Modified names the column to poll by, if any.
+	Modified string
 	table    *table // as last described
 	wanted   []string
 	conn     *pgconn.PgConn // for queries, while it is open
@@ -56,7 +58,8 @@ func WithoutPassword(setting string) string {
 // sessionSettings fix how values are spelled, and lift the limits that suit an application's short queries.
 const sessionSettings = `SET client_encoding = 'UTF8'; SET DateStyle = 'ISO'; SET IntervalStyle = 'iso_8601'; SET TimeZone = 'UTC';
 	SET extra_float_digits = 3; SET bytea_output = 'hex'; SET standard_conforming_strings = on;
-	SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0`
+	SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0; SET lock_timeout = 0;
+	SELECT set_config(name, '0', false) FROM pg_settings WHERE name IN ('transaction_timeout', 'idle_session_timeout')`
 
 const connectTimeout = 10 * time.Second
 

@@ -25,6 +25,9 @@ const (
 
 // CatchUp implements connector.Source. If a follower holds the slot, it reads a temporary copy.
 func (s *Source) CatchUp(ctx context.Context, request connector.Request, sink connector.Sink) (connector.Position, error) {
+	if s.polls(request) {
+		return s.poll(ctx, request, sink)
+	}
 	from, err := s.checkPlace(ctx, request)
 	if err != nil {
 		return "", err

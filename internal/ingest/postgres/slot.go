@@ -21,7 +21,11 @@ type place struct {
 	Publication string        `json:"publication"`
 	LSN         pglogrepl.LSN `json:"lsn"`
 	Marks       marks         `json:"marks,omitzero"`
+	Polled      polled        `json:"polled,omitzero"`
 }
+
+// HasSlot reports whether the server keeps a slot for a position.
+func HasSlot(position connector.Position) bool { return placeOf(position).Slot != "" }
 
 func placeOf(position connector.Position) (p place) {
 	_ = json.Unmarshal([]byte(position), &p) // no slot means a new snapshot
@@ -139,6 +143,9 @@ const letGo = 5 * time.Second
 // Acknowledge implements connector.Holder. A slot that is being followed is left to its follower.
 func (s *Source) Acknowledge(ctx context.Context, position connector.Position) error {
 	at := placeOf(position)
+	if at.Slot == "" {
+		return nil
+	}
 	slot, err := s.findSlot(ctx, at.Slot)
 	for deadline := time.Now().Add(letGo); err == nil && slot.holder == strconv.Itoa(int(s.lastSender)) && time.Now().Before(deadline) && pause(ctx, 5*time.Millisecond); {
 		slot, err = s.findSlot(ctx, at.Slot)

@@ -33,6 +33,13 @@ func (s *Source) Snapshot(ctx context.Context, request connector.Request, sink c
 		return "", err
 	}
 	defer hangUp(conn)
+	var position connector.Position
+	if s.polls(request) {
+		at, err := s.beginPoll(ctx, conn)
+		if position = (place{Polled: at}).position(); err != nil {
+			return "", err
+		}
+	}
 	if err := s.readAll(ctx, conn, request, sink); err != nil {
 		return "", err
 	}
@@ -42,7 +49,7 @@ func (s *Source) Snapshot(ctx context.Context, request connector.Request, sink c
 			return request.From, nil
 		}
 	}
-	return "", nil
+	return position, nil
 }
 
 // asRefusal recognizes the errors that waiting does not cure, and that reading in batch avoids.
@@ -128,19 +135,23 @@ func (s *Source) beginAtSlot(ctx context.Context, conn *pgconn.PgConn, temporary
 	return 0, fmt.Errorf("%s was rewritten each time that a snapshot began; run again when it is quieter", s.table.name())
 }
 
-// readAll holds one row at a time. After an error the connection is good only for closing.
 func (s *Source) readAll(ctx context.Context, conn *pgconn.PgConn, request connector.Request, sink connector.Sink) error {
+	return s.readWhere(ctx, conn, request.Fields, "true", sink.Row)
+}
+
+// readWhere holds one row at a time. After an error the connection is good only for closing.
+func (s *Source) readWhere(ctx context.Context, conn *pgconn.PgConn, fields []connector.Field, condition string, take func([]schema.Value) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	results := conn.Exec(ctx, "SELECT "+quoteNames(request.Fields)+" FROM "+s.table.name())
-	values := make([]schema.Value, len(request.Fields))
+	results := conn.Exec(ctx, "SELECT "+quoteNames(fields)+" FROM "+s.table.name()+" WHERE "+condition)
+	values := make([]schema.Value, len(fields))
 	for results.NextResult() {
 		rows := results.ResultReader()
 		for rows.NextRow() {
 			for i, raw := range rows.Values() {
-				values[i] = valueOf(raw, request.Fields[i].Type.Kind)
+				values[i] = valueOf(raw, fields[i].Type.Kind)
 			}
-			if err := sink.Row(values); err != nil {
+			if err := take(values); err != nil {
 				cancel()
 				_ = results.Close() // it reports only the cancellation
 				return err

@@ -74,7 +74,7 @@ func (r *reader) poll(ctx context.Context) error {
 	s := r.selecting(everyField, changed)
 	if r.filter() != "" {
 		all := rest.Query{Object: r.object.Name, Fields: []string{idField}, Conditions: []string{changed}}
-		if err := r.client.Select(ctx, all, func(texts []string) error { return r.remove(texts[0]) }); err != nil {
+		if err := r.client.Read(ctx, all, r.fallingBack, func(texts []string) error { return r.remove(texts[0]) }); err != nil {
 			return r.explain(err)
 		}
 		s.Conditions = r.belonging(changed)
@@ -82,7 +82,7 @@ func (r *reader) poll(ctx context.Context) error {
 	if r.object.recycleBin {
 		s.Fields = append(s.Fields, deletedField)
 	}
-	err := r.client.Select(ctx, s.Query, func(texts []string) error {
+	err := r.client.Read(ctx, s.Query, r.fallingBack, func(texts []string) error {
 		if r.object.recycleBin && texts[len(texts)-1] == "true" {
 			return r.remove(texts[0])
 		}

@@ -252,9 +252,10 @@ func TestBugEndlessRetriesUseUpTheQuota(t *testing.T) {
 	w.people(1)
 	w.org.Fail("/results", 1, http.StatusBadGateway, "")
 	w.load()
+	w.org.Set(func(b *orgtest.Behaviour) { b.RetryAfter = "0" })
 	w.org.Fail("/queryAll", 1000, http.StatusServiceUnavailable, "SERVER_UNAVAILABLE")
-	w.fails("503 SERVER_UNAVAILABLE", "gave up after 4 attempts")
-	w.expectRequests("/queryAll", 4)
+	w.fails("503 SERVER_UNAVAILABLE", "gave up after 10 attempts")
+	w.expectRequests("/queryAll", 10)
 }
 
 func TestBugIdsDifferOnlyInCase(t *testing.T) {

@@ -127,6 +127,10 @@ func (f *follower) subscribe(ctx context.Context) error {
 		return ineligible("the change events that this user gets lack some fields (%s); let the user read them, leave them out of fields:, or list them under refresh_fields:", strings.Join(missing, ", "))
 	}
 
+	if err := f.requireContacts(ctx, events); err != nil {
+		return err
+	}
+
 	// Only the wait for events ends when a catch-up is due. What is in hand is finished first.
 	listening, stop := context.WithCancel(ctx)
 	defer stop()
@@ -149,6 +153,21 @@ func (f *follower) subscribe(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// requireContacts guards person accounts, whose events lack the contact's fields, opt-outs among them, unless Contact is selected too.
+func (f *follower) requireContacts(ctx context.Context, events *pubsub.Client) error {
+	_, hasPeople := f.object.fields["IsPersonAccount"]
+	if !hasPeople || f.object.Name != "Account" || !slices.ContainsFunc(f.columns, func(c column) bool {
+		return strings.HasPrefix(c.Name, "Person") || strings.HasSuffix(c.Name, "__pc") || slices.Contains([]string{"Name", "FirstName", "LastName", "Salutation"}, c.Name)
+	}) {
+		return nil
+	}
+	_, err := events.Topic(ctx, "/data/ContactChangeEvent")
+	if err == nil || ctx.Err() != nil || errors.Is(err, pubsub.ErrUnavailable) || errors.Is(err, pubsub.ErrSession) {
+		return err
+	}
+	return ineligible("the events of person accounts lack their contacts' fields; select Contact too under Change Data Capture in Setup, and let the user view it")
 }
 
 // untold lists the fields that would stay as they are for ever.

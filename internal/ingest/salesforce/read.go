@@ -82,10 +82,11 @@ func (r *reader) belonging(conditions ...string) []string {
 }
 
 func (r *reader) export(ctx context.Context, s *selection, each func(values []schema.Value) error) error {
-	fallingBack := func(cause error) {
-		r.sink.Warn(fmt.Sprintf("reading %s through REST, which takes more API requests, since Bulk API 2.0 would not: %v", r.object.Name, cause))
-	}
-	return r.explain(r.client.Export(ctx, s.Query, fallingBack, func(texts []string) error { return each(s.row(texts)) }))
+	return r.explain(r.client.Export(ctx, s.Query, r.fallingBack, func(texts []string) error { return each(s.row(texts)) }))
+}
+
+func (r *reader) fallingBack(cause error) {
+	r.sink.Warn(fmt.Sprintf("reading %s through REST, which takes more API requests, since Bulk API 2.0 would not: %v", r.object.Name, cause))
 }
 
 // explain adds the next step to the org's complaint about a query.

@@ -122,7 +122,7 @@ func (t *transaction) drop(name schema.Name, position int64) {
 	}
 	t.exec("UPDATE tarn_snapshots SET died = ? WHERE uuid = ? AND died = ?", position, uuid, alive)
 	t.exec("UPDATE tarn_files SET died = ? WHERE uuid = ? AND died = ?", position, uuid, alive)
-	t.exec("DELETE FROM iceberg_tables WHERE catalog_name = ? AND table_namespace = ? AND table_name = ?", Name, string(name.Layer), object)
+	t.unregister(name.Layer, object)
 	// A new table of that name counts versions afresh, and no reader may take them for the old one's.
 	t.exec("UPDATE tarn_cursors SET version = -1 WHERE name = ?", name.ID())
 }
@@ -168,14 +168,8 @@ func (t *transaction) update(u Update, position int64) {
 	for _, file := range u.Removed {
 		t.exec("UPDATE tarn_files SET died = ? WHERE uuid = ? AND died = ? AND path = ?", position, subject.UUID, alive, file.Path)
 	}
-	switch layer := string(name.Layer); {
-	case u.MetadataLocation == "":
-	case u.Base == nil:
-		t.exec("INSERT INTO iceberg_namespace_properties VALUES (?, ?, 'exists', 'true') ON CONFLICT DO NOTHING", Name, layer)
-		t.exec("INSERT INTO iceberg_tables VALUES (?, ?, ?, ?, NULL, 'TABLE')", Name, layer, name.Object, u.MetadataLocation)
-	default:
-		t.exec(`UPDATE iceberg_tables SET table_name = ?, previous_metadata_location = metadata_location, metadata_location = ?
-			WHERE catalog_name = ? AND table_namespace = ? AND table_name = ?`, name.Object, u.MetadataLocation, Name, layer, object)
+	if u.MetadataLocation != "" && u.Entry == nil {
+		t.register(name, object, u.MetadataLocation)
 	}
 }
 

@@ -258,14 +258,14 @@ func oneOfRacingCommitsWins(s store) {
 
 func icebergTablesFollow(s store) {
 	const query = "SELECT catalog_name || ' ' || table_namespace || ' ' || table_name || ' ' || metadata_location || ' ' || " +
-		"coalesce(previous_metadata_location, '-') || ' ' || iceberg_type FROM iceberg_tables ORDER BY table_name"
+		"coalesce(previous_metadata_location, '-') || ' ' || iceberg_type FROM iceberg_tables ORDER BY lower(table_name), table_name = lower(table_name)"
 	c := s.open()
 	s.add(c, "Orders", "o1", "o2")
 	s.add(c, "People", "p1")
-	s.equal("tables", s.texts(c, query), []string{"tarn lake Orders /o2 /o1 TABLE", "tarn lake People /p1 - TABLE"})
+	s.equal("tables", s.texts(c, query), []string{"tarn lake Orders /o2 /o1 TABLE", "tarn lake orders /o2 /o1 TABLE", "tarn lake People /p1 - TABLE", "tarn lake people /p1 - TABLE"})
 	s.equal("namespaces", s.texts(c, "SELECT namespace FROM iceberg_namespace_properties"), []string{"lake"})
 	s.check(c.Commit(s.Context(), Commit{Drops: []schema.Name{lakeName("orders")}}))
-	s.equal("tables after a drop", s.texts(c, query), []string{"tarn lake People /p1 - TABLE"})
+	s.equal("tables after a drop", s.texts(c, query), []string{"tarn lake People /p1 - TABLE", "tarn lake people /p1 - TABLE"})
 }
 
 func expirySparesWhatCursorsNeed(s store) {
@@ -378,6 +378,7 @@ func TestImportCopiesEveryRow(t *testing.T) {
 	small.Entry = []byte{0, 1, 2}
 	s.check(source.Commit(ctx, Commit{Updates: []Update{small}}))
 	must(source.Expire(ctx, map[string]int64{"gone0": 2}))
+	must(source.db.ExecContext(ctx, "INSERT INTO tarn_lent VALUES ('b1', 'a branch')"))
 	id := must(source.ID(ctx))
 	must(target.ID(ctx))
 

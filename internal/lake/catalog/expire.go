@@ -59,6 +59,7 @@ func (c *Catalog) expire(ctx context.Context, horizons map[string]int64, seen bo
 			t.scan("SELECT count(*), coalesce(max(died), 0) FROM tarn_snapshots WHERE uuid = ? AND died <= ?", list(uuid, horizon), &count, &died)
 			if snapshots += count; seen {
 				oldest = max(oldest, died)
+				t.noteOutlived(uuid, horizon)
 			}
 			t.exec(`INSERT INTO tarn_garbage SELECT CAST(?3 AS BIGINT), path, CASE WHEN content ->> 'kind' = ?4 THEN indexes ELSE '[]' END
 				FROM tarn_tables JOIN tarn_files USING (uuid) WHERE uuid = ?1 AND died <= ?2`, uuid, horizon, position, string(DataFile))

@@ -37,7 +37,10 @@ type Snapshot struct {
 	Unfolded    int           `json:"unfolded,omitempty"` // commits since small files were last folded
 	Hollow      bool          `json:"hollow,omitempty"`   // a large data file is mostly deleted rows
 	Traces      bool          `json:"traces,omitempty"`   // a row or a field was ever removed, so its past may hold it
-	Tail        Tail          `json:"tail,omitzero"`
+	// ListedFrom is the first snapshot that Metadata lists, and Outlived says that one of those has expired.
+	ListedFrom int64 `json:"listed_from,omitempty"`
+	Outlived   bool  `json:"outlived,omitempty"`
+	Tail       Tail  `json:"tail,omitzero"`
 }
 
 // Tail measures the small commits after a snapshot's files: how many, their changes, and their size.
@@ -78,7 +81,8 @@ type File struct {
 	Sequence int64             `json:"sequence,omitempty"`  // of the snapshot that added it
 	SchemaID int               `json:"schema_id,omitempty"` // of that snapshot
 	Manifest *icemeta.Manifest `json:"manifest,omitempty"`
-	Deleted  []byte            `json:"-"` // a delete file's rows, as bitmaps
+	Summary  *icemeta.Summary  `json:"summary,omitempty"` // a manifest list's
+	Deleted  []byte            `json:"-"`                 // a delete file's rows, as bitmaps
 }
 
 // CommitInfo describes one version of a table.

@@ -153,7 +153,7 @@ func (c *chunkWriter) finishPage() (err error) {
 	case c.physical == format.Boolean:
 		c.body = appendBits(c.body, c.plain)
 	default:
-		c.body = append(c.body, c.plain...)
+		c.body = c.appendStored(c.body, c.plain)
 	}
 	start := len(c.pages)
 	c.pages = c.appendPage(c.pages, c.body, format.DataPage, len(c.levels), encoding)
@@ -161,6 +161,18 @@ func (c *chunkWriter) finishPage() (err error) {
 	c.rows += int64(len(c.levels))
 	c.levels, c.plain, c.codes = c.levels[:0], c.plain[:0], c.codes[:0]
 	return nil
+}
+
+// appendStored leaves out the leading bytes that a wide decimal's precision does not need.
+func (c *chunkWriter) appendStored(out, plain []byte) []byte {
+	if c.physical != format.FixedLenByteArray {
+		return append(out, plain...)
+	}
+	spare := wideDecimalBytes - storedBytes(c.Type.Precision)
+	for cell := range slices.Chunk(plain, wideDecimalBytes) {
+		out = append(out, cell[spare:]...)
+	}
+	return out
 }
 
 func appendBits(out, booleans []byte) []byte {
@@ -198,7 +210,7 @@ func (c *chunkWriter) finish(out *summingWriter) (format.ColumnMetaData, []forma
 	if c.codedPages > 0 {
 		metadata.DictionaryPageOffset, metadata.Encoding = start, append(metadata.Encoding, format.RLEDictionary)
 		count(format.DictionaryPage, format.Plain, 1)
-		if _, err := out.Write(c.appendPage(nil, c.dictionary, format.DictionaryPage, len(c.codeOf), format.Plain)); err != nil {
+		if _, err := out.Write(c.appendPage(nil, c.appendStored(nil, c.dictionary), format.DictionaryPage, len(c.codeOf), format.Plain)); err != nil {
 			return metadata, nil, err
 		}
 	}

@@ -39,7 +39,7 @@ func (r *Fetcher) Fetch(id int, positions []uint32) (cells []Value, err error) {
 	pages := pageReaders.Get().(*pageReader)
 	defer pageReaders.Put(pages)
 	stored := r.file.Root().Columns()[leaf]
-	pages.column = pageColumn{r.tail, stored.Type().Kind(), stored.Optional()}
+	pages.column = pageColumn{r.tail, stored.Type().Kind(), stored.Type().Length(), stored.Optional()}
 	defer func() { pages.column = pageColumn{} }()
 	for done := 0; done < len(positions); {
 		group := sort.Search(len(r.groupEnds), func(i int) bool { return r.groupEnds[i] > int64(positions[done]) })

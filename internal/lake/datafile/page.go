@@ -26,6 +26,7 @@ type pageReader struct {
 type pageColumn struct {
 	tail     tailReader
 	kind     parquet.Kind
+	length   int // of a fixed-length value
 	optional bool
 }
 
@@ -78,7 +79,7 @@ func (p *pageReader) fetchPage(chunk *format.ColumnMetaData, page pagePlace, pos
 		}
 		values = values[end:]
 	}
-	cell := (&plainValues{kind: p.column.kind, bytes: values}).at
+	cell := (&plainValues{kind: p.column.kind, length: p.column.length, bytes: values}).at
 	if page.coded {
 		if err := p.readDictionary(chunk); err != nil {
 			return err
@@ -107,7 +108,7 @@ func (p *pageReader) readDictionary(chunk *format.ColumnMetaData) error {
 		return nil
 	}
 	err := p.readPage(chunk.DictionaryPageOffset, int(chunk.DataPageOffset-chunk.DictionaryPageOffset), &p.dictionaryBytes)
-	for values := (plainValues{kind: p.column.kind, bytes: p.dictionaryBytes}); err == nil && len(values.bytes) > 0; {
+	for values := (plainValues{kind: p.column.kind, length: p.column.length, bytes: p.dictionaryBytes}); err == nil && len(values.bytes) > 0; {
 		p.dictionary = append(p.dictionary, values.at(values.passed))
 	}
 	return err
@@ -116,6 +117,7 @@ func (p *pageReader) readDictionary(chunk *format.ColumnMetaData) error {
 // plainValues walks forward through values in Parquet's plain encoding.
 type plainValues struct {
 	kind   parquet.Kind
+	length int
 	bytes  []byte // what follows the values passed
 	passed int
 }
@@ -136,10 +138,13 @@ func (v *plainValues) at(index int) Value {
 	case parquet.Int32:
 		size = 4
 	case parquet.FixedLenByteArray:
-		size = wideDecimalBytes
+		size = v.length
 	}
 	start := (index - v.passed) * size
 	value := v.kind.Value(v.bytes[start : start+size])
 	v.bytes, v.passed = v.bytes[start+size:], index+1
+	if v.kind == parquet.FixedLenByteArray {
+		return extended(value)
+	}
 	return value
 }

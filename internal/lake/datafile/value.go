@@ -5,6 +5,7 @@
 package datafile
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"math/big"
@@ -40,7 +41,22 @@ const wideDecimalBytes = column.WideBytes
 
 var wideDecimalRange = new(big.Int).Lsh(big.NewInt(1), 8*wideDecimalBytes)
 
-// nodeOf gives the physical types that Iceberg asks for, which are also those that DuckDB writes.
+// storedBytes is the fewest that hold a wide decimal's digits, as Iceberg asks. In memory it has wideDecimalBytes.
+func storedBytes(precision int) int {
+	return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(precision)), nil).BitLen()/8 + 1
+}
+
+// extended gives a wide decimal, as it is stored, all its bytes.
+func extended(v Value) Value {
+	stored := v.ByteArray()
+	if len(stored) == wideDecimalBytes {
+		return v
+	}
+	sign := byte(int8(stored[0]) >> 7)
+	return parquet.FixedLenByteArrayValue(append(bytes.Repeat([]byte{sign}, wideDecimalBytes)[:wideDecimalBytes-len(stored)], stored...))
+}
+
+// nodeOf gives the physical types that Iceberg asks for.
 func nodeOf(t schema.Type) parquet.Node {
 	switch t.Kind {
 	case schema.KindInteger:
@@ -54,7 +70,7 @@ func nodeOf(t schema.Type) parquet.Node {
 	case schema.KindDatetime:
 		return parquet.Timestamp(parquet.Microsecond)
 	case schema.KindNumber:
-		physical := parquet.FixedLenByteArrayType(wideDecimalBytes)
+		physical := parquet.FixedLenByteArrayType(storedBytes(t.Precision))
 		if t.Precision <= 9 {
 			physical = parquet.Int32Type
 		} else if t.Precision <= 18 {
@@ -129,7 +145,7 @@ func encodeDecimal(number schema.Decimal, t schema.Type) (Value, bool) {
 	return parquet.FixedLenByteArrayValue(unsigned.FillBytes(make([]byte, wideDecimalBytes))), true
 }
 
-// Widen brings cells that were written before their field gained digits to the form that its type has now.
+// Widen brings cells that were written before their field gained digits, or in fewer bytes, to the form that its type has now.
 func Widen(cells []Value, t schema.Type) {
 	if t.Kind != schema.KindNumber || t.Precision <= 9 {
 		return
@@ -141,6 +157,8 @@ func Widen(cells []Value, t schema.Type) {
 	for i := range cells {
 		if cell := &cells[i]; !cell.IsNull() && cell.Kind() != wanted {
 			*cell, _ = Encode(Decode(*cell, t), t)
+		} else if !cell.IsNull() && wanted == parquet.FixedLenByteArray {
+			*cell = extended(*cell)
 		}
 	}
 }

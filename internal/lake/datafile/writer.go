@@ -68,7 +68,7 @@ func schemaElement(field Column) format.SchemaElement {
 		element.Precision.Set(int32(field.Type.Precision))
 	}
 	if element.Type.V == format.FixedLenByteArray {
-		element.TypeLength.Set(column.WideBytes)
+		element.TypeLength.Set(int32(t.Length()))
 	}
 	return element
 }

@@ -2,8 +2,8 @@ package icemeta
 
 import (
 	"bytes"
+	"reflect"
 	"testing"
-	"time"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
@@ -12,8 +12,13 @@ import (
 )
 
 var snapshot = Snapshot{UUID: "0b1e6c9e-51b7-4f0c-9d5e-3f1a2b4c6d8e", Location: "/lake/t", SchemaID: 2, FieldIDs: []int{1, 4}, LastFieldID: 5,
-	Sequence: 9, Operation: "overwrite", Time: time.Unix(1_800_000_000, 0),
-	Schema: &schema.Table{Identifier: "id", Fields: []schema.Field{{Name: "id", Type: schema.Text}, {Name: "total", Type: schema.Number}}}}
+	Sequence: 9,
+	Schema:   &schema.Table{Identifier: "id", Fields: []schema.Field{{Name: "id", Type: schema.Text}, {Name: "total", Type: schema.Number}}}}
+
+var history = []Summary{
+	{ManifestListLocation: "/lake/t/old.avro", Sequence: 7, SchemaID: 2, Operation: "append", Milliseconds: 1_800_000_000_000},
+	{ManifestListLocation: "/lake/t/list.avro", Sequence: 9, Parent: 7, SchemaID: 2, Operation: "overwrite", Milliseconds: 1_800_000_000_001, Total: Totals{Rows: 12}},
+}
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -23,25 +28,26 @@ func check(t *testing.T, err error) {
 }
 
 func TestIcebergGoParsesTheMetadata(t *testing.T) {
-	content, err := snapshot.Metadata("/lake/t/list.avro")
+	content, err := snapshot.Metadata(history, nil)
 	check(t, err)
 	metadata, err := table.ParseMetadataBytes(content)
 	check(t, err)
 	want := iceberg.NewSchemaWithIdentifiers(2, []int{1}, iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.PrimitiveTypes.String, Required: true},
 		iceberg.NestedField{ID: 4, Name: "total", Type: iceberg.DecimalTypeOf(38, 9)})
 	if metadata.Version() != 2 || !metadata.CurrentSchema().Equals(want) || metadata.CurrentSchema().ID != 2 || metadata.LastColumnID() != 5 ||
-		metadata.CurrentSnapshot().ManifestList != "/lake/t/list.avro" || metadata.LastSequenceNumber() != 9 {
+		metadata.CurrentSnapshot().ManifestList != "/lake/t/list.avro" || metadata.LastSequenceNumber() != 9 ||
+		*metadata.CurrentSnapshot().ParentSnapshotID != 7 || metadata.CurrentSnapshot().Summary.Properties["total-records"] != "12" {
 		t.Errorf("it reads differently: %s", content)
 	}
 }
 
 // Readers apply a delete file by its sequence number, so a rewritten manifest must keep them.
 func TestManifestsKeepSequenceNumbers(t *testing.T) {
-	files := []File{{"/lake/t/old.parquet", 10, 100, 3}, {"/lake/t/new.parquet", 2, 50, 9}}
+	files := []File{{Location: "/lake/t/old.parquet", Rows: 10, Size: 100, Sequence: 3}, {Location: "/lake/t/new.parquet", Rows: 2, Size: 50, Sequence: 9}}
 	content, manifest, err := snapshot.Manifest(files, true)
 	check(t, err)
 	manifest.Location = "/lake/t/deletes.avro"
-	list, err := snapshot.ManifestList([]Manifest{manifest})
+	list, err := history[1].ManifestList([]Manifest{manifest})
 	check(t, err)
 	listed, err := iceberg.ReadManifestList(bytes.NewReader(list))
 	check(t, err)
@@ -52,7 +58,7 @@ func TestManifestsKeepSequenceNumbers(t *testing.T) {
 	check(t, err)
 	for i, want := range files {
 		file := entries[i].DataFile()
-		if got := (File{file.FilePath(), file.Count(), file.FileSizeBytes(), entries[i].SequenceNum()}); got != want {
+		if got := (File{Location: file.FilePath(), Rows: file.Count(), Size: file.FileSizeBytes(), Sequence: entries[i].SequenceNum()}); !reflect.DeepEqual(got, want) {
 			t.Errorf("entry %d is %v, want %v", i, got, want)
 		}
 	}

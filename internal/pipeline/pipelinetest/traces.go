@@ -15,9 +15,10 @@ import (
 
 	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go"
+	"github.com/twmb/avro/ocf"
 )
 
-// Traces lists where any of some texts occurs, in any case, in the files below a folder. It decodes Parquet, logs and
+// Traces lists where any of some texts occurs, in any case, in the files below a folder. It decodes Parquet, manifests, logs and
 // the tails in a catalog, with none of the lake's own readers.
 func Traces(t testing.TB, dir string, texts ...string) (places []string) {
 	t.Helper()
@@ -80,6 +81,14 @@ func Decoded(name string, content []byte) ([]byte, error) {
 			}
 			content = content[size:]
 			all.Write(plain)
+		}
+	case strings.HasSuffix(name, ".avro"):
+		manifest, err := ocf.NewReader(bytes.NewReader(content))
+		if err != nil {
+			return nil, err
+		}
+		for entry := any(nil); manifest.Decode(&entry) == nil; entry = nil {
+			fmt.Fprintf(all, "%s\n", entry)
 		}
 	case strings.HasSuffix(name, ".parquet"):
 		file, err := parquet.OpenFile(bytes.NewReader(content), int64(len(content)))

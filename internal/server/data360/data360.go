@@ -35,9 +35,9 @@ type answer = func(*http.Request) (any, error)
 func (a *API) Routes() []route.Route {
 	a.asked = map[string]askedRun{}
 	routes := []route.Route{
-		refuseOAuth.JSON("POST /services/oauth2/token", route.Credentials, a.token),
-		refuseOAuth.JSON("POST /services/oauth2/revoke", route.Credentials, a.revoke),
-		refuseOAuth.JSON("POST /services/a360/token", route.Credentials, a.exchange),
+		route.RefuseOAuth.JSON("POST /services/oauth2/token", route.Credentials, a.token),
+		route.RefuseOAuth.JSON("POST /services/oauth2/revoke", route.Credentials, a.revoke),
+		route.RefuseOAuth.JSON("POST /services/a360/token", route.Credentials, a.exchange),
 	}
 	connect := func(method, path string, scope auth.Scope, answer answer) {
 		rt := RefuseOrg.JSON(method+" /services/data/{version}/ssot"+path, scope, answer)

@@ -12,15 +12,6 @@ import (
 	"github.com/tarndata/tarn/internal/server/route"
 )
 
-// refuseOAuth takes a message that may start with an OAuth error code and a colon.
-var refuseOAuth route.Refuser = func(w http.ResponseWriter, _ *http.Request, status int, message string) {
-	code, description, coded := strings.Cut(message, ": ")
-	if !coded || strings.Contains(code, " ") {
-		code, description = "invalid_request", message
-	}
-	route.WriteJSON(w, status, route.Object{"error": code, "error_description": description})
-}
-
 // orgID has the form of Salesforce's, as clients take it from the identity URL.
 const orgID = "00D000000000000AAA"
 

@@ -71,11 +71,16 @@ func (d *Draft) checkSecrets() error {
 	return nil
 }
 
-// checkCredentialFiles refuses a new database address that would send the content of one of the server's files.
+// checkCredentialFiles refuses a new address that would read or send the content of one of the server's files.
 func checkCredentialFiles(saved, edited *project.Project) error {
 	before := saved.Connections()
 	for _, c := range edited.Connections() {
-		isKnown := slices.ContainsFunc(before, func(old project.Connection) bool { return old.Postgres && old.Host == c.Host })
+		isKnown := slices.ContainsFunc(before, func(old project.Connection) bool {
+			return old.Postgres == c.Postgres && old.Local == c.Local && old.Host == c.Host
+		})
+		if c.Local && !isKnown {
+			return route.Errorf(http.StatusForbidden, "%s: this source can read files of the server, so its address is set only on disk; make this edit there", c.Owner)
+		}
 		if parameter := postgres.CredentialFile(c.Settings["url"]); c.Postgres && !isKnown && parameter != "" {
 			return route.Errorf(http.StatusForbidden, "%s: url: has %s, which reads credentials from a file of the server; make this edit on disk", c.Owner, parameter)
 		}

@@ -22,7 +22,7 @@ const Prefix = "/iceberg"
 type catalog struct{ current func() *pipeline.Pipeline }
 
 // Routes lists the catalog's routes.
-func Routes(current func() *pipeline.Pipeline) (routes []route.Route) {
+func Routes(current func() *pipeline.Pipeline, authority *auth.Authority) (routes []route.Route) {
 	c := catalog{current}
 	var endpoints []string
 	add := func(method, path string, answer func(*http.Request) (any, error)) {
@@ -40,6 +40,7 @@ func Routes(current func() *pipeline.Pipeline) (routes []route.Route) {
 	add(http.MethodHead, "/namespaces/{namespace}/tables/{table}", exists(c.table))
 	add(http.MethodPost, "/namespaces/{namespace}/tables/{table}/metrics", func(*http.Request) (any, error) { return nil, nil })
 	return append(routes,
+		route.RefuseOAuth.JSON("POST "+Prefix+"/v1/oauth/tokens", route.Credentials, func(r *http.Request) (any, error) { return issue(authority, r) }),
 		Refuse.JSON("GET "+Prefix+"/v1/config", auth.Query, func(*http.Request) (any, error) {
 			return route.Object{"defaults": route.Object{}, "overrides": route.Object{}, "endpoints": endpoints}, nil
 		}),
@@ -120,7 +121,7 @@ func (c catalog) table(r *http.Request) (answer any, err error) {
 			return err
 		}
 		metadata, err := table.Metadata(r.Context())
-		answer = route.Object{"metadata-location": table.MetadataLocation, "metadata": json.RawMessage(metadata), "config": route.Object{}}
+		answer = route.Object{"metadata-location": lake.URL(table.MetadataLocation), "metadata": json.RawMessage(metadata), "config": route.Object{}}
 		return err
 	})
 	return answer, err

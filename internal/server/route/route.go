@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/pipeline"
@@ -157,4 +158,13 @@ func StatusOf(err error) int {
 func Problem(w http.ResponseWriter, _ *http.Request, status int, message string) {
 	w.Header().Set("Content-Type", "application/problem+json")
 	WriteJSON(w, status, Object{"title": http.StatusText(status), "status": status, "detail": message})
+}
+
+// RefuseOAuth takes a message that may start with an OAuth error code and a colon.
+var RefuseOAuth Refuser = func(w http.ResponseWriter, _ *http.Request, status int, message string) {
+	code, description, coded := strings.Cut(message, ": ")
+	if !coded || strings.Contains(code, " ") {
+		code, description = "invalid_request", message
+	}
+	WriteJSON(w, status, Object{"error": code, "error_description": description})
 }

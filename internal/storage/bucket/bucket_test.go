@@ -254,3 +254,13 @@ func silenceFailsOnceForAll(w *world) {
 		w.Errorf("the second call gave %v, or waited by itself", err)
 	}
 }
+
+func TestBackingOffLastsAsLongAsTheSDKs(t *testing.T) {
+	var waited time.Duration
+	for attempt := 1; attempt < defaultAttempts; attempt++ {
+		waited += backOff(attempt)
+	}
+	if waited < 6*time.Second || backOff(30) > 20*time.Second {
+		t.Errorf("it waits %s in all, and %s at most", waited, backOff(30))
+	}
+}

@@ -147,8 +147,9 @@ func requestOptions(region string) func(*s3.Options) {
 	}
 }
 
+// backOff waits, over the default attempts, at least the 6 seconds that the SDK may, and at most its 20 at a time.
 func backOff(attempt int) time.Duration {
-	half := 25 * time.Millisecond << min(attempt, 8)
+	half := min(100*time.Millisecond<<min(attempt, 8), retry.DefaultMaxBackoff/2)
 	return half + rand.N(half)
 }
 

@@ -43,6 +43,9 @@ logger.jobs.level = info
 `
 )
 
+// SessionTimeout is how long the cluster keeps a session that makes no call.
+const SessionTimeout = 20 * time.Second
+
 // Start starts a driver and two workers, each with an executor in a JVM of its own, and waits until they are ready.
 // Their time zone is not UTC, so that a test notices if it shows.
 func Start() (_ *Cluster, err error) {
@@ -94,6 +97,8 @@ func (c *Cluster) launch(installed, port string) error {
 		"spark.driver.extraJavaOptions=" + javaOptions, "spark.executor.extraJavaOptions=" + javaOptions,
 		"spark.sql.shuffle.partitions=1", "spark.sql.adaptive.enabled=false", "spark.sql.artifact.isolation.enabled=false",
 		"spark.sql.ui.explainMode=simple", "spark.sql.maxPlanStringLength=1000", "spark.network.timeout=600s",
+		"spark.connect.session.manager.defaultSessionTimeout=" + SessionTimeout.String(), "spark.connect.session.manager.maintenanceInterval=1s",
+		"spark.connect.execute.reattachable.senderMaxStreamDuration=2s",
 	} {
 		args = append(args, "--conf", setting)
 	}

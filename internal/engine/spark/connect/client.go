@@ -29,6 +29,8 @@ const (
 	patience = 2 * time.Minute
 	// partingPatience bounds those that follow a failure or a cancellation.
 	partingPatience = 15 * time.Second
+	// mostReattaches is how often in a row a broken stream is opened again, over about a minute.
+	mostReattaches = 10
 )
 
 // Client is one session on a server. It runs one query at a time.
@@ -36,6 +38,8 @@ type Client struct {
 	address Address
 	conn    *grpc.ClientConn
 	session string
+	// stop ends the calls that keep the session alive.
+	stop context.CancelFunc
 }
 
 // JobError is Spark's account of a failure: its message, and then those of its causes.
@@ -62,7 +66,31 @@ func Dial(ctx context.Context, address Address, settings map[string]string) (*Cl
 	if _, err := c.call(ctx, patience, "Config", c.request().with(3, set)); err != nil {
 		return nil, errors.Join(c.explain(ctx, err), conn.Close())
 	}
+	ctx, c.stop = context.WithCancel(context.WithoutCancel(ctx))
+	go c.keepAlive(ctx)
 	return c, nil
+}
+
+// keepAlive asks, four times within it, for the time after which the server ends a session that has made no call. A running job is no call.
+func (c *Client) keepAlive(ctx context.Context) {
+	get := message{}.with(2, message{}.text(1, "spark.connect.session.manager.defaultSessionTimeout")) // ConfigRequest.Operation.get
+	for wait := time.Duration(0); sleep(ctx, wait); {
+		response, _ := c.call(ctx, patience, "Config", c.request().with(3, get)) // a query meets any lasting failure
+		limit, _ := time.ParseDuration(message(response.textOf(2)).textOf(2))
+		if wait = time.Minute; limit > 0 {
+			wait = min(wait, limit/4)
+		}
+	}
+}
+
+// sleep is false if the context ended first.
+func sleep(ctx context.Context, span time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(span):
+		return true
+	}
 }
 
 // Version is the server's release, such as 4.1.2.
@@ -76,21 +104,25 @@ func (c *Client) Version(ctx context.Context) (string, error) {
 
 // Close releases the session, which ends any job that it still has. A server that is gone has done so already.
 func (c *Client) Close(ctx context.Context) error {
+	c.stop()
 	_, _ = c.call(context.WithoutCancel(ctx), partingPatience, "ReleaseSession", c.request())
 	return c.conn.Close()
 }
 
 // Write runs a query and writes its rows to a new folder. When the context ends, the query's jobs are cancelled.
 func (c *Client) Write(ctx context.Context, query Query, folder string) error {
-	stream, err := c.conn.NewStream(c.authorized(ctx), &grpc.StreamDesc{ServerStreams: true}, service+"ExecutePlan")
-	if err == nil { // RecvMsg tells why a send failed
-		_ = stream.SendMsg(c.request().with(3, query.writeTo(folder)))
-		_ = stream.CloseSend()
+	e := &execution{Client: c, id: uuid.NewString()}
+	reattachable := message{}.with(1, message{}.number(1, 1)) // RequestOption.reattach_options
+	err := e.receive(ctx, "ExecutePlan", c.request().with(3, query.writeTo(folder)).with(5, reattachable).text(6, e.id))
+	for !e.complete && (errors.Is(err, io.EOF) || e.survives(ctx, err)) { // the server ends a stream every two minutes
+		request := c.request().text(3, e.id)
+		if e.lastResponse != "" {
+			request = request.text(5, e.lastResponse)
+		}
+		err = e.receive(ctx, "ReattachExecute", request)
 	}
-	for err == nil {
-		err = stream.RecvMsg(new(message))
-	}
-	if errors.Is(err, io.EOF) {
+	if e.complete {
+		_, _ = c.call(ctx, partingPatience, "ReleaseExecute", c.request().text(3, e.id).with(5, nil)) // release_all; so does Close
 		return nil
 	}
 	if ctx.Err() != nil {
@@ -98,6 +130,35 @@ func (c *Client) Write(ctx context.Context, query Query, folder string) error {
 		_, _ = c.call(context.WithoutCancel(ctx), partingPatience, "Interrupt", c.request().number(4, all)) // Close tries again
 	}
 	return c.explain(ctx, err)
+}
+
+// execution is one query, which outlives the streams that report on it.
+type execution struct {
+	*Client
+	id, lastResponse string
+	complete         bool
+	breaks           int // since the last response
+}
+
+func (e *execution) receive(ctx context.Context, method string, request message) error {
+	stream, err := e.conn.NewStream(e.authorized(ctx), &grpc.StreamDesc{ServerStreams: true}, service+method)
+	if err == nil { // RecvMsg tells why a send failed
+		_ = stream.SendMsg(request)
+		_ = stream.CloseSend()
+	}
+	for err == nil {
+		var response message
+		if err = stream.RecvMsg(&response); err == nil {
+			e.lastResponse, e.complete, e.breaks = response.textOf(13), e.complete || len(response.parts(14)) > 0, 0 // response_id, result_complete
+		}
+	}
+	return err
+}
+
+// survives waits after a broken connection, unless there have been too many.
+func (e *execution) survives(ctx context.Context, err error) bool {
+	e.breaks++
+	return status.Code(err) == codes.Unavailable && e.breaks <= mostReattaches && sleep(ctx, time.Duration(e.breaks)*time.Second)
 }
 
 // request has the fields that every request starts with.

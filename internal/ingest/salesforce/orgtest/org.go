@@ -30,13 +30,14 @@ type Behaviour struct {
 	// RequestsUsed grows with each call, and calls are refused from RequestsAllowed on.
 	RequestsUsed, RequestsAllowed int
 
-	JobChecks    int  // how often a job is InProgress
-	FailJobs     bool // jobs end as Failed
-	OutOfJobs    bool // the daily jobs are used up
-	Trickle      bool // bulk results come a byte at a time, unzipped
-	BreakResults int  // how many pages of results break off
-	ShortResults int  // how many pages lack their last row
-	JavaNumbers  bool // integers are written 47.0, and large decimals 1.0E7
+	RetryAfter   string // sent with each refusal
+	JobChecks    int    // how often a job is InProgress
+	FailJobs     bool   // jobs end as Failed
+	OutOfJobs    bool   // the daily jobs are used up
+	Trickle      bool   // bulk results come a byte at a time, unzipped
+	BreakResults int    // how many pages of results break off
+	ShortResults int    // how many pages lack their last row
+	JavaNumbers  bool   // integers are written 47.0, and large decimals 1.0E7
 
 	KeepAlive      time.Duration
 	NoViewAll      bool // the user may not subscribe
@@ -141,6 +142,11 @@ type fault struct {
 func (o *Org) Fail(containing string, times, status int, code string) {
 	defer o.locked()()
 	o.faults = append(o.faults, &fault{containing, times, refusal{status, code, "as the test asked"}})
+}
+
+func (o *Org) retryAfter() string {
+	defer o.locked()()
+	return o.RetryAfter
 }
 
 // admit records a call, and gives the fault that it meets, if any.

@@ -55,6 +55,7 @@ func (o *Org) handler() http.Handler {
 		_ = r.Header.Write(&headers)
 		switch {
 		case fault != nil:
+			w.Header().Set("Retry-After", o.retryAfter())
 			writeJSON(w, fault.status, []*refusal{fault})
 		case len(r.RequestURI) > longestRequest:
 			w.WriteHeader(http.StatusRequestURITooLong)

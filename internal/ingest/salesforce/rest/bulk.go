@@ -17,7 +17,17 @@ import (
 const (
 	rowsPerPage     = 100_000
 	longestJobPause = 30 * time.Second
+	// fewRows is the most that are worth reading through REST, whose pages may hold only 200.
+	fewRows = 2000
 )
+
+// Read is Select for a few rows, and Export for more.
+func (c *Client) Read(ctx context.Context, q Query, fallingBack func(cause error), each EachRow) error {
+	if err := c.selectUpTo(ctx, q, fewRows, each); !errors.Is(err, errMany) {
+		return err
+	}
+	return c.Export(ctx, q, fallingBack, each)
+}
 
 // Export reads through Bulk API 2.0. If the org refuses or fails the job, it tells why to fallingBack and uses Select.
 func (c *Client) Export(ctx context.Context, q Query, fallingBack func(cause error), each EachRow) error {
@@ -61,7 +71,7 @@ func (c *Client) runJob(ctx context.Context, q Query) (path string, refusal, err
 		}
 		err = Sleep(ctx, pause)
 	}
-	if ctx.Err() != nil && job.ID != "" {
+	if job.ID != "" {
 		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 		defer cancel()
 		_ = c.call(brief, http.MethodPatch, path, map[string]string{"state": "Aborted"}, &job) // else it ends by itself

@@ -11,14 +11,19 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 )
 
 const (
-	attempts     = 4 // each one counts against the org's daily limit
-	firstPause   = 100 * time.Millisecond
-	longestStall = 3 * time.Minute // a query may take two
+	// Each attempt counts against the org's daily limit. Until the org has answered, a wrong address is the likelier cause.
+	firstAttempts = 4
+	laterAttempts = 10
+	firstPause    = 100 * time.Millisecond
+	longestPause  = time.Minute
+	longestAsked  = 15 * time.Minute // by Retry-After
+	longestStall  = 3 * time.Minute  // a query may take two
 )
 
 // Client calls one org, one request at a time.
@@ -29,6 +34,7 @@ type Client struct {
 	http        *http.Client
 
 	session       Session
+	answered      bool
 	used, allowed int64
 	orgTime       time.Time // from the last reply, which came at heardAt
 	heardAt       time.Time
@@ -73,6 +79,8 @@ type Error struct {
 	Status  int
 	Code    string `json:"errorCode"`
 	Message string `json:"message"`
+
+	retryAfter *time.Duration
 }
 
 func (e *Error) Error() string {
@@ -102,8 +110,9 @@ type fleeting struct{ error }
 
 func (f fleeting) Unwrap() error { return f.error }
 
-func retry(ctx context.Context, attempt func() error) error {
-	for n, pause := 1, firstPause; ; n, pause = n+1, pause*4 {
+// retry goes on for about four minutes once the org has answered, since a job of hours may be at stake.
+func (c *Client) retry(ctx context.Context, attempt func() error) error {
+	for n, pause := 1, firstPause; ; n, pause = n+1, min(pause*4, longestPause) {
 		err := attempt()
 		var again fleeting
 		switch {
@@ -111,13 +120,43 @@ func retry(ctx context.Context, attempt func() error) error {
 			return ctx.Err()
 		case !errors.As(err, &again):
 			return err
-		case n == attempts:
+		case n == laterAttempts || n == firstAttempts && !c.answered:
 			return fmt.Errorf("%w; gave up after %d attempts, so check url: and the org's status, and run again", again.error, n)
 		}
-		if err := Sleep(ctx, pause); err != nil {
+		wait := pause
+		if refusal, refused := errors.AsType[*Error](err); refused && refusal.retryAfter != nil {
+			wait = *refusal.retryAfter
+		}
+		if wait > longestAsked {
+			return fmt.Errorf("%w; it asks for a wait of %s, so run again after that", again.error, wait.Round(time.Second))
+		}
+		if err := Sleep(ctx, wait); err != nil {
 			return err
 		}
 	}
+}
+
+// retryAfter is nil if the org names no time.
+func (c *Client) retryAfter(header http.Header) *time.Duration {
+	if seconds, err := strconv.ParseUint(header.Get("Retry-After"), 10, 31); err == nil {
+		return new(time.Duration(seconds) * time.Second)
+	} else if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+		return new(at.Sub(c.Now()))
+	}
+	return nil
+}
+
+// affords gives ErrLimit unless that many more requests leave the reserve.
+func (c *Client) affords(requests int64) error {
+	if c.allowed == 0 || (c.allowed-c.used-requests)*100 >= c.allowed*int64(c.reserve) {
+		return nil
+	}
+	needed := ""
+	if requests > 0 {
+		needed = fmt.Sprintf(", this query needs %d more", requests)
+	}
+	return fmt.Errorf("%w: %d of %d are used%s, and the last %d%% are left to others; lower api_reserve:, poll less often, or wait for the count to fall",
+		ErrLimit, c.used, c.allowed, needed, c.reserve)
 }
 
 // Sleep waits that long, or until ctx ends.
@@ -148,9 +187,8 @@ func (c *Client) call(ctx context.Context, method, path string, body, reply any)
 
 // stream hands a successful reply to read, and does so again if the reply broke off. An expired token is renewed once.
 func (c *Client) stream(ctx context.Context, method, path string, body any, read func(http.Header, io.Reader) error) error {
-	if c.allowed > 0 && (c.allowed-c.used)*100 < c.allowed*int64(c.reserve) {
-		return fmt.Errorf("%w: %d of %d are used, and the last %d%% are left to others; lower api_reserve:, poll less often, or wait for the count to fall",
-			ErrLimit, c.used, c.allowed, c.reserve)
+	if err := c.affords(0); err != nil {
+		return err
 	}
 	var payload []byte
 	if body != nil {
@@ -161,7 +199,7 @@ func (c *Client) stream(ctx context.Context, method, path string, body any, read
 		if err != nil {
 			return err
 		}
-		err = retry(ctx, func() error {
+		err = c.retry(ctx, func() error {
 			request, err := http.NewRequestWithContext(ctx, method, session.Instance+path, bytes.NewReader(payload))
 			if err != nil {
 				return err
@@ -189,9 +227,10 @@ func (c *Client) send(request *http.Request, read func(http.Header, io.Reader) e
 	c.note(response.Header)
 	content := watchedReader{response.Body, stalled}
 	if response.StatusCode/100 == 2 {
+		c.answered = true
 		return read(response.Header, content)
 	}
-	return refusalOf(response.StatusCode, content)
+	return refusalOf(response.StatusCode, c.retryAfter(response.Header), content)
 }
 
 func (c *Client) note(header http.Header) {
@@ -208,7 +247,7 @@ func (c *Client) note(header http.Header) {
 	}
 }
 
-func refusalOf(status int, content io.Reader) error {
+func refusalOf(status int, retryAfter *time.Duration, content io.Reader) error {
 	text, _ := io.ReadAll(io.LimitReader(content, 64<<10)) // the status alone will do
 	refusal := &Error{}
 	var list []*Error
@@ -221,7 +260,7 @@ func refusalOf(status int, content io.Reader) error {
 	} else if json.Unmarshal(text, &oauth) == nil {
 		refusal.Code, refusal.Message = oauth.Code, oauth.Description
 	}
-	refusal.Status = status
+	refusal.Status, refusal.retryAfter = status, retryAfter
 	overLimit := refusal.Code == "REQUEST_LIMIT_EXCEEDED"
 	switch {
 	case status >= 500, status == http.StatusTooManyRequests, overLimit && strings.Contains(refusal.Message, "Concurrent"):

@@ -44,7 +44,7 @@ func (c *Client) Session(ctx context.Context) (Session, error) {
 		Instance string `json:"instance_url"`
 		Identity string `json:"id"` // ends in /ORG/USER
 	}
-	err = retry(ctx, func() error {
+	err = c.retry(ctx, func() error {
 		request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.credentials.URL+"/services/oauth2/token", strings.NewReader(form.Encode()))
 		if err != nil {
 			return err

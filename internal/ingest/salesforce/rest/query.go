@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"net/url"
 	"slices"
@@ -56,9 +57,24 @@ type record = map[string]any
 
 // Select reads through REST. Fields that do not fit in one address are fetched for each page's ids, and joined by Id.
 func (c *Client) Select(ctx context.Context, q Query, each EachRow) error {
-	groups := fieldGroups(q.Fields)
+	return c.selectUpTo(ctx, q, math.MaxInt, each)
+}
+
+var errMany = errors.New("the query has many rows")
+
+// selectUpTo gives errMany, and no row, if there are more than most. It does not begin what the daily allowance cannot finish.
+func (c *Client) selectUpTo(ctx context.Context, q Query, most int, each EachRow) error {
+	groups, first := fieldGroups(q.Fields), true
 	values := make([]string, len(q.Fields))
-	return c.pages(ctx, "queryAll", Query{q.Object, groups[0], q.Conditions}, func(page []record) error {
+	return c.pages(ctx, "queryAll", Query{q.Object, groups[0], q.Conditions}, func(page []record, total int) error {
+		if first && total > most {
+			return errMany
+		} else if first && total > len(page) {
+			if err := c.affords(int64((total-1)/max(len(page), 1) + (len(groups)-1)*total/IDsPerQuery)); err != nil {
+				return err
+			}
+		}
+		first = false
 		for records := range slices.Chunk(page, IDsPerQuery) {
 			for _, group := range groups[1:] {
 				var err error
@@ -85,7 +101,7 @@ func (c *Client) Select(ctx context.Context, q Query, each EachRow) error {
 
 // SelectSetting reads one value that describes the org's setup. It is empty if no row matches.
 func (c *Client) SelectSetting(ctx context.Context, object, field, condition string) (value string, err error) {
-	err = c.pages(ctx, "query", Query{object, []string{field}, []string{condition}}, func(page []record) error {
+	err = c.pages(ctx, "query", Query{object, []string{field}, []string{condition}}, func(page []record, _ int) error {
 		for _, r := range page {
 			value = textOf(r[field])
 		}
@@ -117,7 +133,7 @@ func (c *Client) widen(ctx context.Context, object string, fields []string, reco
 		byID[id], ids = r, append(ids, id)
 	}
 	var widened []record
-	err := c.pages(ctx, "queryAll", Query{object, fields, []string{IDIn(ids)}}, func(page []record) error {
+	err := c.pages(ctx, "queryAll", Query{object, fields, []string{IDIn(ids)}}, func(page []record, _ int) error {
 		for _, more := range page {
 			if r := byID[textOf(more["Id"])]; r != nil {
 				for field, value := range more {
@@ -131,10 +147,11 @@ func (c *Client) widen(ctx context.Context, object string, fields []string, reco
 	return widened, err
 }
 
-func (c *Client) pages(ctx context.Context, resource string, q Query, each func([]record) error) error {
+func (c *Client) pages(ctx context.Context, resource string, q Query, each func(page []record, total int) error) error {
 	next := c.root + "/" + resource + "?q=" + url.QueryEscape(q.String())
 	for {
 		var page struct {
+			Total   int      `json:"totalSize"`
 			Done    bool     `json:"done"`
 			Next    string   `json:"nextRecordsUrl"`
 			Records []record `json:"records"`
@@ -142,7 +159,7 @@ func (c *Client) pages(ctx context.Context, resource string, q Query, each func(
 		if err := c.call(ctx, http.MethodGet, next, nil, &page); err != nil {
 			return err
 		}
-		if err := each(page.Records); err != nil || page.Done {
+		if err := each(page.Records, page.Total); err != nil || page.Done {
 			return err
 		}
 		if next = page.Next; !strings.HasPrefix(next, "/services/") {

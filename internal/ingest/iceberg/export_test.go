@@ -1,0 +1,3 @@
+package iceberg
+
+func init() { heldRows = 40 } // so that rewritten files are compared in several shares

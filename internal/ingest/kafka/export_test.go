@@ -1,0 +1,5 @@
+package kafka
+
+import "time"
+
+func init() { quietTime = 3 * time.Second }
