@@ -67,7 +67,7 @@ mappings:
 			expect(fmt.Sprintf(sql, way), rows(fmt.Sprintf(sql, "")))
 		}
 	}
-	for _, condition := range []string{"id = 61", "small < -30", "small > 0", "name > 'A rather long näme 9'", "born >= DATE '2000-01-20'", "wide < -12345678901234567898"} { // by the bounds
+	for _, condition := range []string{"id = 61", "small < -30", "small > 0", "name > 'A rather long näme 9'", "born >= DATE '2000-01-20'", "wide < -12345678901234567898.0"} { // by the bounds
 		expect("SELECT id FROM rest.lake.people WHERE "+condition+" ORDER BY 1", rows("SELECT id FROM people WHERE "+condition+" ORDER BY 1"))
 	}
 	expect(fmt.Sprintf(all, "rest.lake.people FOR VERSION AS OF "+snapshotOf("people", 4)), earlier)

@@ -56,9 +56,10 @@ type measurement struct {
 }
 
 type stepReport struct {
-	Name, Mode string
-	RowsRead   int64 `json:"rows_read"`
-	Seconds    float64
+	Name, Mode        string
+	Inserted, Deleted int64
+	RowsRead          int64 `json:"rows_read"`
+	Seconds           float64
 }
 
 // step is the report of the step with that name, or the zero one.

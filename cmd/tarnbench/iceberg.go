@@ -2,9 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/apache/iceberg-go"
@@ -26,8 +29,11 @@ func outsideTable(flags *flag.FlagSet) func(*bench) error {
 			return err
 		}
 		defer table.Close()
-		for first := int64(0); first < *rows && err == nil; first += perFile {
-			err = table.Append(ctx, outsideRows(first, perFile))
+		var untouched []string // all but the first two files
+		for file := int64(99); file >= 0 && err == nil; file-- {
+			if err = table.Append(ctx, outsideRows(file*perFile, perFile)); err == nil && file == 2 {
+				untouched, err = filepath.Glob(b.path("outside/shop.db/orders/data/*.parquet"))
+			}
 		}
 		if err != nil {
 			return err
@@ -38,11 +44,15 @@ func outsideTable(flags *flag.FlagSet) func(*bench) error {
 		}
 		full, err := b.run("--full")
 		fmt.Printf("%d rows\nfirst load: %.1f s; --full: %.1f s\n", *rows, first.Seconds, full.Seconds)
-		inFile := func(file int64) (ids []int64) {
+		deleteFrom := func(file int64, rewrites bool) (err error) {
+			var ids []int64
 			for i := range int64(1000) {
 				ids = append(ids, file*perFile+i*perFile/1000)
 			}
-			return ids
+			for some := range slices.Chunk(ids, 200) { // for more at once, the writer rewrites every file
+				err = errors.Join(err, table.Delete(ctx, rewrites, some...))
+			}
+			return err
 		}
 		for _, change := range []struct {
 			name string
@@ -50,14 +60,14 @@ func outsideTable(flags *flag.FlagSet) func(*bench) error {
 		}{
 			{"no change", func() error { return nil }},
 			{"an append", func() error { return table.Append(ctx, outsideRows(*rows, 1000)) }},
-			{"a delete that rewrites a file", func() error { return table.Delete(ctx, true, inFile(1)...) }},
-			{"a delete by position", func() error { return table.Delete(ctx, false, inFile(2)...) }},
+			{"a delete that rewrites a file", func() error { return deleteFrom(0, true) }},
+			{"a delete by position", func() error { return deleteFrom(1, false) }},
 		} {
 			if err == nil {
 				err = change.make()
 			}
 			if err == nil {
-				err = timeWithoutOtherFiles(b, table, change.name, full)
+				err = timeWithout(b, untouched, change.name, full)
 			}
 		}
 		return err
@@ -72,28 +82,17 @@ func outsideRows(first, count int64) string {
 	return "[" + text.String()[1:] + "]"
 }
 
-// timeWithoutOtherFiles first takes away the 98 files that no change touches, so that reading one fails.
-func timeWithoutOtherFiles(b *bench, table *icebergtest.Table, change string, full measurement) error {
-	for i, snapshot := range table.Metadata().Snapshots()[:100] {
-		store, _ := table.FS(context.Background()) // a folder
-		manifests, err := snapshot.Manifests(store)
-		for _, manifest := range manifests {
-			if manifest.SnapshotID() != snapshot.SnapshotID || i == 1 || i == 2 {
-				continue
-			}
-			for entry, entryErr := range manifest.Entries(store, true) {
-				if err = entryErr; err == nil {
-					err = os.RemoveAll(strings.TrimPrefix(entry.DataFile().FilePath(), "file://"))
-				}
-			}
-		}
-		if err != nil {
-			return err
-		}
+// timeWithout hides some files for the run, so that reading one fails.
+func timeWithout(b *bench, files []string, change string, full measurement) (err error) {
+	for _, file := range files {
+		err = errors.Join(err, os.Rename(file, file+".hidden"))
 	}
-	took, err := b.run()
-	if err == nil {
-		fmt.Printf("%s: %.2f s, which is %.0f times as fast as --full\n", change, took.Seconds, full.Seconds/took.Seconds)
+	took, runErr := b.run()
+	for _, file := range files {
+		err = errors.Join(err, os.Rename(file+".hidden", file))
+	}
+	if err = errors.Join(err, runErr); err == nil {
+		fmt.Printf("%s: %d rows in %.2f s, which is %.0f times as fast as --full\n", change, took.Steps[0].Inserted+took.Steps[0].Deleted, took.Seconds, full.Seconds/took.Seconds)
 	}
 	return err
 }

@@ -23,8 +23,8 @@ import (
 )
 
 const (
-	// fetchBytes bounds what is in memory, and what comes between two checkpoints, for each broker.
-	fetchBytes = 4 << 20
+	// fetchBytes bounds what waits in memory for each broker, before it is decompressed.
+	fetchBytes = 1 << 20
 	retryTime  = 10 * time.Second
 )
 
