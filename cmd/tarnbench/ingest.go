@@ -108,7 +108,7 @@ func ingestion(flags *flag.FlagSet) func(*bench) error {
 }
 
 func (r *ingestRun) send(size int) error {
-	err := r.post(signupPath, r.feed.batch(size))
+	err := r.post(r.feed.batch(size))
 	if err == nil {
 		r.accepted = r.feed.people
 	}

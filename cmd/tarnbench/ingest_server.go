@@ -55,8 +55,8 @@ func (b *bench) serve() (*served, error) {
 
 const signupPath = "/api/v1/ingest/sources/web/signup"
 
-func (s *served) post(path string, body []byte) error {
-	return s.call(http.MethodPost, path, body, http.StatusAccepted)
+func (s *served) post(body []byte) error {
+	return s.call(http.MethodPost, signupPath, body, http.StatusAccepted)
 }
 
 func (s *served) call(method, path string, body []byte, status int) error {

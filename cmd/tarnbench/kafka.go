@@ -47,7 +47,7 @@ func kafkaTopic(flags *flag.FlagSet) func(*bench) error {
 			}
 			if way == "api" {
 				source, d.send = "api: {source: web, object: signup}", func(clicks []string) error {
-					return d.server.post(signupPath, []byte(`{"data": [`+strings.Join(clicks, ",")+"]}"))
+					return d.server.post([]byte(`{"data": [` + strings.Join(clicks, ",") + "]}"))
 				}
 			}
 			if err := errors.Join(d.writeText("tarn.yaml", "streams: {clicks: {"+source+", "+clickFields+"}}"), d.measure(way)); err != nil {

@@ -72,7 +72,7 @@ func startJourney(b *bench, people int) (j *journey, err error) {
 	}
 	for err == nil && j.feed.people < people {
 		time.Sleep(50 * time.Millisecond)
-		err = j.post(signupPath, j.feed.batch(1000))
+		err = j.post(j.feed.batch(1000))
 	}
 	if err == nil {
 		_, err = j.one()
@@ -91,7 +91,7 @@ func (j *journey) close() {
 func (j *journey) one() (time.Duration, error) {
 	j.sent++
 	name, started := fmt.Sprintf("solo%dx", j.sent), time.Now()
-	err := j.post(signupPath, fmt.Appendf(nil, `{"data":[{"id":%q,"first":"a","last":%[1]q,"email":"a@example.com"}]}`, name))
+	err := j.post(fmt.Appendf(nil, `{"data":[{"id":%q,"first":"a","last":%[1]q,"email":"a@example.com"}]}`, name))
 	for timeout := time.After(patience); err == nil; {
 		select {
 		case heard := <-j.heard:

@@ -77,11 +77,12 @@ func (s *Stream) Pending(ctx context.Context, state lake.StepState, full bool) (
 	if err != nil {
 		return nil, err
 	}
-	if s.detached {
+	switch {
+	case s.detached:
 		return s.pendingEdit(past), nil
-	} else if s.inbox != nil {
+	case s.inbox != nil:
 		return s.pendingRequests(past, state, full)
-	} else if s.wiring != nil {
+	case s.wiring != nil:
 		return s.pendingSource(past, state, full)
 	}
 	matched, err := s.pattern.list(ctx)

@@ -66,7 +66,7 @@ type town struct {
 	random *rand.Rand
 }
 
-func newTown(t *testing.T, p *pipelinetest.Project, seed uint64) town {
+func newTown(p *pipelinetest.Project, seed uint64) town {
 	w := town{p, rand.New(rand.NewPCG(seed, 18))}
 	for person := range crowd {
 		w.write(person)
@@ -154,7 +154,7 @@ func TestErasureLeavesNoTraceAndEveryoneElsesPast(t *testing.T) {
 	for seed := range uint64(3) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
-			w := newTown(t, pipelinetest.NewVarying(t, people), seed)
+			w := newTown(pipelinetest.NewVarying(t, people), seed)
 			past := map[time.Time][]string{}
 			for round := range 4 {
 				if w.change(); round == 2 && seed > 0 {
@@ -201,7 +201,7 @@ func TestErasureLeavesNoTraceAndEveryoneElsesPast(t *testing.T) {
 }
 
 func TestErasureOutlastsAFailureAtAnyCall(t *testing.T) {
-	w := newTown(t, pipelinetest.New(t, people), 1)
+	w := newTown(pipelinetest.New(t, people), 1)
 	w.change()
 	want, random := others(t, w.Project, time.Time{}), rand.New(rand.NewPCG(1, 2))
 	local, err := storage.NewLocal(filepath.Join(w.Dir, ".tarn"))
@@ -235,7 +235,7 @@ func TestErasureLeavesWaitingWorkWaiting(t *testing.T) {
 	definitions := strings.NewReplacer("to: {files: out}", "to: {files: out}, schedule: manual", "GROUP BY tier\"", "GROUP BY tier\", schedule: manual",
 		"normalized}}]", "normalized}}], schedule: manual", "write: history", "write: history, schedule: manual").Replace(people)
 	p := pipelinetest.New(t, people)
-	w := newTown(t, p, 1)
+	w := newTown(p, 1)
 	w.change()
 	p.Write("tarn.yaml", definitions)
 	w.write(20)

@@ -97,7 +97,7 @@ func (a *attempt) rollback(ctx context.Context, env ingest.Env, report *Rollback
 	}
 	a.report.follow(decision{Incremental, step.InputChanged, undone.Note})
 	a.report.count(undone.Writes)
-	a.report.RowsRead, a.report.Warnings = undone.RowsRead, append(undone.Warnings, a.keptBelow()...)
+	a.report.RowsRead, a.report.Warnings = undone.RowsRead, slices.Concat(undone.Warnings, a.keptBelow())
 	report.Inserted, report.Updated, report.Deleted = a.report.Inserted, a.report.Updated, a.report.Deleted
 	report.Version, report.Undone, report.Warnings = table.Version+min(1, a.report.Changed()), append(report.Undone, undone.Undone...), a.report.Warnings
 	if report.DryRun {

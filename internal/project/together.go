@@ -67,7 +67,7 @@ func finishSaving(dir string) error {
 func awaitSaving(dir string) (release func(), err error) {
 	lock := flock.New(filepath.Join(dir, StateDir, savingLock), flock.SetPermissions(0o666))
 	if lock.RLock() != nil { // there is no lake, or nobody can write here
-		return func() {}, nil
+		return func() {}, nil //nolint:nilerr // so nobody is saving
 	}
 	if _, unfinished := os.Stat(filepath.Join(dir, StateDir, savingFile)); unfinished == nil {
 		if err = errors.Join(lock.Unlock(), lock.Lock()); err == nil {

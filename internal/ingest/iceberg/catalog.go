@@ -44,7 +44,7 @@ func (s *Source) load(ctx context.Context) (*table.Table, error) {
 	case errors.Is(err, catalog.ErrNoSuchTable), errors.Is(err, catalog.ErrNoSuchNamespace):
 		return nil, fmt.Errorf("the catalog has no table %s; check table:, which is matched in its case", settings.Table)
 	case errors.Is(err, rest.ErrUnauthorized), errors.Is(err, rest.ErrForbidden), errors.Is(err, rest.ErrOAuthError):
-		return nil, fmt.Errorf("the catalog refused to give the table: %w; check token: or credential:", err)
+		return nil, fmt.Errorf("the catalog refused to give the table: %w; check token: or credential: and their rights", err)
 	case err != nil:
 		return nil, fmt.Errorf("cannot open the Iceberg table %s: %w", cmp.Or(settings.Table, settings.Metadata), err)
 	}

@@ -71,7 +71,7 @@ func (a *applier) applyReadable(ctx context.Context, record *kgo.Record) error {
 	case err != nil || e.kind == ignored:
 		return err
 	case e.kind == truncation && a.partitions > 1:
-		return unreadablef("a truncation has no order among the records of other partitions; delete the rows at the source instead")
+		return unreadable("a truncation has no order among the records of other partitions; delete the rows at the source instead")
 	case e.kind == truncation:
 		return a.sink.Truncate()
 	}
@@ -96,7 +96,7 @@ func (a *applier) applyReadable(ctx context.Context, record *kgo.Record) error {
 	}
 	switch {
 	case e.kind == deletion && !a.hasKey():
-		return unreadablef("it deletes a row, but its key is not the stream's")
+		return unreadable("it deletes a row, but its key is not the stream's")
 	case e.kind == deletion:
 		return a.sink.Delete(a.key)
 	case whole:

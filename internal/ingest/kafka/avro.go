@@ -38,21 +38,21 @@ func (d *decoder) decodeAvro(ctx context.Context, content, header []byte) (messa
 		datum = content
 	}
 	if err != nil {
-		return message{}, unreadablef("it does not start with a schema's id, as a registry's serializer writes it")
+		return message{}, unreadable("it does not start with a schema's id, as a registry's serializer writes it")
 	}
 	name := guid + strconv.Itoa(id)
 	if d.schemas[name] == nil {
 		if d.schemas[name], err = d.fetch(ctx, id, guid); err != nil {
-			return message{}, fmt.Errorf("ask the schema registry: %w; check registry:", err)
+			return message{}, fmt.Errorf("ask the schema registry: %w; check registry: and its password", err)
 		}
 	}
 	writer := d.schemas[name]
 	if writer.fault != nil {
-		return message{}, unreadable{writer.fault}
+		return message{}, unreadable(writer.fault.Error())
 	}
 	var value any
 	if rest, err := writer.Decode(datum, &value); err != nil || len(rest) > 0 {
-		return message{}, unreadablef("it does not follow its schema")
+		return message{}, unreadable("it does not follow its schema")
 	}
 	return message{gjson.Parse(string(appendJSON(nil, value, note{within: writer.notes}))), writer.notes}, nil
 }

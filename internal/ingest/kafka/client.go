@@ -29,14 +29,14 @@ const (
 )
 
 // connect makes a client that joins no group, and so stores nothing at the brokers.
-func (s *Source) connect(more ...kgo.Opt) (*kgo.Client, error) {
+func (s *Source) connect(options ...kgo.Opt) (*kgo.Client, error) {
 	brokers, brokersErr := secret.Expand(strings.Join(s.settings.Brokers.Values(), ","))
 	user, userErr := secret.Expand(s.settings.User)
 	password, passwordErr := secret.Expand(s.settings.Password)
 	if err := errors.Join(brokersErr, userErr, passwordErr); err != nil {
 		return nil, err
 	}
-	options := append(more, kgo.ClientID("tarn"), kgo.SeedBrokers(strings.Fields(strings.ReplaceAll(brokers, ",", " "))...), kgo.RetryTimeout(retryTime),
+	options = append(options, kgo.ClientID("tarn"), kgo.SeedBrokers(strings.Fields(strings.ReplaceAll(brokers, ",", " "))...), kgo.RetryTimeout(retryTime),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxWait(time.Second), kgo.DisableClientMetrics())
 	if user != "" {
@@ -104,7 +104,7 @@ func (s *Source) measureWith(ctx context.Context, client *kgo.Client) (e extent,
 	switch {
 	case err == nil && errors.Is(topics[name].Err, kerr.UnknownTopicOrPartition):
 		all, _ := admin.ListTopics(ctx) // only for the hint
-		return e, fmt.Errorf("the brokers have no topic %s%s; check topic:", name, schema.DidYouMean(name, all.Names()))
+		return e, fmt.Errorf("the brokers have no topic %s%s; check topic: and its case", name, schema.DidYouMean(name, all.Names()))
 	case err == nil:
 		err = topics[name].Err
 	}

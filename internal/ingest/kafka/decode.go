@@ -57,7 +57,7 @@ func (d *decoder) event(ctx context.Context, record *kgo.Record) (event, error) 
 	case value.row.Type == gjson.Null:
 		return event{kind: deletion, plain: true}, nil
 	case !value.row.IsObject():
-		return event{}, unreadablef("it is not an object")
+		return event{}, unreadable("it is not an object")
 	case d.settings.Envelope != project.Debezium:
 		return event{value, upsert, true}, nil
 	}
@@ -69,7 +69,7 @@ func (d *decoder) event(ctx context.Context, record *kgo.Record) (event, error) 
 		if after := side("after"); after.row.IsObject() {
 			return event{message: after}, nil
 		}
-		return event{}, unreadablef("its after is not an object")
+		return event{}, unreadable("its after is not an object")
 	case "d":
 		return event{message: side("before"), kind: deletion}, nil
 	case "t":
@@ -77,7 +77,7 @@ func (d *decoder) event(ctx context.Context, record *kgo.Record) (event, error) 
 	case "m":
 		return event{kind: ignored}, nil
 	}
-	return event{}, unreadablef("it has no op that Debezium sends; remove envelope: if the records are plain rows")
+	return event{}, unreadable("it has no op that Debezium sends; remove envelope: if the records are plain rows")
 }
 
 func headerOf(record *kgo.Record, name string) []byte {
@@ -115,7 +115,7 @@ func (d *decoder) decode(ctx context.Context, content, header []byte) (message, 
 	}
 	if hasSchemaID(content) { // as the serializer for JSON Schema writes it
 		if content = content[idBytes:]; !gjson.ValidBytes(content) {
-			return message{}, unreadablef("it starts with a schema's id, and is not JSON; if it is Avro, set format: avro and registry:")
+			return message{}, unreadable("it starts with a schema's id, and is not JSON; if it is Avro, set format: avro and registry:")
 		}
 	}
 	return d.decodeJSON(bytes.TrimPrefix(content, []byte("\uFEFF")))
@@ -124,7 +124,7 @@ func (d *decoder) decode(ctx context.Context, content, header []byte) (message, 
 // decodeJSON takes off the schema and payload in which Kafka Connect wraps a value.
 func (d *decoder) decodeJSON(content []byte) (message, error) {
 	if !utf8.Valid(content) || !gjson.ValidBytes(content) {
-		return message{}, unreadablef("it is not valid JSON in UTF-8")
+		return message{}, unreadable("it is not valid JSON in UTF-8")
 	}
 	value := gjson.Parse(string(content))
 	if !bytes.Contains(content, []byte(`"payload"`)) {

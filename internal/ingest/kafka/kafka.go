@@ -167,8 +167,8 @@ func (s *Source) Follow(ctx context.Context, request connector.Request, feed con
 }
 
 // unreadable is the error of a record that no later try would read.
-type unreadable struct{ error }
+type unreadable string
 
-func unreadablef(format string, args ...any) error { return unreadable{fmt.Errorf(format, args...)} }
+func (u unreadable) Error() string { return string(u) }
 
 func isUnreadable(err error) bool { return errors.As(err, new(unreadable)) }

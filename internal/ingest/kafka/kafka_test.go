@@ -79,13 +79,12 @@ func (w *world) sendBy(client *kgo.Client, partition int32, records ...string) {
 	}
 }
 
-func (w *world) run(options pipeline.RunOptions, mode pipeline.Mode, words string) pipeline.StepReport {
+func (w *world) run(options pipeline.RunOptions, mode pipeline.Mode, words string) {
 	w.t.Helper()
 	report := w.TryRun(options).Step("t")
 	if report.Mode != mode || !strings.Contains(report.Reason+strings.Join(report.Warnings, "\n"), words) {
 		w.t.Fatalf("want %s with %q, got %+v", mode, words, report)
 	}
-	return report
 }
 
 func (w *world) rejects() (reasons string) {

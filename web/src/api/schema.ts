@@ -52,6 +52,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/tarn/v1/checks/{name}/rows": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read the stored rows that fail a check */
+        get: operations["offending"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/tarn/v1/definitions": {
         parameters: {
             query?: never;
@@ -116,6 +133,23 @@ export interface paths {
         put?: never;
         /** Compute some rows of a definition without saving it */
         post: operations["previewDefinition"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tarn/v1/erase": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Erase people everywhere, and keep them out */
+        post: operations["erase"];
         delete?: never;
         options?: never;
         head?: never;
@@ -442,6 +476,23 @@ export interface paths {
         get: operations["rejects"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tarn/v1/objects/{object}/rollback": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Give a stream the rows of an earlier version */
+        post: operations["rollback"];
         delete?: never;
         options?: never;
         head?: never;
@@ -827,6 +878,19 @@ export interface components {
             definitions: number;
             problems: components["schemas"]["Problem"][] | null;
         };
+        CheckResult: {
+            name: string;
+            object: string;
+            /** @enum {string} */
+            on_fail?: "hold" | "warn" | "reject";
+            /** @enum {string} */
+            outcome: "passed" | "failed" | "pending";
+            /**
+             * Format: int64
+             * @description Those that offend, tolerated or not
+             */
+            rows: number;
+        };
         Defined: {
             aliases?: string[] | null;
             kind: string;
@@ -906,6 +970,38 @@ export interface components {
              */
             total: number;
             warnings?: string[] | null;
+        };
+        EraseRequest: {
+            /** @description Go on although somebody else might go with them */
+            accept?: boolean;
+            /** @description List what is held about them, and change nothing */
+            dry_run?: boolean;
+            emails?: string[] | null;
+            ids?: string[] | null;
+            /** @description Let erased people return */
+            lift?: boolean;
+            /** @description What the ids are of, such as Individual or a stream */
+            object?: string;
+            /** @description Leave alone the records that identity has linked to those named */
+            only?: boolean;
+            phones?: string[] | null;
+            /** @description Whose ids they are, where sources share them */
+            qualifier?: string;
+        };
+        ErasedObject: {
+            name: string;
+            /**
+             * Format: int64
+             * @description Stored copies of their earlier rows
+             */
+            past_rows: number;
+            /** @description The present rows in full; only in a dry run */
+            records?: unknown[] | null;
+            /**
+             * Format: int64
+             * @description Present rows
+             */
+            rows: number;
         };
         ErrorDetail: {
             /** @description Where the error occurred, e.g. 'body.items[3].tags' or 'path.thing-id' */
@@ -1032,8 +1128,14 @@ export interface components {
         HistoryReport: {
             runs: components["schemas"]["PastRun"][] | null;
         };
+        HoldFailure: {
+            check: string;
+            /** Format: int64 */
+            rows: number;
+        };
         HoldHold: {
             change: string;
+            checks?: components["schemas"]["HoldFailure"][] | null;
             code: string;
             effect: string;
             remedy: string;
@@ -1234,10 +1336,12 @@ export interface components {
         ObjectStatus: {
             /** Format: int64 */
             backlog?: number;
+            checks?: components["schemas"]["CheckResult"][] | null;
             detail?: string;
             held?: boolean;
             hold?: components["schemas"]["HoldHold"];
             kind?: string;
+            late?: string;
             mode?: string;
             name: string;
             object?: string;
@@ -1364,8 +1468,56 @@ export interface components {
             at?: string;
             sql: string;
         };
+        Receipt: {
+            branches?: string[] | null;
+            /** @description Who else might go with them; only in a dry run */
+            doubts?: string[] | null;
+            dry_run?: boolean;
+            id: string;
+            lifted?: boolean;
+            not_reached: string[] | null;
+            objects: components["schemas"]["ErasedObject"][] | null;
+            /** Format: int64 */
+            people: number;
+            /** Format: date-time */
+            time: string;
+            /** @description The activations and actions that have sent the removals */
+            told?: string[] | null;
+            /**
+             * Format: int64
+             * @description Those taken out of requests that were not loaded yet
+             */
+            waiting_records?: number;
+        };
         RelatedReport: {
             related: components["schemas"]["ModelRelative"][] | null;
+        };
+        RollbackReport: {
+            /** Format: int64 */
+            deleted: number;
+            dry_run?: boolean;
+            files_undone: string[] | null;
+            /** Format: int64 */
+            inserted: number;
+            stream: string;
+            /** Format: int64 */
+            to: number;
+            /** Format: int64 */
+            updated: number;
+            /**
+             * Format: int64
+             * @description The one that has those rows again
+             */
+            version: number;
+            warnings?: string[] | null;
+        };
+        RollbackRequest: {
+            dry_run?: boolean;
+            /**
+             * Format: int64
+             * @description The version whose rows come back
+             */
+            to: number;
         };
         RunReport: {
             steps: components["schemas"]["StepReport"][] | null;
@@ -1459,6 +1611,7 @@ export interface components {
             canceled?: boolean;
             /** @enum {string} */
             cause?: "first_build" | "definition_changed" | "forced" | "refresh_full" | "rebuild_cheaper" | "feed_gone" | "replaced" | "input_changed" | "clock_moved" | "source_unchanged";
+            checks?: components["schemas"]["CheckResult"][] | null;
             /** Format: int64 */
             deleted: number;
             /** Format: int64 */
@@ -1747,6 +1900,40 @@ export interface operations {
             };
         };
     };
+    offending: {
+        parameters: {
+            query?: {
+                offset?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
     listDefinitions: {
         parameters: {
             query?: never;
@@ -1781,7 +1968,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                section: "streams" | "transforms" | "mappings" | "models" | "identity" | "insights" | "segments" | "activations" | "actions" | "tests";
+                section: "streams" | "transforms" | "mappings" | "models" | "identity" | "insights" | "segments" | "activations" | "actions" | "checks" | "alerts" | "tests";
                 name: string;
             };
             cookie?: never;
@@ -1813,7 +2000,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                section: "streams" | "transforms" | "mappings" | "models" | "identity" | "insights" | "segments" | "activations" | "actions" | "tests";
+                section: "streams" | "transforms" | "mappings" | "models" | "identity" | "insights" | "segments" | "activations" | "actions" | "checks" | "alerts" | "tests";
                 name: string;
             };
             cookie?: never;
@@ -1852,7 +2039,7 @@ export interface operations {
             };
             header?: never;
             path: {
-                section: "streams" | "transforms" | "mappings" | "models" | "identity" | "insights" | "segments" | "activations" | "actions" | "tests";
+                section: "streams" | "transforms" | "mappings" | "models" | "identity" | "insights" | "segments" | "activations" | "actions" | "checks" | "alerts" | "tests";
                 name: string;
             };
             cookie?: never;
@@ -1884,7 +2071,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                section: "streams" | "transforms" | "mappings" | "models" | "identity" | "insights" | "segments" | "activations" | "actions" | "tests";
+                section: "streams" | "transforms" | "mappings" | "models" | "identity" | "insights" | "segments" | "activations" | "actions" | "checks" | "alerts" | "tests";
                 name: string;
             };
             cookie?: never;
@@ -1930,7 +2117,7 @@ export interface operations {
             };
             header?: never;
             path: {
-                section: "streams" | "transforms" | "mappings" | "models" | "identity" | "insights" | "segments" | "activations" | "actions" | "tests";
+                section: "streams" | "transforms" | "mappings" | "models" | "identity" | "insights" | "segments" | "activations" | "actions" | "checks" | "alerts" | "tests";
                 name: string;
             };
             cookie?: never;
@@ -1948,6 +2135,39 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    erase: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["EraseRequest"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
                 };
             };
             /** @description Error */
@@ -2677,6 +2897,41 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    rollback: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                object: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RollbackRequest"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RollbackReport"];
                 };
             };
             /** @description Error */
