@@ -57,7 +57,7 @@ func promote(t *testing.T, p *pipelinetest.Project) (err error) {
 
 // tryABranch follows one from its making to an erasure and its end, in a lake with those settings.
 func tryABranch(t *testing.T, settings string) {
-	w := newTown(t, pipelinetest.NewVarying(t, people+"lake: {retention: 0s"+settings+"}\n"), 4)
+	w := newTown(pipelinetest.NewVarying(t, people+"lake: {retention: 0s"+settings+"}\n"), 4)
 	w.change()
 	branch, began := branchOf(t, w.Project), others(t, w.Project, time.Time{})
 	if copied, _ := filepath.Glob(filepath.Join(branch.Dir, ".tarn/warehouse/*")); len(copied) > 0 || len(diffOf(t, branch)) > 0 {
