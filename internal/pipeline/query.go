@@ -100,6 +100,11 @@ func (c storedCatalog) Table(name schema.Name) (*schema.Table, error) {
 
 // Query reads one consistent state of the lake: the present one, or the one at a time that is not zero.
 func (p *Pipeline) Query(ctx context.Context, text string, at time.Time, use func(*Rows) error) error {
+	return p.QueryIn(ctx, plan.SQL, text, at, use)
+}
+
+// QueryIn is Query in any dialect.
+func (p *Pipeline) QueryIn(ctx context.Context, dialect plan.Dialect, text string, at time.Time, use func(*Rows) error) error {
 	open := p.lake.View
 	if !at.IsZero() {
 		open = func(ctx context.Context) (*lake.View, error) { return p.lake.ViewAt(ctx, at) }
@@ -109,7 +114,7 @@ func (p *Pipeline) Query(ctx context.Context, text string, at time.Time, use fun
 		return err
 	}
 	defer view.Close()
-	bound, err := bind.Query(text, bind.Options{Dialect: plan.SQL, Catalog: storedCatalog{p, view, at}})
+	bound, err := bind.Query(text, bind.Options{Dialect: dialect, Catalog: storedCatalog{p, view, at}})
 	if err != nil {
 		return err
 	}

@@ -34,6 +34,9 @@ type Query struct {
 	SQLFile Text `yaml:"sql_file"`
 }
 
+// Data360 is the dialect of Data 360's query language.
+const Data360 = "data360"
+
 // Shape is what a transform says about an object that it writes.
 type Shape struct {
 	Key       Names           `yaml:"key"`
@@ -55,6 +58,7 @@ type Transform struct {
 	Scheduled
 	Computed
 	Query
+	Dialect string `yaml:"dialect,of=tarn|data360"`
 	Shape
 	Type   string `yaml:"type,of=batch|streaming"`
 	Target Text   `yaml:"target"`
@@ -79,6 +83,7 @@ type Insight struct {
 	Scheduled
 	Computed
 	Query
+	Dialect    string  `yaml:"dialect,of=tarn|data360"`
 	References []*Pair `yaml:"references"` // dimension -> model object
 }
 
@@ -87,6 +92,9 @@ func (t *Transform) check(d *decoder) {
 	d.exactlyOne(t.Source, "sql", "sql_file", "graph")
 	t.readFile(d)
 	t.checkShape(d, t.Source)
+	if t.Has("dialect") && (t.Has("graph") || t.Type == Streaming) {
+		d.faultf(t.Place("dialect"), "a graph and a streaming transform have dialects of their own; remove dialect:")
+	}
 	if !t.Has("graph") {
 		if t.Has("outputs") {
 			d.faultf(t.Place("outputs"), "outputs: applies to a graph; SQL writes one object, so put key: and the like directly under the transform")

@@ -49,7 +49,7 @@ func ParseName(text string) Name {
 	for suffix, layer := range layerSuffixes {
 		if stem, ok := cutSuffixFold(text, suffix); ok && (name.Layer == "" || name.Layer == layer) {
 			if layer == Model {
-				stem = cutNamespace(stem)
+				stem = unifiedName(cutNamespace(stem))
 			}
 			return Name{layer, stem}
 		}
@@ -86,4 +86,17 @@ func cutNamespace(text string) string {
 		return text[len(namespace):]
 	}
 	return text
+}
+
+// unifiedName gives Tarn's name for what a ruleset with an id writes in Data 360: UnifiedssotIndividualX and UnifiedLinkssotIndividualX.
+func unifiedName(stem string) string {
+	for _, of := range []string{"Individual", "Account"} {
+		if prefix := "UnifiedLinkssot" + of; len(stem) >= len(prefix) && strings.EqualFold(stem[:len(prefix)], prefix) {
+			return of + "IdentityLink" + stem[len(prefix):]
+		}
+	}
+	if prefix := "Unifiedssot"; len(stem) > len(prefix) && strings.EqualFold(stem[:len(prefix)], prefix) {
+		return "Unified" + stem[len(prefix):]
+	}
+	return stem
 }

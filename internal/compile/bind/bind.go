@@ -20,7 +20,9 @@ type Catalog interface {
 // Options say how to read a text. Without a Catalog it can name no object.
 type Options struct {
 	Dialect plan.Dialect
-	Catalog Catalog
+	// OfInsight lets FIRST and LAST carry a group's one value, as in Data 360's insights. Of several, they give the least.
+	OfInsight bool
+	Catalog   Catalog
 }
 
 // Result is a bound query. Its columns carry the output names, which may repeat.

@@ -18,6 +18,14 @@ func (e env) call(call *sql.Call) plan.Expr {
 	if ordered := call.Over != nil || e.block.implicit != nil; ordered && (name == "first" || name == "last") {
 		return e.windowCall(asValueOfFrame(*call))
 	}
+	if (name == "first" || name == "last") && e.OfInsight && len(call.Args) == 1 && call.OrderBy == nil {
+		if inner, isCall := call.Args[0].(*sql.Call); isCall && inner.Over != nil { // it has one value for the group already
+			return e.expr(inner)
+		}
+		least := *call
+		least.Name = "any_value"
+		return e.call(&least)
+	}
 	if name == "date_part" {
 		if value := e.partOfElapsed(call); value != nil {
 			return value
@@ -41,6 +49,8 @@ func (e env) call(call *sql.Call) plan.Expr {
 		return e.fail(call, "WINDOW(...) belongs in GROUP BY; select WINDOW.START and WINDOW.END")
 	case call.Over != nil || call.Star || call.Distinct || call.Filter != nil || call.OrderBy != nil || call.IgnoreNulls:
 		return e.misusedScalar(call)
+	case name == "try_convert_currency":
+		return e.convertCurrency(call)
 	case name == "sequence" && len(call.Args) == 3 && asInterval(call.Args[2]) != nil:
 		return e.apply(call, name, e.expr(call.Args[0]), e.expr(call.Args[1]), e.days(asInterval(call.Args[2])))
 	case (name == "date_add" || name == "date_sub") && len(call.Args) == 2 && asInterval(call.Args[1]) != nil:

@@ -12,15 +12,16 @@ import (
 // Dialect is the language in which an expression is written. All share one function table.
 type Dialect uint8
 
-// The dialects. All but SQL are loose: they convert between types freely, and what does not convert is null.
+// The dialects. All but SQL and Data360 are loose: they convert between types freely, and what does not convert is null.
 const (
 	SQL           Dialect = iota
 	Streaming             // Data 360's streaming transforms
 	BatchFormula          // formulas in node graphs
 	StreamFormula         // a stream's formula fields
+	Data360               // Data 360's query language
 )
 
-func (d Dialect) loose() bool { return d != SQL }
+func (d Dialect) loose() bool { return d != SQL && d != Data360 }
 
 // Function is one entry of the function table.
 type Function struct {

@@ -78,7 +78,11 @@ func (c *call) bind(args []Expr) (Expr, error) {
 	if c.err != nil {
 		return nil, c.err
 	}
-	if result := c.function.build(c); c.err == nil {
+	build := c.function.build
+	if c.dialect == Data360 {
+		build = buildInData360
+	}
+	if result := build(c); c.err == nil {
 		return result, nil
 	}
 	return nil, c.err

@@ -54,7 +54,7 @@ func buildComparison(c *call) Expr {
 
 func buildLike(c *call) Expr {
 	args := c.args
-	if pattern, fixed := constant[string](args[1]); len(args) == 2 && c.dialect.loose() && (!fixed || strings.Contains(pattern, `\`)) {
+	if pattern, fixed := constant[string](args[1]); len(args) == 2 && c.dialect != SQL && (!fixed || strings.Contains(pattern, `\`)) {
 		args = append(args, Text(`\`))
 	}
 	if len(args) == 3 {

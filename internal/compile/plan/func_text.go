@@ -28,6 +28,11 @@ func textFunctions() []*Function {
 		define("right", "s:text count:integer", "The last characters. A negative count leaves out the first ones.", text),
 		define("lpad", "s:text length:integer fill:text?", "Filled on the left, or cut, to that length.", withSpace),
 		define("rpad", "s:text length:integer fill:text?", "Filled on the right, or cut, to that length.", withSpace),
+		define("overlay", "s:text new:text from:integer count:integer?", "With `count` characters from `from` on replaced; by default, as many as `new` has.", func(c *call) Expr {
+			after := Apply("+", schema.Integer, c.args[2], c.arg(3, Apply("length", schema.Integer, c.args[1])))
+			before := Apply("left", schema.Text, c.args[0], Apply("-", schema.Integer, c.args[2], Int(1)))
+			return Apply("concat", schema.Text, before, c.args[1], Apply("substring", schema.Text, c.args[0], after))
+		}).writtenAs("OVERLAY(s PLACING new FROM from [FOR count])"),
 		define("repeat", "s:text times:integer", "The text that many times.", text),
 		define("space", "count:integer", "That many spaces.", func(c *call) Expr { return Apply("repeat", schema.Text, Text(" "), c.args[0]) }),
 		define("reverse", "s:text", "The characters in reverse.", text),
@@ -185,7 +190,7 @@ var replacementPart = regexp.MustCompile(`[$\\]\d|\\[$\\]?`)
 
 func buildRegexpReplace(c *call) Expr {
 	flags, scope := c.flags(3), "g"
-	if len(c.args) == 4 && !strings.Contains(flags, "g") {
+	if (len(c.args) == 4 || c.dialect == Data360) && !strings.Contains(flags, "g") {
 		scope = "c"
 	}
 	regex, replacement := c.regex(c.args[1], flags), c.arg(2, Text(""))

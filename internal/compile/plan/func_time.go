@@ -17,7 +17,17 @@ func timeFunctions() []*Function {
 	named := func(names, layout, doc string) *Function {
 		return define(names, "t:datetime", doc, func(c *call) Expr { return c.formatTime(c.args[0], Text(layout)) })
 	}
-	return group("Dates and times",
+	startOf := func(unit string) *Function {
+		return define("cdp"+unit, "t:datetime", "The start of that "+unit+", as a datetime.", func(c *call) Expr { return c.truncateTime(Text(unit), c.args[0]) })
+	}
+	moved := func(unit string) []*Function {
+		return []*Function{
+			define(unit+"_add", "t:datetime n:integer", "That many "+unit+"s later.", func(c *call) Expr { return c.addInterval(c.args[0], c.args[1], Text(unit)) }),
+			define(unit+"_sub", "t:datetime n:integer", "That many "+unit+"s earlier.", func(c *call) Expr { return c.addInterval(c.args[0], negated(c.args[1]), Text(unit)) }),
+		}
+	}
+	ofInsights := slices.Concat([]*Function{startOf("hour"), startOf("day"), startOf("month"), startOf("quarter"), startOf("year")}, moved("hour"), moved("minute"), moved("second"))
+	return append(group("Dates and times",
 		define("now current_timestamp getdate sysdate localtimestamp", "", "The run's time. It is fixed for one run, and `TARN_NOW` sets it.",
 			func(*call) Expr { return &Clock{schema.Datetime} }),
 		define("current_date today curdate", "", "The run's date in UTC.", func(*call) Expr { return &Clock{schema.Date} }),
@@ -98,7 +108,7 @@ func timeFunctions() []*Function {
 		define("from_utc_timestamp", "t:datetime zone:text", "`CONVERT_TIMEZONE(zone, t)`, as is `t AT TIME ZONE zone`.", func(c *call) Expr { return c.convertZone(Text("UTC"), c.args[1], c.args[0]) }),
 		define("to_utc_timestamp", "t:datetime zone:text", "The instant at which a clock in that zone shows `t`: the earlier one, if it does so twice.",
 			func(c *call) Expr { return c.convertZone(c.args[1], Text("UTC"), c.args[0]) }),
-	)
+	), group("Dates and times", ofInsights...)...)
 }
 
 var (

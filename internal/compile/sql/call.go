@@ -1,6 +1,10 @@
 package sql
 
-import "github.com/tarndata/tarn/internal/compile/plan"
+import (
+	"slices"
+
+	"github.com/tarndata/tarn/internal/compile/plan"
+)
 
 // call reads a function's name and arguments. Forms with keywords between the arguments become plain calls.
 func (p *parser) call() Expr {
@@ -32,6 +36,8 @@ func (p *parser) call() Expr {
 		p.arguments(call)
 		if (t.key == "SUBSTRING" || t.key == "SUBSTR") && len(call.Args) == 1 {
 			p.substringArguments(call)
+		} else if t.key == "OVERLAY" && len(call.Args) == 1 {
+			call.Args = slices.DeleteFunc(append(call.Args, p.clause("PLACING"), p.clause("FROM"), p.clause("FOR")), func(arg Expr) bool { return arg == nil })
 		}
 	}
 	p.expect(")")

@@ -30,7 +30,7 @@ type token struct {
 }
 
 // Longer symbols come before their prefixes.
-var symbols = strings.Fields(`<=> ->> !~* <> <= >= != == || && :: -> !~ ~* ~ ( ) [ ] { } , . ; + - * / % = < > ! ? :`)
+var symbols = strings.Fields(`<=> ->> !~* <> <= >= != == || && :: -> !~ ~* ~ ( ) [ ] { } , . ; + - * / % ^ = < > ! ? :`)
 
 type lexer struct {
 	text   string

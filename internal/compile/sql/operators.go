@@ -21,6 +21,7 @@ const (
 	concatLevel
 	addLevel
 	multiplyLevel
+	powerLevel
 	zoneLevel
 	signLevel
 	castLevel
@@ -44,6 +45,7 @@ var infixes = map[string]infix{
 	"||": {"||", concatLevel},
 	"+":  {"+", addLevel}, "-": {"-", addLevel},
 	"*": {"*", multiplyLevel}, "/": {"/", multiplyLevel}, "%": {"%", multiplyLevel},
+	"^":  {"power", powerLevel},
 	"AT": {"at", zoneLevel},
 	"::": {"::", castLevel}, "[": {"subscript", castLevel}, "->": {"json_query", castLevel}, "->>": {"json_value", castLevel},
 }
@@ -71,7 +73,7 @@ func (p *parser) peekInfix() (op infix, negated bool) {
 	if p.sees("||") && p.dialect == plan.StreamFormula {
 		return infixes["OR"], false
 	}
-	if p.sees("AT") && !p.sees("AT", "TIME", "ZONE") {
+	if p.sees("AT") && !p.sees("AT", "TIME", "ZONE") || p.sees("^") && p.dialect != plan.Data360 { // elsewhere ^ may be meant as XOR
 		return infix{}, false
 	}
 	if following := infixes[p.ahead(1).key]; p.sees("NOT") && following.level == predicateLevel {

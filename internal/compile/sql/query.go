@@ -1,5 +1,7 @@
 package sql
 
+import "github.com/tarndata/tarn/internal/compile/plan"
+
 var otherStatements = wordSet(`ALTER ANALYZE ATTACH BEGIN CALL CHECKPOINT COMMIT COPY CREATE DELETE DESCRIBE DETACH DROP EXECUTE
 	EXPLAIN EXPORT GRANT IMPORT INSERT INSTALL LOAD MERGE PRAGMA PREPARE REPLACE RESET REVOKE ROLLBACK SET SHOW TRUNCATE UPDATE UPSERT USE VACUUM`)
 
@@ -201,6 +203,7 @@ func (p *parser) orderBy() []OrderItem {
 	p.expect("BY")
 	return commaList(p, func() OrderItem {
 		item := OrderItem{Expr: p.expr(), Descending: p.sees("DESC")}
+		item.NullsFirst = item.Descending && p.dialect == plan.Data360
 		p.acceptAny("ASC", "DESC")
 		if p.accept("NULLS") {
 			if item.NullsFirst = p.sees("FIRST"); !p.acceptAny("FIRST", "LAST") {

@@ -64,7 +64,7 @@ func (c *compiler) Peek(name schema.Name) *schema.Table { return c.mapped.Peek(n
 
 func (c *compiler) compile() *delta.Output {
 	var rows plan.Node
-	if rows, c.problems = view.Query(c.SQL, bind.Options{Dialect: plan.SQL, Catalog: c}); rows == nil {
+	if rows, c.problems = view.Query(c.SQL, bind.Options{Dialect: view.DialectOf(c.Dialect), OfInsight: true, Catalog: c}); rows == nil {
 		return nil
 	}
 	rows = optimize.PushFilters(rows)[0]

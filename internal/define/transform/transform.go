@@ -53,7 +53,7 @@ func query(t *project.Transform, catalog step.Catalog) (plan.Node, []project.Pro
 	if layer != schema.Lake && layer != schema.Model {
 		return nil, []project.Problem{project.Faultf(t.Place("target"), "a transform writes a lake or a model object, not %s; write target: X or target: model.X", targetOf(t))}
 	}
-	options := bind.Options{Dialect: plan.SQL, Catalog: step.Preferring{Catalog: catalog, Layer: layer}}
+	options := bind.Options{Dialect: view.DialectOf(t.Dialect), Catalog: step.Preferring{Catalog: catalog, Layer: layer}}
 	if t.Type == project.Streaming {
 		options.Dialect = plan.Streaming
 	}

@@ -30,3 +30,11 @@ func Fault(text project.Text, err error) project.Problem {
 	}
 	return project.Faultf(text.At, "%v", err)
 }
+
+// DialectOf reads a definition's dialect setting.
+func DialectOf(setting string) plan.Dialect {
+	if setting == project.Data360 {
+		return plan.Data360
+	}
+	return plan.SQL
+}
