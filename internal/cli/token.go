@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -38,7 +39,7 @@ func (a *app) withTokens(use func(tokens *auth.Store, args []string) error) func
 
 func (a *app) tokenCreateCommand() *cobra.Command {
 	var scopeNames []string
-	var expires string
+	var expires, certificate string
 	command := &cobra.Command{
 		Use:     "create NAME --scope SCOPE",
 		Short:   "Print a new token, once",
@@ -59,7 +60,11 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 					return usagef("--expires takes a span such as 12h or 30d, not %q", expires)
 				}
 			}
-			token, secret, err := tokens.Create(args[0], scopes, lifetime)
+			publicKey, err := a.readPublicKey(certificate)
+			if err != nil {
+				return err
+			}
+			token, secret, err := tokens.CreateWithKey(args[0], scopes, lifetime, publicKey)
 			if err != nil {
 				return err
 			}
@@ -72,7 +77,23 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 	}
 	command.Flags().StringSliceVar(&scopeNames, "scope", nil, "ingest, query or admin; repeat it for several")
 	command.Flags().StringVar(&expires, "expires", "", "how long the token lasts; for ever by default")
+	command.Flags().StringVar(&certificate, "certificate", "", "a PEM `file` whose key may sign in as this token, by OAuth's JWT grant")
 	return command
+}
+
+func (a *app) readPublicKey(file string) (string, error) {
+	if file == "" {
+		return "", nil
+	}
+	content, err := os.ReadFile(a.path(file))
+	if err != nil {
+		return "", err
+	}
+	key, err := auth.PublicKeyOf(content)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", file, err)
+	}
+	return key, nil
 }
 
 func (a *app) tokenListCommand() *cobra.Command {

@@ -59,6 +59,8 @@ type Token struct {
 	Scopes  []Scope   `json:"scopes"`
 	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires,omitzero"`
+	// PublicKey lets a client sign in as the token with a JWT.
+	PublicKey string `json:"public_key,omitempty"`
 }
 
 // Allows reports whether the token may use a route of that scope.
@@ -102,6 +104,11 @@ func (s *Store) path(id string) string { return filepath.Join(s.dir, id+".json")
 
 // Create makes a bearer token, which lasts for ever if the lifetime is 0. The secret cannot be had again.
 func (s *Store) Create(name string, scopes []Scope, lifetime time.Duration) (token Token, secret string, err error) {
+	return s.CreateWithKey(name, scopes, lifetime, "")
+}
+
+// CreateWithKey is Create for a token that has a key from PublicKeyOf.
+func (s *Store) CreateWithKey(name string, scopes []Scope, lifetime time.Duration, publicKey string) (token Token, secret string, err error) {
 	if !nameForm().MatchString(name) || strings.HasPrefix(name, "tarn_") {
 		return token, "", errors.New("a token's name is up to 64 letters, digits, _ . @ and -, and does not start with tarn_; choose another")
 	}
@@ -115,12 +122,12 @@ func (s *Store) Create(name string, scopes []Scope, lifetime time.Duration) (tok
 	if slices.ContainsFunc(tokens, func(t Token) bool { return t.Kind == Bearer && t.Name == name }) {
 		return token, "", fmt.Errorf("there is a token named %s already; revoke it, or choose another name", name)
 	}
-	return s.add(name, Bearer, slices.Compact(slices.Sorted(slices.Values(scopes))), lifetime)
+	return s.add(Token{Name: name, Kind: Bearer, Scopes: slices.Compact(slices.Sorted(slices.Values(scopes))), PublicKey: publicKey}, lifetime)
 }
 
 // CreateSignIn makes the code of a link that starts one admin session.
 func (s *Store) CreateSignIn() (code string, err error) {
-	_, code, err = s.add("link", SignIn, []Scope{Admin}, SignInLifetime)
+	_, code, err = s.add(Token{Name: "link", Kind: SignIn, Scopes: []Scope{Admin}}, SignInLifetime)
 	return code, err
 }
 
@@ -133,13 +140,13 @@ func (s *Store) Redeem(code string) (secret string, err error) {
 	if s.remove(link.ID) != nil { // of two who race, one removes it
 		return "", ErrRefused
 	}
-	_, secret, err = s.add("browser", Session, link.Scopes, SessionLifetime)
+	_, secret, err = s.add(Token{Name: "browser", Kind: Session, Scopes: link.Scopes}, SessionLifetime)
 	return secret, err
 }
 
-func (s *Store) add(name string, kind Kind, scopes []Scope, lifetime time.Duration) (Token, string, error) {
+func (s *Store) add(token Token, lifetime time.Duration) (Token, string, error) {
 	now := time.Now().UTC()
-	token := Token{ID: hash(rand.Text())[:12], Name: name, Kind: kind, Scopes: scopes, Created: now.Truncate(time.Second)}
+	token.ID, token.Created = hash(rand.Text())[:12], now.Truncate(time.Second)
 	if lifetime != 0 {
 		token.Expires = now.Add(lifetime).Truncate(time.Second)
 	}

@@ -57,6 +57,7 @@ func (a *API) Routes() []route.Route {
 	read(post, "/v2/query", "/queryv2", a.queryV2)
 	read(get, "/v2/query/{batch}", "/queryv2/{batch}", a.nextBatch)
 	read(post, "/v2/query/{batch}", "/queryv2/{batch}", a.nextBatch)
+	read(get, "/v1/query-config", "", func(*http.Request) (any, error) { return route.Object{"queryengine": "hyper"}, nil }) // whose SQL it is
 	read(get, "/v1/metadata", "", a.metadata(""))
 	read(get, "/v1/metadata/{$}", "", a.metadata(""))
 	read(get, "/v1/profile/metadata", "", a.metadata(modelType))

@@ -20,6 +20,13 @@ var scopeNames = map[auth.Scope]string{auth.Ingest: "cdp_ingest_api", auth.Query
 // token issues an access token for a Tarn token, which is the client's secret, the password or the refresh token.
 // Parameters may come in the body or the query string.
 func (a *API) token(r *http.Request) (any, error) {
+	if r.FormValue("grant_type") == "urn:ietf:params:oauth:grant-type:jwt-bearer" {
+		token, err := a.Authority.Asserted(r.FormValue("assertion"))
+		if err != nil {
+			return nil, badRequest("invalid_grant: sign with RS256, with a token's name as iss and an exp within two hours; `tarn token create --certificate` gives a token its key")
+		}
+		return a.granted(r, token), nil
+	}
 	name, secret := r.FormValue("client_id"), r.FormValue("client_secret")
 	if user, password, basic := r.BasicAuth(); basic {
 		name, secret = cmp.Or(unescaped(user), name), unescaped(password)
@@ -37,6 +44,10 @@ func (a *API) token(r *http.Request) (any, error) {
 	if err != nil || name != token.Name && name != token.ID {
 		return nil, route.Errorf(http.StatusUnauthorized, "invalid_client: give a live token, with its name or id; `tarn token create` makes one")
 	}
+	return a.granted(r, token), nil
+}
+
+func (a *API) granted(r *http.Request, token auth.Token) route.Object {
 	var scopes []string
 	for _, scope := range auth.Scopes {
 		if token.Allows(scope) {
@@ -47,7 +58,7 @@ func (a *API) token(r *http.Request) (any, error) {
 		"access_token": a.Authority.Issue(token), "token_type": "Bearer", "scope": strings.Join(scopes, " "),
 		"instance_url": route.Origin(r), "id": route.Origin(r) + "/id/" + orgID + "/" + token.ID,
 		"issued_at": strconv.FormatInt(time.Now().UnixMilli(), 10), "expires_in": auth.IssuedLifetime.Seconds(),
-	}, nil
+	}
 }
 
 func unescaped(text string) string {

@@ -2,9 +2,13 @@ package data360
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/define/graph/export"
@@ -13,13 +17,14 @@ import (
 
 // parameter is a value for :name in a query.
 type parameter struct {
-	Name  string  `json:"name"`
-	Type  string  `json:"type"`
-	Value *string `json:"value"`
+	Name string `json:"name"`
+	Type string `json:"type"`
+	// Value is text, or a number or a boolean as JSON has it.
+	Value json.RawMessage `json:"value"`
 }
 
 var parameterTypes = map[string]schema.Type{
-	"": schema.Text, "unspecified": schema.Text, "varchar": schema.Text, "char": schema.Text, "bool": schema.Boolean,
+	"": schema.Text, "unspecified": schema.Text, "varchar": schema.Text, "char": schema.Text, "bool": schema.Boolean, "boolean": schema.Boolean,
 	"smallint": schema.Integer, "integer": schema.Integer, "bigint": schema.Integer, "numeric": schema.NumberOf(schema.MaxPrecision, 9),
 	"float": schema.Float, "double": schema.Float, "date": schema.Date, "timestamp": schema.Datetime, "timestamptz": schema.Datetime,
 }
@@ -30,13 +35,24 @@ func (p parameter) literal() (string, error) {
 	if !known {
 		return "", badRequest("the parameter %s has the type %s, which Tarn lacks; send it as Varchar", p.Name, p.Type)
 	}
-	if p.Value == nil {
+	value := gjson.ParseBytes(p.Value)
+	text := value.Raw
+	switch value.Type {
+	case gjson.Null:
+		if t == schema.Text { // as clients send any null
+			return " NULL ", nil
+		}
 		return fmt.Sprintf(" CAST(NULL AS %s) ", t), nil
+	case gjson.String:
+		text = value.Str
 	}
-	if _, ok := plan.ConvertValue(*p.Value, t); !ok {
+	if whole, err := strconv.ParseUint(text, 10, 63); err == nil && (t.Kind == schema.KindInteger || t.Kind == schema.KindNumber && value.Type == gjson.Number) {
+		return fmt.Sprintf(" %d ", whole), nil // which LIMIT takes too
+	}
+	if _, ok := plan.ConvertValue(text, t); !ok || value.Type == gjson.JSON {
 		return "", badRequest("the parameter %s is not of type %s", p.Name, p.Type)
 	}
-	quoted := " '" + strings.ReplaceAll(*p.Value, "'", "''") + "' "
+	quoted := " '" + strings.ReplaceAll(text, "'", "''") + "' "
 	if t == schema.Text {
 		return quoted, nil
 	}

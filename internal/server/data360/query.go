@@ -112,7 +112,7 @@ func (a *API) queryV2(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a.batch(result, 0)
+	return a.batch(r, result, 0)
 }
 
 // nextBatch takes an id that names a result and an offset, so a client may safely ask again.
@@ -126,13 +126,17 @@ func (a *API) nextBatch(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, badRequest("that is not a nextBatchId; send the one from the last reply")
 	}
-	return a.batch(result, int64(offset))
+	return a.batch(r, result, int64(offset))
 }
 
-func (a *API) batch(result *query.Result, offset int64) (any, error) {
+func (a *API) batch(r *http.Request, result *query.Result, offset int64) (any, error) {
 	rows, err := result.Page(offset, batchRows)
 	next := offset + int64(len(rows))
 	page := tenantPage(result, rows, next >= result.Rows)
+	if r.Header.Get("Enable-Arrow-Stream") == "true" && err == nil {
+		page["data"] = []any{}
+		page["arrowStream"], err = arrowStream(result.Fields, rows) // JSON has it in base64
+	}
 	if next < result.Rows {
 		page["nextBatchId"] = fmt.Sprintf("%s-%d", result.ID, next)
 	} else if offset == 0 {

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
@@ -80,7 +81,7 @@ type Result struct {
 // Encoder appends a row as JSON, on one line.
 type Encoder func(to []byte, row schema.Row) []byte
 
-// Keep runs a query to its end and keeps the rows. prepare may rename the fields.
+// Keep runs a query in Data 360's dialect to its end and keeps the rows. prepare may rename the fields.
 func (s *Service) Keep(ctx context.Context, sql string, prepare func([]schema.Field) Encoder) (*Result, error) {
 	return s.KeepPart(ctx, sql, nil, math.MaxInt64, prepare)
 }
@@ -93,7 +94,7 @@ func (s *Service) KeepPart(ctx context.Context, sql string, order []pipeline.Ord
 	}
 	out := bufio.NewWriterSize(r.spool, 64<<10)
 	err = s.Run(ctx, func(ctx context.Context, p *pipeline.Pipeline) error {
-		return p.Query(ctx, sql, time.Time{}, func(rows *pipeline.Rows) error {
+		return p.QueryIn(ctx, plan.Data360, sql, time.Time{}, func(rows *pipeline.Rows) error {
 			if err := rows.Order(order, most); err != nil {
 				return err
 			}
