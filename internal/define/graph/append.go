@@ -45,7 +45,9 @@ func (s *site) appendMappings() (mapped []*stacked) {
 	add := func(name string, names []string) {
 		target := &stacked{name, make([]*plan.Column, len(s.inputs))}
 		for i, name := range names {
-			if name != "" {
+			if name != "" && !s.inputs[i].open && s.inputs[i].find(name) == nil { // a mapping outlives the removal of its field
+				s.warnf("a field mapping names %q, which %s does not have, so it is null in those rows", name, s.sources[i].id)
+			} else if name != "" {
 				target.columns[i] = s.column(s.inputs[i], name)
 			}
 			if target.name == "" {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tarndata/tarn/internal/compile/plan"
+	"github.com/tarndata/tarn/internal/define/graph/export"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
@@ -17,6 +18,9 @@ func (n *node) isConnected() bool {
 // loads, and then the source also carries its connection's name.
 func (c *compiler) loadedObject(load *node) schema.Name {
 	name := load.object()
+	if name.Object == "" { // its author never chose one
+		return schema.Name{Layer: schema.Lake, Object: "Unfinished_" + export.Nameable(load.id)}
+	}
 	if load.isConnected() && c.written[name.ID()] {
 		name.Object += "_" + cmp.Or(load.dataset().Get("connectionName").Text(), "source")
 	}
@@ -25,17 +29,19 @@ func (c *compiler) loadedObject(load *node) schema.Name {
 
 func load(s *site) frame {
 	name, wanted := s.loadedObject(s.node), s.parameters.Get("fields").Names()
-	if name.Object == "" {
-		s.failf(`"dataset" with a name is missing`)
-		return frame{}
-	}
 	if s.written[name.ID()] {
 		return s.loadOwnOutput(name, wanted)
 	}
 	table, err := s.table(name)
-	if err != nil {
+	switch unfinished := s.node.object().Object == ""; {
+	case err != nil && unfinished:
+		s.failf(`"dataset" with a name is missing`)
+		return frame{}
+	case err != nil:
 		s.failf("%v", err)
 		return frame{}
+	case unfinished:
+		s.warnf("it names no dataset, so it reads %s; choose its dataset, or remove it", name)
 	}
 	scan := plan.NewScan(table)
 	stored := frame{rows: scan, fields: scan.Cols, identity: plan.FindAll(scan, table.Key), open: s.survey != nil && len(wanted) == 0}
