@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/tarndata/tarn/internal/author/importer"
@@ -9,15 +11,16 @@ import (
 func (a *app) importCommand() *cobra.Command {
 	var request importer.Request
 	command := &cobra.Command{
-		Use:   "import FILE",
-		Short: "Add a Data 360 transform, an Ingestion API schema or a CRM Analytics recipe",
-		Long: `Copies the graph or query into the project, defines it and its missing sources in tarn.yaml,
+		Use:   "import FILE|DIR",
+		Short: "Add a Data 360 data kit or any part of one, an Ingestion API schema or a CRM Analytics recipe",
+		Long: `Defines streams, models, mappings, transforms, rulesets, insights and segments in tarn.yaml,
 and lists what is left to supply. Definitions that are there already are kept.
 Exits with 1 only if the file holds something that Tarn cannot run.`,
-		Example: `  tarn import Downloads/VipCustomers.json
+		Example: `  tarn import ../retail-kit
+  tarn import Downloads/VipCustomers.json
   tarn import Pipeline.wdpr --name pipeline
   tarn import web-schema.yaml --name web`,
-		Args: one("an export, a recipe or a schema"),
+		Args: one("a data kit's folder, an export, a recipe or a schema"),
 		RunE: func(command *cobra.Command, args []string) error {
 			request.Path = a.path(args[0])
 			report, err := importer.Import(command.Context(), a.dir, request)
@@ -42,6 +45,9 @@ Exits with 1 only if the file holds something that Tarn cannot run.`,
 }
 
 func (a *app) imported(report *importer.Report) error {
+	if len(report.Ignored) > 0 {
+		defer a.printf("\nWith no meaning here: %s.\n", strings.Join(report.Ignored, ", "))
+	}
 	if len(report.Definitions) == 0 {
 		a.printf("Nothing was imported.\n")
 		return nil

@@ -164,6 +164,30 @@ func (d *Draft) Set(section, name string, settings Map) error {
 	return d.put(section, name, body)
 }
 
+// Extend adds to a definition's map of that key the items that it lacks, and counts them.
+func (d *Draft) Extend(w Written, key string, items Map) (added int, err error) {
+	body, within := &node{kind: mapNode, entries: slices.Clone(w.body.entries)}, &node{kind: mapNode}
+	if existing := body.find(key); existing != nil {
+		within.entries, existing.value = slices.Clone(existing.value.entries), within
+	} else {
+		body.entries = append(body.entries, entry{key: key, value: within})
+	}
+	for _, item := range items {
+		if slices.ContainsFunc(within.entries, func(e entry) bool { return strings.EqualFold(e.key, item.Key) }) {
+			continue
+		}
+		value, err := nodeOf(item.Value)
+		if err != nil {
+			return 0, err
+		}
+		within.entries, added = append(within.entries, entry{key: item.Key, value: value}), added+1
+	}
+	if added == 0 {
+		return 0, nil
+	}
+	return added, d.put(w.Section, w.Name, body)
+}
+
 // Remove takes a definition out of its file. The files that it names are kept.
 func (d *Draft) Remove(section, name string) error { return d.put(section, name, nil) }
 

@@ -1,4 +1,4 @@
-// Package importer adds to a project what a Data 360 transform export, a CRM Analytics recipe or an Ingestion API
+// Package importer adds to a project what a Data 360 data kit or export, a CRM Analytics recipe or an Ingestion API
 // schema describes, and lists what such a file leaves unsaid.
 package importer
 
@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarndata/tarn/internal/author/kit"
 	"github.com/tarndata/tarn/internal/author/scaffold"
 	"github.com/tarndata/tarn/internal/define/graph/export"
 	"github.com/tarndata/tarn/internal/operator/step"
@@ -20,7 +21,7 @@ import (
 	"github.com/tarndata/tarn/internal/project"
 )
 
-// Request asks for one file to be imported. Only Path is needed.
+// Request asks for a file or a folder to be imported. Only Path is needed.
 type Request struct {
 	Path string
 	// Name names a lone transform, or an Ingestion API source. The default is the export's name, or else the file's.
@@ -37,6 +38,8 @@ type Report struct {
 	// Unsupported lists what Tarn cannot run. A transform with any of it is left out.
 	Unsupported []project.Problem `json:"unsupported"`
 	Warnings    []project.Problem `json:"warnings"`
+	// Ignored counts what has no meaning in Tarn.
+	Ignored []string `json:"ignored,omitempty"`
 }
 
 // Definition is one definition that the file gave rise to.
@@ -70,7 +73,7 @@ type importer struct {
 // Import adds the file's definitions to the project in dir, which is started if need be. It leaves alone those that
 // are there already, so importing a file again loses no edit.
 func Import(ctx context.Context, dir string, request Request) (*Report, error) {
-	text, err := readText(request.Path)
+	info, err := os.Stat(request.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -82,15 +85,32 @@ func Import(ctx context.Context, dir string, request Request) (*Report, error) {
 	if im.project = loaded; loaded.Incomplete && len(loaded.Files) > 0 {
 		return nil, fmt.Errorf("the project's definitions cannot all be read; fix that first:\n%w", pipeline.DefinitionError(problems))
 	}
-	if isSchema(text) {
-		err = im.addSchemas(text)
+	if info.IsDir() {
+		err = im.addFolder()
 	} else {
-		err = im.addExport(text)
+		err = im.addFile()
 	}
 	if err == nil && len(im.report.Definitions) > 0 {
 		err = im.check(ctx)
 	}
 	return &im.report, err
+}
+
+func (im *importer) addFile() error {
+	text, err := readText(im.Path)
+	if err != nil {
+		return err
+	}
+	parts := kit.New()
+	switch isPart, err := parts.Add(filepath.ToSlash(im.Path), text); {
+	case err != nil:
+		return fmt.Errorf("%s: %w", im.Path, err)
+	case isPart:
+		return im.addParts(parts, nil)
+	case isSchema(text):
+		return im.addSchemas(text)
+	}
+	return im.addExport(text)
 }
 
 func (im *importer) stem() string {
@@ -100,9 +120,12 @@ func (im *importer) stem() string {
 func (im *importer) addExport(text string) error {
 	exports, err := export.Read(text)
 	if fault, ok := errors.AsType[*export.Error](err); ok {
-		return fmt.Errorf("%s:%d: %s\nTarn imports Data 360 transform exports, CRM Analytics recipes and Ingestion API schemas; for a data file use `tarn add`", im.Path, fault.Line, fault.Message)
+		return fmt.Errorf("%s:%d: %s\nTarn imports Data 360 data kits and exports, CRM Analytics recipes and Ingestion API schemas; for a data file use `tarn add`", im.Path, fault.Line, fault.Message)
 	}
-	var transforms []*transform
+	return im.addTransforms(im.transformsIn(exports))
+}
+
+func (im *importer) transformsIn(exports []export.Transform) (transforms []*transform) {
 	for i, e := range exports {
 		name := cmp.Or(export.Nameable(e.Name), im.stem(), "imported")
 		if len(exports) == 1 {
@@ -112,6 +135,10 @@ func (im *importer) addExport(text string) error {
 		}
 		transforms = append(transforms, im.transformsOf(name, e)...)
 	}
+	return transforms
+}
+
+func (im *importer) addTransforms(transforms []*transform) error {
 	if err := im.addSources(transforms); err != nil {
 		return err
 	}
@@ -146,12 +173,18 @@ func (im *importer) record(kind step.Kind, name string, status Status, detail st
 }
 
 func (im *importer) put(file, section, name string, body project.Map) error {
-	if _, err := os.Stat(filepath.Join(im.dir, project.MainFile)); errors.Is(err, fs.ErrNotExist) {
-		if err := scaffold.Init(im.dir); err != nil {
-			return err
-		}
+	if err := im.start(); err != nil {
+		return err
 	}
 	return project.Put(im.dir, file, section, name, body)
+}
+
+// start makes the project, if there is none.
+func (im *importer) start() error {
+	if _, err := os.Stat(filepath.Join(im.dir, project.MainFile)); errors.Is(err, fs.ErrNotExist) {
+		return scaffold.Init(im.dir)
+	}
+	return nil
 }
 
 // check adds the faults that the imported definitions have in this project.

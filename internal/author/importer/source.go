@@ -33,9 +33,8 @@ func (im *importer) keyOf(name schema.Name) []string {
 	return nil
 }
 
-// addSources defines a stream for each lake object that the transforms read and nothing writes.
-func (im *importer) addSources(transforms []*transform) error {
-	var derived []schema.Name
+// derivedObjects lists what the project's transforms write.
+func (im *importer) derivedObjects() (derived []schema.Name) {
 	for _, t := range im.project.Transforms {
 		declaration := sqltransform.Declare(t, view.AsWritten)
 		if t.Has("graph") {
@@ -43,6 +42,12 @@ func (im *importer) addSources(transforms []*transform) error {
 		}
 		derived = append(derived, declaration.Writes...)
 	}
+	return derived
+}
+
+// addSources defines a stream for each lake object that the transforms read and nothing writes.
+func (im *importer) addSources(transforms []*transform) error {
+	derived := im.derivedObjects()
 	var sources []*graph.Source
 	for _, t := range transforms {
 		derived = append(derived, t.writes...)

@@ -43,7 +43,7 @@ func (im *importer) manifestTransforms(name string, definition export.Definition
 			continue
 		}
 		target := relationOf(node)
-		for _, t := range im.sqlTransform(name, queryOf(node, nodes), node.Line, plan.SQL, target, definition.Object(target)) {
+		for _, t := range im.sqlTransform(name, queryOf(node, nodes), node.Line, plan.Data360, target, definition.Object(target)) {
 			if keepsRows {
 				t.settings = append(t.settings, project.Item{Key: "write", Value: project.Upsert})
 			}
@@ -79,7 +79,7 @@ func queryOf(table *export.Value, nodes []*export.Value) string {
 	visited := map[*export.Value]bool{table: true}
 	var addReadBy func(*export.Value)
 	addReadBy = func(reader *export.Value) {
-		statement, err := sql.ParseQuery(codeOf(reader), plan.SQL)
+		statement, err := sql.ParseQuery(codeOf(reader), plan.Data360)
 		if err != nil { // reported for the whole query
 			return
 		}
@@ -128,6 +128,8 @@ func (im *importer) sqlTransform(name, query string, line int, dialect plan.Dial
 	t := &transform{name: name, fileKey: "sql_file", content: query, writes: []schema.Name{target}, sources: sourcesOf(statement, target.Layer)}
 	if dialect == plan.Streaming {
 		t.settings = append(t.settings, project.Item{Key: "type", Value: project.Streaming})
+	} else {
+		t.settings = append(t.settings, given("dialect", project.Data360))
 	}
 	t.settings = append(t.settings, given("target", target.String()), project.Item{Key: "key", Value: oneOrList(object.Key)},
 		given("category", string(object.Category)), given("event_time", object.EventTime))

@@ -1,0 +1,127 @@
+package importer
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tarndata/tarn/internal/author/kit"
+	"github.com/tarndata/tarn/internal/define/graph/export"
+	"github.com/tarndata/tarn/internal/define/model"
+	"github.com/tarndata/tarn/internal/operator/step"
+	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/render"
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+var kindsBySection = map[string]step.Kind{
+	"streams": step.Stream, "models": "model", "mappings": step.Mapping, "identity": step.Identity, "insights": step.Insight, "segments": step.Segment,
+}
+
+// addFolder takes every part below a folder. An SFDX project also holds much that is not Data 360's, which is only counted.
+func (im *importer) addFolder() error {
+	parts, others := kit.New(), int64(0)
+	var transforms []*transform
+	schemas := map[string]string{}
+	err := filepath.WalkDir(im.Path, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && path != im.Path && (strings.HasPrefix(entry.Name(), ".") || slices.Contains([]string{"node_modules", "staticresources"}, entry.Name())):
+			return fs.SkipDir
+		case !entry.Type().IsRegular():
+			return nil
+		}
+		im.file = filepath.ToSlash(strings.TrimPrefix(strings.TrimPrefix(path, filepath.Clean(im.Path)), "/"))
+		extension := strings.ToLower(filepath.Ext(path))
+		if !slices.Contains([]string{".xml", ".json", ".wdpr", ".yaml", ".yml", ".object"}, extension) && !strings.HasPrefix(extension, ".data") {
+			others++
+			return nil
+		}
+		text, err := readText(path)
+		isPart := false
+		if err == nil {
+			isPart, err = parts.Add(im.file, text)
+		}
+		switch {
+		case err != nil:
+			im.note(project.Faultf(im.at(1), "%v", err))
+		case isPart:
+		case isSchema(text):
+			schemas[im.file] = text
+		default:
+			exports, _ := export.Read(text) // most files are none
+			if transforms = append(transforms, im.transformsIn(exports)...); len(exports) == 0 {
+				others++
+			}
+		}
+		return nil
+	})
+	if err == nil {
+		err = im.addParts(parts, transforms)
+	}
+	for _, file := range slices.Sorted(maps.Keys(schemas)) {
+		if im.file = file; err == nil {
+			err = im.addSchemas(schemas[file])
+		}
+	}
+	if err == nil && len(im.report.Definitions)+len(im.report.Unsupported) == 0 {
+		return fmt.Errorf("%s has no part of Data 360 that Tarn imports; give the folder of a data kit or an SFDX project, unzipped", im.Path)
+	} else if others > 0 {
+		im.report.Ignored = append(im.report.Ignored, render.Counted(others, "other file"))
+	}
+	return err
+}
+
+// addParts saves a kit's definitions together, and then the transforms, which may read its streams.
+func (im *importer) addParts(parts *kit.Kit, transforms []*transform) error {
+	derived := im.derivedObjects()
+	for _, t := range transforms {
+		derived = append(derived, t.writes...)
+	}
+	result := parts.Translate(model.Of(im.project), derived)
+	im.note(result.Problems...)
+	for _, what := range slices.Sorted(maps.Keys(parts.Ignored)) {
+		im.report.Ignored = append(im.report.Ignored, render.Counted(int64(parts.Ignored[what]), what))
+	}
+	if len(result.Definitions) > 0 {
+		if err := im.start(); err != nil {
+			return err
+		}
+		draft := project.NewDraft(im.dir)
+		for _, d := range result.Definitions {
+			if err := im.define(draft, d); err != nil {
+				return err
+			}
+		}
+		if err := draft.Save(); err != nil {
+			return err
+		}
+		im.project, _ = project.Load(im.dir) // the check reports its faults
+	}
+	return im.addTransforms(transforms)
+}
+
+// define keeps a definition that the project has. A model object gains the fields that it lacks, since the kit's mappings need them.
+func (im *importer) define(draft *project.Draft, d kit.Definition) error {
+	kind := kindsBySection[d.Section]
+	written, found := draft.Find(d.Section, d.Name)
+	if found && d.Section == "models" {
+		if added, err := draft.Extend(written, "fields", d.Fields()); err != nil || added > 0 {
+			im.record(kind, d.Name, Updated, render.Counted(int64(added), "new field"))
+			return err
+		}
+	}
+	if found || d.Section == "streams" && im.stream(schema.Name{Layer: schema.Lake, Object: d.Name}) != nil {
+		im.record(kind, d.Name, Unchanged, "is defined already")
+		return nil
+	}
+	im.record(kind, d.Name, Added, d.Detail)
+	if d.ToSupply != "" {
+		im.supplyf("%s", d.ToSupply)
+	}
+	return draft.Set(d.Section, d.Name, d.Settings)
+}
