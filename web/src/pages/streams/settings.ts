@@ -15,7 +15,13 @@ export const streamLink = (name: string) => `/streams/${encodeURIComponent(name)
 
 /** Where a stream's rows come from, in a few words. */
 export function sourceOf(settings: StreamSettings): string {
-  const connectors = { api: "Ingestion API", postgres: "PostgreSQL", salesforce: "Salesforce", iceberg: "Iceberg", kafka: "Kafka" };
+  const connectors = {
+    api: "Ingestion API",
+    postgres: "PostgreSQL",
+    salesforce: "Salesforce",
+    iceberg: "Iceberg",
+    kafka: "Kafka",
+  };
   return settings.files ?? Object.entries(connectors).find(([key]) => key in settings)?.[1] ?? "";
 }
 
