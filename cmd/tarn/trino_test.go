@@ -70,7 +70,7 @@ mappings:
 	for _, condition := range []string{"id = 61", "small < -30", "small > 0", "name > 'A rather long näme 9'", "born >= DATE '2000-01-20'", "wide < -12345678901234567898.0"} { // by the bounds
 		expect("SELECT id FROM rest.lake.people WHERE "+condition+" ORDER BY 1", rows("SELECT id FROM people WHERE "+condition+" ORDER BY 1"))
 	}
-	expect(fmt.Sprintf(all, "rest.lake.people FOR VERSION AS OF "+snapshotOf("people", 4)), earlier)
+	expect(fmt.Sprintf(all, "rest.lake.people FOR VERSION AS OF BIGINT '"+snapshotOf("people", 4)+"'"), earlier)
 	expect(fmt.Sprintf("SELECT id, _change_type FROM TABLE(rest.system.table_changes('lake', 'clicks', %s, %s)) ORDER BY 1", snapshotOf("clicks", 14), snapshotOf("clicks", 18)),
 		"15,insert\n16,insert\n17,insert\n18,insert\n")
 	expect(`SELECT count(*) > 0 FROM rest.lake."people$manifests"`, "true\n")
