@@ -847,6 +847,7 @@ export interface components {
             id: string;
             kind: string;
             name: string;
+            public_key?: string;
             scopes: string[] | null;
             token: string;
         };
@@ -858,6 +859,7 @@ export interface components {
             id: string;
             kind: string;
             name: string;
+            public_key?: string;
             scopes: string[] | null;
         };
         "BodyStruct {}Body": Record<string, never>;
@@ -1239,6 +1241,7 @@ export interface components {
         };
         ImporterReport: {
             definitions: components["schemas"]["ImporterDefinition"][] | null;
+            ignored?: string[] | null;
             to_supply: string[] | null;
             unsupported: components["schemas"]["Problem"][] | null;
             warnings: components["schemas"]["Problem"][] | null;
