@@ -20,12 +20,13 @@ import (
 
 const exchange = "grant_type=urn:salesforce:grant-type:external:cdp&subject_token="
 
-// credentialRequests says how each route that checks its own parameters is given a secret.
+// credentialRequests says how each route that checks its own parameters is given a secret. A second line is the body.
 var credentialRequests = map[string]string{
-	"GET /signin":                  "GET /signin?code=",
-	"POST /services/oauth2/token":  "POST /services/oauth2/token?grant_type=client_credentials&client_id=old&client_secret=",
-	"POST /services/oauth2/revoke": "POST /services/oauth2/revoke?token=",
-	"POST /services/a360/token":    "POST /services/a360/token?" + exchange,
+	"GET /signin":                   "GET /signin?code=",
+	"POST /services/oauth2/token":   "POST /services/oauth2/token?grant_type=client_credentials&client_id=old&client_secret=",
+	"POST /iceberg/v1/oauth/tokens": "POST /iceberg/v1/oauth/tokens\ngrant_type=client_credentials&client_id=old&client_secret=",
+	"POST /services/oauth2/revoke":  "POST /services/oauth2/revoke?token=",
+	"POST /services/a360/token":     "POST /services/a360/token?" + exchange,
 }
 
 // leastScope restates the policy, so that a route which states too weak a scope is caught as well.
@@ -40,7 +41,7 @@ func leastScope(pattern string) auth.Scope {
 		return route.AnyToken
 	case matches(`/api/v1/ingest/`):
 		return auth.Ingest
-	case matches(`/(data-transforms|tarn/v1/(definitions|graphs|tokens|runs|check))`):
+	case matches(`/(data-transforms|tarn/v1/(definitions|graphs|tokens|runs|check\b))`):
 		return auth.Admin
 	case matches(`^GET |/query|/iceberg/`):
 		return auth.Query
@@ -83,7 +84,8 @@ func TestEveryRouteRefusesWhatItShould(t *testing.T) {
 			s.anonymous().call(line).is(200)
 		case route.Credentials:
 			for _, token := range bad {
-				s.anonymous().call(credentialRequests[rt.Pattern] + token).is(401)
+				request, body, _ := strings.Cut(credentialRequests[rt.Pattern]+token, "\n")
+				s.anonymous().call(request, body).is(401)
 			}
 		default:
 			s.anonymous().call(line).is(401)

@@ -159,8 +159,8 @@ func (t *translation) fit(source *sourceObject, from *sourceField, target *objec
 	if from.EventDate {
 		target.eventTime = to
 	}
-	if template, _ := t.templateOf(source); target.category == "" && target.known == nil {
-		target.category = categoryOf(template.Category)
+	if target.category == "" && target.known == nil {
+		target.category = categoryOf(t.templateOf(source).Category)
 	}
 	switch isID := target.isKey(to) || field != nil && len(field.Targets) > 0; {
 	case have.IsNumeric() && (isID || field != nil && field.Type.Kind == schema.KindText):
@@ -171,10 +171,14 @@ func (t *translation) fit(source *sourceObject, from *sourceField, target *objec
 		}
 	case field == nil:
 		target.own(to).Type = have
-	case field.Type.Kind != have.Kind && !(field.Type.IsTime() && have.IsTime()) && !(field.Type.IsNumeric() && have.IsNumeric()):
+	case !converts(have, field.Type):
 		t.warnf(source.part, "%s.%s is %s and not %s, as its source in %s is", target.name, to, have, field.Type, source.lakeName())
 		target.own(to).Type = have
 	}
+}
+
+func converts(from, to schema.Type) bool {
+	return from.Kind == to.Kind || from.IsTime() && to.IsTime() || from.IsNumeric() && to.IsNumeric()
 }
 
 func (t *translation) relate(r relationship) {

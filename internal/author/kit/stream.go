@@ -62,11 +62,11 @@ func (k *Kit) source(name string) *sourceObject {
 	return nil
 }
 
-func (k *Kit) templateOf(o *sourceObject) (streamTemplate, bool) {
+func (k *Kit) templateOf(o *sourceObject) streamTemplate {
 	if at := slices.IndexFunc(k.streams, func(s streamTemplate) bool { return s.Source == o.name }); at >= 0 {
-		return k.streams[at], true
+		return k.streams[at]
 	}
-	return streamTemplate{}, false
+	return streamTemplate{}
 }
 
 // typeNames has the letters of a source's field, and the words of a model's.
@@ -132,7 +132,7 @@ func (t *translation) streamsOf(derived []schema.Name) (all []Definition) {
 
 func (t *translation) stream(o *sourceObject) Definition {
 	name := o.lakeName()
-	template, _ := t.templateOf(o)
+	template := t.templateOf(o)
 	var fields project.Map
 	var key []*sourceField
 	var modified, eventTime string
