@@ -82,6 +82,8 @@ func tryABranch(t *testing.T, settings string) {
 		w.change()
 		w.With(func(opened *pipeline.Pipeline) error { _, err := opened.Maintain(t.Context(), true); return err })
 	}
+	w.Upsert("orders", "id,customer,amount", "op7q0,sp7q,1", "op7q1,sp7q,1", "op7q2,sp7q,1") // with no past, a deleted order leads to no lines
+	w.Run()
 	branch.TryRun(pipeline.RunOptions{Full: true})
 	branch.Verify()
 	mustErase(t, w.Project, byEmail("p7q@example.com"))

@@ -86,12 +86,13 @@ func (w town) write(person int) {
 	w.Upsert("tickets", "id,who,subject", fmt.Sprintf("t%[1]s%d,s%[1]s,about %[1]s", tag, pick(2)))
 }
 
+// change deletes first, so that each order is stored once and leads to its lines.
 func (w town) change() {
+	w.Delete("orders", fmt.Sprintf("op%dq%d", w.random.IntN(crowd), w.random.IntN(3)), fmt.Sprintf("op7q%d", w.random.IntN(6)))
 	for range 3 {
 		w.write(w.random.IntN(crowd))
 	}
 	w.write(7)
-	w.Delete("orders", fmt.Sprintf("op%dq%d", w.random.IntN(crowd), w.random.IntN(3)), fmt.Sprintf("op7q%d", w.random.IntN(6)))
 	w.Now = w.Now.Add(time.Hour)
 	w.Run()
 }
@@ -148,6 +149,18 @@ func expectNoTrace(t *testing.T, p *pipelinetest.Project, texts ...string) {
 
 func unifiedIDOf(p *pipelinetest.Project, record string) string {
 	return p.Rows(fmt.Sprintf("SELECT UnifiedRecordId FROM IndividualIdentityLink WHERE SourceRecordId = '%s'", record))[0][0].(string)
+}
+
+func TestErasureLeavesARowThatNothingLinksToThePerson(t *testing.T) {
+	w := newTown(pipelinetest.New(t, people), 0)
+	w.Upsert("lines", "order_id,n,gift_note", "unknown,0,from p7q")
+	w.Run()
+	mustErase(t, w.Project, byEmail("p7q@example.com"))
+	if left := fmt.Sprint(w.Rows("SELECT order_id FROM lines WHERE gift_note = 'from p7q'")); left != "[[unknown]]" {
+		t.Errorf("the lines that are left are those of %s", left)
+	}
+	mustErase(t, w.Project, pipeline.EraseRequest{Object: "lines", IDs: []string{fmt.Sprint(w.Rows("SELECT KEY('unknown', 0)")[0][0])}})
+	expectNoTrace(t, w.Project, "p7q")
 }
 
 func TestErasureLeavesNoTraceAndEveryoneElsesPast(t *testing.T) {
