@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tarndata/tarn/internal/identity/normalize"
 	"github.com/tarndata/tarn/internal/identity/similar"
+	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
@@ -101,8 +101,5 @@ func (f *finder) doubt(format string, args ...any) {
 
 func listSome(names []string) string {
 	const most = 10
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
+	return render.Some(names, most)
 }

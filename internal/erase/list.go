@@ -102,8 +102,8 @@ func (l *List) among(ctx context.Context, s engine.Session, hashes plan.Node) (p
 	return rows, err
 }
 
-func loadIntegers(ctx context.Context, s engine.Session, fields []schema.Field, rows iter.Seq[schema.Row]) (*plan.Temp, error) {
-	return s.Load(ctx, plan.ColumnsFor(fields), func(add func(schema.Row) error) error {
+func load(ctx context.Context, s engine.Session, columns []*plan.Column, rows iter.Seq[schema.Row]) (*plan.Temp, error) {
+	return s.Load(ctx, columns, func(add func(schema.Row) error) error {
 		for values := range rows {
 			if err := add(values); err != nil {
 				return err
@@ -126,7 +126,7 @@ func (l *List) Add(ctx context.Context, to *lake.Lake, s engine.Session, found *
 		}
 	}
 	commit := lake.Commit{Step: ListID, Revision: l.state.Revision, Set: map[string]string{secretKey: l.state.Values[secretKey], spacesKey: strings.Join(spaces, "\n")}}
-	added, err := loadIntegers(ctx, s, listSchema.Fields, maps.Values(rows))
+	added, err := load(ctx, s, plan.ColumnsFor(listSchema.Fields), maps.Values(rows))
 	if err != nil {
 		return commit, err
 	}
@@ -145,7 +145,7 @@ func (l *List) peopleOf(ctx context.Context, s engine.Session, entries []entry) 
 	for _, e := range entries {
 		rows = append(rows, schema.Row{l.hash(e.space, e.text)})
 	}
-	hashes, err := loadIntegers(ctx, s, listSchema.Fields[:1], slices.Values(rows))
+	hashes, err := load(ctx, s, plan.ColumnsFor(listSchema.Fields[:1]), slices.Values(rows))
 	if err != nil {
 		return nil, err
 	}

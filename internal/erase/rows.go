@@ -143,7 +143,7 @@ func (f *finder) each(o *object, living bool, conditions []condition, more []pla
 			rows, column = plan.Extend(rows, "tested", f.textOf(part))
 			tested, columns = append(tested, column), append(columns, plan.NewColumn("wanted", schema.Text))
 		}
-		wanted, err := f.load(columns, values)
+		wanted, err := load(f.ctx, f.Session, columns, slices.Values(values))
 		if err != nil {
 			return err
 		}
@@ -178,17 +178,6 @@ func (o *object) computedParts(more []plan.Expr) []plan.Expr {
 		_, isColumn := part.(*plan.Column)
 		_, isFixed := part.(*plan.Literal)
 		return part == nil || isColumn || isFixed
-	})
-}
-
-func (f *finder) load(columns []*plan.Column, rows []schema.Row) (plan.Node, error) {
-	return f.Session.Load(f.ctx, columns, func(add func(schema.Row) error) error {
-		for _, values := range rows {
-			if err := add(values); err != nil {
-				return err
-			}
-		}
-		return nil
 	})
 }
 

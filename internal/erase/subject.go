@@ -174,7 +174,7 @@ func (f *finder) eachOtherText(o *object, visit func(string)) error {
 	for i := range columns {
 		columns[i] = plan.NewColumn("key", schema.Text)
 	}
-	theirs, err := f.load(columns, keys)
+	theirs, err := load(f.ctx, f.Session, columns, slices.Values(keys))
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/tarndata/tarn/internal/ingest/api"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/operator/step"
+	"github.com/tarndata/tarn/internal/render"
 )
 
 // Work is what a run of a stream has to do.
@@ -221,8 +222,5 @@ func countOf(n int64, noun string) string {
 // listSome keeps a message short however many names there are.
 func listSome(names []string) string {
 	const most = 20
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
+	return render.Some(names, most)
 }

@@ -252,11 +252,8 @@ func (e *eraser) deleteUndefined(ctx context.Context) error {
 			if _, defined := e.affected[writer]; defined || strings.HasPrefix(writer, erase.ListID) || strings.HasPrefix(writer, deliveryID("")) {
 				continue
 			}
-			state, err := view.Step(ctx, writer)
-			if err != nil {
-				return err
-			}
-			commit := lake.Commit{Step: writer, Revision: state.Revision, Note: erasureNote, Set: map[string]string{erasedKey: "true"}, Writes: []*lake.Staged{nil}}
+			var err error
+			commit := lake.Commit{Step: writer, Note: erasureNote, Set: map[string]string{erasedKey: "true"}, Writes: []*lake.Staged{nil}}
 			switch {
 			case name.Layer != schema.State:
 				commit.Writes[0], err = e.deleteCaught(ctx, session, table, e.sieveFor(table), nil)

@@ -187,3 +187,22 @@ func sameValue(a, b *node) bool {
 	return a.kind == b.kind && a.text == b.text && a.isNull() == b.isNull() && slices.EqualFunc(a.items, b.items, sameValue) &&
 		slices.EqualFunc(a.entries, b.entries, func(a, b entry) bool { return a.key == b.key && sameValue(a.value, b.value) })
 }
+
+// Given is an item that is left out when it has no text.
+func Given(key, text string) Item {
+	if text == "" {
+		return Item{Key: key}
+	}
+	return Item{Key: key, Value: text}
+}
+
+// OneOrList is an item that has a single name as it is, and is left out when it has none.
+func OneOrList(key string, names []string) Item {
+	switch len(names) {
+	case 0:
+		return Item{Key: key}
+	case 1:
+		return Given(key, names[0])
+	}
+	return Item{Key: key, Value: names}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/pipeline"
 )
 
@@ -15,7 +16,7 @@ const (
 
 // noteTurn has the alerts looked at when a step begins or ceases to fail.
 func (s *Scheduler) noteTurn(report pipeline.StepReport) {
-	id := string(report.Kind) + ":" + report.Name
+	id := step.ID(report.Kind, report.Name)
 	if report.Mode == pipeline.Failed {
 		s.failing.Store(id, true)
 	} else if _, failed := s.failing.LoadAndDelete(id); !failed {

@@ -207,22 +207,3 @@ func (im *importer) check(ctx context.Context) error {
 	}
 	return errors.Join(err, p.Close())
 }
-
-// oneOrList writes a key as people do.
-func oneOrList(names []string) any {
-	switch len(names) {
-	case 0:
-		return nil
-	case 1:
-		return names[0]
-	}
-	return names
-}
-
-// given leaves out a setting that is empty.
-func given(key, value string) project.Item {
-	if value == "" {
-		return project.Item{Key: key}
-	}
-	return project.Item{Key: key, Value: value}
-}

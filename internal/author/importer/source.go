@@ -95,11 +95,11 @@ func (im *importer) addStream(source *graph.Source) error {
 	}
 	im.record(step.Stream, name, Added, detail)
 	im.supplyf("stream %s: %s", name, strings.Join(needs, "; "))
-	return im.put(project.MainFile, "streams", name, stub(files, key, fields))
+	return im.put(project.MainFile, "streams", name, stub(files, []string{key}, fields))
 }
 
-func stub(files string, key, fields any) project.Map {
-	return project.Map{{Key: "description", Value: stubDescription}, {Key: "files", Value: files}, {Key: "key", Value: key}, {Key: "fields", Value: fields}}
+func stub(files string, key []string, fields any) project.Map {
+	return project.Map{{Key: "description", Value: stubDescription}, {Key: "files", Value: files}, project.OneOrList("key", key), {Key: "fields", Value: fields}}
 }
 
 func fieldsOf(fields []graph.SourceField) (definitions project.Map) {
@@ -161,5 +161,5 @@ func (im *importer) extendStream(stream *project.Stream, source *graph.Source) e
 	for _, need := range typesToSupply(added) {
 		im.supplyf("stream %s: %s", stream.Name, need)
 	}
-	return im.put(stream.At.File, "streams", stream.Name, stub(stream.Files.Value, oneOrList(stream.Key.Values()), fieldsOf(append(fields, added...))))
+	return im.put(stream.At.File, "streams", stream.Name, stub(stream.Files.Value, stream.Key.Values(), fieldsOf(append(fields, added...))))
 }

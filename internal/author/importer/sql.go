@@ -129,12 +129,12 @@ func (im *importer) sqlTransform(name, query string, line int, dialect plan.Dial
 	if dialect == plan.Streaming {
 		t.settings = append(t.settings, project.Item{Key: "type", Value: project.Streaming})
 	} else {
-		t.settings = append(t.settings, given("dialect", project.Data360))
+		t.settings = append(t.settings, project.Given("dialect", project.Data360))
 	}
-	t.settings = append(t.settings, given("target", target.String()), project.Item{Key: "key", Value: oneOrList(object.Key)},
-		given("category", string(object.Category)), given("event_time", object.EventTime))
+	t.settings = append(t.settings, project.Given("target", target.String()), project.OneOrList("key", object.Key),
+		project.Given("category", string(object.Category)), project.Given("event_time", object.EventTime))
 	if target.Layer == schema.Model {
-		t.settings = append(t.settings, given("qualifier", name))
+		t.settings = append(t.settings, project.Given("qualifier", name))
 	}
 	if len(object.Key) == 0 {
 		t.toSupply = append(t.toSupply, fmt.Sprintf("transform %s: the file does not name the key of %s; add key: unless it is the source's key, selected unchanged", name, target))

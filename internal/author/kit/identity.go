@@ -24,7 +24,7 @@ func (t *translation) ruleset(p payload) *Definition {
 	var rules []project.Map
 	for _, rule := range p.Get("matchRules").Items() {
 		if all := t.criteria(p.part, name, of, rule); all != nil {
-			rules = append(rules, project.Map{given("name", rule.Get("label").Text()), {Key: "all", Value: all}})
+			rules = append(rules, project.Map{project.Given("name", rule.Get("label").Text()), {Key: "all", Value: all}})
 		}
 	}
 	if len(rules) == 0 {
@@ -32,7 +32,7 @@ func (t *translation) ruleset(p payload) *Definition {
 		return nil
 	}
 	t.warnf(p.part, "ruleset %s: Tarn's fuzzy and normalized matching is its own, so some profiles may differ, and all unified ids will", name)
-	settings := project.Map{given("of", of), given("suffix", strings.ToUpper(id[:min(len(id), 1)])+id[min(len(id), 1):]), {Key: "match", Value: rules}}
+	settings := project.Map{project.Given("of", of), project.Given("suffix", strings.ToUpper(id[:min(len(id), 1)])+id[min(len(id), 1):]), {Key: "match", Value: rules}}
 	for _, rule := range p.Get("reconciliationRules").Items() {
 		if !strings.EqualFold(objectName(rule.Get("entityName").Text()), of) {
 			continue // each contact point of a profile is kept
@@ -70,7 +70,7 @@ func (t *translation) criteria(p part, ruleset, of string, rule *export.Value) (
 		if party := criterion.Get("partyIdentificationInfo"); party != nil {
 			t.warnf(p, "ruleset %s: the rule %q matches identifications of any one name and type in Tarn, and not only %q", ruleset, rule.Get("label").Text(), party.Get("partyName").Text())
 		}
-		all = append(all, given(field, method))
+		all = append(all, project.Given(field, method))
 	}
 	return all
 }

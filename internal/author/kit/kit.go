@@ -203,21 +203,6 @@ func (t *translation) faultf(p part, format string, args ...any) {
 	t.note(project.Faultf(p.at(), format, args...))
 }
 
-// given leaves out a setting that is empty.
-func given(key, value string) project.Item {
-	if value == "" {
-		return project.Item{Key: key}
-	}
-	return project.Item{Key: key, Value: value}
-}
-
-func oneOrList(key string, values []string) project.Item {
-	if len(values) > 1 {
-		return project.Item{Key: key, Value: values}
-	}
-	return given(key, strings.Join(values, ""))
-}
-
 func objectName(apiName string) string { return schema.ParseName(apiName).Object }
 
 type insight struct {
@@ -237,5 +222,5 @@ func (t *translation) insight(i insight) *Definition {
 	for line := range strings.Lines(i.Expression) {
 		lines = append(lines, strings.TrimRight(line, " \t\r\n"))
 	}
-	return &Definition{"insights", name, project.Map{given("description", i.Description), given("sql", strings.TrimSpace(strings.Join(lines, "\n")))}, "", ""}
+	return &Definition{"insights", name, project.Map{project.Given("description", i.Description), project.Given("sql", strings.TrimSpace(strings.Join(lines, "\n")))}, "", ""}
 }

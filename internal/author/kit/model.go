@@ -150,7 +150,7 @@ func (t *translation) mapping(source *sourceObject, target *object, maps []field
 		}
 	}
 	slices.SortFunc(fields, func(a, b project.Item) int { return strings.Compare(a.Key, b.Key) })
-	return Definition{"mappings", name, project.Map{given("from", source.lakeName()), given("to", target.name), {Key: "fields", Value: fields}}, render.Counted(int64(len(fields)), "field"), ""}
+	return Definition{"mappings", name, project.Map{project.Given("from", source.lakeName()), project.Given("to", target.name), {Key: "fields", Value: fields}}, render.Counted(int64(len(fields)), "field"), ""}
 }
 
 // fit makes the types agree, since a mapping in Tarn does not parse or print values. A number that is an id becomes text.
@@ -217,16 +217,16 @@ func (t *translation) models() (all []Definition) {
 		var fields, settings project.Map
 		for _, f := range o.added {
 			if fields = append(fields, project.Item{Key: f.Name, Value: f.Type}); len(f.Targets) > 0 {
-				fields[len(fields)-1].Value = project.Map{{Key: "type", Value: f.Type}, given("references", f.Targets[0])}
+				fields[len(fields)-1].Value = project.Map{{Key: "type", Value: f.Type}, project.Given("references", f.Targets[0])}
 			}
 		}
 		if o.known == nil {
-			settings = append(settings, oneOrList("key", o.key))
+			settings = append(settings, project.OneOrList("key", o.key))
 		}
 		if o.known == nil && o.category == schema.Engagement && o.eventTime != "" {
-			settings = append(settings, given("category", string(o.category)), given("event_time", o.eventTime))
+			settings = append(settings, project.Given("category", string(o.category)), project.Given("event_time", o.eventTime))
 		} else if o.known == nil && o.category == schema.Profile {
-			settings = append(settings, given("category", string(o.category)))
+			settings = append(settings, project.Given("category", string(o.category)))
 		}
 		all = append(all, Definition{"models", o.name, append(settings, project.Item{Key: "fields", Value: fields}), render.Counted(int64(len(fields)), "field"), ""})
 	}

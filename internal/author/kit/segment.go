@@ -28,10 +28,10 @@ func (c *criteria) failf(format string, args ...any) {
 func (t *translation) segment(p payload) *Definition {
 	name := export.Nameable(cmp.Or(p.Get("developerName", "apiName").Text(), p.Get("displayName").Text(), p.name))
 	c := &criteria{translation: t, of: objectName(p.Get("segmentOnApiName").Text())}
-	settings := project.Map{given("description", p.Get("description").Text()), given("of", c.of)}
+	settings := project.Map{project.Given("description", p.Get("description").Text()), project.Given("of", c.of)}
 	models := p.Get("includeDbt").Get("models")
 	if models = cmp.Or(models.Get("models"), models); len(models.Items()) == 1 {
-		settings = append(settings, given("sql", models.Items()[0].Get("sql").Text()))
+		settings = append(settings, project.Given("sql", models.Items()[0].Get("sql").Text()))
 	} else if kind := p.Get("segmentType", "type"); kind.Enum() != "ui" && kind.Enum() != "" {
 		c.failf("it is of the kind %s", kind.Text())
 	}
@@ -78,7 +78,7 @@ func (c *criteria) criterion(v *export.Value) project.Map {
 		if filter := v.Get("filter"); filter != nil {
 			where += " AND " + c.condition(filter, "")
 		}
-		return project.Map{given("insight", objectOf(v.Get("subject"))), given("where", where)}
+		return project.Map{project.Given("insight", objectOf(v.Get("subject"))), project.Given("where", where)}
 	case "numberaggregation":
 		return c.container(v)
 	case "nestedsegment":
@@ -86,9 +86,9 @@ func (c *criteria) criterion(v *export.Value) project.Map {
 		return nil
 	}
 	if object := objectOf(v.Get("subject")); !strings.EqualFold(object, c.of) {
-		return project.Map{given("related", object), oneOrList("via", c.references(v)), given("where", c.comparison(v, fieldOf(v.Get("subject"))))}
+		return project.Map{project.Given("related", object), project.OneOrList("via", c.references(v)), project.Given("where", c.comparison(v, fieldOf(v.Get("subject"))))}
 	}
-	return project.Map{given("where", c.condition(v, ""))}
+	return project.Map{project.Given("where", c.condition(v, ""))}
 }
 
 func (c *criteria) container(v *export.Value) project.Map {
@@ -101,8 +101,8 @@ func (c *criteria) container(v *export.Value) project.Map {
 	if filter := v.Get("filter"); filter != nil {
 		where = c.condition(filter, object)
 	}
-	return project.Map{given("related", object), oneOrList("via", c.references(v)), given("where", where),
-		given("having", c.comparison(comparison, function+"("+fieldOf(comparison.Get("subject"))+")"))}
+	return project.Map{project.Given("related", object), project.OneOrList("via", c.references(v)), project.Given("where", where),
+		project.Given("having", c.comparison(comparison, function+"("+fieldOf(comparison.Get("subject"))+")"))}
 }
 
 func objectOf(ref *export.Value) string { return objectName(ref.Get("objectApiName").Text()) }

@@ -169,8 +169,8 @@ func (t *translation) stream(o *sourceObject) Definition {
 	}
 	write := map[string]string{"FULL_REFRESH": project.Replace, "TOTAL_REPLACE": project.Replace, "REPLACE": project.Replace, "PARTIAL_UPDATE": project.Partial}[template.RefreshMode]
 	return Definition{"streams", name, project.Map{
-		given("files", files), oneOrList("key", keyNames), given("qualifier", qualifier), given("write", write), given("modified", modified),
-		given("category", string(category)), given("event_time", eventTime), {Key: "fields", Value: fields},
+		project.Given("files", files), project.OneOrList("key", keyNames), project.Given("qualifier", qualifier), project.Given("write", write), project.Given("modified", modified),
+		project.Given("category", string(category)), project.Given("event_time", eventTime), {Key: "fields", Value: fields},
 	}, render.Counted(int64(len(fields)), "field"), need}
 }
 
@@ -184,7 +184,7 @@ func (t *translation) streamField(o *sourceObject, f *sourceField) any {
 	if named := plainSource.FindStringSubmatch(formula); named != nil {
 		column = named[1]
 	} else if formula != "" {
-		return project.Map{typed, given("formula", formula)}
+		return project.Map{typed, project.Given("formula", formula)}
 	}
 	format := f.DateFormat
 	if strings.HasPrefix(format, "yyyy-MM-dd") || !typeOf(f.Datatype).IsTime() { // Tarn reads every ISO form
@@ -196,5 +196,5 @@ func (t *translation) streamField(o *sourceObject, f *sourceField) any {
 	if column+format == "" {
 		return typed.Value
 	}
-	return project.Map{typed, given("from", column), given("format", format)}
+	return project.Map{typed, project.Given("from", column), project.Given("format", format)}
 }

@@ -162,7 +162,7 @@ func (a *Added) definition(inferred *files.Inferred) project.Map {
 			source = ""
 		}
 		if source+column.Format+column.Timezone != "" {
-			field = project.Map{{Key: "type", Value: column.Type}, given("from", source), given("format", column.Format), given("timezone", column.Timezone)}
+			field = project.Map{{Key: "type", Value: column.Type}, project.Given("from", source), project.Given("format", column.Format), project.Given("timezone", column.Timezone)}
 		}
 		fields = append(fields, project.Item{Key: column.Name, Value: field})
 	}
@@ -171,17 +171,9 @@ func (a *Added) definition(inferred *files.Inferred) project.Map {
 		definition[1].Value = a.Key[0]
 	}
 	if a.Key[0] == project.RowKey { // a row's place means nothing once the file is saved again
-		definition = append(definition, given("write", project.Replace))
+		definition = append(definition, project.Given("write", project.Replace))
 	}
-	definition = append(definition, given("delimiter", inferred.Delimiter), given("encoding", inferred.Encoding),
-		given("decimal", inferred.Decimal), given("sheet", inferred.Sheet), given("records", inferred.Records))
+	definition = append(definition, project.Given("delimiter", inferred.Delimiter), project.Given("encoding", inferred.Encoding),
+		project.Given("decimal", inferred.Decimal), project.Given("sheet", inferred.Sheet), project.Given("records", inferred.Records))
 	return append(definition, project.Item{Key: "fields", Value: fields})
-}
-
-// given is an item that is left out when it has no text.
-func given(key, text string) project.Item {
-	if text == "" {
-		return project.Item{Key: key}
-	}
-	return project.Item{Key: key, Value: text}
 }

@@ -56,7 +56,7 @@ func AddSource(ctx context.Context, dir string, request SourceRequest) (*AddedSo
 	if other, taken := draft.Find("streams", added.Name); taken {
 		return nil, fmt.Errorf("there is a stream named %s already (%s); choose another name with --name", other.Name, other.At)
 	}
-	definition := project.Map{{Key: request.Kind, Value: request.Settings}, given("qualifier", request.Qualifier)}
+	definition := project.Map{{Key: request.Kind, Value: request.Settings}, project.Given("qualifier", request.Qualifier)}
 	if len(request.Key) > 0 {
 		definition = append(definition, project.Item{Key: "key", Value: request.Key})
 	}
@@ -75,7 +75,7 @@ func AddSource(ctx context.Context, dir string, request SourceRequest) (*AddedSo
 		added.Offered = append(added.Offered, mapping.To)
 	}
 	if len(mappings) > 0 && request.Accept != nil && request.Accept(added.Offered) {
-		definition[1] = given("qualifier", cmp.Or(request.Qualifier, strings.ToUpper(added.Name)))
+		definition[1] = project.Given("qualifier", cmp.Or(request.Qualifier, strings.ToUpper(added.Name)))
 		if err := cmp.Or(draft.Set("streams", added.Name, definition), added.addMappings(draft, mappings)); err != nil {
 			return nil, err
 		}
@@ -131,7 +131,7 @@ func (a *AddedSource) addMappings(draft *project.Draft, mappings []connector.Map
 		for _, pair := range mapping.Fields {
 			fields = append(fields, project.Item{Key: pair[0], Value: pair[1]})
 		}
-		if err := draft.Set("mappings", name, project.Map{given("from", a.Name), given("to", mapping.To), {Key: "fields", Value: fields}}); err != nil {
+		if err := draft.Set("mappings", name, project.Map{project.Given("from", a.Name), project.Given("to", mapping.To), {Key: "fields", Value: fields}}); err != nil {
 			return err
 		}
 		a.Mappings = append(a.Mappings, name)

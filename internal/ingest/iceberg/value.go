@@ -16,6 +16,7 @@ import (
 	iceberggo "github.com/apache/iceberg-go"
 
 	"github.com/tarndata/tarn/internal/ingest/connector"
+	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
@@ -110,12 +111,12 @@ func appendJSON(out []byte, column arrow.Array, row int) []byte {
 	switch column := column.(type) {
 	case *array.Struct:
 		return each("{}", 0, int64(column.NumField()), func(i int) {
-			out = appendJSON(append(appendQuoted(out, column.DataType().(*arrow.StructType).Field(i).Name), ':'), column.Field(i), row)
+			out = appendJSON(append(render.AppendValue(out, column.DataType().(*arrow.StructType).Field(i).Name), ':'), column.Field(i), row)
 		})
 	case *array.Map:
 		from, upTo := column.ValueOffsets(row)
 		return each("{}", from, upTo, func(i int) {
-			out = appendJSON(append(appendQuoted(out, textOf(valueOf(column.Keys(), i))), ':'), column.Items(), i)
+			out = appendJSON(append(render.AppendValue(out, textOf(valueOf(column.Keys(), i))), ':'), column.Items(), i)
 		})
 	case array.ListLike:
 		from, upTo := column.ValueOffsets(row)
@@ -125,15 +126,7 @@ func appendJSON(out []byte, column arrow.Array, row int) []byte {
 	if _, isText := value.(string); !isText && json.Valid([]byte(textOf(value))) {
 		return append(out, textOf(value)...)
 	}
-	return appendQuoted(out, textOf(value))
-}
-
-func appendQuoted(out []byte, text string) []byte {
-	var quoted strings.Builder
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a text always encodes
-	return append(out, strings.TrimSpace(quoted.String())...)
+	return render.AppendValue(out, textOf(value))
 }
 
 func textOf(value schema.Value) string {

@@ -92,10 +92,10 @@ func headerOf(record *kgo.Record, name string) []byte {
 // decodeKey takes a key that is in no format for text, as producers often write it.
 func (d *decoder) decodeKey(ctx context.Context, record *kgo.Record) (message, error) {
 	header := headerOf(record, "__key_schema_id")
-	if header != nil || hasSchemaID(record.Key) && d.settings.Format == project.Avro || gjson.ValidBytes(record.Key) && bytes.ContainsAny(record.Key[:1], `{"`) {
-		if d.settings.Format != project.Avro || header != nil || hasSchemaID(record.Key) {
-			return d.decode(ctx, record.Key, header)
-		}
+	if header != nil || hasSchemaID(record.Key) && d.settings.Format == project.Avro {
+		return d.decode(ctx, record.Key, header)
+	}
+	if gjson.ValidBytes(record.Key) && bytes.ContainsAny(record.Key[:1], `{"`) {
 		return d.decodeJSON(record.Key)
 	}
 	if !utf8.Valid(record.Key) || bytes.ContainsRune(record.Key, 0) {

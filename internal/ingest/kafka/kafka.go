@@ -21,15 +21,14 @@ var quietTime = 10 * time.Second
 
 // Source is one topic. It is a connector.Source.
 type Source struct {
-	settings *project.KafkaSource
-	stream   string
-	key      []string // as the stream names it
+	stream string
+	key    []string // as the stream names it
 	decoder
 }
 
 // New makes a stream's source, without connecting.
 func New(s *project.Stream) *Source {
-	source := &Source{settings: s.Kafka, stream: s.Name, decoder: decoder{settings: s.Kafka, schemas: map[string]*writerSchema{}}}
+	source := &Source{stream: s.Name, decoder: decoder{settings: s.Kafka, schemas: map[string]*writerSchema{}}}
 	if len(s.Fields) == 0 {
 		source.key = s.Key.Values()
 	}

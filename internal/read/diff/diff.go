@@ -7,6 +7,7 @@ import (
 
 	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/engine"
+	"github.com/tarndata/tarn/internal/ingest/merge"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -88,7 +89,7 @@ func Compare(ctx context.Context, s engine.Session, before, after *lake.Table) (
 	}
 	old, c.was = plan.Extend(old, "was", plan.Bool(true))
 	fresh, c.is = plan.Extend(fresh, "is", plan.Bool(true))
-	pairs := plan.JoinOn(plan.Full, old, fresh, append(pick(c.old, c.key), c.was), append(pick(c.fresh, c.key), c.is))
+	pairs := plan.JoinOn(plan.Full, old, fresh, append(merge.Pick(c.old, c.key), c.was), append(merge.Pick(c.fresh, c.key), c.is))
 	differs := []plan.Expr{plan.IsNull(c.was), plan.IsNull(c.is)}
 	for i, f := range c.fields {
 		if f.after != "" && (f.before != "" || !c.keyChanged) { // a removed field, or the new key, would make every row differ
@@ -97,13 +98,6 @@ func Compare(ctx context.Context, s engine.Session, before, after *lake.Table) (
 	}
 	c.pairs, err = s.Materialize(ctx, plan.Where(pairs, plan.Or(differs...)))
 	return c, err
-}
-
-func pick(columns []*plan.Column, positions []int) (picked []*plan.Column) {
-	for _, at := range positions {
-		picked = append(picked, columns[at])
-	}
-	return picked
 }
 
 // shown lists the fields that * selects, and the rest of the key.
@@ -216,7 +210,7 @@ func (c *Comparison) chooseKey(ctx context.Context, s engine.Session, old, fresh
 		if slices.ContainsFunc(candidate.key, func(at int) bool { return !isCommon(at) }) {
 			continue
 		}
-		counted, count := plan.CountRows(candidate.other, pick(candidate.other.Columns(), candidate.key)...)
+		counted, count := plan.CountRows(candidate.other, merge.Pick(candidate.other.Columns(), candidate.key)...)
 		repeated, err := s.Count(ctx, plan.Where(counted, plan.Compare(">", count, plan.Int(1))))
 		if c.key = candidate.key; err != nil || repeated == 0 {
 			return err
@@ -295,7 +289,7 @@ func (c *Comparison) Rows() plan.Node {
 	rows := plan.UnionAll(side(c.was, c.is, c.old, lake.Delete, lake.UpdatePreimage, 0), side(c.is, c.was, c.fresh, lake.Insert, lake.UpdatePostimage, 1))
 	columns := rows.Columns()
 	values, rank := columns[1:len(columns)-1], columns[len(columns)-1]
-	order := append(pick(values, c.key), rank)
+	order := append(merge.Pick(values, c.key), rank)
 	for _, column := range values {
 		if !slices.Contains(order, column) {
 			order = append(order, column)
