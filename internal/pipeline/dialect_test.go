@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tarndata/tarn/internal/compile/bind"
 	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/pipeline/pipelinetest"
@@ -90,7 +91,7 @@ func TestTheData360DialectEqualsPostgreSQL(t *testing.T) {
 			for _, row := range theirs {
 				want = append(want, comparable(row[0]))
 			}
-			err := p.QueryIn(t.Context(), plan.Data360, query, time.Time{}, func(rows *pipeline.Rows) error {
+			err := p.QueryIn(t.Context(), bind.Options{Dialect: plan.Data360}, query, time.Time{}, func(rows *pipeline.Rows) error {
 				return rows.Each(t.Context(), func(row schema.Row) error {
 					got = append(got, comparable(schema.Format(row[0])))
 					return nil

@@ -81,6 +81,22 @@ func (p *Pipeline) Find(view *lake.View, name schema.Name) (*lake.Table, error) 
 	return nil, notFound{err}
 }
 
+// Queryable lists the objects that a query may name, with their fields.
+func (p *Pipeline) Queryable(ctx context.Context) ([]*schema.Table, error) {
+	view, err := p.lake.View(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer view.Close()
+	var objects []*schema.Table
+	for _, table := range view.Tables() {
+		if table.Schema.Name.Layer != schema.State {
+			objects = append(objects, table.Schema)
+		}
+	}
+	return objects, nil
+}
+
 type storedCatalog struct {
 	pipeline *Pipeline
 	view     *lake.View
@@ -100,11 +116,11 @@ func (c storedCatalog) Table(name schema.Name) (*schema.Table, error) {
 
 // Query reads one consistent state of the lake: the present one, or the one at a time that is not zero.
 func (p *Pipeline) Query(ctx context.Context, text string, at time.Time, use func(*Rows) error) error {
-	return p.QueryIn(ctx, plan.SQL, text, at, use)
+	return p.QueryIn(ctx, bind.Options{Dialect: plan.SQL}, text, at, use)
 }
 
-// QueryIn is Query in any dialect.
-func (p *Pipeline) QueryIn(ctx context.Context, dialect plan.Dialect, text string, at time.Time, use func(*Rows) error) error {
+// QueryIn is Query in any dialect. It sets the catalog itself.
+func (p *Pipeline) QueryIn(ctx context.Context, how bind.Options, text string, at time.Time, use func(*Rows) error) error {
 	open := p.lake.View
 	if !at.IsZero() {
 		open = func(ctx context.Context) (*lake.View, error) { return p.lake.ViewAt(ctx, at) }
@@ -114,7 +130,8 @@ func (p *Pipeline) QueryIn(ctx context.Context, dialect plan.Dialect, text strin
 		return err
 	}
 	defer view.Close()
-	bound, err := bind.Query(text, bind.Options{Dialect: dialect, Catalog: storedCatalog{p, view, at}})
+	how.Catalog = storedCatalog{p, view, at}
+	bound, err := bind.Query(text, how)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tarndata/tarn/internal/compile/bind"
 	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/render"
@@ -94,7 +95,7 @@ func (s *Service) KeepPart(ctx context.Context, sql string, order []pipeline.Ord
 	}
 	out := bufio.NewWriterSize(r.spool, 64<<10)
 	err = s.Run(ctx, func(ctx context.Context, p *pipeline.Pipeline) error {
-		return p.QueryIn(ctx, plan.Data360, sql, time.Time{}, func(rows *pipeline.Rows) error {
+		return p.QueryIn(ctx, bind.Options{Dialect: plan.Data360}, sql, time.Time{}, func(rows *pipeline.Rows) error {
 			if err := rows.Order(order, most); err != nil {
 				return err
 			}
