@@ -16,6 +16,7 @@ import (
 
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/read/access"
 	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -25,6 +26,7 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	dir, memory    string
+	role           string
 	json           bool
 	parsed         bool // the command line was accepted
 	freesSpace     bool
@@ -49,8 +51,14 @@ func (a *app) freeing(act action) func(*cobra.Command, []string) error {
 
 func (a *app) opening(readOnly bool, act action) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
-		return a.withProject(command.Context(), a.dir, readOnly, func(p *pipeline.Pipeline) error { return act(command.Context(), p, args) })
+		return a.withProject(command.Context(), a.dir, readOnly, func(p *pipeline.Pipeline) error { return act(access.WithRole(command.Context(), a.role), p, args) })
 	}
+}
+
+// withRole lets a command that reads show what a role would see.
+func (a *app) withRole(command *cobra.Command) *cobra.Command {
+	command.Flags().StringVar(&a.role, "role", "", "read as the role of that `name` would")
+	return command
 }
 
 // options reads the settings that every command takes.

@@ -89,9 +89,9 @@ Exit status: 0 done; 1 failed, or a check found a fault; 2 wrong usage;
 	}{
 		{"Start:", []*cobra.Command{a.demoCommand(), a.initCommand(), a.addCommand(), a.importCommand(), a.versionCommand()}},
 		{"Build:", []*cobra.Command{a.checkCommand(), a.planCommand(), a.runCommand(), a.testCommand(), a.verifyCommand()}},
-		{"Read:", []*cobra.Command{a.queryCommand(), a.changesCommand(), a.describeCommand(), a.rejectsCommand(), a.offendingCommand(), a.whyCommand(), a.identityCommand()}},
+		{"Read:", []*cobra.Command{a.withRole(a.queryCommand()), a.changesCommand(), a.withRole(a.describeCommand()), a.lineageCommand(), a.rejectsCommand(), a.offendingCommand(), a.whyCommand(), a.identityCommand()}},
 		{"Try and undo:", []*cobra.Command{a.branchCommand(), a.diffCommand(), a.promoteCommand(), a.rollbackCommand(), a.eraseCommand()}},
-		{"Serve:", []*cobra.Command{a.serveCommand(), a.tokenCommand()}},
+		{"Serve:", []*cobra.Command{a.serveCommand(), a.tokenCommand(), a.withRole(a.mcpCommand())}},
 		{"Operate:", []*cobra.Command{a.statusCommand(), a.pauseCommand(), a.resumeCommand(), a.cancelCommand(), a.historyCommand(), a.usageCommand(), a.maintainCommand(), a.dropCommand(), a.migrateCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

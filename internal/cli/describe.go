@@ -21,7 +21,7 @@ func (a *app) describeCommand() *cobra.Command {
 		Args:              one("an object's name"),
 		ValidArgsFunction: a.completing(true),
 		RunE: a.reading(func(ctx context.Context, p *pipeline.Pipeline, args []string) error {
-			p.Publish(ctx, schema.ParseName(args[0]))
+			p.Publish(pipeline.Unrestricted(ctx), schema.ParseName(args[0]))
 			d, err := p.Describe(ctx, args[0])
 			if err != nil {
 				return err
@@ -36,6 +36,10 @@ func (a *app) description(d *pipeline.Description) error {
 	if d.EventTime != "" {
 		category += ", with the event time " + d.EventTime
 	}
+	noLocation := "none: it has not been built"
+	if !d.UpdatedAt.IsZero() {
+		noLocation = "none: its files are not masked"
+	}
 	for _, line := range [][2]string{
 		{"name", d.Name},
 		{"key", cmp.Or(strings.Join(d.Key, ", "), "none: it has one row")},
@@ -44,7 +48,7 @@ func (a *app) description(d *pipeline.Description) error {
 		{"version", render.Count(d.Version)},
 		{"writer", cmp.Or(d.Writer, "none: its definition was removed")},
 		{"readers", cmp.Or(strings.Join(d.Readers, ", "), "none")},
-		{"metadata_location", cmp.Or(d.MetadataLocation, "none: it has not been built")},
+		{"metadata_location", cmp.Or(d.MetadataLocation, noLocation)},
 	} {
 		a.printf("%-18s %s\n", line[0], line[1])
 	}
@@ -56,6 +60,9 @@ func (a *app) description(d *pipeline.Description) error {
 		}
 		if field.References != "" {
 			notes = append(notes, "references "+field.References)
+		}
+		if field.Masked {
+			notes = append(notes, "masked")
 		}
 		if field.System {
 			notes = append(notes, "system")

@@ -39,12 +39,12 @@ func (a *app) withTokens(use func(tokens *auth.Store, args []string) error) func
 
 func (a *app) tokenCreateCommand() *cobra.Command {
 	var scopeNames []string
-	var expires, certificate string
+	var expires, certificate, role string
 	command := &cobra.Command{
 		Use:     "create NAME --scope SCOPE",
 		Short:   "Print a new token, once",
-		Long:    "The scope ingest sends rows, query reads everything stored, and admin does anything.",
-		Example: "  tarn token create web --scope ingest\n  tarn token create notebook --scope query --expires 30d",
+		Long:    "The scope ingest sends rows, query reads what its role allows, or else everything, and admin does anything.",
+		Example: "  tarn token create web --scope ingest\n  tarn token create notebook --scope query --role analyst --expires 30d",
 		Args:    one("a name for the token"),
 		RunE: a.withTokens(func(tokens *auth.Store, args []string) (err error) {
 			var scopes []auth.Scope
@@ -64,7 +64,7 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			token, secret, err := tokens.CreateWithKey(args[0], scopes, lifetime, publicKey)
+			token, secret, err := tokens.CreateLike(auth.Token{Name: args[0], Scopes: scopes, Role: role, PublicKey: publicKey}, lifetime)
 			if err != nil {
 				return err
 			}
@@ -76,6 +76,7 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().StringSliceVar(&scopeNames, "scope", nil, "ingest, query or admin; repeat it for several")
+	command.Flags().StringVar(&role, "role", "", "the `name` of a role under roles:, which limits what the token reads")
 	command.Flags().StringVar(&expires, "expires", "", "how long the token lasts; for ever by default")
 	command.Flags().StringVar(&certificate, "certificate", "", "a PEM `file` whose key may sign in as this token, by OAuth's JWT grant")
 	return command
@@ -109,9 +110,9 @@ func (a *app) tokenListCommand() *cobra.Command {
 			return a.report(map[string]any{"tokens": tokens}, func() error {
 				var rows [][]string
 				for _, t := range tokens {
-					rows = append(rows, []string{t.ID, t.Name, string(t.Kind), strings.Trim(fmt.Sprint(t.Scopes), "[]"), timestamp(t.Created), timestamp(t.Expires)})
+					rows = append(rows, []string{t.ID, t.Name, string(t.Kind), strings.Trim(fmt.Sprint(t.Scopes), "[]"), t.Role, timestamp(t.Created), timestamp(t.Expires)})
 				}
-				return a.table([]string{"id", "name", "kind", "scopes", "created", "expires"}, rows)
+				return a.table([]string{"id", "name", "kind", "scopes", "role", "created", "expires"}, rows)
 			})
 		}),
 	}
@@ -140,12 +141,15 @@ func (a *app) tokenRevokeCommand() *cobra.Command {
 
 func (a *app) tokenLinkCommand() *cobra.Command {
 	var origin string
+	var visitor auth.Visitor
 	command := &cobra.Command{
-		Use:   "link",
-		Short: "Print a link that signs one browser in, within an hour",
-		Args:  cobra.NoArgs,
+		Use:     "link",
+		Short:   "Print a link that signs one browser in, within an hour",
+		Long:    "The session is an admin's, unless it is read-only or has a role.",
+		Example: "  tarn token link\n  tarn token link --role analyst --name ana",
+		Args:    cobra.NoArgs,
 		RunE: a.withTokens(func(tokens *auth.Store, _ []string) error {
-			link, err := server.SignInLink(tokens, strings.TrimSuffix(origin, "/"))
+			link, err := server.SignInLinkFor(visitor, tokens, strings.TrimSuffix(origin, "/"))
 			if err != nil {
 				return err
 			}
@@ -155,6 +159,9 @@ func (a *app) tokenLinkCommand() *cobra.Command {
 			})
 		}),
 	}
+	command.Flags().StringVar(&visitor.Name, "name", "", "what the log and the list of tokens call the session")
+	command.Flags().BoolVar(&visitor.ReadOnly, "read-only", false, "read everything, and change nothing")
+	command.Flags().StringVar(&visitor.Role, "role", "", "read what the role of that `name` allows, and change nothing")
 	command.Flags().StringVar(&origin, "url", "http://"+defaultAddress, "the server's `address`")
 	return command
 }

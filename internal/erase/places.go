@@ -174,11 +174,8 @@ func (m *Map) count() (places int) {
 }
 
 var (
-	addressFields = map[string]*regexp.Regexp{
-		emails: regexp.MustCompile(`(?i)e[-_ ]?mail([-_ ]?addr(ess)?)?[-_ ]?\d*$`),
-		phones: regexp.MustCompile(`(?i)(phone|mobile|(^|[-_ ])(cell|tel|fax))([-_ ]?(number|num|no))?[-_ ]?\d*$`),
-	}
-	// ownAddress matches what is left of such a name when the address is the row's own.
+	addressTypes = map[string]schema.Type{emails: schema.Email, phones: schema.Phone}
+	// ownAddress matches what comes before the address in a field's name when the address is the row's own.
 	ownAddress = regexp.MustCompile(`(?i)^(customer|contact|user|person|personal|work|home|primary|secondary|other|alt|mobile|cell|tele|formattede164|)[-_ ]?$`)
 )
 
@@ -190,11 +187,8 @@ func (m *Map) addDeclared(space string) {
 	}
 	for _, o := range m.objects {
 		for _, field := range o.Table.Fields {
-			if pattern := addressFields[space]; pattern != nil && o.hasRecords() && field.Type.Kind == schema.KindText {
-				typed := field.Type == map[string]schema.Type{emails: schema.Email, phones: schema.Phone}[space]
-				if at := pattern.FindStringIndex(field.Name); typed || at != nil {
-					m.add(o, &place{space, o.valuesOf([]string{field.Name}), at == nil || ownAddress.MatchString(field.Name[:at[0]])}, true)
-				}
+			if whose, holds := field.HoldsAddress(addressTypes[space]); holds && o.hasRecords() {
+				m.add(o, &place{space, o.valuesOf([]string{field.Name}), ownAddress.MatchString(whose)}, true)
 			} else if target != nil && m.refers(o, field, space) {
 				m.add(o, &place{space: space, parts: reference(o, field, target)}, true)
 			}

@@ -23,6 +23,11 @@ var rejectFields = []schema.Field{
 	{Name: "reason", Type: schema.Text}, {Name: "record", Type: schema.Text}, {Name: "row", Type: schema.Integer},
 }
 
+// QuotesRecord reports whether a field of the rejects may hold any part of a record.
+func QuotesRecord(field schema.Field) bool {
+	return field.Type.Kind == schema.KindText && field.Name != "file" && field.Name != "field"
+}
+
 func rejectsSchema(stream string) *schema.Table {
 	return &schema.Table{Name: RejectsTable(stream), Fields: rejectFields, Key: []string{"file", "row"}}
 }

@@ -39,7 +39,15 @@ func (t *Table) FeedBetween(ctx context.Context, s engine.Session, fields []stri
 	if t.Schema.Name.Layer == schema.State {
 		return nil, 0, fmt.Errorf("%s is stored state, which has no feed", t.Schema.Name)
 	}
-	wanted, err := findColumns(t.snapshot, fields)
+	if t.whole != nil {
+		var count int64
+		rows, err := t.masking(Read{Fields: fields}, len(feedLead), func(open Read) (rows plan.Node, err error) {
+			rows, count, err = t.whole.FeedBetween(ctx, s, open.Fields, since, until)
+			return rows, err
+		})
+		return rows, count, err
+	}
+	wanted, err := t.toRead(ctx, fields)
 	if err != nil {
 		return nil, 0, err
 	}

@@ -17,7 +17,7 @@ import (
 // fetch holds the rows that answer a question, found by an index and read by position. It gives errTooMany
 // if a scan would be cheaper.
 func (t *Table) fetch(ctx context.Context, s engine.Session, r Read, question search) (plan.Node, int64, error) {
-	fields, err := findColumns(t.snapshot, r.Fields)
+	fields, err := t.toRead(ctx, r.Fields)
 	if err != nil {
 		return nil, 0, err
 	}

@@ -17,6 +17,8 @@ type Read struct {
 	Fields []string
 	// Located adds the integers _file and _position, by which Stage knows the rows of this state of the table.
 	Located bool
+	// Counted is how many of the last Fields are only counted, so that a mask leaves them as they are.
+	Counted int
 }
 
 func locationColumns() []*plan.Column {
@@ -32,7 +34,10 @@ func (r Read) columns(fields []datafile.Column) []*plan.Column {
 
 // Scan gives a plan that yields every row. It checks the files first, since the engine does not.
 func (t *Table) Scan(ctx context.Context, s engine.Session, r Read) (plan.Node, error) {
-	fields, err := findColumns(t.snapshot, r.Fields)
+	if t.whole != nil {
+		return t.masking(r, 0, func(open Read) (plan.Node, error) { return t.whole.Scan(ctx, s, open) })
+	}
+	fields, err := t.toRead(ctx, r.Fields)
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,10 @@ import (
 // Slice yields up to limit rows after an offset, in the order in which they are stored. It reads only those rows, so
 // its cost does not grow with the table. The order holds for one state of the table.
 func (t *Table) Slice(ctx context.Context, s engine.Session, fields []string, offset, limit int64) (plan.Node, error) {
-	stored, err := findColumns(t.snapshot, fields)
+	if t.whole != nil {
+		return t.masking(Read{Fields: fields}, 0, func(open Read) (plan.Node, error) { return t.whole.Slice(ctx, s, open.Fields, offset, limit) })
+	}
+	stored, err := t.toRead(ctx, fields)
 	if err != nil {
 		return nil, err
 	}

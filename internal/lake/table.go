@@ -33,6 +33,8 @@ type Table struct {
 	snapshot *catalog.Snapshot
 	holds    *holds
 	verified sync.Map // paths
+	// whole is set on a table with masked fields, and is the same without.
+	whole *Table
 	// pending describes the latest version, if the catalog does not have it yet.
 	pending     *CommitInfo
 	pendingFeed []catalog.FeedPart
@@ -81,6 +83,8 @@ func findColumns(snapshot *catalog.Snapshot, names []string) ([]datafile.Column,
 		at := snapshot.Schema.Index(name)
 		if at < 0 {
 			return nil, fmt.Errorf("%s has no field %s%s", snapshot.Schema.Name, name, schema.DidYouMean(name, snapshot.Schema.FieldNames()))
+		} else if snapshot.Schema.Fields[at].Masked {
+			return nil, errMasked(snapshot.Schema, name)
 		}
 		found[i] = all[at]
 	}

@@ -25,6 +25,8 @@ type View struct {
 	// renames are those that the view assumes, and assumed the tables that they touch.
 	renames []Rename
 	assumed []*Table
+	// whole is the view of which this is a restricted part, or nil.
+	whole *View
 }
 
 // held is what the views of one reader keep from the collector, until the last is closed.
@@ -133,7 +135,7 @@ func (v *View) TableAt(ctx context.Context, name schema.Name, version int64) (*T
 	if current != nil && current.Version == version {
 		return current, nil
 	}
-	if current != nil {
+	if current != nil && current.whole == nil {
 		snapshot, err := v.reader.SnapshotOf(ctx, current.UUID, version, v.position)
 		if err != nil {
 			return nil, err

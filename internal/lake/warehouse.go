@@ -129,6 +129,9 @@ func (h *holds) release() {
 
 // Metadata reads the file at MetadataLocation.
 func (t *Table) Metadata(ctx context.Context) ([]byte, error) {
+	if _, err := t.toRead(ctx, t.Schema.FieldNames()); err != nil { // whoever has it can read them all
+		return nil, err
+	}
 	file, err := t.lake.files.Open(ctx, t.snapshot.Metadata)
 	if err != nil {
 		return nil, err

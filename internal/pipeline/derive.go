@@ -171,8 +171,8 @@ func (a *attempt) derive(ctx context.Context, view *lake.View) error {
 	if a.superseded(situation.edited()) {
 		return nil
 	}
-	if premises := a.premises(); a.report.Mode == Skipped && premises != env.State.Values[premisesKey] {
-		return a.commit(ctx, lake.Commit{Revision: env.State.Revision, Set: map[string]string{premisesKey: premises}}, false)
+	if premises := a.premises(); a.report.Mode == Skipped && (premises != env.State.Values[premisesKey] || env.State.Values[linksKey] == "") {
+		return a.commit(ctx, lake.Commit{Revision: env.State.Revision, Set: a.withLinks(map[string]string{premisesKey: premises}, env.State)}, false)
 	}
 	if rests, err := a.restsUntilWake(ctx, env, situation); rests || err != nil || !a.report.Worked() {
 		return err
@@ -217,6 +217,9 @@ func (a *attempt) compute(ctx context.Context, env *step.Env) error {
 		Set: map[string]string{fingerprintKey: a.Operator.Fingerprint(), timeKey: env.Now.Format(time.RFC3339Nano)},
 	}
 	maps.Copy(commit.Set, outcome.Set)
+	if a.report.Mode == Full || env.State.Values[linksKey] == "" {
+		commit.Set = a.withLinks(commit.Set, env.State)
+	}
 	if env.State.Values[erasedKey] != "" {
 		commit.Unset = []string{erasedKey}
 	}

@@ -30,12 +30,12 @@ type Description struct {
 func (p *Pipeline) Describe(ctx context.Context, object string) (*Description, error) {
 	var d Description
 	err := p.withView(ctx, func(view *lake.View) error {
-		g, name := p.compile(ctx, view), schema.ParseName(object)
+		g, name := p.compile(ctx, view.Whole()), schema.ParseName(object)
 		var shape *schema.Table
 		if table, err := p.Find(view, name); err == nil {
 			shape = table.Schema
 			d.Rows, d.Version, d.UpdatedAt, d.MetadataLocation = table.Rows, table.Version, table.UpdatedAt.UTC(), table.MetadataLocation
-		} else if shape, _ = g.Table(name, schema.Lake); shape == nil {
+		} else if shape, _ = g.Table(name, schema.Lake); shape == nil || view != view.Whole() {
 			return err
 		}
 		d.Name, d.Key, d.Category, d.EventTime = shape.Name.String(), append([]string{}, shape.Key...), shape.Category, shape.EventTime

@@ -10,14 +10,17 @@ import (
 	"github.com/tarndata/tarn/internal/identity"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/operator/step"
-	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
 // Identities summarizes the ruleset with that name, or all of them if it is empty.
 func (p *Pipeline) Identities(ctx context.Context, name string) (summaries []*identity.Summary, err error) {
 	var names []string
-	err = p.Read(ctx, func(view *lake.View, session engine.Session) error {
+	rights, err := p.Rights(ctx)
+	if err != nil {
+		return nil, err
+	}
+	err = p.Read(Unrestricted(ctx), func(view *lake.View, session engine.Session) error {
 		for _, n := range p.compile(ctx, view).nodes {
 			if n.Kind != step.Identity {
 				continue
@@ -26,16 +29,18 @@ func (p *Pipeline) Identities(ctx context.Context, name string) (summaries []*id
 				continue
 			}
 			ruleset, compiled := n.Operator.(identity.Summarizer)
-			if project.HasFaults(n.problems) {
-				return DefinitionError(n.problems)
+			if err := faultsFor(ctx, n.problems); err != nil {
+				return err
 			} else if !compiled {
 				return fmt.Errorf("the ruleset %s cannot run yet; `tarn check` says why", n.Name)
+			} else if err := n.requireRecords(rights); err != nil {
+				return err
 			}
 			summary, err := ruleset.Summarize(ctx, view, session)
 			if err != nil {
 				return err
 			}
-			summaries = append(summaries, summary)
+			summaries = append(summaries, summaryFor(rights, summary))
 		}
 		return nil
 	})
@@ -47,5 +52,5 @@ func (p *Pipeline) Identities(ctx context.Context, name string) (summaries []*id
 	default:
 		err = fmt.Errorf("there is no ruleset %s%s; the rulesets are %s", name, schema.DidYouMean(name, names), strings.Join(names, ", "))
 	}
-	return nil, errors.Join(err, p.requireWellFormed())
+	return nil, p.withFaults(ctx, err)
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/tarndata/tarn/internal/identity"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/operator/step"
-	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/read/why"
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -41,23 +40,30 @@ func (p *Pipeline) CheckQuery(ctx context.Context, text string) (warnings []stri
 
 // Profile explains one unified profile of a ruleset. It reads by index, and no history.
 func (p *Pipeline) Profile(ctx context.Context, ruleset, id string) (profile *identity.Explanation, err error) {
-	err = p.Read(ctx, func(view *lake.View, session engine.Session) error {
+	rights, err := p.Rights(ctx)
+	if err != nil {
+		return nil, err
+	}
+	err = p.Read(Unrestricted(ctx), func(view *lake.View, session engine.Session) error {
 		nodes := p.compile(ctx, view).nodes
 		i := slices.IndexFunc(nodes, func(n *node) bool { return n.Kind == step.Identity && strings.EqualFold(n.Name, ruleset) })
 		if i < 0 {
 			return notFound{fmt.Errorf("there is no ruleset %s; `tarn identity` lists them", ruleset)}
 		}
 		explainer, compiled := nodes[i].Operator.(why.Explainer)
-		if project.HasFaults(nodes[i].problems) {
-			return DefinitionError(nodes[i].problems)
+		if err := faultsFor(ctx, nodes[i].problems); err != nil {
+			return err
 		} else if !compiled {
 			return fmt.Errorf("the ruleset %s cannot run yet; `tarn check` says why", ruleset)
+		} else if err := nodes[i].requireRecords(rights); err != nil {
+			return err
 		}
 		unified := nodes[i].Writes[0]
 		explanation, err := explainer.Explain(ctx, view, session, unified, schema.Row{id, nil})
 		if profile, _ = explanation.(*identity.Explanation); profile == nil && err == nil {
 			err = notFound{fmt.Errorf("%s has no profile %q; it may have been merged into another, so search for one of its records", unified, id)}
 		}
+		profile = nodes[i].profileFor(rights, profile)
 		return err
 	})
 	return profile, err

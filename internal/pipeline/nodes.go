@@ -13,6 +13,7 @@ import (
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/read/pushdown"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
@@ -99,7 +100,7 @@ func (p *Pipeline) readNode(ctx context.Context, choice NodeChoice, use func(nod
 				return err
 			}
 		}
-		if result.rows, err = readScans(ctx, view, session, root); err != nil {
+		if result.rows, err = pushdown.Read(ctx, view, session, root); err != nil {
 			return err
 		}
 		return use(result)

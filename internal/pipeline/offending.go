@@ -18,6 +18,7 @@ import (
 	"github.com/tarndata/tarn/internal/operator/hold"
 	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/read/pushdown"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
@@ -156,7 +157,7 @@ func (c *checkRun) digest() []any {
 // Offending reads the stored rows that fail a check: their key, and the fields that it names.
 func (p *Pipeline) Offending(ctx context.Context, name string, use func(*Rows) error) error {
 	return p.Read(ctx, func(view *lake.View, session engine.Session) error {
-		g := p.compile(ctx, view)
+		g := p.compile(ctx, view.Whole())
 		var names []string
 		for _, n := range g.nodes {
 			for _, c := range n.checks {
@@ -166,10 +167,7 @@ func (p *Pipeline) Offending(ctx context.Context, name string, use func(*Rows) e
 			}
 		}
 		unknown := notFound{fmt.Errorf("there is no check %q%s; `tarn status` lists them", name, schema.DidYouMean(name, names))}
-		if project.HasFaults(g.problems) {
-			return errors.Join(unknown, DefinitionError(g.problems))
-		}
-		return unknown
+		return errors.Join(unknown, faultsFor(ctx, g.problems))
 	})
 }
 
@@ -178,12 +176,15 @@ func (p *Pipeline) readOffending(ctx context.Context, view *lake.View, session e
 		return fmt.Errorf("the check %q is of the whole of %s, so no single row offends; `tarn status` shows how it stands", c.Name, c.Table.Name)
 	}
 	_, rows := c.Program.Plan(c.Offending())
+	if !seesAll(view, rows) {
+		return forbiddenf("the check %q reads what this role does not, so its rows cannot be shown; an admin sees them", c.Name)
+	}
 	table := view.Table(c.Offending())
 	var err error
 	if state, _ := view.Step(ctx, writer); table != nil && checkStates(state)[c.ID()].Fingerprint == c.Fingerprint() {
 		rows, err = table.Scan(ctx, session, lake.Read{Fields: table.Schema.FieldNames()})
 	} else if err = requireBuilt(view, rows); err == nil { // a new check that holds its step has stored nothing
-		rows, err = readScans(ctx, view, session, plan.AtTime(rows, p.options.Now()))
+		rows, err = pushdown.Read(ctx, view, session, plan.AtTime(rows, p.options.Now()))
 	}
 	if err != nil {
 		return err
@@ -205,32 +206,11 @@ func (a *attempt) screens(view *lake.View, session engine.Session) (screens []in
 			if err != nil {
 				return nil, fmt.Errorf("the check %q: %w", c.Name, err)
 			}
-			return lookUpMatches(ctx, view, session, plan.AtTime(offending, a.now))
+			return pushdown.Read(ctx, view, session, plan.AtTime(offending, a.now))
 		}
 		screens = append(screens, ingest.Screen{Reason: fmt.Sprintf("it fails the check %q", c.Name), Fields: c.Fields, Stops: stops})
 	}
 	return screens
-}
-
-// lookUpMatches reads, of each object that a plan tests its rows against, only the rows with their values.
-func lookUpMatches(ctx context.Context, view *lake.View, session engine.Session, root plan.Node) (plan.Node, error) {
-	return plan.Transform(root, func(n plan.Node) (plan.Node, error) {
-		join, joins := n.(*plan.Join)
-		if !joins {
-			return n, nil
-		}
-		scan, stored := join.Right.(*plan.Scan)
-		if !stored {
-			return n, nil
-		}
-		left, right := join.KeyColumns()
-		fields := storedFields(scan, scan, right)
-		found, _, err := view.Table(scan.Table.Name).Lookup(ctx, session, lake.Read{Fields: fields}, fields, keysOf(join.Left, left))
-		if err != nil {
-			return nil, err
-		}
-		return plan.WithInputs(join, join.Left, plan.As(found, right)), nil
-	})
 }
 
 // verifyChecks recomputes the offending rows of the step's checks, at the versions and the time that they last saw.

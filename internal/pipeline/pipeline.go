@@ -76,6 +76,7 @@ type Pipeline struct {
 	writers  *writers
 	answers  *sync.Map   // what sources have said, as heard by step id
 	mark     *branchMark // nil unless the project is a branch
+	roles    *roleCache
 }
 
 // Open reads the project in a folder. Faults in its definitions do not stop what only reads the lake.
@@ -115,7 +116,7 @@ func open(ctx context.Context, loaded *project.Project, problems []project.Probl
 	if options.Observer == nil {
 		options.Observer = silent{}
 	}
-	p := &Pipeline{Project: loaded, problems: problems, options: options, place: place, root: place.Root, scratch: place.Root == ""}
+	p := &Pipeline{Project: loaded, problems: problems, options: options, place: place, root: place.Root, scratch: place.Root == "", roles: new(roleCache)}
 	if p.answers, p.writers = new(sync.Map), new(writers); p.scratch {
 		if p.root, err = os.MkdirTemp("", "tarn-"); err != nil {
 			return nil, err
@@ -174,12 +175,25 @@ func (p *Pipeline) withSession(use func(engine.Session) error) error {
 }
 
 func (p *Pipeline) withView(ctx context.Context, use func(*lake.View) error) error {
-	view, err := p.lake.View(ctx)
+	return p.withViewAt(ctx, time.Time{}, use)
+}
+
+// withViewAt lends what the context's role sees of the lake: now, or at a time that is not zero.
+func (p *Pipeline) withViewAt(ctx context.Context, at time.Time, use func(*lake.View) error) error {
+	open := p.lake.View
+	if !at.IsZero() {
+		open = func(ctx context.Context) (*lake.View, error) { return p.lake.ViewAt(ctx, at) }
+	}
+	view, err := open(ctx)
 	if err != nil {
 		return err
 	}
 	defer view.Close()
-	return use(view)
+	seen, err := p.restricted(ctx, view)
+	if err != nil {
+		return err
+	}
+	return use(seen)
 }
 
 // Read lends one consistent state of the lake, and a session to read it with.

@@ -14,6 +14,7 @@ import (
 	"github.com/tarndata/tarn/internal/operator/delta"
 	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/read/pushdown"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
@@ -82,7 +83,7 @@ func (p *Pipeline) Preview(ctx context.Context, options PreviewOptions, use func
 		if err := requireBuilt(view, root); err != nil {
 			return err
 		}
-		node, err := readScans(ctx, view, session, root)
+		node, err := pushdown.Read(ctx, view, session, root)
 		if err != nil {
 			return err
 		}

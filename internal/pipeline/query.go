@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +13,8 @@ import (
 	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/read/access"
+	"github.com/tarndata/tarn/internal/read/pushdown"
 	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -72,6 +73,11 @@ func (p *Pipeline) Find(view *lake.View, name schema.Name) (*lake.Table, error) 
 	if err == nil {
 		return view.Table(found), nil
 	}
+	if whole := view.Whole(); whole != view {
+		if table, err := p.Find(whole, name); err == nil {
+			return nil, unreadable(table.Schema.Name)
+		}
+	}
 	declared, _ := p.declare()
 	for _, n := range declared {
 		if defined, undefined := resolve(name, schema.Lake, n.Writes); undefined == nil {
@@ -82,19 +88,12 @@ func (p *Pipeline) Find(view *lake.View, name schema.Name) (*lake.Table, error) 
 }
 
 // Queryable lists the objects that a query may name, with their fields.
-func (p *Pipeline) Queryable(ctx context.Context) ([]*schema.Table, error) {
-	view, err := p.lake.View(ctx)
-	if err != nil {
-		return nil, err
+func (p *Pipeline) Queryable(ctx context.Context) (shapes []*schema.Table, err error) {
+	objects, err := p.Stored(ctx)
+	for _, object := range objects {
+		shapes = append(shapes, object.Table)
 	}
-	defer view.Close()
-	var objects []*schema.Table
-	for _, table := range view.Tables() {
-		if table.Schema.Name.Layer != schema.State {
-			objects = append(objects, table.Schema)
-		}
-	}
-	return objects, nil
+	return shapes, err
 }
 
 type storedCatalog struct {
@@ -121,82 +120,35 @@ func (p *Pipeline) Query(ctx context.Context, text string, at time.Time, use fun
 
 // QueryIn is Query in any dialect. It sets the catalog itself.
 func (p *Pipeline) QueryIn(ctx context.Context, how bind.Options, text string, at time.Time, use func(*Rows) error) error {
-	open := p.lake.View
-	if !at.IsZero() {
-		open = func(ctx context.Context) (*lake.View, error) { return p.lake.ViewAt(ctx, at) }
-	}
-	view, err := open(ctx)
-	if err != nil {
-		return err
-	}
-	defer view.Close()
-	how.Catalog = storedCatalog{p, view, at}
-	bound, err := bind.Query(text, how)
-	if err != nil {
-		return err
-	}
-	return p.withSession(func(session engine.Session) error {
-		node, err := readScans(ctx, view, session, plan.AtTime(optimize.Plan(bound.Plan), p.options.Now()))
+	return p.withViewAt(ctx, at, func(view *lake.View) error {
+		how.Catalog = storedCatalog{p, view, at}
+		bound, err := bind.Query(text, how)
 		if err != nil {
 			return err
 		}
-		rows := newRows(session, node)
-		rows.Warnings = bound.Warnings
-		return use(rows)
+		return p.withSession(func(session engine.Session) error {
+			rows, err := p.rowsOf(ctx, view, session, bound.Plan)
+			if err != nil {
+				return err
+			}
+			rows.Warnings = append(bound.Warnings, rows.Warnings...)
+			return use(rows)
+		})
 	})
 }
 
-// readScans points a plan at the view's files. A filter that fixes an object's key uses the index.
-func readScans(ctx context.Context, view *lake.View, session engine.Session, root plan.Node) (plan.Node, error) {
-	readers := plan.Readers(root)
-	keys := map[*plan.Scan]plan.Node{}
-	for _, n := range plan.Nodes(root) {
-		if filter, ok := n.(*plan.Filter); ok {
-			if scan, ok := filter.Input.(*plan.Scan); ok && readers[scan] == 1 {
-				keys[scan] = fixedKey(scan, filter.Where)
-			}
-		}
+// rowsOf points a reader's plan at the view.
+func (p *Pipeline) rowsOf(ctx context.Context, view *lake.View, session engine.Session, root plan.Node) (*Rows, error) {
+	root = plan.AtTime(optimize.Plan(root), p.options.Now())
+	node, err := pushdown.Read(ctx, view, session, root)
+	if err != nil {
+		return nil, err
 	}
-	return plan.Transform(root, func(n plan.Node) (rows plan.Node, err error) {
-		scan, ok := n.(*plan.Scan)
-		if !ok {
-			return n, nil
-		}
-		table, read := view.Table(scan.Table.Name), lake.Read{Fields: scan.Fields}
-		if key := keys[scan]; key != nil {
-			rows, _, err = table.Lookup(ctx, session, read, scan.Table.Key, key)
-		} else {
-			rows, err = table.Scan(ctx, session, read)
-		}
-		if err != nil {
-			return nil, err
-		}
-		return plan.As(rows, scan.Cols), nil
-	})
-}
-
-// fixedKey yields the one key that a condition allows, or is nil.
-func fixedKey(scan *plan.Scan, condition plan.Expr) plan.Node {
-	key := &plan.Values{Rows: []schema.Row{nil}}
-	for _, name := range scan.Table.Key {
-		position := slices.Index(scan.Fields, name)
-		if position < 0 {
-			return nil
-		}
-		column := scan.Cols[position]
-		for _, part := range plan.Conjuncts(condition) {
-			if call, ok := part.(*plan.Call); ok && call.Func == "=" && call.Args[0] == plan.Expr(column) {
-				if literal, ok := call.Args[1].(*plan.Literal); ok && literal.T.SameStorage(column.T) {
-					key.Cols, key.Rows[0] = append(key.Cols, plan.NewColumn(name, column.T)), append(key.Rows[0], literal.Value)
-					break
-				}
-			}
-		}
+	rows := newRows(session, node)
+	if masked := pushdown.Masked(root); len(masked) > 0 {
+		rows.Warnings = []string{fmt.Sprintf("masked for the role %s, and null except to COUNT: %s", access.RoleOf(ctx), strings.Join(masked, ", "))}
 	}
-	if len(key.Cols) == 0 || len(key.Cols) < len(scan.Table.Key) {
-		return nil
-	}
-	return key
+	return rows, nil
 }
 
 // Changes reads an object's feed after a version: by version, then key, then old before new.
@@ -222,6 +174,9 @@ func (p *Pipeline) Rejects(ctx context.Context, stream string, use func(*Rows) e
 			continue
 		}
 		return p.Read(ctx, func(view *lake.View, session engine.Session) error {
+			if _, err := p.Find(view, schema.Name{Layer: schema.Lake, Object: schema.ParseName(s.Name).Object}); errors.Is(err, ErrForbidden) {
+				return err
+			}
 			node, err := ingest.Rejects(ctx, view, session, s.Name)
 			if err != nil {
 				return err
@@ -229,5 +184,5 @@ func (p *Pipeline) Rejects(ctx context.Context, stream string, use func(*Rows) e
 			return use(newRows(session, node))
 		})
 	}
-	return errors.Join(notFound{fmt.Errorf("there is no stream %s%s; `tarn status` lists them", stream, schema.DidYouMean(stream, names))}, p.requireWellFormed())
+	return p.withFaults(ctx, notFound{fmt.Errorf("there is no stream %s%s; `tarn status` lists them", stream, schema.DidYouMean(stream, names))})
 }

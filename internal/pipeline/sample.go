@@ -7,6 +7,7 @@ import (
 	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/read/pushdown"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
@@ -137,25 +138,15 @@ func (s *sampler) firstRows(ctx context.Context, n plan.Node, scan *plan.Scan, m
 		if err != nil {
 			return nil, err
 		}
-		if rows, err := s.session.Collect(ctx, plan.Take(over(n, scan, head), most)); err != nil || int64(len(rows)) == most {
+		if rows, err := s.session.Collect(ctx, plan.Take(pushdown.With(n, scan, head), most)); err != nil || int64(len(rows)) == most {
 			return rows, err
 		}
 	}
-	stored, err := readScans(ctx, s.view, s.session, plan.Take(n, most))
+	stored, err := pushdown.Read(ctx, s.view, s.session, plan.Take(n, most))
 	if err != nil {
 		return nil, err
 	}
 	return s.session.Collect(ctx, stored)
-}
-
-// over is a plan with some rows in place of a scan.
-func over(n plan.Node, scan *plan.Scan, rows plan.Node) plan.Node {
-	return plan.MapAll([]plan.Node{n}, func(part plan.Node) plan.Node {
-		if part == plan.Node(scan) {
-			return plan.As(rows, scan.Cols)
-		}
-		return part
-	})[0]
 }
 
 func (s *sampler) note(scan *plan.Scan, rows int64, matched bool) {
@@ -165,7 +156,7 @@ func (s *sampler) note(scan *plan.Scan, rows int64, matched bool) {
 }
 
 func (s *sampler) hold(ctx context.Context, n plan.Node) (*plan.Temp, error) {
-	stored, err := readScans(ctx, s.view, s.session, n)
+	stored, err := pushdown.Read(ctx, s.view, s.session, n)
 	if err != nil {
 		return nil, err
 	}
@@ -261,7 +252,7 @@ func (s *sampler) matchingStored(ctx context.Context, n plan.Node, scan *plan.Sc
 		if err != nil {
 			return nil, err
 		}
-		n = over(n, scan, found)
+		n = pushdown.With(n, scan, found)
 	}
 	held, err := s.hold(ctx, plan.Take(plan.JoinOn(plan.Semi, n, keys, columns, keys.Columns()), wholeRows))
 	if err != nil {
@@ -272,12 +263,9 @@ func (s *sampler) matchingStored(ctx context.Context, n plan.Node, scan *plan.Sc
 }
 
 // storedFields names the scan's fields that the columns pass on unchanged, or is nil.
-func storedFields(n plan.Node, scan *plan.Scan, columns []*plan.Column) (fields []string) {
+func storedFields(n plan.Node, scan *plan.Scan, columns []*plan.Column) []string {
 	for ; n != plan.Node(scan); n = plan.Inputs(n)[0] {
 		columns = passed(n, plan.Inputs(n)[0], columns)
 	}
-	for _, column := range columns {
-		fields = append(fields, scan.Fields[slices.Index(scan.Cols, column)])
-	}
-	return fields
+	return pushdown.Fields(scan, columns)
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/tarndata/tarn/internal/compile/bind"
-	"github.com/tarndata/tarn/internal/compile/optimize"
 	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/define/insight"
 	"github.com/tarndata/tarn/internal/engine"
@@ -73,7 +72,7 @@ func (p *Pipeline) Select(ctx context.Context, view *lake.View, session engine.S
 	if s.Stored {
 		return s.sliced(ctx, session, scan)
 	}
-	rows, lateFilters, fixed, err := s.filtered(scan)
+	rows, lateFilters, err := s.filtered(scan)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +94,7 @@ func (p *Pipeline) Select(ctx context.Context, view *lake.View, session engine.S
 		}
 	}
 	for _, filter := range lateFilters {
-		condition, _, err := filter.over(table, rows)
+		condition, err := filter.over(table, rows)
 		if err != nil {
 			return nil, err
 		}
@@ -104,16 +103,7 @@ func (p *Pipeline) Select(ctx context.Context, view *lake.View, session engine.S
 	if rows, err = s.paged(rows, ties); err != nil {
 		return nil, err
 	}
-	if len(s.Among.Fields) == 0 {
-		s.Among = indexable(table, fixed)
-	}
-	if rows, err = s.lookedUp(ctx, session, scan, rows); err == nil {
-		rows, err = readScans(ctx, view, session, plan.AtTime(rows, p.options.Now()))
-	}
-	if err != nil {
-		return nil, err
-	}
-	return newRows(session, rows), nil
+	return p.rowsOf(ctx, view, session, rows)
 }
 
 func (s Selection) sliced(ctx context.Context, session engine.Session, scan *plan.Scan) (*Rows, error) {
@@ -135,67 +125,38 @@ func (s Selection) sliced(ctx context.Context, session engine.Session, scan *pla
 	return newRows(session, rows), nil
 }
 
-func (f Filter) over(table *schema.Table, rows plan.Node) (plan.Expr, schema.Value, error) {
+func (f Filter) over(table *schema.Table, rows plan.Node) (plan.Expr, error) {
 	column, err := fieldOf(table, rows, f.Field)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	value, ok := plan.ConvertValue(f.Value, column.T)
-	if !ok {
-		return nil, nil, fmt.Errorf("%s is of type %s, and %q is not", column.Name, column.T, f.Value)
+	if _, ok := plan.ConvertValue(f.Value, column.T); !ok {
+		return nil, fmt.Errorf("%s is of type %s, and %q is not", column.Name, column.T, f.Value)
 	}
 	// Given as text, the value is compared exactly, and not rounded to the field's scale.
-	condition, err := plan.NewCall(plan.SQL, f.Operator, column, plan.Text(f.Value))
-	return condition, value, err
+	return plan.NewCall(plan.SQL, f.Operator, column, plan.Text(f.Value))
 }
 
-// filtered applies the filters, but for those on measures that are still to be rolled up. fixed holds the equalities.
-func (s Selection) filtered(scan *plan.Scan) (rows plan.Node, late []Filter, fixed map[string]schema.Value, err error) {
-	rows, fixed = scan, map[string]schema.Value{}
+// filtered applies Among and the filters, but for those on measures that are still to be rolled up.
+func (s Selection) filtered(scan *plan.Scan) (rows plan.Node, late []Filter, err error) {
+	rows = scan
+	if len(s.Among.Fields) > 0 {
+		columns := plan.FindAll(scan, s.Among.Fields)
+		keys := &plan.Values{Cols: plan.Fresh(columns), Rows: s.Among.Rows}
+		rows = plan.JoinOn(plan.Semi, rows, keys, columns, keys.Cols)
+	}
 	for _, filter := range s.Filters {
-		field, _ := scan.Table.Field(filter.Field)
-		if s.Regroup && field.Rollup != "" {
+		if field, _ := scan.Table.Field(filter.Field); s.Regroup && field.Rollup != "" {
 			late = append(late, filter)
 			continue
 		}
-		condition, value, err := filter.over(scan.Table, scan)
+		condition, err := filter.over(scan.Table, scan)
 		if err != nil {
-			return nil, nil, nil, err
+			return nil, nil, err
 		}
-		if rows = plan.Where(rows, condition); filter.Operator == "=" {
-			fixed[field.Name] = value
-		}
+		rows = plan.Where(rows, condition)
 	}
-	return rows, late, fixed, nil
-}
-
-// indexable picks the key if the equalities fix it, and otherwise one text field. So clients can cause at most one
-// index for each field, whatever they combine.
-func indexable(table *schema.Table, fixed map[string]schema.Value) Among {
-	key := Among{Fields: table.Key, Rows: []schema.Row{nil}}
-	for _, name := range table.Key {
-		var longer []schema.Row
-		for _, row := range key.Rows {
-			if value, isFixed := fixed[name]; isFixed {
-				longer = append(longer, append(row, value))
-			} else if name == schema.QualifierOf(table.Key[0]) && len(table.Qualifiers) > 0 {
-				longer = append(longer, append(slices.Clip(row), nil))
-				for _, qualifier := range table.Qualifiers {
-					longer = append(longer, append(slices.Clip(row), qualifier))
-				}
-			}
-		}
-		key.Rows = longer
-	}
-	if len(key.Rows) > 0 {
-		return key
-	}
-	for _, field := range table.Fields {
-		if value, isFixed := fixed[field.Name]; isFixed && (field.Type.Kind == schema.KindText || field.Type.Kind == schema.KindInteger) {
-			return Among{Fields: []string{field.Name}, Rows: []schema.Row{{value}}}
-		}
-	}
-	return Among{}
+	return rows, late, nil
 }
 
 func (s Selection) regrouped(scan *plan.Scan, rows plan.Node) (_ plan.Node, groups []*plan.Column, err error) {
@@ -262,24 +223,6 @@ func (s Selection) paged(rows plan.Node, ties []*plan.Column) (plan.Node, error)
 		}
 	}
 	return plan.Select(page, columns...), nil
-}
-
-// lookedUp puts the rows that the index finds in place of the scan.
-func (s Selection) lookedUp(ctx context.Context, session engine.Session, scan *plan.Scan, root plan.Node) (plan.Node, error) {
-	if len(s.Among.Fields) == 0 {
-		return optimize.Plan(root), nil
-	}
-	keys := &plan.Values{Cols: plan.Fresh(plan.FindAll(scan, s.Among.Fields)), Rows: s.Among.Rows}
-	found, _, err := s.Table.Lookup(ctx, session, lake.Read{Fields: scan.Fields}, s.Among.Fields, keys)
-	if err != nil {
-		return nil, err
-	}
-	return plan.Transform(root, func(n plan.Node) (plan.Node, error) {
-		if n == plan.Node(scan) {
-			return plan.As(found, scan.Cols), nil
-		}
-		return n, nil
-	})
 }
 
 // Order keeps the first rows in an order, with the other columns settling ties. It does nothing for no order.

@@ -129,7 +129,7 @@ func (a *attempt) commitReading(ctx context.Context, read *ingest.Reading, state
 	if a.report.count(read.Writes); len(read.Set) == 0 && len(read.Writes) == 0 {
 		return nil
 	}
-	return a.commit(ctx, lake.Commit{Revision: state.Revision, Writes: read.Writes, Set: read.Set, Unset: read.Unset, Note: read.Note}, true)
+	return a.commit(ctx, lake.Commit{Revision: state.Revision, Writes: read.Writes, Set: a.withLinks(read.Set, state), Unset: read.Unset, Note: read.Note}, true)
 }
 
 func (a *attempt) polled() bool {

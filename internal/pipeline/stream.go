@@ -91,7 +91,7 @@ func (a *attempt) load(ctx context.Context, view *lake.View) error {
 		a.report.RowsRead, a.report.Rejected = a.report.RowsRead+outcome.RowsRead, a.report.Rejected+outcome.Rejected
 		a.report.InputRows, a.report.Warnings = a.report.RowsRead, append(a.report.Warnings, outcome.Warnings...)
 		a.report.count(outcome.Writes)
-		commit := lake.Commit{Revision: state.Revision, Writes: outcome.Writes, Set: outcome.Set, Unset: outcome.Unset, Note: outcome.Note}
+		commit := lake.Commit{Revision: state.Revision, Writes: outcome.Writes, Set: a.withLinks(outcome.Set, state), Unset: outcome.Unset, Note: outcome.Note}
 		if err := errors.Join(err, a.commit(ctx, commit, err == nil && (!a.more || a.automatic))); err != nil {
 			return err
 		}

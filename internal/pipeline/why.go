@@ -9,8 +9,10 @@ import (
 	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/define/model"
 	"github.com/tarndata/tarn/internal/engine"
+	"github.com/tarndata/tarn/internal/identity"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/operator/step"
+	"github.com/tarndata/tarn/internal/read/pushdown"
 	"github.com/tarndata/tarn/internal/read/why"
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -21,12 +23,16 @@ func (p *Pipeline) Why(ctx context.Context, object, key string) (rows []*why.Row
 	if err != nil {
 		return nil, err
 	}
+	rights, err := p.Rights(ctx)
+	if err != nil {
+		return nil, err
+	}
 	err = p.Read(ctx, func(view *lake.View, session engine.Session) error {
 		table, err := p.Find(view, schema.ParseName(object))
 		if err != nil {
 			return err
 		}
-		g := p.compile(ctx, view)
+		g := p.compile(ctx, view.Whole())
 		env := why.Env{View: view, Session: session, Runs: runs, Mapped: model.Mapped{Model: model.Of(p.Project), Catalog: g}}
 		env.Writer = func(name schema.Name) (why.Writer, error) {
 			n := g.writers[name.ID()]
@@ -35,8 +41,19 @@ func (p *Pipeline) Why(ctx context.Context, object, key string) (rows []*why.Row
 			}
 			state, err := view.Step(ctx, n.ID())
 			ranAt, _ := time.Parse(time.RFC3339Nano, state.Values[timeKey]) // a stream has none, and needs none
-			return why.Writer{Label: n.label(), Operator: n.Operator, Time: ranAt}, err
+			writer := why.Writer{Label: n.label(), Operator: n.Operator, Time: ranAt}
+			if own, explains := n.Operator.(why.Explainer); explains && n.requireRecords(rights) == nil {
+				writer.Explain = func(ctx context.Context, key schema.Row) (fmt.Stringer, error) {
+					details, err := own.Explain(ctx, view.Whole(), session, name, key)
+					if profile, found := details.(*identity.Explanation); found {
+						return n.profileFor(rights, profile), err
+					}
+					return nil, err
+				}
+			}
+			return writer, err
 		}
+		env.Sees = func(root plan.Node) bool { return seesAll(view, optimize.Plan(root)) }
 		env.Collect = func(ctx context.Context, root plan.Node, at time.Time) ([]schema.Row, error) {
 			return collect(ctx, view, session, plan.AtTime(optimize.Plan(root), at))
 		}
@@ -48,12 +65,12 @@ func (p *Pipeline) Why(ctx context.Context, object, key string) (rows []*why.Row
 
 // collect runs a plan that was compiled from the definitions, which may be ahead of what is stored.
 func collect(ctx context.Context, view *lake.View, session engine.Session, root plan.Node) ([]schema.Row, error) {
-	for _, scan := range plan.Scans(root) {
-		if !provides(view.Table(scan.Table.Name), step.Input{Table: scan.Table, Fields: scan.Fields}) {
-			return nil, fmt.Errorf("%s has not been built as it is now defined; `tarn run` builds it", scan.Table.Name)
+	for _, read := range plan.Scans(root) {
+		if !provides(view.Table(read.Table.Name), step.Input{Table: read.Table, Fields: read.Fields}) {
+			return nil, fmt.Errorf("%s has not been built as it is now defined; `tarn run` builds it", read.Table.Name)
 		}
 	}
-	rows, err := readScans(ctx, view, session, root)
+	rows, err := pushdown.Read(ctx, view, session, root)
 	if err != nil {
 		return nil, err
 	}

@@ -30,6 +30,7 @@ var sections = []section{
 	{"actions", "action", func(p *Project) any { return &p.Actions }},
 	{"checks", "check", func(p *Project) any { return &p.Checks }},
 	{"alerts", "alert", func(p *Project) any { return &p.Alerts }},
+	{"roles", "role", func(p *Project) any { return &p.Roles }},
 	{"tests", "test", func(p *Project) any { return &p.Tests }},
 }
 

@@ -37,6 +37,7 @@ type Project struct {
 	Actions     []*Action
 	Checks      []*Check
 	Alerts      []*Alert
+	Roles       []*Role
 	Tests       []*Test
 	Lake        Lake
 }

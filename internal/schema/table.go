@@ -22,6 +22,7 @@ type Field struct {
 	System     bool   `json:"system,omitempty"`     // can be named, but is left out of *
 	References string `json:"references,omitempty"` // the model object whose key it holds
 	Rollup     Rollup `json:"rollup,omitempty"`     // set on an insight's measures
+	Masked     bool   `json:"masked,omitempty"`     // for the role that reads; never stored
 }
 
 // Rollup is how a measure's values for several groups give its value for all of them together.

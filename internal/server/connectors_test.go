@@ -53,7 +53,7 @@ func TestTheJWTGrant(t *testing.T) {
 	own, other := newKey(), newKey()
 	public, err := auth.PublicKeyOf(pem.EncodeToMemory(&pem.Block{Type: "RSA PUBLIC KEY", Bytes: x509.MarshalPKCS1PublicKey(&own.PublicKey)}))
 	must(t, err)
-	_, _, err = auth.NewStore(s.dir).CreateWithKey("app", []auth.Scope{auth.Query}, 0, public)
+	_, _, err = auth.NewStore(s.dir).CreateLike(auth.Token{Name: "app", Scopes: []auth.Scope{auth.Query}, PublicKey: public}, 0)
 	must(t, err)
 	s.token("keyless", auth.Admin)
 	signIn := func(method jwt.SigningMethod, key any, issuer string, lasts time.Duration) reply {

@@ -90,6 +90,11 @@ func (s *site) mainFile() string {
 
 // serve starts a server in this process, and brings the project up to date.
 func (s *site) serve(options server.Options) *site {
+	s.listen(options).run()
+	return s
+}
+
+func (s *site) listen(options server.Options) *site {
 	options.Dir, options.AdminToken = s.dir, adminToken
 	options.Log = slog.New(slog.NewTextHandler(s.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	var err error
@@ -107,7 +112,6 @@ func (s *site) serve(options server.Options) *site {
 		must(s.T, <-stopped)
 		must(s.T, s.server.Close())
 	})
-	s.run()
 	return s
 }
 

@@ -36,6 +36,9 @@ func (s *Server) guard(rt route.Route) http.Handler {
 			r.Body = http.MaxBytesReader(plain, &requestBody{r.Body, w.control}, maxBody)
 		}
 		caller, err := s.admit(r, rt.Scope)
+		if caller.Via = rt.Pattern; err == nil {
+			err = s.admitRole(r.Context(), rt, caller.Role)
+		}
 		if err == nil && r.ContentLength > maxBody {
 			err = route.Errorf(http.StatusRequestEntityTooLarge, "this route takes at most %d bytes; send less at a time", maxBody)
 		}
@@ -108,15 +111,25 @@ func (s *Server) finish(w *response, r *http.Request, rt route.Route, caller aut
 		rt.Refuse(w, r, http.StatusInternalServerError, "internal error; the server's log has the details")
 	}
 	status, took, level := cmp.Or(w.status, http.StatusOK), time.Since(started), slog.LevelDebug
+	about := []any{"route", rt.Pattern, "status", status, "seconds", took.Seconds(), "caller", caller.ID, "name", caller.Name, "from", r.RemoteAddr}
+	if changes := (rt.Scope == auth.Admin || rt.Scope == auth.Ingest) && r.Method != http.MethodGet; changes && status < http.StatusBadRequest {
+		level, about = slog.LevelInfo, append(about, "of", subjectOf(r))
+	}
 	switch {
 	case status >= http.StatusInternalServerError:
 		level = slog.LevelError
-	case status >= http.StatusBadRequest, rt.Scope == auth.Admin && r.Method != http.MethodGet:
+	case status >= http.StatusBadRequest:
 		level = slog.LevelInfo
 	}
 	s.metrics.request(rt.Pattern, status, took)
-	s.log.Log(r.Context(), level, "request", "route", rt.Pattern, "status", status, "seconds", took.Seconds(), "caller", caller.ID, "from", r.RemoteAddr)
+	s.log.Log(r.Context(), level, "request", about...)
 	if aborted {
 		panic(http.ErrAbortHandler) // so that half a response does not look whole
 	}
+}
+
+// subjectOf gives the names in the path of a change that was made. They are known to be definitions' or tokens'.
+func subjectOf(r *http.Request) string {
+	names := []string{r.PathValue("section"), r.PathValue("source"), r.PathValue("object"), r.PathValue("name")}
+	return strings.Join(slices.DeleteFunc(names, func(name string) bool { return name == "" }), "/")
 }

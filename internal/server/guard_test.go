@@ -37,13 +37,13 @@ func leastScope(pattern string) auth.Scope {
 		return route.Public
 	case credentialRequests[pattern] != "":
 		return route.Credentials
-	case matches(`^(/|/api/|/services/|POST /signout|GET /tarn/v1/openapi.json)$`):
+	case matches(`^(/|/api/|/services/|POST /signout|GET /mcp|GET /tarn/v1/openapi.json)$`):
 		return route.AnyToken
 	case matches(`/api/v1/ingest/`):
 		return auth.Ingest
-	case matches(`/(data-transforms|tarn/v1/(definitions|graphs|tokens|runs|check\b))`):
+	case matches(`/(data-transforms|tarn/v1/(definitions|graphs|tokens|runs|branches|check\b))`):
 		return auth.Admin
-	case matches(`^GET |/query|/iceberg/`):
+	case matches(`^GET |/query|/iceberg/|/mcp`):
 		return auth.Query
 	}
 	return auth.Admin

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/tarndata/tarn/internal/server/agent"
 	"github.com/tarndata/tarn/internal/server/api"
 	"github.com/tarndata/tarn/internal/server/auth"
 	"github.com/tarndata/tarn/internal/server/data360"
@@ -17,11 +18,14 @@ import (
 // largestIngest is above the limits of the ingestion routes, which refuse in their own words.
 const largestIngest = 1 << 30
 
+const mcpPath = "/mcp"
+
 // table lists every route that the server answers.
 func (s *Server) table() []route.Route {
 	own := func(pattern string, scope auth.Scope, handler http.HandlerFunc) route.Route {
 		return route.Route{Pattern: pattern, Scope: scope, Handler: handler, Refuse: route.Problem}
 	}
+	s.queries.Log = s.log
 	routes := []route.Route{
 		own("GET /healthz", route.Public, health),
 		own("GET "+signInPath, route.Credentials, s.signIn),
@@ -31,6 +35,8 @@ func (s *Server) table() []route.Route {
 		own("GET /{$}", route.Public, toPages),
 		own("GET "+PagesPath, route.Public, pages(web.Files())),
 		own("GET /metrics", auth.Query, s.metrics.handler().ServeHTTP),
+		own("POST "+mcpPath, auth.Query, agent.Tools{Queries: s.queries, Version: s.options.Version}.ServeHTTP),
+		own("GET "+mcpPath, route.AnyToken, agent.NoStream),
 		unknown("/", route.Problem),
 		unknown("/api/", data360.RefuseTenant),
 		unknown("/services/", data360.RefuseOrg),
@@ -41,7 +47,7 @@ func (s *Server) table() []route.Route {
 	editor := edit.New(s.scheduler)
 	salesforce := &data360.API{Authority: s.authority, Scheduler: s.scheduler, Queries: s.queries, Editor: editor}
 	tarn := &api.API{Tokens: s.authority.Store, Scheduler: s.scheduler, Queries: s.queries, Editor: editor, Version: s.options.Version, Stopping: s.stopping}
-	return slices.Concat(routes, salesforce.Routes(), tarn.Routes(), icebergrest.Routes(s.scheduler.Pipeline, s.authority))
+	return slices.Concat(routes, salesforce.Routes(), tarn.Routes(), icebergrest.Routes(s.scheduler.Pipeline, s.authority, s.log))
 }
 
 func health(w http.ResponseWriter, _ *http.Request) {

@@ -16,7 +16,12 @@ const signInPath = "/signin"
 
 // SignInLink makes a link that signs one browser in to the server at an origin.
 func SignInLink(tokens *auth.Store, origin string) (string, error) {
-	code, err := tokens.CreateSignIn()
+	return SignInLinkFor(auth.Visitor{}, tokens, origin)
+}
+
+// SignInLinkFor is SignInLink for someone who need not be an admin.
+func SignInLinkFor(visitor auth.Visitor, tokens *auth.Store, origin string) (string, error) {
+	code, err := tokens.CreateSignIn(visitor)
 	return origin + signInPath + "?code=" + code, err
 }
 
@@ -57,7 +62,7 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 
 // signInByToken starts a session for an admin, so that no page has to keep a token.
 func (s *Server) signInByToken(w http.ResponseWriter, r *http.Request) {
-	secret, err := s.authority.CreateSignIn()
+	secret, err := s.authority.CreateSignIn(auth.Visitor{})
 	if err == nil {
 		secret, err = s.authority.Redeem(secret)
 	}
@@ -83,9 +88,9 @@ func (s *Server) signOut(w http.ResponseWriter, r *http.Request) {
 // session tells a page whether to ask for a sign-in. A refusal would be an error in the browser's console.
 func (s *Server) session(w http.ResponseWriter, r *http.Request) {
 	state := route.Object{"signed_in": false}
-	if token, err := s.checkOf(r)(); err == nil && token.Allows(auth.Admin) {
+	if token, err := s.checkOf(r)(); err == nil && token.Allows(auth.Query) {
 		dir, _ := filepath.Abs(s.options.Dir) // the name is only a label
-		state = route.Object{"signed_in": true, "project": filepath.Base(dir)}
+		state = route.Object{"signed_in": true, "project": filepath.Base(dir), "read_only": !token.Allows(auth.Admin), "role": token.Role}
 	}
 	route.WriteJSON(w, http.StatusOK, state)
 }

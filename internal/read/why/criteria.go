@@ -29,6 +29,10 @@ func (e *explainer) addCriteria(ctx context.Context, row *Row, name schema.Name,
 	if err != nil {
 		return err
 	}
+	if !e.seesAll(checks) {
+		row.Notes = append(row.Notes, "the segment's criteria read what this role does not, so they are not shown")
+		return nil
+	}
 	if row.Checks, err = e.verdicts(ctx, checks, at); err != nil {
 		return err
 	}
@@ -36,6 +40,12 @@ func (e *explainer) addCriteria(ctx context.Context, row *Row, name schema.Name,
 		row.Notes = append(row.Notes, fmt.Sprintf("the segment is behind its data or its definition; `tarn run %s` brings it up to date", name.Object))
 	}
 	return nil
+}
+
+func (e *explainer) seesAll(checks []segment.Check) bool {
+	return !slices.ContainsFunc(checks, func(c segment.Check) bool {
+		return !e.Sees(c.Met) || c.Evidence != nil && !e.Sees(c.Evidence) || !e.seesAll(c.Parts)
+	})
 }
 
 func (e *explainer) verdicts(ctx context.Context, checks []segment.Check, at time.Time) (verdicts []Verdict, err error) {

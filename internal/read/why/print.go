@@ -89,7 +89,7 @@ func (r *Row) write(text *strings.Builder, indent, lead string) {
 }
 
 func (r *Row) standing() string {
-	switch ofMembers := isOfMembers(schema.ParseName(r.Object)); {
+	switch ofMembers := isOfMembers(schema.ParseName(r.Object), len(r.Key)); {
 	case ofMembers && r.Present:
 		return ": a member"
 	case ofMembers:

@@ -104,6 +104,10 @@ func (e *explainer) addSources(ctx context.Context, row *Row, table *schema.Tabl
 }
 
 func (e *explainer) addSource(ctx context.Context, row *Row, source schema.Name, keys plan.Node, writer Writer) error {
+	if !e.Sees(keys) {
+		row.Notes = append(row.Notes, fmt.Sprintf("its rows in %s are not shown to this role", source))
+		return nil
+	}
 	columns, total := keys.Columns(), plan.NewColumn("total", schema.Integer)
 	counted := &plan.Window{Input: plan.Distinct(keys, columns...), Funcs: []plan.WindowFunc{{Measure: plan.Measure{Col: total, Func: "count"}}}}
 	found, err := e.Collect(ctx, plan.Take(counted, mostPerSource, plan.Ascending(columns...)...), writer.Time)

@@ -45,6 +45,8 @@ type Writer struct {
 	Operator step.Operator // nil for a stream
 	// Time is what NOW() showed when the step last did work.
 	Time time.Time
+	// Explain is set for an Explainer, if the reader may know what it says.
+	Explain func(ctx context.Context, key schema.Row) (fmt.Stringer, error)
 }
 
 // Env is the project and the state of the lake to explain.
@@ -56,6 +58,8 @@ type Env struct {
 	Writer  func(schema.Name) (Writer, error)
 	// Collect runs a plan over the view's objects, at a time.
 	Collect func(ctx context.Context, rows plan.Node, at time.Time) ([]schema.Row, error)
+	// Sees reports whether the reader's role shows all that a plan reads.
+	Sees func(rows plan.Node) bool
 }
 
 // What one explanation may hold.
@@ -93,7 +97,7 @@ func Explain(ctx context.Context, env Env, table *lake.Table, key string) ([]*Ro
 // keysNamed looks among present rows and those that left. For members, it looks among everyone who could be one.
 func (e *explainer) keysNamed(ctx context.Context, table *lake.Table, text string) ([]schema.Row, error) {
 	shape, places := table.Schema, []*lake.Table{table}
-	if id, _ := shape.Field(model.ID); isOfMembers(shape.Name) {
+	if id, _ := shape.Field(model.ID); isOfMembers(shape.Name, len(shape.Key)) {
 		if of := e.View.Table(model.Name(id.References)); of != nil {
 			places = append(places, of)
 		}
@@ -155,8 +159,9 @@ func (e *explainer) profilesOf(ctx context.Context, unified schema.Name, id stri
 	return keys, err
 }
 
-func isOfMembers(name schema.Name) bool {
-	return name.Layer == schema.Segment || name.Layer == schema.Activation
+// isOfMembers is false of an activation that has a key of its own.
+func isOfMembers(name schema.Name, keyFields int) bool {
+	return name.Layer == schema.Segment || name.Layer == schema.Activation && keyFields == 2
 }
 
 func keyAdvice(table *schema.Table) string {
@@ -206,14 +211,13 @@ func (e *explainer) row(ctx context.Context, table *lake.Table, key schema.Row) 
 	if err := e.addHistory(ctx, row, table, key); err != nil {
 		return nil, err
 	}
-	own, explainsItself := writer.Operator.(Explainer)
 	switch {
 	case writer.Operator == nil:
-	case explainsItself:
-		row.Details, err = own.Explain(ctx, e.View, e.Session, shape.Name, key)
+	case writer.Explain != nil:
+		row.Details, err = writer.Explain(ctx, key)
 	case shape.Name.Layer == schema.Segment:
 		err = e.addCriteria(ctx, row, shape.Name, key, writer.Time)
-	case shape.Name.Layer == schema.Activation && !row.Present:
+	case isOfMembers(shape.Name, len(shape.Key)) && !row.Present:
 		err = e.addSegment(ctx, row, writer, key)
 	case row.Present:
 		err = e.addSources(ctx, row, shape, key, writer)

@@ -13,6 +13,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/tarndata/tarn/internal/pipeline"
+	"github.com/tarndata/tarn/internal/read/access"
 	"github.com/tarndata/tarn/internal/schedule"
 	"github.com/tarndata/tarn/internal/schema"
 	"github.com/tarndata/tarn/internal/server/auth"
@@ -48,6 +49,9 @@ func (a *API) streamEvents(response huma.Context) {
 			if !open {
 				return
 			}
+			if access.RoleOf(ctx) != "" {
+				event = withoutMessages(event)
+			}
 			data, _ := json.Marshal(event) // plain data always encodes
 			message = fmt.Sprintf("event: %s\ndata: %s\n\n", event.Kind, data)
 		case <-beats:
@@ -56,6 +60,14 @@ func (a *API) streamEvents(response huma.Context) {
 			return
 		}
 	}
+}
+
+func withoutMessages(e schedule.Event) schedule.Event {
+	shown := schedule.Event{Kind: e.Kind, Time: e.Time, Step: e.Step, Object: e.Object, Version: e.Version, Missed: e.Missed}
+	if e.Report != nil {
+		shown.Report = new(e.Report.WithoutMessages())
+	}
+	return shown
 }
 
 type changesRequest struct {

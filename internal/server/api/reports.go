@@ -9,6 +9,7 @@ import (
 	"github.com/tarndata/tarn/internal/identity"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/read/access"
 	"github.com/tarndata/tarn/internal/read/usage"
 	"github.com/tarndata/tarn/internal/read/why"
 	"github.com/tarndata/tarn/internal/schedule"
@@ -40,6 +41,10 @@ type versionsReport struct {
 	Versions []pipeline.ObjectVersion `json:"versions"`
 }
 
+type fieldsReport struct {
+	Fields []pipeline.FieldLineage `json:"fields"`
+}
+
 type whyReport struct {
 	Rows []*why.Row `json:"rows"`
 }
@@ -63,7 +68,7 @@ func (a *API) addReports() {
 	add(a, auth.Query, "GET /status", "status", "Show how fresh each object is", a.status)
 	add(a, auth.Query, "GET /lineage", "lineage", "List every step with what it reads and writes",
 		func(ctx context.Context, _ *none) (r lineageReport, err error) {
-			r.Steps, err = a.Scheduler.Pipeline().Lineage(ctx)
+			r.Steps, err = a.Scheduler.Pipeline().LineageFor(ctx)
 			return r, err
 		})
 	add(a, auth.Admin, "GET /check", "check", "Report every fault in the definition files",
@@ -103,6 +108,14 @@ func (a *API) addReports() {
 			r.Versions, err = a.Scheduler.Pipeline().Versions(ctx, in.Object)
 			return r, err
 		})
+	report(a, "GET /objects/{object}/lineage", "fieldLineage", "Follow fields up to their sources, and down to all that is made of them",
+		func(ctx context.Context, p *pipeline.Pipeline, in *struct {
+			Object string `path:"object"`
+			Field  string `query:"field" doc:"All by default"`
+		}) (r fieldsReport, err error) {
+			r.Fields, err = p.Trace(ctx, in.Object, in.Field)
+			return r, err
+		})
 	report(a, "GET /objects/{object}/why", "why", "Explain where a row came from",
 		func(ctx context.Context, p *pipeline.Pipeline, in *struct {
 			Object string `path:"object"`
@@ -116,8 +129,13 @@ func (a *API) addReports() {
 func (a *API) status(ctx context.Context, _ *none) (r statusReport, err error) {
 	p := a.Scheduler.Pipeline()
 	r.Lag, r.Problems = append([]schedule.Lag{}, a.Scheduler.Lag()...), append([]project.Problem{}, a.Scheduler.Problems()...)
-	if r.Objects, err = p.Status(ctx); err == nil {
+	if r.Objects, err = p.StatusFor(ctx, p.Status); err == nil {
 		r.Paused, err = p.Paused(ctx)
+	}
+	if access.RoleOf(ctx) != "" {
+		r.Problems, r.Lag = []project.Problem{}, slices.DeleteFunc(r.Lag, func(lag schedule.Lag) bool {
+			return !slices.ContainsFunc(r.Objects, func(shown pipeline.ObjectStatus) bool { return shown.Object == lag.Object })
+		})
 	}
 	for i, object := range r.Objects { // the scheduler knows when a row next crosses a relative date
 		onTime := func(lag schedule.Lag) bool {
@@ -134,7 +152,7 @@ func (a *API) history(ctx context.Context, in *struct {
 	Name  string `query:"name" doc:"Show only the steps of that name"`
 	Limit int    `query:"limit" default:"20" minimum:"1" maximum:"5000"`
 }) (r historyReport, err error) {
-	r.Runs, err = a.Scheduler.Pipeline().History(ctx, in.Limit)
+	r.Runs, err = a.Scheduler.Pipeline().HistoryFor(ctx, in.Limit)
 	for i := range r.Runs {
 		r.Runs[i].Steps = slices.DeleteFunc(r.Runs[i].Steps, func(s pipeline.StepReport) bool { return in.Name != "" && !strings.EqualFold(s.Name, in.Name) })
 	}

@@ -146,7 +146,7 @@ var contentTypes = map[string]string{"csv": "text/csv", "json": "application/jso
 // download sends nothing until the query has ended, so a failure is never half a file, and a slow client holds no turn.
 func (a *API) download(ctx context.Context, in *struct {
 	Format      string `query:"format" enum:"csv,json,jsonl,parquet" default:"csv"`
-	Spreadsheet bool   `query:"spreadsheet" doc:"CSV in which no text can run as a formula"`
+	Spreadsheet bool   `query:"spreadsheet" doc:"CSV with a byte-order mark, in which no text can run as a formula"`
 	Body        queryRequest
 }) (*huma.StreamResponse, error) {
 	spool, err := a.Queries.NewSpool()
@@ -157,6 +157,11 @@ func (a *API) download(ctx context.Context, in *struct {
 		return p.Query(ctx, in.Body.SQL, in.Body.At, func(rows *pipeline.Rows) error {
 			if in.Format == "parquet" {
 				return a.copyParquet(ctx, rows, spool)
+			}
+			if in.Spreadsheet && in.Format == "csv" { // without the mark, Excel misreads UTF-8
+				if _, err := io.WriteString(spool, "\uFEFF"); err != nil {
+					return err
+				}
 			}
 			out, err := render.New(render.Format(in.Format), spool, rows.Fields, render.Options{ForSpreadsheet: in.Spreadsheet})
 			if err != nil {

@@ -17,7 +17,12 @@ type tokenList struct {
 type tokenRequest struct {
 	Name    string       `json:"name"`
 	Scopes  []auth.Scope `json:"scopes" enum:"ingest,query,admin" minItems:"1"`
+	Role    string       `json:"role,omitempty" doc:"Limits what the scope query reads"`
 	Seconds int64        `json:"seconds,omitempty" minimum:"0" maximum:"3153600000" doc:"How long it lasts; for ever by default"`
+}
+
+type signInCode struct {
+	Code string `json:"code" doc:"For /signin?code="`
 }
 
 func (a *API) addTokens() {
@@ -28,8 +33,13 @@ func (a *API) addTokens() {
 		})
 	add(a, auth.Admin, "POST /tokens", "createToken", "Make a token, whose secret only this reply has",
 		func(_ context.Context, in *body[tokenRequest]) (created auth.Created, err error) {
-			created.Token, created.Secret, err = a.Tokens.Create(in.Body.Name, in.Body.Scopes, time.Duration(in.Body.Seconds)*time.Second)
+			created.Token, created.Secret, err = a.Tokens.CreateLike(auth.Token{Name: in.Body.Name, Scopes: in.Body.Scopes, Role: in.Body.Role}, time.Duration(in.Body.Seconds)*time.Second)
 			return created, err
+		})
+	add(a, auth.Admin, "POST /tokens/link", "createLink", "Make the code of a link that signs one browser in, within an hour",
+		func(_ context.Context, in *body[auth.Visitor]) (link signInCode, err error) {
+			link.Code, err = a.Tokens.CreateSignIn(in.Body)
+			return link, err
 		})
 	add(a, auth.Admin, "DELETE /tokens/{name}", "revokeToken", "End the tokens with a name or an id",
 		func(_ context.Context, in *struct {

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/tarndata/tarn/internal/read/access"
 )
 
 // Environment names the variable that sets an admin token, and is that token's name and id.
@@ -143,13 +145,20 @@ type Caller struct {
 	Token
 	// Recheck fails once the token no longer holds. Responses that never end call it as they go.
 	Recheck func() error
+	// Via is the route's pattern, or the protocol.
+	Via string
+}
+
+// Attributes name the caller in the log.
+func (c Caller) Attributes() []any {
+	return []any{"caller", c.ID, "name", c.Name, "role", c.Role, "via", c.Via}
 }
 
 type callerKey struct{}
 
-// WithCaller records who sent a request.
+// WithCaller records who sent a request, and has their role limit all that is read for it.
 func WithCaller(ctx context.Context, caller Caller) context.Context {
-	return context.WithValue(ctx, callerKey{}, caller)
+	return context.WithValue(access.WithRole(ctx, caller.Role), callerKey{}, caller)
 }
 
 // CallerOf is the zero value on a route that needs no token.

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/schema"
 )
 
 // Scope is what a token allows, or what a route demands.
@@ -53,10 +54,12 @@ const (
 
 // Token is all that is known of a token but its secret.
 type Token struct {
-	ID      string    `json:"id"`
-	Name    string    `json:"name"`
-	Kind    Kind      `json:"kind"`
-	Scopes  []Scope   `json:"scopes"`
+	ID     string  `json:"id"`
+	Name   string  `json:"name"`
+	Kind   Kind    `json:"kind"`
+	Scopes []Scope `json:"scopes"`
+	// Role limits what the query scope reads.
+	Role    string    `json:"role,omitempty"`
 	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires,omitzero"`
 	// PublicKey lets a client sign in as the token with a JWT.
@@ -75,11 +78,11 @@ var ErrRefused = errors.New("the token is wrong, expired or revoked; `tarn token
 
 // Store keeps a file for each token, with a hash in place of the secret. Nothing is cached, so a token made or
 // revoked by any process counts at once.
-type Store struct{ dir string }
+type Store struct{ projectDir, dir string }
 
 // NewStore gives the tokens of the project in a folder.
 func NewStore(projectDir string) *Store {
-	return &Store{filepath.Join(projectDir, project.StateDir, "tokens")}
+	return &Store{projectDir, filepath.Join(projectDir, project.StateDir, "tokens")}
 }
 
 type record struct {
@@ -104,16 +107,23 @@ func (s *Store) path(id string) string { return filepath.Join(s.dir, id+".json")
 
 // Create makes a bearer token, which lasts for ever if the lifetime is 0. The secret cannot be had again.
 func (s *Store) Create(name string, scopes []Scope, lifetime time.Duration) (token Token, secret string, err error) {
-	return s.CreateWithKey(name, scopes, lifetime, "")
+	return s.CreateLike(Token{Name: name, Scopes: scopes}, lifetime)
 }
 
-// CreateWithKey is Create for a token that has a key from PublicKeyOf.
-func (s *Store) CreateWithKey(name string, scopes []Scope, lifetime time.Duration, publicKey string) (token Token, secret string, err error) {
-	if !nameForm().MatchString(name) || strings.HasPrefix(name, "tarn_") {
-		return token, "", errors.New("a token's name is up to 64 letters, digits, _ . @ and -, and does not start with tarn_; choose another")
+// CreateLike is Create for a token that may also have a role, and a key from PublicKeyOf.
+func (s *Store) CreateLike(wanted Token, lifetime time.Duration) (token Token, secret string, err error) {
+	name, scopes := wanted.Name, wanted.Scopes
+	if err := checkName(name); err != nil {
+		return token, "", err
 	}
 	if len(scopes) == 0 || slices.ContainsFunc(scopes, func(scope Scope) bool { return !slices.Contains(Scopes, scope) }) {
 		return token, "", errors.New("a token's scopes are one or more of ingest, query and admin")
+	}
+	if wanted.Role != "" && (slices.Contains(scopes, Admin) || !slices.Contains(scopes, Query)) {
+		return token, "", errors.New("a role limits the scope query, and nothing limits admin; give the token the scope query")
+	}
+	if err := s.checkRole(wanted.Role); err != nil {
+		return token, "", err
 	}
 	tokens, err := s.List()
 	if err != nil {
@@ -122,12 +132,50 @@ func (s *Store) CreateWithKey(name string, scopes []Scope, lifetime time.Duratio
 	if slices.ContainsFunc(tokens, func(t Token) bool { return t.Kind == Bearer && t.Name == name }) {
 		return token, "", fmt.Errorf("there is a token named %s already; revoke it, or choose another name", name)
 	}
-	return s.add(Token{Name: name, Kind: Bearer, Scopes: slices.Compact(slices.Sorted(slices.Values(scopes))), PublicKey: publicKey}, lifetime)
+	return s.add(Token{Name: name, Kind: Bearer, Scopes: slices.Compact(slices.Sorted(slices.Values(scopes))), Role: wanted.Role, PublicKey: wanted.PublicKey}, lifetime)
 }
 
-// CreateSignIn makes the code of a link that starts one admin session.
-func (s *Store) CreateSignIn() (code string, err error) {
-	_, code, err = s.add(Token{Name: "link", Kind: SignIn, Scopes: []Scope{Admin}}, SignInLifetime)
+func checkName(name string) error {
+	if !nameForm().MatchString(name) || strings.HasPrefix(name, "tarn_") {
+		return errors.New("a token's name is up to 64 letters, digits, _ . @ and -, and does not start with tarn_; choose another")
+	}
+	return nil
+}
+
+func (s *Store) checkRole(name string) error {
+	if name == "" {
+		return nil
+	}
+	loaded, _ := project.Load(s.projectDir) // a fault elsewhere does not matter here
+	if loaded.Role(name) != nil {
+		return nil
+	}
+	var names []string
+	for _, role := range loaded.Roles {
+		names = append(names, role.Name)
+	}
+	return fmt.Errorf("there is no role %s%s; define it under roles: in %s first", name, schema.DidYouMean(name, names), project.MainFile)
+}
+
+// Visitor is whom a sign-in link is for. The zero value is an admin.
+type Visitor struct {
+	// Name is what the log calls them.
+	Name     string `json:"name,omitempty"`
+	ReadOnly bool   `json:"read_only,omitempty"`
+	// Role makes the session read-only too.
+	Role string `json:"role,omitempty"`
+}
+
+// CreateSignIn makes the code of a link that starts one session.
+func (s *Store) CreateSignIn(v Visitor) (code string, err error) {
+	link := Token{Name: cmp.Or(v.Name, "link"), Kind: SignIn, Scopes: []Scope{Admin}, Role: v.Role}
+	if v.ReadOnly || v.Role != "" {
+		link.Scopes = []Scope{Query}
+	}
+	if err := cmp.Or(checkName(link.Name), s.checkRole(v.Role)); err != nil {
+		return "", err
+	}
+	_, code, err = s.add(link, SignInLifetime)
 	return code, err
 }
 
@@ -140,7 +188,11 @@ func (s *Store) Redeem(code string) (secret string, err error) {
 	if s.remove(link.ID) != nil { // of two who race, one removes it
 		return "", ErrRefused
 	}
-	_, secret, err = s.add(Token{Name: "browser", Kind: Session, Scopes: link.Scopes}, SessionLifetime)
+	session := Token{Name: link.Name, Kind: Session, Scopes: link.Scopes, Role: link.Role}
+	if link.Name == "link" {
+		session.Name = "browser"
+	}
+	_, secret, err = s.add(session, SessionLifetime)
 	return secret, err
 }
 
@@ -224,13 +276,15 @@ func (s *Store) List() ([]Token, error) {
 // ErrNoSuchToken does not repeat what was asked for, which may be a secret given by mistake.
 var ErrNoSuchToken = errors.New("no token has that name or id; `tarn token list` shows them")
 
-// Revoke ends the tokens that have that id or name, and all that was issued in their name.
+// Revoke ends the tokens that have that id or name, and all that was issued in their name. Every session answers to "browser".
 func (s *Store) Revoke(idOrName string) ([]Token, error) {
 	tokens, err := s.List()
 	if err != nil {
 		return nil, err
 	}
-	if tokens = slices.DeleteFunc(tokens, func(t Token) bool { return t.ID != idOrName && t.Name != idOrName }); len(tokens) == 0 {
+	if tokens = slices.DeleteFunc(tokens, func(t Token) bool {
+		return t.ID != idOrName && t.Name != idOrName && (idOrName != "browser" || t.Kind != Session)
+	}); len(tokens) == 0 {
 		return nil, ErrNoSuchToken
 	}
 	for _, token := range tokens {

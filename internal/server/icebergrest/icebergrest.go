@@ -3,7 +3,9 @@
 package icebergrest
 
 import (
+	"context"
 	"encoding/json"
+	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
@@ -13,17 +15,21 @@ import (
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/schema"
 	"github.com/tarndata/tarn/internal/server/auth"
+	"github.com/tarndata/tarn/internal/server/query"
 	"github.com/tarndata/tarn/internal/server/route"
 )
 
 // Prefix is the catalog's URI on the server.
 const Prefix = "/iceberg"
 
-type catalog struct{ current func() *pipeline.Pipeline }
+type catalog struct {
+	current func() *pipeline.Pipeline
+	log     *slog.Logger
+}
 
 // Routes lists the catalog's routes.
-func Routes(current func() *pipeline.Pipeline, authority *auth.Authority) (routes []route.Route) {
-	c := catalog{current}
+func Routes(current func() *pipeline.Pipeline, authority *auth.Authority, log *slog.Logger) (routes []route.Route) {
+	c := catalog{current, log}
 	var endpoints []string
 	add := func(method, path string, answer func(*http.Request) (any, error)) {
 		routes = append(routes, Refuse.JSON(method+" "+Prefix+"/v1"+path, auth.Query, answer))
@@ -114,15 +120,17 @@ func (c catalog) table(r *http.Request) (answer any, err error) {
 		return nil, err
 	}
 	p, name := c.current(), schema.Name{Layer: layer, Object: r.PathValue("table")}
-	p.Publish(r.Context(), name)
+	p.Publish(pipeline.Unrestricted(r.Context()), name)
 	err = p.Read(r.Context(), func(view *lake.View, _ engine.Session) error { // the view keeps the file from the collector
 		table, err := p.Find(view, name)
 		if err != nil {
 			return err
 		}
-		metadata, err := table.Metadata(r.Context())
-		answer = route.Object{"metadata-location": lake.URL(table.MetadataLocation), "metadata": json.RawMessage(metadata), "config": route.Object{}}
-		return err
+		return query.Logged(r.Context(), c.log, func(ctx context.Context) error {
+			metadata, err := table.Metadata(ctx)
+			answer = route.Object{"metadata-location": lake.URL(table.MetadataLocation), "metadata": json.RawMessage(metadata), "config": route.Object{}}
+			return err
+		})
 	})
 	return answer, err
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"net/http"
 	"time"
 
@@ -37,6 +38,8 @@ const (
 // Service reads the lake for clients.
 type Service struct {
 	Limits
+	// Log hears who reads what.
+	Log     *slog.Logger
 	current func() *pipeline.Pipeline
 	engine  pipeline.QueryEngine
 	// Look-ups have turns of their own, so that they never wait behind slow queries.
@@ -46,7 +49,7 @@ type Service struct {
 
 // New reads through whichever pipeline is current. Close the service before that pipeline.
 func New(current func() *pipeline.Pipeline, limits Limits) (_ *Service, err error) {
-	s := &Service{current: current, queries: make(chan struct{}, mostQueries), lookups: make(chan struct{}, mostLookups)}
+	s := &Service{Log: slog.New(slog.DiscardHandler), current: current, queries: make(chan struct{}, mostQueries), lookups: make(chan struct{}, mostLookups)}
 	s.Limits = Limits{cmp.Or(limits.Time, DefaultTime), cmp.Or(limits.Memory, current().Memory()/8), cmp.Or(limits.Size, DefaultSize)}
 	s.engine, err = current().NewQueryEngine(s.Memory)
 	return s, err
@@ -80,7 +83,8 @@ func (s *Service) inTurn(ctx context.Context, turns chan struct{}, read Reader) 
 	case <-ctx.Done():
 		return route.Errorf(http.StatusTooManyRequests, "other queries kept this one waiting for %s; send it again later", s.Time)
 	}
-	if err = read(ctx, s.current().On(s.engine)); err != nil && errors.Is(context.Cause(ctx), errTimeLimit) {
+	err = Logged(ctx, s.Log, func(ctx context.Context) error { return read(ctx, s.current().On(s.engine)) })
+	if err != nil && errors.Is(context.Cause(ctx), errTimeLimit) {
 		// Not a 5xx or a 408, which clients would send again.
 		return route.Errorf(http.StatusUnprocessableEntity, "the query passed the time limit of %s; narrow it, use `tarn query`, or raise --query-time", s.Time)
 	}

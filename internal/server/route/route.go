@@ -142,6 +142,8 @@ func StatusOf(err error) int {
 		return http.StatusRequestEntityTooLarge
 	case errors.Is(err, pipeline.ErrNotFound):
 		return http.StatusNotFound
+	case errors.Is(err, pipeline.ErrForbidden):
+		return http.StatusForbidden
 	case errors.Is(err, lake.ErrExpired):
 		return http.StatusGone
 	case is[pipeline.DefinitionError](err):

@@ -1,0 +1,152 @@
+// Package lineage says which fields each field is made from. It does no I/O.
+package lineage
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+// Field names one field of an object, or one column of a stream's source.
+type Field struct {
+	Object string `json:"object"`
+	Name   string `json:"field"`
+}
+
+func (f Field) String() string { return f.Object + "." + f.Name }
+
+// ID is the same for every spelling.
+func (f Field) ID() Field { return Field{strings.ToLower(f.Object), schema.FieldID(f.Name)} }
+
+// FieldOf names a table's field.
+func FieldOf(table *schema.Table, name string) Field { return Field{table.Name.String(), name} }
+
+// ColumnOf names a column of a stream's source.
+func ColumnOf(stream *schema.Table, header string) Field {
+	return Field{sourcePrefix + stream.Name.Object, header}
+}
+
+const sourcePrefix = "source."
+
+// IsColumn reports whether ColumnOf gave the field.
+func (f Field) IsColumn() bool { return strings.HasPrefix(f.Object, sourcePrefix) }
+
+// Kind is how one field's values bear on another's.
+type Kind string
+
+// The kinds.
+const (
+	Copied     Kind = "copied"
+	Computed   Kind = "computed"   // within a row
+	Aggregated Kind = "aggregated" // over many rows
+	Tested     Kind = "tested"     // it chooses or ranks the values
+	Counted    Kind = "counted"
+	// Joined makes no value: a join or a reference expects the first field's values in the second.
+	Joined Kind = "joined"
+)
+
+// byDistance lists the kinds from the one that keeps most of a value.
+var byDistance = []Kind{Copied, Computed, Aggregated, Tested, Counted, Joined}
+
+func (k Kind) distance() int { return slices.Index(byDistance, k) }
+
+// Then is the kind of two links in a row.
+func (k Kind) Then(next Kind) Kind { return byDistance[max(k.distance(), next.distance())] }
+
+// Within reports whether the kind keeps at least as much of a value as another.
+func (k Kind) Within(other Kind) bool { return k.distance() <= other.distance() }
+
+// Link leads from a field to one that it bears on.
+type Link struct {
+	From Field `json:"from"`
+	To   Field `json:"to"`
+	Kind Kind  `json:"kind" enum:"copied,computed,aggregated,tested,counted,joined"`
+}
+
+// Tracer is a step that has no plan, and states its own links.
+type Tracer interface {
+	Links() []Link
+}
+
+// Merge gives the links of all the lists, in order, each once.
+func Merge(lists ...[]Link) []Link {
+	links := slices.Concat(lists...)
+	slices.SortFunc(links, func(a, b Link) int {
+		return cmp.Or(cmp.Compare(a.To.Object, b.To.Object), cmp.Compare(a.To.Name, b.To.Name),
+			cmp.Compare(a.From.Object, b.From.Object), cmp.Compare(a.From.Name, b.From.Name), cmp.Compare(a.Kind, b.Kind))
+	})
+	return slices.Compact(links)
+}
+
+// Implied gives the links that tables' shapes state: a joined key is made of the key, and a reference holds its target's ids.
+func Implied(tables []*schema.Table) (links []Link) {
+	byID := map[string]*schema.Table{}
+	for _, table := range tables {
+		byID[table.Name.ID()] = table
+	}
+	for _, table := range tables {
+		for _, field := range table.Fields {
+			own := FieldOf(table, field.Name)
+			if target := byID[schema.Name{Layer: schema.Model, Object: field.References}.ID()]; target != nil && len(target.Key) > 0 {
+				id := FieldOf(target, target.Key[0])
+				links = append(links, Link{id, own, Joined}, Link{own, id, Joined})
+			}
+			if field.Name != schema.JoinedKey && slices.Contains(table.Key, field.Name) && table.Index(schema.JoinedKey) >= 0 {
+				links = append(links, Link{own, FieldOf(table, schema.JoinedKey), Computed})
+			}
+		}
+	}
+	return links
+}
+
+// Graph finds links by either end.
+type Graph struct{ into, from map[Field][]Link }
+
+// NewGraph indexes links.
+func NewGraph(links []Link) *Graph {
+	g := &Graph{map[Field][]Link{}, map[Field][]Link{}}
+	for _, link := range links {
+		g.into[link.To.ID()] = append(g.into[link.To.ID()], link)
+		g.from[link.From.ID()] = append(g.from[link.From.ID()], link)
+	}
+	return g
+}
+
+// Up lists the links that lead to some fields, nearest first, through none that keeps less than the given kind.
+func (g *Graph) Up(furthest Kind, fields ...Field) []Link {
+	return walk(g.into, func(link Link) Field { return link.From }, furthest, fields)
+}
+
+// Down is Up for the links that lead from them.
+func (g *Graph) Down(furthest Kind, fields ...Field) []Link {
+	return walk(g.from, func(link Link) Field { return link.To }, furthest, fields)
+}
+
+// JoinedTo lists the fields in which joins and references expect a field's values.
+func (g *Graph) JoinedTo(field Field) (others []Field) {
+	for _, link := range g.from[field.ID()] {
+		if link.Kind == Joined {
+			others = append(others, link.To)
+		}
+	}
+	return others
+}
+
+func walk(next map[Field][]Link, farEnd func(Link) Field, furthest Kind, fields []Field) (links []Link) {
+	seen := map[Field]bool{}
+	for queue := slices.Clone(fields); len(queue) > 0; queue = queue[1:] {
+		id := queue[0].ID()
+		if seen[id] {
+			continue
+		}
+		seen[id] = true
+		for _, link := range next[id] {
+			if link.Kind.Within(furthest) {
+				links, queue = append(links, link), append(queue, farEnd(link))
+			}
+		}
+	}
+	return links
+}

@@ -1,0 +1,161 @@
+package lineage
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tarndata/tarn/internal/compile/plan"
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+// sources are the fields that a value is made from, each by its closest way.
+type sources map[Field]Kind
+
+// add takes another value's sources, through one more link.
+func (s sources) add(from sources, through Kind) sources {
+	for field, kind := range from {
+		if known, seen := s[field]; !seen || kind.Then(through).Within(known) {
+			s[field] = kind.Then(through)
+		}
+	}
+	return s
+}
+
+// columns has the sources of a node's columns.
+type columns map[*plan.Column]sources
+
+func (c columns) of(e plan.Expr) sources {
+	s := sources{}
+	switch e := e.(type) {
+	case *plan.Column:
+		return c[e]
+	case *plan.Cast:
+		if e.T.SameStorage(e.Arg.Type()) {
+			return c.of(e.Arg)
+		}
+		s.add(c.of(e.Arg), Computed)
+	case *plan.Call:
+		for _, arg := range e.Args {
+			s.add(c.of(arg), Computed)
+		}
+	case *plan.Case:
+		for _, when := range e.Whens {
+			s.add(c.of(when.Condition), Tested).add(c.of(when.Result), Computed)
+		}
+		s.add(c.of(e.Else), Computed)
+	}
+	return s
+}
+
+// picking are the functions that give one of their first argument's own values.
+var picking = []string{"min", "max", "min_by", "max_by", "only", "mode", "lag", "lead", "first_value", "last_value", "nth_value"}
+
+func (c columns) ofMeasure(m plan.Measure) sources {
+	s := sources{}
+	for i, arg := range m.Args {
+		switch picks := slices.Contains(picking, m.Func); {
+		case m.Func == "count":
+			s.add(c.of(arg), Counted)
+		case picks && i == 0:
+			s.add(c.of(arg), Copied)
+		case picks:
+			s.add(c.of(arg), Tested)
+		default:
+			s.add(c.of(arg), Aggregated)
+		}
+	}
+	return s
+}
+
+// OfPlan gives the links into a table from the plan of its rows. What only decides which rows there are makes no link.
+func OfPlan(table *schema.Table, root plan.Node) (links []Link) {
+	traced := map[plan.Node]columns{}
+	for _, n := range plan.Nodes(root) {
+		traced[n] = trace(n, traced)
+		if join, joins := n.(*plan.Join); joins {
+			for _, key := range join.Keys {
+				left, right := traced[join.Left][key.Left], traced[join.Right][key.Right]
+				links = slices.Concat(links, joined(left, right), joined(right, left))
+			}
+		}
+	}
+	for i, column := range root.Columns() {
+		name := column.Name
+		if len(table.Fields) == len(root.Columns()) {
+			name = table.Fields[i].Name
+		}
+		for field, kind := range traced[root][column] {
+			links = append(links, Link{field, FieldOf(table, name), kind})
+		}
+	}
+	return Merge(links)
+}
+
+// joined links one side of an equality to the other, unless the other is a mix of several fields.
+func joined(side, other sources) (links []Link) {
+	for from, fromKind := range side {
+		for to, toKind := range other {
+			if from != to && fromKind.Within(Computed) && (toKind == Copied || toKind == Computed && len(other) == 1) {
+				links = append(links, Link{from, to, Joined})
+			}
+		}
+	}
+	return links
+}
+
+func trace(n plan.Node, traced map[plan.Node]columns) columns {
+	in := columns{}
+	for _, input := range plan.Inputs(n) {
+		maps.Copy(in, traced[input])
+	}
+	out := maps.Clone(in)
+	switch n := n.(type) {
+	case *plan.Scan:
+		for i, column := range n.Cols {
+			out[column] = sources{FieldOf(n.Table, n.Fields[i]): Copied}
+		}
+	case *plan.Project:
+		out = columns{}
+		for i, column := range n.Cols {
+			out[column] = in.of(n.Exprs[i])
+		}
+	case *plan.Union:
+		out = columns{}
+		for i, column := range n.Cols {
+			out[column] = sources{}
+			for _, input := range n.Inputs {
+				out[column].add(traced[input][input.Columns()[i]], Copied)
+			}
+		}
+	case *plan.Join:
+		if n.Kind.IsTest() {
+			out = maps.Clone(traced[n.Left])
+		}
+		if n.Mark != nil {
+			out[n.Mark] = sources{}.add(in.of(n.On), Tested)
+			for _, key := range n.Keys {
+				out[n.Mark].add(traced[n.Left][key.Left], Tested).add(traced[n.Right][key.Right], Tested)
+			}
+		}
+	case *plan.Aggregate:
+		out = columns{}
+		for _, group := range n.Groups {
+			out[group] = in[group]
+		}
+		for _, measure := range n.Measures {
+			out[measure.Col] = in.ofMeasure(measure)
+		}
+	case *plan.Window:
+		for _, function := range n.Funcs {
+			out[function.Col] = in.ofMeasure(function.Measure)
+			for _, key := range function.Order {
+				out[function.Col].add(in[key.Col], Tested)
+			}
+		}
+	case *plan.Unnest:
+		out[n.Element] = sources{}.add(in.of(n.List), Computed)
+	case *plan.Ancestors:
+		out = columns{n.Node: in[n.Self], n.Ancestor: sources{}.add(in[n.Self], Copied).add(in[n.Parent], Copied)}
+	}
+	return out
+}

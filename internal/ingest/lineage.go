@@ -1,0 +1,43 @@
+package ingest
+
+import (
+	"slices"
+
+	"github.com/tarndata/tarn/internal/compile/lineage"
+	"github.com/tarndata/tarn/internal/compile/plan"
+)
+
+// Links implements lineage.Tracer. A column that only fills the field of its own name is left out.
+func (s *Stream) Links() (links []lineage.Link) {
+	if s.definition == nil {
+		return nil
+	}
+	column := func(header string) lineage.Field { // one spelling for each
+		if at := slices.IndexFunc(s.formulas.sources, func(t sourceText) bool { return looseName(t.value.Name) == looseName(header) }); at >= 0 {
+			header = s.formulas.sources[at].value.Name
+		}
+		return lineage.ColumnOf(s.Table, header)
+	}
+	for _, f := range s.formulas.list {
+		for _, input := range plan.ColumnsOf(f.value) {
+			from := lineage.FieldOf(s.Table, input.Name)
+			if slices.ContainsFunc(s.formulas.sources, func(t sourceText) bool { return t.value == input }) {
+				from = column(input.Name)
+			}
+			links = append(links, lineage.Link{From: from, To: lineage.FieldOf(s.Table, f.output.Name), Kind: lineage.Computed})
+		}
+	}
+	readers := map[string]int{}
+	for _, r := range s.definition.Fields {
+		readers[looseName(r.Source)]++
+	}
+	for _, text := range s.formulas.sources {
+		readers[looseName(text.value.Name)]++
+	}
+	for _, r := range s.definition.Fields {
+		if header := looseName(r.Source); r.Source != "" && (readers[header] > 1 || header != looseName(r.Name)) {
+			links = append(links, lineage.Link{From: column(r.Source), To: lineage.FieldOf(s.Table, r.Name), Kind: lineage.Copied})
+		}
+	}
+	return lineage.Merge(links)
+}

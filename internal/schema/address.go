@@ -1,0 +1,26 @@
+package schema
+
+import (
+	"regexp"
+	"sync"
+)
+
+var addressNames = sync.OnceValue(func() map[Type]*regexp.Regexp {
+	return map[Type]*regexp.Regexp{
+		Email: regexp.MustCompile(`(?i)e[-_ ]?mail([-_ ]?addr(ess)?)?[-_ ]?\d*$`),
+		Phone: regexp.MustCompile(`(?i)(phone|mobile|(^|[-_ ])(cell|tel|fax))([-_ ]?(number|num|no))?[-_ ]?\d*$`),
+	}
+})
+
+// HoldsAddress reports whether a field holds emails or phone numbers, by its type or, for other text, by its name.
+// whose is what comes before the address in that name, such as "billing_".
+func (f Field) HoldsAddress(of Type) (whose string, holds bool) {
+	pattern := addressNames()[of]
+	if pattern == nil || f.Type.Kind != KindText {
+		return "", false
+	}
+	if at := pattern.FindStringIndex(PlainField(f.Name)); at != nil {
+		return PlainField(f.Name)[:at[0]], true
+	}
+	return "", f.Type == of
+}
