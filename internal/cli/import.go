@@ -53,16 +53,20 @@ func (a *app) imported(report *importer.Report) error {
 		return nil
 	}
 	var rows [][]string
+	var needs []string
 	for _, d := range report.Definitions {
+		if d.Differs {
+			needs = append(needs, "transform "+d.Name+": the project's differs from the file's, and was kept; import with --replace to overwrite it, or with --name to add another")
+		}
 		rows = append(rows, []string{d.Name, string(d.Kind), string(d.Status), brief(d.Detail)})
 	}
 	err := a.table([]string{"definition", "kind", "status", "note"}, rows)
-	if len(report.ToSupply) == 0 {
+	if needs = append(needs, report.ToSupply...); len(needs) == 0 {
 		a.printf("\nNothing is left to supply; `tarn run` builds it.\n")
 		return err
 	}
 	a.printf("\nLeft to supply, before `tarn check` and `tarn run`:\n")
-	for _, need := range report.ToSupply {
+	for _, need := range needs {
 		a.printf("- %s\n", need)
 	}
 	return err

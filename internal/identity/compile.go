@@ -91,7 +91,7 @@ const learned = "learned" // the method of a probabilistic rule's fields
 func (c *compiler) addRule(written *project.MatchRule) {
 	rule := match.Rule{Name: written.Name, Learned: len(written.Probabilistic) > 0, Threshold: written.Threshold}
 	for _, field := range written.All {
-		rule.Criteria = append(rule.Criteria, c.criterion(field.Name, field.Method, field.At))
+		rule.Criteria = append(rule.Criteria, c.criterion(field.Name, field.Method, field.At, field.Only...))
 	}
 	for _, name := range written.Probabilistic {
 		rule.Criteria = append(rule.Criteria, c.criterion(name.Value, learned, name.At))
@@ -123,7 +123,7 @@ func (c *compiler) guard(name project.Text) match.Criterion {
 }
 
 // criterion resolves Field or Object.Field.
-func (c *compiler) criterion(name, method string, at project.Position) match.Criterion {
+func (c *compiler) criterion(name, method string, at project.Position, only ...*project.Pair) match.Criterion {
 	object, fieldName := 0, name
 	if dot := strings.LastIndex(name, "."); dot >= 0 && c.sources[0].table.Index(name) < 0 {
 		if object, fieldName = c.findSource(name[:dot], at), name[dot+1:]; object < 0 {
@@ -140,6 +140,9 @@ func (c *compiler) criterion(name, method string, at project.Position) match.Cri
 		c.warnf(at, "%s.%s is not mapped, so it is always blank and never matches; map it under a mapping's fields:", table.Name.Object, field.Name)
 	}
 	slot := match.Slot{Object: object, Field: field.Name, Form: formOf(table, field, method), Loose: method == learned}
+	for _, required := range only {
+		slot.Only = append(slot.Only, c.requirement(table, required))
+	}
 	isIdentifier := strings.EqualFold(table.Name.Object, partyIdentification) && schema.SameField(field.Name, "IdentificationNumber")
 	if slot.Form == match.AsPhone {
 		slot.Context = fieldsAmong(table, "PhoneCountryCode")
@@ -154,6 +157,16 @@ func (c *compiler) criterion(name, method string, at project.Position) match.Cri
 		Name: name, Slot: c.rules.AddSlot(slot), Fuzzy: method == project.Fuzzy,
 		Selective: isIdentifier || kind == match.AsEmail || kind == match.AsPhone,
 	}
+}
+
+func (c *compiler) requirement(table *schema.Table, required *project.Pair) match.Requirement {
+	field, found := table.Field(required.Name)
+	if !found {
+		c.faultf(required.At, "only: takes other fields of %s, which has no %s%s", table.Name.Object, required.Name, schema.DidYouMean(required.Name, table.VisibleNames()))
+	} else if !c.mapped.Fills(table, field.Name) {
+		c.warnf(required.At, "%s.%s is not mapped, so it is never %q and the rule links nobody; map it under a mapping's fields:", table.Name.Object, field.Name, required.Value.Value)
+	}
+	return match.Requirement{Field: field.Name, Value: required.Value.Value}
 }
 
 func (c *compiler) findSource(written string, at project.Position) int {

@@ -48,7 +48,8 @@ func (c *compiler) outputTables() []output {
 	link := &schema.Table{
 		Name: c.names.link(), Key: qualified(model.SourceRecordID), Identifier: schema.JoinedKey, Category: schema.Other, Qualifiers: own.Qualifiers,
 		Fields: slices.Concat(reference(model.SourceRecordID, own.Name), reference(model.UnifiedRecordID, unified.Name),
-			[]schema.Field{system(schema.JoinedKey)}, origin),
+			[]schema.Field{system(schema.JoinedKey)}, origin,
+			[]schema.Field{system(model.DataSourceID), system(model.DataSourceObjectID), system(model.OrganizationID)}),
 	}
 	outputs := []output{
 		{unified, model.ID, nil, (*run).unifiedRows},

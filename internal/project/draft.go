@@ -165,7 +165,8 @@ func (d *Draft) Set(section, name string, settings Map) error {
 }
 
 // Extend adds to a definition's map of that key the items that it lacks, and counts them.
-func (d *Draft) Extend(w Written, key string, items Map) (added int, err error) {
+// Those named by over are maps, and their settings go over those of the items that it has.
+func (d *Draft) Extend(w Written, key string, items Map, over ...string) (added int, err error) {
 	body, within := &node{kind: mapNode, entries: slices.Clone(w.body.entries)}, &node{kind: mapNode}
 	if existing := body.find(key); existing != nil {
 		within.entries, existing.value = slices.Clone(existing.value.entries), within
@@ -173,14 +174,24 @@ func (d *Draft) Extend(w Written, key string, items Map) (added int, err error) 
 		body.entries = append(body.entries, entry{key: key, value: within})
 	}
 	for _, item := range items {
-		if slices.ContainsFunc(within.entries, func(e entry) bool { return strings.EqualFold(e.key, item.Key) }) {
+		at := slices.IndexFunc(within.entries, func(e entry) bool { return strings.EqualFold(e.key, item.Key) })
+		if at >= 0 && !slices.Contains(over, item.Key) {
 			continue
 		}
 		value, err := nodeOf(item.Value)
 		if err != nil {
 			return 0, err
 		}
-		within.entries, added = append(within.entries, entry{key: item.Key, value: value}), added+1
+		if added++; at >= 0 {
+			for _, own := range within.entries[at].value.entries {
+				if value.find(own.key) == nil {
+					value.entries = append(value.entries, own)
+				}
+			}
+			within.entries[at].value = value
+		} else {
+			within.entries = append(within.entries, entry{key: item.Key, value: value})
+		}
 	}
 	if added == 0 {
 		return 0, nil

@@ -53,6 +53,8 @@ type MatchField struct {
 	Source
 	Name   string
 	Method string `yaml:"method,required,short,in=exact|normalized|fuzzy|case_sensitive"`
+	// Only gives values that other fields of the row must have, or the field is as good as blank there.
+	Only []*Pair `yaml:"only"`
 }
 
 // Reconcile picks the value of the field that Name names.

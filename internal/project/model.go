@@ -8,6 +8,7 @@ type Mapping struct {
 	Scheduled
 	From       Text    `yaml:"from,required"`
 	To         Text    `yaml:"to,required"`
+	Where      Text    `yaml:"where"`           // which of the source's rows are mapped
 	Fields     []*Pair `yaml:"fields,required"` // model field -> source field
 	Qualifiers []*Pair `yaml:"qualifiers"`      // reference field -> whose ids it holds
 }

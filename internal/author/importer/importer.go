@@ -48,6 +48,8 @@ type Definition struct {
 	Name   string    `json:"name"`
 	Status Status    `json:"status"`
 	Detail string    `json:"detail"`
+	// Differs is set for a transform that the project has with other content, and that Request.Replace would overwrite.
+	Differs bool `json:"differs,omitempty"`
 }
 
 // Status says what happened to a definition.
@@ -106,7 +108,7 @@ func (im *importer) addFile() error {
 	case err != nil:
 		return fmt.Errorf("%s: %w", im.Path, err)
 	case isPart:
-		return im.addParts(parts, nil)
+		return im.addParts(parts, nil, false)
 	case isSchema(text):
 		return im.addSchemas(text)
 	}
@@ -169,7 +171,7 @@ func (im *importer) supplyf(format string, args ...any) {
 }
 
 func (im *importer) record(kind step.Kind, name string, status Status, detail string) {
-	im.report.Definitions = append(im.report.Definitions, Definition{kind, name, status, detail})
+	im.report.Definitions = append(im.report.Definitions, Definition{Kind: kind, Name: name, Status: status, Detail: detail})
 }
 
 func (im *importer) put(file, section, name string, body project.Map) error {

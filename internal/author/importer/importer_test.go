@@ -34,7 +34,9 @@ func (w world) load(name, content string, request importer.Request) string {
 	}
 	var text strings.Builder
 	for _, d := range report.Definitions {
-		fmt.Fprintln(&text, d.Status, d.Kind, d.Name)
+		if fmt.Fprintln(&text, d.Status, d.Kind, d.Name); d.Differs {
+			fmt.Fprintln(&text, "differs")
+		}
 	}
 	for _, problem := range report.Unsupported {
 		fmt.Fprintln(&text, "unsupported:", problem)
@@ -97,7 +99,7 @@ func TestImportingAgainKeepsEdits(t *testing.T) {
 	}
 
 	newer := strings.Replace(recipe, `"Code", `, `"Code", "CreatedDate", `, 1)
-	w.has(w.load("Kennels.wdpr", newer, importer.Request{}), "unchanged transform Kennels", "--replace")
+	w.has(w.load("Kennels.wdpr", newer, importer.Request{}), "unchanged transform Kennels", "differs")
 	w.has(w.read("graphs/Kennels.json"), "!CreatedDate")
 	w.has(w.load("Kennels.wdpr", newer, importer.Request{Replace: true}), "updated transform Kennels")
 	w.has(w.read("graphs/Kennels.json"), "CreatedDate")

@@ -10,7 +10,6 @@ import (
 
 	"github.com/tarndata/tarn/internal/author/kit"
 	"github.com/tarndata/tarn/internal/define/graph/export"
-	"github.com/tarndata/tarn/internal/define/model"
 	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/render"
@@ -24,8 +23,7 @@ var kindsBySection = map[string]step.Kind{
 // addFolder takes every part below a folder. An SFDX project also holds much that is not Data 360's, which is only counted.
 func (im *importer) addFolder() error {
 	parts, others := kit.New(), int64(0)
-	var transforms []*transform
-	schemas := map[string]string{}
+	schemas, exported := map[string]string{}, map[string]string{}
 	err := filepath.WalkDir(im.Path, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -53,15 +51,22 @@ func (im *importer) addFolder() error {
 		case isSchema(text):
 			schemas[im.file] = text
 		default:
-			exports, _ := export.Read(text) // most files are none
-			if transforms = append(transforms, im.transformsIn(exports)...); len(exports) == 0 {
+			if exports, _ := export.Read(text); len(exports) > 0 { // most files are none
+				exported[im.file] = text
+			} else {
 				others++
 			}
 		}
 		return nil
 	})
+	var transforms []*transform
+	for _, file := range slices.Sorted(maps.Keys(exported)) {
+		im.file = file
+		exports, _ := export.Read(parts.Unprefixed(exported[file])) // it was read before
+		transforms = append(transforms, im.transformsIn(exports)...)
+	}
 	if err == nil {
-		err = im.addParts(parts, transforms)
+		err = im.addParts(parts, transforms, true)
 	}
 	for _, file := range slices.Sorted(maps.Keys(schemas)) {
 		if im.file = file; err == nil {
@@ -77,12 +82,12 @@ func (im *importer) addFolder() error {
 }
 
 // addParts saves a kit's definitions together, and then the transforms, which may read its streams.
-func (im *importer) addParts(parts *kit.Kit, transforms []*transform) error {
+func (im *importer) addParts(parts *kit.Kit, transforms []*transform, whole bool) error {
 	derived := im.derivedObjects()
 	for _, t := range transforms {
 		derived = append(derived, t.writes...)
 	}
-	result := parts.Translate(model.Of(im.project), derived)
+	result := parts.Translate(kit.Setting{Project: im.project, Derived: derived, Whole: whole})
 	im.note(result.Problems...)
 	for _, what := range slices.Sorted(maps.Keys(parts.Ignored)) {
 		im.report.Ignored = append(im.report.Ignored, render.Counted(int64(parts.Ignored[what]), what))
@@ -110,7 +115,7 @@ func (im *importer) define(draft *project.Draft, d kit.Definition) error {
 	kind := kindsBySection[d.Section]
 	written, found := draft.Find(d.Section, d.Name)
 	if found && d.Section == "models" {
-		if added, err := draft.Extend(written, "fields", d.Fields()); err != nil || added > 0 {
+		if added, err := draft.Extend(written, "fields", d.Fields(), d.References()...); err != nil || added > 0 {
 			im.record(kind, d.Name, Updated, render.Counted(int64(added), "new field"))
 			return err
 		}

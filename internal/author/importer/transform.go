@@ -54,6 +54,9 @@ func (im *importer) graphTransform(name string, e export.Transform) []*transform
 		im.note(problems...)
 		return nil
 	}
+	if im.note(g.LeftOut...); len(g.LeftOut) > 0 && len(g.Writes()) == 0 {
+		return nil
+	}
 	survey := g.Survey(im.keyOf)
 	if !im.note(append(problems, survey.Problems...)...) {
 		return nil
@@ -99,8 +102,8 @@ func (im *importer) addTransform(t *transform) error {
 		im.record(step.Transform, existing.Name, Updated, detail)
 		return im.write(file, t.content)
 	default:
-		detail = "differs from the file"
-		im.supplyf("transform %s: the one at %s differs from the file's, and was kept; import with --replace to overwrite it, or with --name to add another", existing.Name, existing.At)
+		im.report.Definitions = append(im.report.Definitions, Definition{Kind: step.Transform, Name: existing.Name, Status: Unchanged, Detail: "differs from the file", Differs: true})
+		return nil
 	}
 	im.record(step.Transform, existing.Name, Unchanged, detail)
 	return nil

@@ -2,6 +2,7 @@ package kit
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/tarndata/tarn/internal/define/graph/export"
@@ -11,6 +12,7 @@ import (
 )
 
 func (t *translation) ruleset(p payload) *Definition {
+	p = t.unprefixed(p)
 	of, id := "Individual", p.Get("rulesetId").Text()
 	name := export.Nameable(cmp.Or(p.Get("objectApiName").Text(), p.Get("label").Text(), p.name))
 	switch kind := p.Get("configurationType"); kind.Enum() {
@@ -19,6 +21,10 @@ func (t *translation) ruleset(p payload) *Definition {
 	case "individual", "":
 	default:
 		t.faultf(p.part, "ruleset %s unifies by %s, and Tarn unifies individuals and accounts", name, kind.Text())
+		return nil
+	}
+	if !isEmpty(p.Get("filters")) {
+		t.faultf(p.part, "ruleset %s is left out, since it unifies only the records that meet its filters; write it by hand, and put those as where: on the mappings", name)
 		return nil
 	}
 	var rules []project.Map
@@ -67,10 +73,17 @@ func (t *translation) criteria(p part, ruleset, of string, rule *export.Value) (
 		if criterion.Get("shouldMatchOnBlank").Bool() {
 			t.warnf(p, "ruleset %s: two blanks in %s match in Data 360, and never in Tarn", ruleset, field)
 		}
-		if party := criterion.Get("partyIdentificationInfo"); party != nil {
-			t.warnf(p, "ruleset %s: the rule %q matches identifications of any one name and type in Tarn, and not only %q", ruleset, rule.Get("label").Text(), party.Get("partyName").Text())
+		if criterion.Get("targetEntityName", "targetFieldName", "targetPartyIdentificationInfo", "fieldValue", "entpUserIdentificationInfo") != nil ||
+			slices.ContainsFunc(all, func(earlier project.Item) bool { return earlier.Key == field }) {
+			t.faultf(p, "ruleset %s: the rule %q is left out, since it compares %s twice, or with another field or a fixed value", ruleset, rule.Get("label").Text(), field)
+			return nil
 		}
-		all = append(all, project.Given(field, method))
+		item, party := project.Given(field, method), criterion.Get("partyIdentificationInfo")
+		if name, kind := party.Get("partyName").Text(), party.Get("partyType").Text(); name+kind != "" {
+			only := project.Map{project.Given("Name", name), project.Given("PartyIdentificationTypeId", kind)}
+			item.Value = project.Map{project.Given("method", method), {Key: "only", Value: only}}
+		}
+		all = append(all, item)
 	}
 	return all
 }

@@ -2,10 +2,8 @@
 package kit
 
 import (
-	"cmp"
-	"encoding/xml"
-	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,15 +15,22 @@ import (
 
 // Kit gathers parts, which refer to each other in any order.
 type Kit struct {
-	streams       []streamTemplate
+	templates     []streamTemplate
 	sources       []*sourceObject
+	definitions   []streamDefinition
+	transports    []transport
+	objectMaps    []objectMap
 	fieldMaps     []fieldMap
-	modelObjects  []modelObject
-	modelFields   []modelField
+	described     []*lakeObject // whole, by the Connect API
+	declared      []declaredObject
 	relationships []relationship
 	insights      []insight
 	rulesets      []payload
 	segments      []payload
+	refused       []project.Problem
+
+	// namespace is a packaged kit's prefix, with its underscores. A kit has it where parts refer to each other, and not in their own names.
+	namespace string
 
 	// Ignored counts, by what they are, the parts that have no meaning in Tarn.
 	Ignored map[string]int
@@ -45,88 +50,29 @@ type payload struct {
 // New has no parts.
 func New() *Kit { return &Kit{Ignored: map[string]int{}} }
 
-// wrappers only say which other parts belong together.
-var wrappers = strings.Fields(`DataPackageKitDefinition DataPackageKitObject DataKitObjectDependency DataSource DataSourceBundleDefinition`)
-
-var meaningless = map[string]string{
-	"DataSpaceMember": "data space membership", "MktDataConnection": "connection", "InternalDataConnector": "connection",
-	"CopyFieldEnrichment": "CRM enrichment", "IRRelatedListEnrichment": "CRM enrichment", "RelatedListEnrichment": "CRM enrichment",
-}
-
 // Add takes a file, by its path with slashes, and reports whether that is such a part.
 func (k *Kit) Add(file, text string) (bool, error) {
 	name, _, _ := strings.Cut(path.Base(file), ".")
-	p := part{file, name}
-	if !strings.HasPrefix(strings.TrimSpace(text), "<") {
-		document, err := export.ParseJSON(text)
-		return err == nil && k.addJSON(p, document, 0), nil
+	if strings.HasPrefix(strings.TrimSpace(text), "<") {
+		return k.addXML(part{file, name}, text)
 	}
-	var root struct {
-		XMLName xml.Name
-		Payload string `xml:"entityPayload"`
-		Kind    string `xml:"sourceObjectType"`
-	}
-	err := xml.Unmarshal([]byte(text), &root)
-	inModel := strings.Contains(file, "__dlm")
-	switch kind := root.XMLName.Local; {
-	case kind == "DataStreamTemplate":
-		k.streams, err = appendXML(k.streams, streamTemplate{part: p}, text)
-	case kind == "DataSourceObject":
-		k.sources, err = appendXML(k.sources, &sourceObject{part: p}, text)
-	case kind == "DataSrcDataModelFieldMap":
-		k.fieldMaps, err = appendXML(k.fieldMaps, fieldMap{part: p}, text)
-	case kind == "FieldSrcTrgtRelationship":
-		k.relationships, err = appendXML(k.relationships, relationship{part: p}, text)
-	case kind == "DataCalcInsightTemplate", kind == "MktCalcInsightObjectDef":
-		k.insights, err = appendXML(k.insights, insight{part: p}, text)
-	case kind == "CustomObject" && inModel:
-		k.modelObjects, err = appendXML(k.modelObjects, modelObject{part: p}, text)
-	case kind == "CustomField" && inModel:
-		k.modelFields, err = appendXML(k.modelFields, modelField{object: path.Base(path.Dir(path.Dir(file)))}, text)
-	case kind == "DataKitObjectTemplate":
-		if inner, err := export.ParseJSON(root.Payload); err == nil && k.addJSON(p, inner, 0) {
-			break
-		} else if transforms, _ := export.Read(text); len(transforms) > 0 {
-			return false, nil
-		}
-		k.Ignored[cmp.Or(meaningless[root.Kind], root.Kind, "unnamed part")]++
-	case !slices.Contains(wrappers, kind):
-		return false, nil
-	}
-	if err != nil {
-		return true, fmt.Errorf("this is not valid XML: %w; retrieve it again", err)
-	}
-	return true, nil
+	document, err := export.ParseJSON(text)
+	return err == nil && k.findJSON(part{file, name}, document, 0), nil
 }
 
-func appendXML[T any](all []T, one T, text string) ([]T, error) {
-	if err := xml.Unmarshal([]byte(text), &one); err != nil {
-		return all, err
+// Unprefixed takes the kit's namespace off the names in a text. Call it once every part is added.
+func (k *Kit) Unprefixed(text string) string {
+	if k.namespace == "" {
+		return text
 	}
-	return append(all, one), nil
+	return regexp.MustCompile(`\b`+k.namespace).ReplaceAllLiteralString(text, "")
 }
 
-// addJSON looks through list responses and command output.
-func (k *Kit) addJSON(p part, v *export.Value, depth int) (found bool) {
-	const deepest = 4
-	switch {
-	case v.Get("matchRules") != nil:
-		k.rulesets = append(k.rulesets, payload{p, v})
-	case v.Get("segmentOnApiName") != nil:
-		k.segments = append(k.segments, payload{p, v})
-	case v.Get("expression").Text() != "" && v.Get("apiName").Text() != "" && v.Get("definitionType") != nil:
-		k.insights = append(k.insights, insight{p, v.Get("apiName").Text(), v.Get("expression").Text(), v.Get("description").Text()})
-	default:
-		inner := v.Members()
-		if v.Kind() == export.List {
-			inner = v.Items()
-		}
-		for _, item := range inner {
-			found = depth < deepest && k.addJSON(p, item, depth+1) || found
-		}
-		return found
+func (k *Kit) unprefixed(p payload) payload {
+	if v, err := export.ParseJSON(k.Unprefixed(p.Source())); err == nil {
+		p.Value = v
 	}
-	return true
+	return p
 }
 
 // Definition is one to add.
@@ -136,6 +82,16 @@ type Definition struct {
 	Detail        string
 	// ToSupply is what the kit does not say of it.
 	ToSupply string
+}
+
+// References names those of its fields that refer to an object. One that the project has gains that.
+func (d Definition) References() (names []string) {
+	for _, field := range d.Fields() {
+		if _, isMap := field.Value.(project.Map); isMap {
+			names = append(names, field.Key)
+		}
+	}
+	return names
 }
 
 // Fields gives its fields: setting, if it has one.
@@ -155,22 +111,34 @@ type Result struct {
 	Problems []project.Problem
 }
 
+// Setting is where the parts go.
+type Setting struct {
+	Project *project.Project
+	// Derived lists what transforms write, in the project and in the kit.
+	Derived []schema.Name
+	// Whole is set for a folder. A lone file's mapping waits for its stream, which another file may describe.
+	Whole bool
+}
+
 type translation struct {
 	*Kit
+	Setting
 	Result
 	known   *model.Model
+	lake    []*lakeObject
 	objects []*object
 }
 
-// Translate is given the project's model, and the lake objects that transforms write.
-func (k *Kit) Translate(known *model.Model, derived []schema.Name) Result {
-	t := &translation{Kit: k, known: known}
-	mappings := t.mappings()
-	for _, r := range k.relationships {
-		t.relate(r)
-	}
-	rest := slices.Concat(mappings, each(k.rulesets, t.ruleset), each(k.insights, t.insight), each(k.segments, t.segment))
-	for _, d := range slices.Concat(t.streamsOf(derived), t.models(), rest) { // a kit repeats a part for each that needs it
+// Translate gives the definitions in the order in which data flows through them.
+func (k *Kit) Translate(setting Setting) Result {
+	t := &translation{Kit: k, Setting: setting, known: model.Of(setting.Project), Result: Result{Problems: k.refused}}
+	t.gatherLake()
+	mappings := t.gatherMappings()
+	t.relateAll()
+	insights, segments := each(k.insights, t.insight), t.segmentsOf() // which may declare references, so types are fitted after
+	t.fit(mappings)
+	all := slices.Concat(t.streams(), t.models(), each(mappings, (*mapping).definition), each(k.rulesets, t.ruleset), insights, segments)
+	for _, d := range all { // a kit repeats a part for each that needs it
 		if !slices.ContainsFunc(t.Definitions, func(other Definition) bool {
 			return other.Section == d.Section && strings.EqualFold(other.Name, d.Name)
 		}) {
@@ -178,6 +146,18 @@ func (k *Kit) Translate(known *model.Model, derived []schema.Name) Result {
 		}
 	}
 	return t.Result
+}
+
+func (t *translation) isDerived(layer schema.Layer, object string) bool {
+	return slices.ContainsFunc(t.Derived, func(name schema.Name) bool { return name.ID() == schema.Name{Layer: layer, Object: object}.ID() })
+}
+
+// find gives the first item that fits, or the zero value.
+func find[T any](items []T, fits func(T) bool) (found T) {
+	if at := slices.IndexFunc(items, fits); at >= 0 {
+		found = items[at]
+	}
+	return found
 }
 
 func each[T any](parts []T, translate func(T) *Definition) (all []Definition) {
@@ -203,24 +183,7 @@ func (t *translation) faultf(p part, format string, args ...any) {
 	t.note(project.Faultf(p.at(), format, args...))
 }
 
-func objectName(apiName string) string { return schema.ParseName(apiName).Object }
+// objectName is also safe as a folder's name.
+func objectName(apiName string) string { return export.Nameable(schema.ParseName(apiName).Object) }
 
-type insight struct {
-	part
-	Name        string `xml:"sourceObjectDevName"`
-	Expression  string `xml:"expression"`
-	Description string `xml:"description"`
-}
-
-func (t *translation) insight(i insight) *Definition {
-	name := objectName(cmp.Or(i.Name, i.name))
-	if strings.TrimSpace(i.Expression) == "" {
-		t.faultf(i.part, "insight %s has no SQL, as when it was made in the builder; copy its SQL from Data 360", name)
-		return nil
-	}
-	var lines []string
-	for line := range strings.Lines(i.Expression) {
-		lines = append(lines, strings.TrimRight(line, " \t\r\n"))
-	}
-	return &Definition{"insights", name, project.Map{project.Given("description", i.Description), project.Given("sql", strings.TrimSpace(strings.Join(lines, "\n")))}, "", ""}
-}
+func layerOf(apiName string) schema.Layer { return schema.ParseName(apiName).Layer }

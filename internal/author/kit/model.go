@@ -2,87 +2,79 @@ package kit
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/tarndata/tarn/internal/define/graph/export"
 	"github.com/tarndata/tarn/internal/define/model"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
-// fieldMap is one field of a mapping. Both sides are OBJECT.FIELD.
-type fieldMap struct {
-	part
-	Source   string `xml:"sourceField"`
-	Target   string `xml:"targetField"`
-	Filtered bool   `xml:"filterApplied"`
-}
-
-type modelObject struct {
-	part
-	Category string       `xml:"mktDataModelAttributes>objectCategory"`
-	Fields   []modelField `xml:"fields"`
-}
-
-type modelField struct {
-	object   string
-	Name     string `xml:"fullName"`
-	Type     string `xml:"type"`
-	KeyOrder string `xml:"mktDataModelFieldAttributes>primaryIndexOrder"`
-}
-
-type relationship struct {
-	part
-	Source string `xml:"sourceFieldName"`
-	Target string `xml:"targetFieldName"`
-}
-
 // object is a model object, with what the project's model lacks of it.
 type object struct {
 	name      string
 	known     *model.Object // nil if it lacks all of it
+	declared  bool
 	added     []*model.Field
 	key       []string
 	category  schema.Category
 	eventTime string
+	mappings  []*mapping
+	// keyGuessed is set when the key is only the field that a stream's key is mapped to.
+	keyGuessed bool
+	// related lists the fields whose target the project or the kit has named.
+	related []string
 }
 
 func (t *translation) object(apiName string) *object {
 	name := objectName(apiName)
-	if at := slices.IndexFunc(t.objects, func(o *object) bool { return strings.EqualFold(o.name, name) }); at >= 0 {
-		return t.objects[at]
+	if o := find(t.objects, func(o *object) bool { return strings.EqualFold(o.name, name) }); o != nil {
+		return o
 	}
 	o := &object{name: name, known: t.known.Object(name)}
-	t.objects = append(t.objects, o)
-	fields := slices.Clone(t.modelFields)
-	for _, declared := range t.modelObjects {
-		if strings.EqualFold(objectName(declared.name), name) {
-			o.category = categoryOf(declared.Category)
-			for _, f := range declared.Fields {
-				fields = append(fields, modelField{name, f.Name, f.Type, f.KeyOrder})
+	if t.objects = append(t.objects, o); o.known != nil && o.known.IsMapped(o.known.EventTime) {
+		o.eventTime = o.known.EventTime
+	}
+	for _, written := range t.Project.Models {
+		for _, f := range written.Fields {
+			if f.References.IsSet() && o.known != nil && t.known.Object(written.Name) == o.known {
+				o.related = append(o.related, schema.FieldID(f.Name))
 			}
 		}
 	}
-	for _, f := range fields {
-		if !strings.EqualFold(objectName(f.object), name) || f.Type == "Lookup" || isLineage(f.Name) || o.field(f.Name) != nil {
+	var key []declaredField
+	for _, declared := range t.declared {
+		if layerOf(declared.name) != schema.Model || !strings.EqualFold(objectName(declared.name), name) {
 			continue
 		}
-		if o.own(f.Name).Type = typeOf(f.Type); strings.Trim(f.KeyOrder, " 0") != "" {
-			o.key = append(o.key, schema.PlainField(f.Name))
+		o.declared, o.category = true, cmp.Or(o.category, categoryOf(declared.ModelCategory))
+		for _, f := range declared.Fields {
+			if f.Type == "Lookup" || isLineage(f.Name) || o.field(f.Name) != nil {
+				continue
+			}
+			if o.own(f.Name).Type, _ = typeOf(f.Type); f.KeyOrder > 0 {
+				key = append(key, f)
+			}
 		}
+	}
+	slices.SortStableFunc(key, func(a, b declaredField) int { return cmp.Compare(a.KeyOrder, b.KeyOrder) })
+	for _, f := range key {
+		o.key = append(o.key, schema.PlainField(f.Name))
 	}
 	return o
 }
 
 // field is nil if the object has none of that name.
 func (o *object) field(name string) *model.Field {
-	if at := slices.IndexFunc(o.added, func(f *model.Field) bool { return schema.SameField(f.Name, name) }); at >= 0 {
-		return o.added[at]
-	} else if o.known != nil {
+	f := find(o.added, func(f *model.Field) bool { return schema.SameField(f.Name, name) })
+	if f == nil && o.known != nil {
 		return o.known.Field(name)
 	}
-	return nil
+	return f
 }
 
 // own gives a field that may be changed.
@@ -105,130 +97,135 @@ func (o *object) isKey(field string) bool {
 	return len(key) == 1 && schema.SameField(key[0], field)
 }
 
-// mappings gathers the field maps by source and target, and gives each model field a type that its source's converts to.
-func (t *translation) mappings() (all []Definition) {
-	pairs := map[[2]string][]fieldMap{}
-	var order [][2]string
-	for _, m := range t.fieldMaps {
-		source, _, _ := strings.Cut(m.Source, ".")
-		target, _, _ := strings.Cut(m.Target, ".")
-		if id := [2]string{source, target}; pairs[id] == nil {
-			order = append(order, id)
-		}
-		pairs[[2]string{source, target}] = append(pairs[[2]string{source, target}], m)
-	}
-	for _, id := range order {
-		maps, source := pairs[id], t.source(id[0])
-		switch {
-		case source == nil:
-			t.faultf(maps[0].part, "the mapping to %s is from the source object %s, which is not here; import the whole kit", objectName(id[1]), id[0])
-		case slices.ContainsFunc(maps, func(m fieldMap) bool { return m.Filtered }):
-			t.faultf(maps[0].part, "the mapping of %s to %s has a filter; filter in a transform, and map that", source.lakeName(), objectName(id[1]))
-		default:
-			all = append(all, t.mapping(source, t.object(id[1]), maps))
-		}
-	}
-	return all
+func (o *object) isMapped(field string) bool {
+	return o.known != nil && o.known.IsMapped(field) || slices.ContainsFunc(o.mappings, func(m *mapping) bool { return m.fills(field) })
 }
 
-func (t *translation) mapping(source *sourceObject, target *object, maps []fieldMap) Definition {
-	source.mapped = true
-	name := source.lakeName() + "_to_" + target.name
-	var fields project.Map
-	for _, m := range maps {
-		from, to := source.field(m.Source[strings.Index(m.Source, ".")+1:]), schema.PlainField(m.Target[strings.Index(m.Target, ".")+1:])
-		earlier := slices.IndexFunc(fields, func(item project.Item) bool { return schema.SameField(item.Key, to) })
-		switch {
-		case isLineage(to):
-		case from == nil || isLineage(from.Name):
-			t.faultf(m.part, "mapping %s: %s is left unmapped, since its source %s is no field of the stream", name, to, m.Source)
-		case earlier >= 0 && fields[earlier].Value != from.Name:
-			t.faultf(m.part, "mapping %s: %s is left unmapped, since Tarn takes it for another field named %s; map it under another name", name, m.Target, to)
-		case earlier < 0:
-			t.fit(source, from, target, to)
-			fields = append(fields, project.Item{Key: to, Value: from.Name})
+// lacksLineage holds for DataSourceId and its kin, which Data 360's standard objects have, on an object that is not one of Tarn's.
+func (o *object) lacksLineage(field string) bool {
+	id := schema.FieldID(field)
+	return (o.known == nil || !o.known.IsStandard) && isLineage(field) && strings.HasSuffix(id, "id") && !strings.HasPrefix(id, "kq_") && !strings.HasPrefix(id, "cdp_sys_")
+}
+
+// guessKey leaves the key as Id where that is mapped, and else takes what the first source's key is mapped to.
+func (o *object) guessKey() {
+	switch {
+	case o.isMapped(model.ID):
+	case o.isMapped(standardPrefix + model.ID):
+		o.key = []string{standardPrefix + model.ID}
+	default:
+		var from []*sourceField
+		for _, p := range o.mappings[0].pairs {
+			if p.from.KeyOrder > 0 && !slices.Contains(from, p.from) {
+				from, o.key, o.keyGuessed = append(from, p.from), append(o.key, p.to), true
+			}
 		}
 	}
-	slices.SortFunc(fields, func(a, b project.Item) int { return strings.Compare(a.Key, b.Key) })
-	return Definition{"mappings", name, project.Map{project.Given("from", source.lakeName()), project.Given("to", target.name), {Key: "fields", Value: fields}}, render.Counted(int64(len(fields)), "field"), ""}
 }
 
-// fit makes the types agree, since a mapping in Tarn does not parse or print values. A number that is an id becomes text.
-func (t *translation) fit(source *sourceObject, from *sourceField, target *object, to string) {
-	have, field := typeOf(from.Datatype), target.field(to)
-	if from.EventDate {
-		target.eventTime = to
-	}
-	if target.category == "" && target.known == nil {
-		target.category = categoryOf(t.templateOf(source).Category)
-	}
-	switch isID := target.isKey(to) || field != nil && len(field.Targets) > 0; {
-	case have.IsNumeric() && (isID || field != nil && field.Type.Kind == schema.KindText):
-		t.warnf(source.part, "stream %s: the number %s is read as text, since it is mapped to the text %s.%s", source.lakeName(), from.Name, target.name, to)
-		from.Datatype = "S"
-		if field == nil {
-			target.own(to)
+// isUsed holds if the kit or the project says more of a model object than that it is related to another.
+func (t *translation) isUsed(name string) bool {
+	o := t.object(name)
+	return o.declared || len(o.mappings) > 0 || t.isDerived(schema.Model, name) || o.known != nil && (!o.known.IsStandard || len(o.known.Mappings) > 0)
+}
+
+// relateAll takes an org's own relationships first. Of Data 360's, which number thousands, it takes those that say something new of mapped fields.
+func (t *translation) relateAll() {
+	var standard []relationship
+	for _, r := range t.relationships {
+		r.Source, r.Target = t.Unprefixed(r.Source), t.Unprefixed(r.Target)
+		if export.Fold(r.Creation) == "standard" {
+			standard = append(standard, r)
+		} else if err := t.relate(objectPart(r.Source), fieldPart(r.Source), objectPart(r.Target), fieldPart(r.Target)); err != nil {
+			t.faultf(r.part, "the relationship of %s.%s to %s.%s is left out, since %v; join them in SQL",
+				objectPart(r.Source), fieldPart(r.Source), objectPart(r.Target), fieldPart(r.Target), err)
 		}
-	case field == nil:
-		target.own(to).Type = have
-	case !converts(have, field.Type):
-		t.warnf(source.part, "%s.%s is %s and not %s, as its source in %s is", target.name, to, have, field.Type, source.lakeName())
-		target.own(to).Type = have
+	}
+	for _, r := range standard {
+		source, field, to := t.object(objectPart(r.Source)), fieldPart(r.Source), objectPart(r.Target)
+		isNew := source.isMapped(field) && t.isUsed(to) && (source.field(field) == nil || len(source.field(field).Targets) == 0)
+		if !isNew || t.relate(source.name, field, to, fieldPart(r.Target)) != nil {
+			t.Ignored["unused standard relationship"]++
+		}
 	}
 }
 
-func converts(from, to schema.Type) bool {
-	return from.Kind == to.Kind || from.IsTime() && to.IsTime() || from.IsNumeric() && to.IsNumeric()
+// relate makes one of two fields a reference to the other's object.
+func (t *translation) relate(from, field, to, key string) error {
+	_, err := t.reference(from, field, to, key)
+	return err
 }
 
-func (t *translation) relate(r relationship) {
-	from, field, _ := strings.Cut(r.Source, ".")
-	to, key, _ := strings.Cut(r.Target, ".")
-	if !t.refer(from, field, to, key) && !t.refer(to, key, from, field) {
-		t.faultf(r.part, "the relationship of %s.%s to %s.%s is left out, since in Tarn a reference leads to a key; join them in SQL",
-			objectName(from), schema.PlainField(field), objectName(to), schema.PlainField(key))
-	}
-}
-
-// refer makes a field a reference, if the other is its object's key.
-func (t *translation) refer(from, field, to, key string) bool {
+// reference is relate that names the reference, as OBJECT.FIELD.
+func (t *translation) reference(from, field, to, key string) (string, error) {
 	source, target := t.object(from), t.object(to)
-	if !target.isKey(key) || source.isKey(field) {
-		return false
+	// Of two keys, the one that refers has no qualifier but its own.
+	if both := source.isKey(field) && target.isKey(key); !target.isKey(key) || both && !source.isQualifiedAs(target) {
+		source, field, target, key = target, key, source, field
 	}
-	if f := source.field(field); f == nil || !slices.ContainsFunc(f.Targets, func(name string) bool { return strings.EqualFold(name, target.name) }) {
+	field = schema.PlainField(field)
+	f := cmp.Or(source.field(field), &model.Field{})
+	switch {
+	case !target.isKey(key):
+		return "", errors.New("in Tarn a reference leads to a key")
+	case source.isKey(field) && !source.isQualifiedAs(target):
+		return "", errors.New("both are keys, and their sources have different qualifiers")
+	case slices.ContainsFunc(f.Targets, func(name string) bool { return strings.EqualFold(name, target.name) }):
+	case slices.Contains(source.related, schema.FieldID(field)):
+		return "", fmt.Errorf("%s.%s refers to %s already", source.name, field, f.Targets[0])
+	default:
 		source.own(field).Targets = []string{target.name}
 	}
-	return true
+	source.related = append(source.related, schema.FieldID(field))
+	return source.name + "." + field, nil
+}
+
+// isQualifiedAs holds if the other object is fed under every qualifier that this one is.
+func (o *object) isQualifiedAs(other *object) bool {
+	for _, m := range o.mappings {
+		if !slices.ContainsFunc(other.mappings, func(theirs *mapping) bool { return theirs.source.qualifier() == m.source.qualifier() }) {
+			return false
+		}
+	}
+	return len(o.mappings) > 0
 }
 
 func (t *translation) models() (all []Definition) {
-	for _, declared := range t.modelObjects {
-		t.object(declared.name)
+	for _, declared := range t.declared {
+		if layerOf(declared.name) == schema.Model {
+			t.object(declared.name)
+		}
 	}
 	for _, o := range t.objects {
-		if len(o.added) == 0 {
-			continue
+		if len(o.added) > 0 {
+			all = append(all, o.definition())
 		}
-		if o.known == nil && len(o.key) == 0 {
-			o.own(model.ID)
-		}
-		slices.SortFunc(o.added, func(a, b *model.Field) int { return strings.Compare(a.Name, b.Name) })
-		var fields, settings project.Map
-		for _, f := range o.added {
-			if fields = append(fields, project.Item{Key: f.Name, Value: f.Type}); len(f.Targets) > 0 {
-				fields[len(fields)-1].Value = project.Map{{Key: "type", Value: f.Type}, project.Given("references", f.Targets[0])}
-			}
-		}
-		if o.known == nil {
-			settings = append(settings, project.OneOrList("key", o.key))
-		}
-		if o.known == nil && o.category == schema.Engagement && o.eventTime != "" {
-			settings = append(settings, project.Given("category", string(o.category)), project.Given("event_time", o.eventTime))
-		} else if o.known == nil && o.category == schema.Profile {
-			settings = append(settings, project.Given("category", string(o.category)))
-		}
-		all = append(all, Definition{"models", o.name, append(settings, project.Item{Key: "fields", Value: fields}), render.Counted(int64(len(fields)), "field"), ""})
 	}
 	return all
+}
+
+func (o *object) definition() Definition {
+	if o.known == nil && len(o.key) == 0 {
+		o.own(model.ID)
+	}
+	slices.SortFunc(o.added, func(a, b *model.Field) int { return strings.Compare(a.Name, b.Name) })
+	var fields, settings project.Map
+	for _, f := range o.added {
+		if fields = append(fields, project.Item{Key: f.Name, Value: f.Type}); len(f.Targets) > 0 {
+			fields[len(fields)-1].Value = project.Map{{Key: "type", Value: f.Type}, project.Given("references", f.Targets[0])}
+		}
+	}
+	if o.known == nil {
+		settings = append(settings, project.OneOrList("key", o.key))
+	}
+	if o.known == nil && o.category == schema.Engagement && o.eventTime != "" {
+		settings = append(settings, project.Given("category", string(o.category)), project.Given("event_time", o.eventTime))
+	} else if o.known == nil && o.category == schema.Profile {
+		settings = append(settings, project.Given("category", string(o.category)))
+	}
+	d := Definition{"models", o.name, append(settings, project.Item{Key: "fields", Value: fields}), render.Counted(int64(len(fields)), "field"), ""}
+	if o.keyGuessed {
+		d.ToSupply = fmt.Sprintf("model %s: confirm that its key is %s", o.name, strings.Join(o.key, ", "))
+	}
+	return d
 }

@@ -2,13 +2,11 @@ package kit
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"html"
+	"regexp"
+	"slices"
 	"strings"
 
-	"github.com/tarndata/tarn/internal/compile/plan"
-	"github.com/tarndata/tarn/internal/compile/sql"
 	"github.com/tarndata/tarn/internal/define/graph/export"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
@@ -17,52 +15,115 @@ import (
 // criteria translates one segment's. It keeps the first thing that it cannot, since a segment that lacked a criterion would have other members.
 type criteria struct {
 	*translation
-	of  string
-	err error
+	payload
+	of     string
+	nested []string
+	result Definition
+	err    error
 }
 
 func (c *criteria) failf(format string, args ...any) {
 	c.err = cmp.Or(c.err, fmt.Errorf(format, args...))
 }
 
-func (t *translation) segment(p payload) *Definition {
-	name := export.Nameable(cmp.Or(p.Get("developerName", "apiName").Text(), p.Get("displayName").Text(), p.name))
-	c := &criteria{translation: t, of: objectName(p.Get("segmentOnApiName").Text())}
-	settings := project.Map{project.Given("description", p.Get("description").Text()), project.Given("of", c.of)}
-	models := p.Get("includeDbt").Get("models")
-	if models = cmp.Or(models.Get("models"), models); len(models.Items()) == 1 {
-		settings = append(settings, project.Given("sql", models.Items()[0].Get("sql").Text()))
-	} else if kind := p.Get("segmentType", "type"); kind.Enum() != "ui" && kind.Enum() != "" {
-		c.failf("it is of the kind %s", kind.Text())
-	}
-	for _, side := range []string{"include", "exclude"} {
-		if written := p.Get(side + "Criteria"); written.Text() != "" || written.Kind() == export.Object {
-			if tree := decoded(written); len(tree.Members()) > 0 {
-				settings = append(settings, project.Item{Key: side, Value: c.criterion(tree)})
-			} else if tree.Kind() != export.Object {
-				c.failf("its %sCriteria are not JSON", side)
-			}
-		}
-	}
-	if rank := decoded(p.Get("groupSortLimitFilterCriteria")); len(rank.Members()) > 0 {
-		c.err = errors.New("it has group, rank and limit rules; write it by hand, with rank: for those")
-	}
-	if c.err != nil {
-		t.faultf(p.part, "segment %s is left out: %v", name, c.err)
-		return nil
-	}
-	t.warnf(p.part, "segment %s: Tarn compares text with its case, counts relative dates from the present moment, and sees engagement of any age; compare its size with Data 360's", name)
-	return &Definition{"segments", name, settings, "of " + c.of, ""}
+func segmentName(p payload) string {
+	return export.Nameable(cmp.Or(p.Get("developerName", "apiName").Text(), p.Get("displayName").Text(), p.name))
 }
 
-// decoded reads JSON that is within a text, where the Connect API writes its quotes as entities.
-func decoded(v *export.Value) *export.Value {
-	for _, text := range []string{v.Text(), html.UnescapeString(v.Text())} {
-		if inner, err := export.ParseJSON(text); err == nil {
-			return inner
+// segmentsOf also leaves out a segment that holds one which is left out.
+func (t *translation) segmentsOf() (all []Definition) {
+	var kept []*criteria
+	var missing []string
+	for _, p := range t.segments {
+		c := &criteria{translation: t, payload: t.unprefixed(p), of: objectName(t.Unprefixed(p.Get("segmentOnApiName").Text()))}
+		if c.translate(); c.err != nil {
+			t.faultf(p.part, "segment %s is left out: %v", segmentName(p), c.err)
+		} else {
+			kept = append(kept, c)
+		}
+		if c.err != nil || c.result.Name != segmentName(p) {
+			missing = append(missing, segmentName(p))
 		}
 	}
-	return v
+	for i := 0; i < len(missing); i++ {
+		kept = slices.DeleteFunc(kept, func(c *criteria) bool {
+			holds := slices.Contains(c.nested, missing[i]) && !t.hasSegment(missing[i])
+			if holds {
+				missing = append(missing, segmentName(c.payload))
+				t.faultf(c.part, "segment %s is left out: it holds the segment %s; write that one, and import again", segmentName(c.payload), missing[i])
+			}
+			return holds
+		})
+	}
+	for _, c := range kept {
+		all = append(all, c.result)
+	}
+	return all
+}
+
+func (t *translation) hasSegment(name string) bool {
+	return slices.ContainsFunc(t.Project.Segments, func(s *project.Segment) bool { return strings.EqualFold(s.Name, name) })
+}
+
+func (c *criteria) translate() {
+	name := segmentName(c.payload)
+	settings := project.Map{project.Given("description", c.Get("description").Text()), project.Given("of", c.of)}
+	models, include := c.Get("includeDbt").Get("models"), decoded(c.Get("includeCriteria"))
+	switch models, kind := cmp.Or(models.Get("models"), models).Items(), c.Get("segmentType", "type"); {
+	case len(models) == 1:
+		settings, include = append(settings, project.Given("sql", unescaped(models[0].Get("sql").Text()))), nil
+	case include.Get("type").Enum() == "waterfall":
+		var names []string
+		for _, nested := range include.Get("segments").Items() {
+			names = append(names, c.nestedName(nested))
+		}
+		settings, include = append(settings, project.Item{Key: "waterfall", Value: names}), nil
+	case kind.Enum() != "" && !strings.HasSuffix(kind.Enum(), "ui"):
+		c.failf("it is of the kind %s", kind.Text())
+	}
+	for i, tree := range []*export.Value{include, decoded(c.Get("excludeCriteria"))} {
+		switch side := []string{"include", "exclude"}[i]; {
+		case isEmpty(tree):
+		case tree.Kind() == export.Object:
+			settings = append(settings, project.Item{Key: side, Value: c.criterion(tree)})
+		default:
+			c.failf("its %sCriteria are not JSON", side)
+		}
+	}
+	if !isEmpty(c.Get("groupSortLimitFilterCriteria")) && c.err == nil && !c.hasSegment(name) {
+		c.faultf(c.part, "segment %s has group, rank and limit rules, whose format Salesforce does not publish. Its criteria alone are the segment %[1]s%[2]s; "+
+			"define %[1]s with include: {segment: %[1]s%[2]s} and rank:", name, unranked)
+		name += unranked
+	}
+	c.result = Definition{"segments", name, settings, strings.TrimSuffix("of "+c.of, "of "), ""}
+}
+
+// unranked ends the name of a segment that lacks its ranking, so that nothing takes it for the whole.
+const unranked = "_unranked"
+
+// nestedName finds a segment by its name, or by its id among the others.
+func (c *criteria) nestedName(v *export.Value) string {
+	const shortID = 15
+	id, name := v.Get("segmentId").Text(), export.Nameable(v.Get("subject").Get("segmentDevName").Text())
+	for _, other := range c.segments {
+		isMeant := func(key string) bool {
+			return len(id) >= shortID && strings.HasPrefix(other.Get(key).Text(), id[:shortID])
+		}
+		if name == "" && (segmentName(other) == id || isMeant("marketSegmentId") || isMeant("marketSegmentDefinitionId")) {
+			name = segmentName(other)
+		}
+	}
+	if name == "" && c.hasSegment(id) {
+		name = id
+	}
+	if name == "" {
+		c.failf("it holds the segment with the id %s, whose name nothing here gives; import them together, or write it with `segment: NAME`", id)
+	}
+	if v.Get("subject").Get("nestedPublishBehavior").Enum() == "uselastpublishedmembership" {
+		c.warnf(c.part, "segment %s: it sees the present members of %s, and not those that were last published", segmentName(c.payload), name)
+	}
+	c.nested = append(c.nested, name)
+	return name
 }
 
 func (c *criteria) criterion(v *export.Value) project.Map {
@@ -76,17 +137,17 @@ func (c *criteria) criterion(v *export.Value) project.Map {
 	case "calculatedinsight":
 		where := c.condition(v.Get("comparison"), "")
 		if filter := v.Get("filter"); filter != nil {
-			where += " AND " + c.condition(filter, "")
+			where = both(where, c.condition(filter, ""))
 		}
 		return project.Map{project.Given("insight", objectOf(v.Get("subject"))), project.Given("where", where)}
 	case "numberaggregation":
 		return c.container(v)
 	case "nestedsegment":
-		c.failf("it holds the segment with the id %s, whose name the file does not give; write it with `segment: NAME`", v.Get("segmentId").Text())
-		return nil
+		return project.Map{project.Given("segment", c.nestedName(v))}
 	}
 	if object := objectOf(v.Get("subject")); !strings.EqualFold(object, c.of) {
-		return project.Map{project.Given("related", object), project.OneOrList("via", c.references(v)), project.Given("where", c.comparison(v, fieldOf(v.Get("subject"))))}
+		where := c.recent(object, c.comparison(v, fieldOf(v.Get("subject"))))
+		return project.Map{project.Given("related", object), project.OneOrList("via", c.references(v)), project.Given("where", where)}
 	}
 	return project.Map{project.Given("where", c.condition(v, ""))}
 }
@@ -101,8 +162,31 @@ func (c *criteria) container(v *export.Value) project.Map {
 	if filter := v.Get("filter"); filter != nil {
 		where = c.condition(filter, object)
 	}
-	return project.Map{project.Given("related", object), project.OneOrList("via", c.references(v)), project.Given("where", where),
+	return project.Map{project.Given("related", object), project.OneOrList("via", c.references(v)), project.Given("where", c.recent(object, where)),
 		project.Given("having", c.comparison(comparison, function+"("+fieldOf(comparison.Get("subject"))+")"))}
+}
+
+var period = regexp.MustCompile(`^P(\d+)([DMY])$`)
+
+// recent narrows a condition on engagement to the segment's lookback period.
+func (c *criteria) recent(object, where string) string {
+	o, lookback := c.object(object), period.FindStringSubmatch(c.Get("lookbackPeriod").Text())
+	if o.eventTime == "" {
+		return where
+	}
+	if lookback == nil {
+		c.warnf(c.part, "segment %s: the file gives no lookback period, so it sees %s of any age", segmentName(c.payload), object)
+		return where
+	}
+	unit := map[string]string{"D": "DAY", "M": "MONTH", "Y": "YEAR"}[lookback[2]]
+	return both(where, fmt.Sprintf("%s >= CURRENT_DATE - INTERVAL %s %s", quoted(o.eventTime), lookback[1], unit))
+}
+
+func both(first, second string) string {
+	if first == "" {
+		return second
+	}
+	return "(" + first + ") AND (" + second + ")"
 }
 
 func objectOf(ref *export.Value) string { return objectName(ref.Get("objectApiName").Text()) }
@@ -127,16 +211,11 @@ func (c *criteria) references(v *export.Value) (names []string) {
 		if strings.Contains(objectOf(hop[0])+objectOf(hop[1]), "IdentityLink") || strings.HasPrefix(objectOf(hop[0]), "Unified") {
 			continue
 		}
-		refers := func(from, to *export.Value) bool {
-			return c.refer(objectOf(from), from.Get("fieldApiName").Text(), objectOf(to), to.Get("fieldApiName").Text())
+		name, err := c.reference(objectOf(hop[0]), hop[0].Get("fieldApiName").Text(), objectOf(hop[1]), hop[1].Get("fieldApiName").Text())
+		if err != nil {
+			c.failf("it joins %s to %s, and %v; write it by hand, in SQL", objectOf(hop[0]), objectOf(hop[1]), err)
 		}
-		from := hop[0]
-		if !refers(from, hop[1]) {
-			if from = hop[1]; !refers(from, hop[0]) {
-				c.failf("it joins %s to %s by fields of which neither is a key; write it by hand, in SQL", objectOf(hop[0]), objectOf(hop[1]))
-			}
-		}
-		names = append(names, objectOf(from)+"."+schema.PlainField(from.Get("fieldApiName").Text()))
+		names = append(names, name)
 	}
 	return names
 }
@@ -193,63 +272,4 @@ func (c *criteria) subquery(filter *export.Value) (start, last string) {
 		c.failf("a filter on %s has no path", objectOf(filter.Get("subject")))
 	}
 	return start, last
-}
-
-var comparisons = map[string]string{
-	"equal": "=", "notequal": "<>", "greaterthan": ">", "greaterthanorequal": ">=", "lessthan": "<", "lessthanorequal": "<=", "before": "<", "after": ">",
-}
-
-var textTests = map[string]string{
-	"contains": "CONTAINS", "notcontains": "NOT CONTAINS", "doesnotcontain": "NOT CONTAINS", "startswith": "STARTS_WITH", "beginswith": "STARTS_WITH", "endswith": "ENDS_WITH",
-}
-
-func (c *criteria) comparison(v *export.Value, subject string) string {
-	operator, kind := strings.ReplaceAll(v.Get("operator").Enum(), " ", ""), v.Get("type").Enum()
-	var values []string
-	for _, value := range v.Get("values", "value").Items() {
-		_, isNumber := schema.ParseDecimal(value.Text())
-		if text := value.Text(); text == "''" || kind != "textcomparison" && (isNumber || text == "true" || text == "false") { // '' is the builder's empty text
-			values = append(values, text)
-		} else {
-			values = append(values, "'"+strings.ReplaceAll(text, "'", "''")+"'")
-		}
-	}
-	if kind == "datecomparison" {
-		subject = "CAST(" + subject + " AS date)"
-	}
-	last, looksBack := strings.CutPrefix(operator, "inthelastnumberof")
-	next, looksAhead := strings.CutPrefix(operator, "inthenextnumberof")
-	switch one := len(values) == 1; {
-	case v.Get("selfReference").Bool():
-	case operator == "hasvalue":
-		return subject + " IS NOT NULL"
-	case operator == "hasnovalue" || operator == "novalue":
-		return subject + " IS NULL"
-	case one && comparisons[operator] != "":
-		return fmt.Sprintf("%s %s %s", subject, comparisons[operator], values[0])
-	case len(values) > 0 && (operator == "equal" || operator == "in"):
-		return subject + " IN (" + strings.Join(values, ", ") + ")"
-	case len(values) > 0 && (operator == "notequal" || operator == "notin"):
-		return subject + " NOT IN (" + strings.Join(values, ", ") + ")"
-	case len(values) == 2 && operator == "between":
-		return fmt.Sprintf("%s BETWEEN %s AND %s", subject, values[0], values[1])
-	case one && textTests[operator] != "":
-		return fmt.Sprintf("%s(%s, %s)", textTests[operator], subject, values[0])
-	case one && looksBack && sql.Unit(last) != "":
-		return fmt.Sprintf("%s BETWEEN NOW() - INTERVAL %s %s AND NOW()", subject, values[0], strings.ToUpper(sql.Unit(last)))
-	case one && looksAhead && sql.Unit(next) != "":
-		return fmt.Sprintf("%s BETWEEN NOW() AND NOW() + INTERVAL %s %s", subject, values[0], strings.ToUpper(sql.Unit(next)))
-	}
-	c.failf("Tarn cannot translate its %s %q on %s; write the segment by hand", v.Get("type").Text(), v.Get("operator").Text(), subject)
-	return ""
-}
-
-// quoted leaves a plain name as it is.
-func quoted(name string) string {
-	if parsed, err := sql.ParseExpr(name, plan.SQL); err == nil {
-		if plain, isName := parsed.(*sql.Name); isName && len(plain.Parts) == 1 && plain.Parts[0] == name {
-			return name
-		}
-	}
-	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 }

@@ -6,188 +6,157 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
+	"github.com/tarndata/tarn/internal/define/graph/export"
+	"github.com/tarndata/tarn/internal/define/model"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
-type streamTemplate struct {
-	part
-	Source      string `xml:"dataSourceObject"`
-	Category    string `xml:"objectCategory"`
-	RefreshMode string `xml:"refreshMode"`
-}
-
-// sourceObject describes a lake object. A kit may have several for one.
-type sourceObject struct {
-	part
-	DataSource string         `xml:"dataSource"`
-	External   string         `xml:"externalRecordIdentifier"`
-	Label      string         `xml:"masterLabel"`
-	Lake       string         `xml:"sourceObject"`
-	Category   string         `xml:"objectCategory"`
-	Fields     []*sourceField `xml:"dataSourceFields"`
-	mapped     bool
-}
-
-type sourceField struct {
-	Name       string `xml:"fullName"`
-	Datatype   string `xml:"datatype"`
-	DateFormat string `xml:"dateFormat"`
-	External   string `xml:"externalName"`
-	Formula    string `xml:"fieldFormula"`
-	EventDate  bool   `xml:"isEventDate"`
-	Modified   bool   `xml:"isRecordModified"`
-	KeyOrder   string `xml:"primaryIndexOrder"`
-}
-
-func (o *sourceObject) lakeName() string {
-	return objectName(cmp.Or(o.Lake, strings.ReplaceAll(o.Label, " ", "_"), o.name))
-}
-
-func (o *sourceObject) isCRM() bool { return strings.HasPrefix(o.DataSource, "Salesforce_") }
-
-func (o *sourceObject) field(name string) *sourceField {
-	if at := slices.IndexFunc(o.Fields, func(f *sourceField) bool { return schema.SameField(f.Name, name) }); at >= 0 {
-		return o.Fields[at]
-	}
-	return nil
-}
-
-func (k *Kit) source(name string) *sourceObject {
-	if at := slices.IndexFunc(k.sources, func(o *sourceObject) bool { return o.name == name }); at >= 0 {
-		return k.sources[at]
-	}
-	return nil
-}
-
-func (k *Kit) templateOf(o *sourceObject) streamTemplate {
-	if at := slices.IndexFunc(k.streams, func(s streamTemplate) bool { return s.Source == o.name }); at >= 0 {
-		return k.streams[at]
-	}
-	return streamTemplate{}
-}
-
-// typeNames has the letters of a source's field, and the words of a model's.
-var typeNames = map[string]string{
-	"S": "text", "N": "number", "F": "datetime", "D": "date", "H": "phone", "B": "boolean", "C": "currency", "U": "url", "E": "email", "P": "percent",
-	"Text": "text", "Number": "number", "DateTime": "datetime", "Date": "date", "Phone": "phone", "Checkbox": "boolean", "Currency": "currency",
-	"Url": "url", "Email": "email", "Percent": "percent",
-}
-
-func typeOf(spelling string) schema.Type {
-	t, _ := schema.ParseType(cmp.Or(typeNames[spelling], "text")) // those are all types
-	return t
-}
-
-// isLineage is true of the fields that Data 360 adds to every object, which Tarn fills itself or has no use for.
-func isLineage(name string) bool {
-	plain := strings.ToLower(schema.PlainField(name))
-	return strings.HasPrefix(plain, "kq_") || slices.Contains([]string{"datasource", "datasourceobject", "internalorganization"}, strings.TrimSuffix(plain, "id")) ||
-		strings.HasPrefix(plain, "cdp_sys_") && plain != "cdp_sys_record_currency"
-}
-
-func categoryOf(spelling string) schema.Category {
-	switch strings.ToLower(spelling[strings.LastIndex(spelling, ".")+1:]) {
-	case "profile":
-		return schema.Profile
-	case "engagement":
-		return schema.Engagement
-	}
-	return ""
-}
-
-// streamsOf gives a stream for each template, and for each other lake object that nothing would write.
-func (t *translation) streamsOf(derived []schema.Name) (all []Definition) {
-	taken := map[string]bool{}
-	for _, name := range derived {
-		taken[name.ID()] = true
-	}
-	add := func(o *sourceObject) {
-		if id := (schema.Name{Layer: schema.Lake, Object: o.lakeName()}).ID(); !taken[id] {
-			taken[id], all = true, append(all, t.stream(o))
-		}
-	}
-	for _, template := range t.streams {
-		if o := t.source(template.Source); o != nil {
-			add(o)
-		} else {
-			t.faultf(template.part, "the stream's fields are in the source object %s, which is not here; import the whole kit", template.Source)
-		}
-	}
-	for _, mapped := range []bool{true, false} {
-		for _, o := range t.sources {
-			if o.mapped == mapped {
-				add(o)
+// streams gives one for each lake object that no transform writes.
+func (t *translation) streams() (all []Definition) {
+	for _, o := range t.lake {
+		switch {
+		case t.isDerived(schema.Lake, o.name):
+		case len(o.fields) == 0 && o.defined == nil:
+			t.faultf(o.part, "stream %s is left out, since nothing here lists its fields; retrieve its MktDataTranObject and ObjectSourceTargetMap too, or put it in a data kit", o.name)
+		default:
+			if all = append(all, t.stream(o)); o.defined == nil {
+				t.warnf(o.part, "a kit has no values of key qualifiers, so an org's streams share one and every other stream has its own; "+
+					"give two streams one qualifier: if their ids mean the same")
 			}
 		}
-	}
-	if len(all) > 0 {
-		t.warnf(t.sources[0].part, "a kit has no values of key qualifiers, so an org's streams share one and every other stream has its own; "+
-			"give two streams one qualifier: if their ids mean the same")
 	}
 	return all
 }
 
-func (t *translation) stream(o *sourceObject) Definition {
-	name := o.lakeName()
-	template := t.templateOf(o)
+var writeModes = map[string]string{"fullrefresh": project.Replace, "totalreplace": project.Replace, "replace": project.Replace, "partialupdate": project.Partial}
+
+func (t *translation) stream(o *lakeObject) Definition {
 	var fields project.Map
-	var key []*sourceField
 	var modified, eventTime string
-	for _, f := range o.Fields {
+	var untyped []string
+	for _, f := range o.fields {
 		if isLineage(f.Name) {
 			continue
 		}
-		if fields = append(fields, project.Item{Key: f.Name, Value: t.streamField(o, f)}); strings.Trim(f.KeyOrder, " 0") != "" {
-			key = append(key, f)
+		if fields = append(fields, project.Item{Key: f.Name, Value: t.streamField(o, f)}); o.typeOf(f) == schema.Null {
+			untyped = append(untyped, f.Name)
 		}
 		if f.Modified {
 			modified = f.Name
 		}
-		if f.EventDate {
+		if f.EventDate && o.category == schema.Engagement {
 			eventTime = f.Name
 		}
 	}
-	slices.SortStableFunc(key, func(a, b *sourceField) int { return strings.Compare(a.KeyOrder, b.KeyOrder) })
-	var keyNames []string
-	for _, f := range key {
-		keyNames = append(keyNames, f.Name)
+	category := o.category
+	if category == schema.Engagement && eventTime == "" {
+		category = ""
 	}
-	files, qualifier := "inbox/"+name+"/*.csv", name
-	need := fmt.Sprintf("stream %s: put its files at %s", name, files)
-	if o.isCRM() {
-		qualifier, need = o.DataSource, fmt.Sprintf("%s, or replace files: with a salesforce: source of the object %s", need, o.External)
+	files, delimiter := "inbox/"+o.name+"/*."+o.extension(), t.delimiterOf(o)
+	needs := []string{"put its files at " + files + o.otherSource()}
+	key, keyNeed := o.key()
+	if keyNeed != "" {
+		needs = append(needs, keyNeed)
 	}
-	if len(keyNames) == 0 {
-		keyNames, need = []string{project.RowKey}, need+"; set key:, which is _row (each row's place in its file) for now"
+	if len(untyped) > 0 {
+		needs = append(needs, "check the types that were left as text ("+strings.Join(untyped, ", ")+")")
 	}
-	category := categoryOf(cmp.Or(template.Category, o.Category))
-	if category != schema.Engagement {
-		eventTime = ""
+	if o.filter != "" {
+		needs = append(needs, "give it only the rows that meet its filter in Data 360, "+o.filter)
 	}
-	write := map[string]string{"FULL_REFRESH": project.Replace, "TOTAL_REPLACE": project.Replace, "REPLACE": project.Replace, "PARTIAL_UPDATE": project.Partial}[template.RefreshMode]
-	return Definition{"streams", name, project.Map{
-		project.Given("files", files), project.OneOrList("key", keyNames), project.Given("qualifier", qualifier), project.Given("write", write), project.Given("modified", modified),
+	return Definition{"streams", o.name, project.Map{
+		project.Given("files", files), project.Given("delimiter", delimiter), project.OneOrList("key", key), project.Given("qualifier", o.qualifier()),
+		project.Given("write", writeModes[export.Fold(o.refreshMode)]), project.Given("modified", modified),
 		project.Given("category", string(category)), project.Given("event_time", eventTime), {Key: "fields", Value: fields},
-	}, render.Counted(int64(len(fields)), "field"), need}
+	}, render.Counted(int64(len(fields)), "field"), fmt.Sprintf("stream %s: %s", o.name, strings.Join(needs, "; "))}
+}
+
+// key also says what is left to do about it.
+func (o *lakeObject) key() (names []string, need string) {
+	key := slices.DeleteFunc(slices.Clone(o.fields), func(f *sourceField) bool { return f.KeyOrder <= 0 })
+	slices.SortStableFunc(key, func(a, b *sourceField) int { return cmp.Compare(a.KeyOrder, b.KeyOrder) })
+	for _, f := range key {
+		names = append(names, f.Name)
+	}
+	switch id := o.field(model.ID); {
+	case (len(key) == 0 || o.keyGuessed) && o.isCRM() && id != nil:
+		return []string{id.Name}, ""
+	case len(key) == 0:
+		return []string{project.RowKey}, "set key:, which is _row (each row's place in its file) for now"
+	case o.keyGuessed:
+		return names, "confirm that its key is " + strings.Join(names, ", ")
+	}
+	return names, ""
+}
+
+// otherSource names the connector that could take the files' place.
+func (o *lakeObject) otherSource() string {
+	switch {
+	case o.isCRM() && o.external != "":
+		return ", or replace files: with a salesforce: source of the object " + o.external
+	case o.isCRM():
+		return ", or replace files: with a salesforce: source"
+	case export.Fold(o.connector) == "ingestapi":
+		return ", or replace files: with an api: source"
+	}
+	return ""
+}
+
+var textExtension = regexp.MustCompile(`\.(tsv|txt|psv)(\.gz)?$`)
+
+// extension is that of the stream's files. Their content decides how they are read.
+func (o *lakeObject) extension() string {
+	name := strings.ToLower(o.fileName)
+	switch kind := export.Fold(o.fileType); {
+	case kind == "parquet", kind == "" && strings.HasSuffix(name, ".parquet"):
+		return "parquet"
+	case kind == "json":
+		return "json"
+	case textExtension.MatchString(name):
+		return textExtension.FindStringSubmatch(name)[1]
+	}
+	return "csv"
+}
+
+var delimiterNames = map[string]string{"comma": ",", "semicolon": ";", "pipe": "|", "caret": "^", "tab": "tab", `\t`: "tab", "\t": "tab"}
+
+func (t *translation) delimiterOf(o *lakeObject) string {
+	switch kind := export.Fold(o.fileType); {
+	case kind == "parquet", kind == "json":
+	case kind != "" && kind != "csv":
+		t.warnf(o.part, "stream %s: Tarn does not read the file type %s; give it CSV, JSON or Parquet", o.name, o.fileType)
+	case delimiterNames[strings.ToLower(o.delimiter)] != "":
+		return delimiterNames[strings.ToLower(o.delimiter)]
+	case utf8.RuneCountInString(o.delimiter) == 1:
+		return o.delimiter
+	case o.delimiter != "":
+		t.warnf(o.part, "stream %s: its delimiter %q is not one character, so Tarn detects one in each file", o.name, o.delimiter)
+	}
+	return ""
 }
 
 var plainSource = regexp.MustCompile(`^sourceField\['([^']*)'\]$`)
 
-func (t *translation) streamField(o *sourceObject, f *sourceField) any {
-	if typeNames[f.Datatype] == "" {
-		t.warnf(o.part, "stream %s: Tarn does not know the type %q of %s, so it is text", o.lakeName(), f.Datatype, f.Name)
+func (t *translation) streamField(o *lakeObject, f *sourceField) any {
+	if _, known := typeOf(f.Datatype); !known && f.Datatype != "" {
+		t.warnf(o.part, "stream %s: Tarn does not know the type %q of %s, so it is text", o.name, f.Datatype, f.Name)
 	}
-	typed, formula, column := project.Item{Key: "type", Value: typeOf(f.Datatype)}, strings.TrimSpace(f.Formula), cmp.Or(f.External, f.Name)
+	fieldType := cmp.Or(o.typeOf(f), schema.Text)
+	typed, formula, column := project.Item{Key: "type", Value: fieldType}, strings.TrimSpace(f.Formula), cmp.Or(f.External, f.Name)
+	if stem, isCustom := strings.CutSuffix(f.Name, "_c"); isCustom && f.External == "" && o.isCRM() { // a lake object's name has no double underscore
+		column = stem + "__c"
+	}
 	if named := plainSource.FindStringSubmatch(formula); named != nil {
 		column = named[1]
 	} else if formula != "" {
 		return project.Map{typed, project.Given("formula", formula)}
 	}
 	format := f.DateFormat
-	if strings.HasPrefix(format, "yyyy-MM-dd") || !typeOf(f.Datatype).IsTime() { // Tarn reads every ISO form
+	if strings.HasPrefix(format, "yyyy-MM-dd") || !fieldType.IsTime() { // Tarn reads every ISO form
 		format = ""
 	}
 	if column == f.Name {

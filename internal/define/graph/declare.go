@@ -54,6 +54,9 @@ func (g *Graph) compile(t *project.Transform, catalog step.Catalog) (outputs []d
 		if t.Has("write") {
 			target.keepsRows, target.history = t.Write == project.Upsert, t.Write == project.History
 		}
+		if target.deleter != nil && target.keepsRows {
+			problems = append(problems, g.faultf(target.deleter, "%s could remove nothing, since %s keeps the rows that leave its result; set write: replace on the transform", deleteOnly, target.name))
+		}
 		output, found := target.output(g)
 		if problems = append(problems, found...); output != nil {
 			outputs = append(outputs, *output)

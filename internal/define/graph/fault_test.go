@@ -78,7 +78,7 @@ func TestFaultsNameTheNodeAndTheCause(t *testing.T) {
 		{saved(node("N", "formula", "S", formulas(`x | uper(Id__c) | "type": "TEXT"`))), `node N: the formula for x, at line 1, column 1: unknown function uper (did you mean "UPPER"?)`},
 		{saved(node("J", "flattenJson", "S", document) + node("F", "filter", "J", "") + node("N", "extractTable", "F", `"source": "Labels"`)), "node N: its source must be a flattenJson node"},
 		{graphOf(output("O", "D", "Out__dll", "", "Kind>Kind__c")), "node O: the file does not name the key of lake.Out, and none follows from the graph; add outputs: {Out: {key: FIELD}}"},
-		{graphOf(output("O", "D", "Out__dll", `"writeMode": "DELETE_ONLY",`, "Id>Id__c")), "node O: the write mode DELETE_ONLY removes rows"},
+		{graphOf(output("O", "D", "Out__dll", `"writeMode": "DELETE_ONLY",`, "Id>Id__c")), "node O: it is not run: DELETE_ONLY removes rows"},
 		{graphOf(output("O", "S", "staff__dll", "", "Id__c>Id__c")), "node S: lake.staff is both read and written"},
 		{graphOf(node("N", "filter", "S", "")), "the graph has no output"},
 		{graphOf(save("S", "out"))[:200], "g.json:3: this is not valid JSON: it is cut short"},

@@ -30,6 +30,8 @@ type Graph struct {
 	nodes []*node
 	// unused holds the others, in the same order.
 	unused []*node
+	// LeftOut has a fault for each output that Tarn cannot run, and that the others do not need. It is among the unused.
+	LeftOut []project.Problem
 }
 
 type node struct {
@@ -53,7 +55,14 @@ func Read(text project.Text) (*Graph, []project.Problem) {
 	if len(transforms) > 1 {
 		return nil, []project.Problem{project.Faultf(text.At, "this file holds %d transforms; `tarn import` writes a definition for each", len(transforms))}
 	}
-	return New(text.At.File, transforms[0].Definitions)
+	g, problems := New(text.At.File, transforms[0].Definitions)
+	if g != nil {
+		for _, problem := range g.LeftOut {
+			problem.Warning = len(g.nodes) > 0
+			problems = append(problems, problem)
+		}
+	}
+	return g, problems
 }
 
 // New is Read for definitions that were already found in the named file.
@@ -125,14 +134,18 @@ func (l *linker) link(definition *export.Definition) {
 	for _, n := range nodes {
 		l.connect(n, byID, ids)
 	}
-	before := len(l.nodes)
 	for _, n := range nodes {
-		if n.isOutput() {
+		if n.isOutput() && !n.deletes() {
 			l.visit(n)
 		}
 	}
+	for _, n := range nodes {
+		if n.deletes() {
+			l.visitDeletion(n)
+		}
+	}
 	used := len(l.nodes)
-	if used == before {
+	if !slices.ContainsFunc(nodes, (*node).isOutput) {
 		l.problems = append(l.problems, project.Faultf(l.at(definition.Nodes.Line), "the graph has no output; add an outputD360 or save node").WithCode(project.NoOutput, ""))
 	}
 	for _, n := range nodes { // a cycle is a fault even where nothing reads it

@@ -48,6 +48,8 @@ type target struct {
 	history   bool
 	// keyDerived is set when nobody chose the key. If none follows from the graph, the shape has none.
 	keyDerived, keyless bool
+	// deleter is its last DELETE_ONLY node, if it has one.
+	deleter *node
 }
 
 // target compiles the output nodes that write one object. The shape holds what the project says about it.
@@ -66,7 +68,9 @@ func (c *compiler) target(writers []*node, shape project.Shape) (t target, ok bo
 		s = &site{compiler: c, node: writer, inputs: []*frame{&input}}
 		t.keepsRows = s.applyWriteMode() || t.keepsRows
 		written := s.output(t)
-		if i > 0 && !s.failed {
+		if writer.deletes() && !s.failed {
+			written, t.deleter = s.without(result, written, t), writer
+		} else if i > 0 && !s.failed {
 			written = s.overlay(result, written, t)
 		}
 		if result = written; s.failed {
@@ -117,6 +121,7 @@ func (t *target) unmapped(f frame) (nulls []field) {
 func (s *site) applyWriteMode() (keepsRows bool) {
 	mode, keepsRows, err := WriteMode(s.parameters.Get("writeMode"))
 	switch {
+	case mode == deleteOnly: // see deletion.go
 	case err != nil:
 		s.failf("%v", err)
 	case mode == appendOnly:

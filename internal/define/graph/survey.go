@@ -101,18 +101,24 @@ var crmTypes = map[string]schema.Type{
 	"CloseDate": schema.Date, "ActivityDate": schema.Date, "LastActivityDate": schema.Date, "Birthdate": schema.Date,
 }
 
+// UsualType is the type that a field of that name has in every org, or else schema.Null.
+func UsualType(name string, fromCRM bool) schema.Type {
+	switch {
+	case slices.Contains(auditTimes, schema.FieldID(name)):
+		return schema.Datetime
+	case fromCRM:
+		return crmTypes[name]
+	}
+	return schema.Null
+}
+
 func (s *Source) add(load *node) {
 	names := load.parameters.Get("fields").Names()
 	loaded := &Source{Open: len(names) == 0}
 	// In a dataset that a recipe made, an Id may repeat.
 	hasID := load.dataset().Get("type").Enum() != "analyticsdataset"
 	for _, name := range names {
-		f := SourceField{Name: name, Loaded: name}
-		if slices.Contains(auditTimes, schema.FieldID(name)) {
-			f.Type = schema.Datetime
-		} else if load.isConnected() {
-			f.Type = crmTypes[name]
-		}
+		f := SourceField{Name: name, Loaded: name, Type: UsualType(name, load.isConnected())}
 		if hasID && (name == "Id" || schema.SameField(name, "Id") && !load.isConnected()) {
 			loaded.Key = name
 		}

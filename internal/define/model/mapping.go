@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarndata/tarn/internal/compile/bind"
 	"github.com/tarndata/tarn/internal/compile/plan"
+	"github.com/tarndata/tarn/internal/define/view"
 	"github.com/tarndata/tarn/internal/operator/delta"
 	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
@@ -69,6 +71,7 @@ type compiler struct {
 type feed struct {
 	*project.Mapping
 	source *plan.Scan
+	kept   plan.Node            // the source's rows that meet where:
 	values map[string]plan.Expr // by the stored name of the model's field
 }
 
@@ -133,6 +136,7 @@ func (c *compiler) read(mapping *project.Mapping) *feed {
 		return nil
 	}
 	f := &feed{Mapping: mapping, source: plan.NewScan(source), values: map[string]plan.Expr{}}
+	f.kept = c.filter(f)
 	for _, pair := range mapping.Fields {
 		field, known := c.table.Field(pair.Name)
 		column := plan.Find(f.source, pair.Value.Value)
@@ -156,6 +160,27 @@ func (c *compiler) read(mapping *project.Mapping) *feed {
 		}
 	}
 	return f
+}
+
+// filter applies where:, which sees one row of the source and no other object.
+func (c *compiler) filter(f *feed) plan.Node {
+	if !f.Where.IsSet() {
+		return f.source
+	}
+	options := bind.Options{Dialect: plan.SQL, Catalog: Mapped{Model: c.model, Catalog: c.catalog}}
+	rows, holds, err := bind.Expr(f.Where.Value, f.source, bind.ExprOptions{Options: options, Object: f.source.Table.Name})
+	if err == nil {
+		holds, err = plan.Condition(plan.SQL, holds)
+	}
+	switch {
+	case err != nil:
+		c.problems = append(c.problems, view.Fault(f.Where, err))
+	case rows != plan.Node(f.source):
+		c.faultf(f.Where.At, "a mapping's where: looks at one row, so it cannot hold a subquery or a window function; filter in a transform, and map that")
+	default:
+		return plan.Where(rows, holds)
+	}
+	return f.source
 }
 
 // sourceName keeps a bare name in the lake when it is also the name of the object that is being mapped.
@@ -197,9 +222,9 @@ func (c *compiler) rows(f *feed) plan.Node {
 		origins[schema.DataSource] = plan.Convert(column, schema.Text)
 	}
 	if c.object.IsStandard {
-		origins[dataSourceID], origins[dataSourceObjectID] = origins[schema.DataSource], origins[schema.DataSourceObject]
+		origins[DataSourceID], origins[DataSourceObjectID] = origins[schema.DataSource], origins[schema.DataSourceObject]
 	}
-	mapped := &plan.Project{Input: f.source}
+	mapped := &plan.Project{Input: f.kept}
 	for _, field := range c.table.Fields {
 		value := f.values[field.Name]
 		if value == nil {

@@ -18,9 +18,9 @@ var standardYAML []byte
 // The fields that every standard object has beside its own.
 const (
 	ID                 = "Id"
-	dataSourceID       = "DataSourceId"
-	dataSourceObjectID = "DataSourceObjectId"
-	organizationID     = "InternalOrganizationId"
+	DataSourceID       = "DataSourceId"
+	DataSourceObjectID = "DataSourceObjectId"
+	OrganizationID     = "InternalOrganizationId"
 )
 
 // Standard lists the standard objects. They are shared: do not change them.
@@ -60,7 +60,7 @@ func readStandard() ([]*Object, error) {
 			}
 			object.Fields = append(object.Fields, field)
 		}
-		for _, name := range []string{dataSourceID, dataSourceObjectID, organizationID} {
+		for _, name := range []string{DataSourceID, DataSourceObjectID, OrganizationID} {
 			object.Fields = append(object.Fields, Field{Name: name, Type: schema.Text, System: true})
 		}
 		objects = append(objects, object)

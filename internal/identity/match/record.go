@@ -39,6 +39,9 @@ func (rs *Ruleset) Encoder(object int) *Encoder {
 			continue
 		}
 		e.Fields = append(append(e.Fields, slot.Field), slot.Context...)
+		for _, required := range slot.Only {
+			e.Fields = append(e.Fields, required.Field)
+		}
 		e.ignored[i] = map[string]bool{"": true}
 		for _, value := range rs.Ignore {
 			if slot.Form != AsPhone || !strings.Contains(value, "@") {
@@ -56,8 +59,9 @@ func (e *Encoder) Row(values []string) string {
 	for i := range e.slots {
 		if slot := &e.slots[i]; slot.Object == e.object {
 			value, context := values[0], values[1:1+len(slot.Context)]
-			values = values[1+len(context):]
-			if normal := slot.normalize(value, context); !e.isIgnored(i, value, normal, context) {
+			admitted := slot.admits(values[1+len(context):])
+			values = values[1+len(context)+len(slot.Only):]
+			if normal := slot.normalize(value, context); admitted && !e.isIgnored(i, value, normal, context) {
 				useful = true
 				row.WriteString(escaper.Replace(normal))
 				for _, part := range context {

@@ -40,6 +40,20 @@ type Slot struct {
 	Loose bool
 	// Context lists other fields of the row: a phone's country, or else what an identifier is unique within.
 	Context []string
+	// Only lists what a row must have for its value to count.
+	Only []Requirement `json:",omitempty"`
+}
+
+// Requirement is a value of a field, which is compared without its case or padding.
+type Requirement struct{ Field, Value string }
+
+func (s *Slot) admits(values []string) bool {
+	for i, required := range s.Only {
+		if !strings.EqualFold(strings.TrimSpace(values[i]), strings.TrimSpace(required.Value)) {
+			return false
+		}
+	}
+	return true
 }
 
 // Rule links two records.
@@ -80,7 +94,8 @@ type Ruleset struct {
 // AddSlot numbers a slot.
 func (rs *Ruleset) AddSlot(slot Slot) int {
 	i := slices.IndexFunc(rs.Slots, func(other Slot) bool {
-		return other.Object == slot.Object && other.Field == slot.Field && other.Form == slot.Form && other.Loose == slot.Loose
+		return other.Object == slot.Object && other.Field == slot.Field && other.Form == slot.Form && other.Loose == slot.Loose &&
+			slices.Equal(other.Only, slot.Only)
 	})
 	if i < 0 {
 		i, rs.Slots = len(rs.Slots), append(rs.Slots, slot)

@@ -1,0 +1,71 @@
+package kit
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"github.com/tarndata/tarn/internal/define/model"
+	"github.com/tarndata/tarn/internal/project"
+)
+
+type insight struct {
+	part
+	Name        string `xml:"sourceObjectDevName"`
+	Expression  string `xml:"expression"`
+	Description string `xml:"description"`
+}
+
+func (t *translation) insight(i insight) *Definition {
+	name := objectName(cmp.Or(i.Name, i.name))
+	if strings.TrimSpace(i.Expression) == "" {
+		t.faultf(i.part, "insight %s has no SQL, as when it was made in the builder; copy its SQL from Data 360", name)
+		return nil
+	}
+	var lines []string
+	for line := range strings.Lines(t.qualified(i.part, name, t.Unprefixed(i.Expression))) {
+		lines = append(lines, strings.TrimRight(line, " \t\r\n"))
+	}
+	t.warnOfOrigins(i.part, "insight "+name, i.Expression)
+	return &Definition{"insights", name, project.Map{project.Given("description", i.Description), project.Given("sql", strings.TrimSpace(strings.Join(lines, "\n")))}, "", ""}
+}
+
+const aQualifier = `(?:(?:IFNULL|COALESCE)\(\s*(\w+__dlm)\.KQ_(\w+)__c\s*,\s*''\s*\)|(\w+__dlm)\.KQ_(\w+)__c)`
+
+// qualifierJoin is what Data 360's builder writes beside each join along a relationship.
+var qualifierJoin = regexp.MustCompile(`(?i)` + aQualifier + `\s*=\s*` + aQualifier)
+
+var identityLink = regexp.MustCompile(`^(Individual|Account)IdentityLink`)
+
+// qualified declares the references that a query's joins show, since a kit lacks Data 360's standard relationships and only keys
+// and references have qualifiers here. It drops a comparison of qualifiers that cannot exist.
+func (t *translation) qualified(p part, name, query string) string {
+	return qualifierJoin.ReplaceAllStringFunc(query, func(join string) string {
+		m := qualifierJoin.FindStringSubmatch(join)
+		objects, fields := [2]string{objectName(m[1] + m[3]), objectName(m[5] + m[7])}, [2]string{m[2] + m[4], m[6] + m[8]}
+		lacking := false
+		for i, object := range objects {
+			if link := identityLink.FindStringSubmatch(object); link != nil && strings.EqualFold(fields[i], model.SourceRecordID) {
+				objects[i], fields[i] = link[1], model.ID
+			}
+			o := t.object(objects[i])
+			if !t.isUsed(o.name) {
+				return join
+			}
+			lacking = lacking || !o.isKey(fields[i]) && (o.field(fields[i]) == nil || len(o.field(fields[i]).Targets) == 0)
+		}
+		if !lacking || t.relate(objects[0], fields[0], objects[1], fields[1]) == nil {
+			return join
+		}
+		t.warnf(p, "insight %s: it joins %s.%s to %s.%s whatever their qualifiers, since in Tarn only keys and references have one", name, objects[0], fields[0], objects[1], fields[1])
+		return "TRUE"
+	})
+}
+
+var origin = regexp.MustCompile(`(?i)(\b|__)DataSource(Object)?(Id)?(__c)?\b`)
+
+func (t *translation) warnOfOrigins(p part, subject, query string) {
+	if origin.MatchString(query) {
+		t.warnf(p, "%s: it reads where rows came from, and in Tarn DataSource is the kind of source and DataSourceObject the stream's name; check the values that it expects", subject)
+	}
+}
