@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"io"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -16,7 +17,7 @@ import (
 	"github.com/tarndata/tarn/internal/schema"
 )
 
-func arrowType(t schema.Type) arrow.DataType {
+func arrowType(t schema.Type, times arrow.DataType) arrow.DataType {
 	switch t.Kind {
 	case schema.KindInteger:
 		return arrow.PrimitiveTypes.Int64
@@ -29,31 +30,47 @@ func arrowType(t schema.Type) arrow.DataType {
 	case schema.KindDate:
 		return arrow.FixedWidthTypes.Date32
 	case schema.KindDatetime:
-		return arrow.FixedWidthTypes.Timestamp_ms
+		return times
 	}
 	return arrow.BinaryTypes.String
 }
 
-// arrowStream gives a page of tenantArrays in Arrow's stream format.
-func arrowStream(fields []schema.Field, rows []json.RawMessage) ([]byte, error) {
+// arrowWriter writes pages of arrays in Arrow's stream format. Close must follow.
+type arrowWriter struct {
+	*ipc.Writer
+	fields []schema.Field
+	shape  *arrow.Schema
+}
+
+func newArrowWriter(to io.Writer, fields []schema.Field, times arrow.DataType) arrowWriter {
 	columns := make([]arrow.Field, len(fields))
 	for i, field := range fields {
-		columns[i] = arrow.Field{Name: field.Name, Type: arrowType(field.Type), Nullable: true}
+		columns[i] = arrow.Field{Name: field.Name, Type: arrowType(field.Type, times), Nullable: true}
 	}
-	builder := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(columns, nil))
+	shape := arrow.NewSchema(columns, nil)
+	return arrowWriter{ipc.NewWriter(to, ipc.WithSchema(shape)), fields, shape}
+}
+
+func (w arrowWriter) writePage(rows []json.RawMessage) error {
+	builder := array.NewRecordBuilder(memory.DefaultAllocator, w.shape)
 	defer builder.Release()
 	for _, row := range rows {
 		for i, cell := range gjson.ParseBytes(row).Array() {
-			if err := appendCell(builder.Field(i), fields[i].Type, cell); err != nil {
-				return nil, err
+			if err := appendCell(builder.Field(i), w.fields[i].Type, cell); err != nil {
+				return err
 			}
 		}
 	}
 	batch := builder.NewRecordBatch()
 	defer batch.Release()
+	return w.Write(batch)
+}
+
+// arrowStream gives a page of tenantArrays as a whole stream.
+func arrowStream(fields []schema.Field, rows []json.RawMessage) ([]byte, error) {
 	var out bytes.Buffer
-	writer := ipc.NewWriter(&out, ipc.WithSchema(batch.Schema()))
-	err := errors.Join(writer.Write(batch), writer.Close())
+	writer := newArrowWriter(&out, fields, arrow.FixedWidthTypes.Timestamp_ms)
+	err := errors.Join(writer.writePage(rows), writer.Close())
 	return out.Bytes(), err
 }
 

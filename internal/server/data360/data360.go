@@ -86,7 +86,7 @@ func (a *API) Routes() []route.Route {
 	connect(get, "/data-transforms/{name}/run-history", auth.Admin, a.runHistory)
 	connect(get, "/data-transforms/{name}/schedule", auth.Admin, a.getSchedule)
 	connect(put, "/data-transforms/{name}/schedule", auth.Admin, a.putSchedule)
-	return routes
+	return append(routes, a.routesV3()...)
 }
 
 // RefuseTenant answers with the tenant host's form of error.

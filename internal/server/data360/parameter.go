@@ -15,7 +15,7 @@ import (
 	"github.com/tarndata/tarn/internal/schema"
 )
 
-// parameter is a value for :name in a query.
+// parameter is a value for :name or ? in a query.
 type parameter struct {
 	Name string `json:"name"`
 	Type string `json:"type"`
@@ -26,7 +26,7 @@ type parameter struct {
 var parameterTypes = map[string]schema.Type{
 	"": schema.Text, "unspecified": schema.Text, "varchar": schema.Text, "char": schema.Text, "bool": schema.Boolean, "boolean": schema.Boolean,
 	"smallint": schema.Integer, "integer": schema.Integer, "bigint": schema.Integer, "numeric": schema.NumberOf(schema.MaxPrecision, 9),
-	"float": schema.Float, "double": schema.Float, "date": schema.Date, "timestamp": schema.Datetime, "timestamptz": schema.Datetime,
+	"float": schema.Float, "float4": schema.Float, "float8": schema.Float, "double": schema.Float, "date": schema.Date, "timestamp": schema.Datetime, "timestamptz": schema.Datetime,
 }
 
 // literal is SQL for the value. Whatever the value holds, it stays inside the quotes: in queries, a backslash is plain.
@@ -59,20 +59,30 @@ func (p parameter) literal() (string, error) {
 	return fmt.Sprintf(" CAST(%sAS %s) ", quoted, t), nil
 }
 
+// withParameters puts in the value of each :name, and of each ? in turn.
 func withParameters(sql string, parameters []parameter) (_ string, err error) {
 	const mostAdded = 4 << 20
-	added := 0
+	added, position := 0, 0
 	sql = sqlPart.ReplaceAllStringFunc(sql, func(part string) string {
-		name, isParameter := strings.CutPrefix(part, ":")
-		if !isParameter || part == "::" || err != nil {
+		name, isNamed := strings.CutPrefix(part, ":")
+		if !isNamed && part != "?" || part == "::" || err != nil {
 			return part
 		}
 		i := slices.IndexFunc(parameters, func(p parameter) bool { return p.Name == name })
-		if i < 0 {
+		if !isNamed {
+			i, position = position, position+1
+		}
+		switch {
+		case i < 0:
 			err = badRequest("the query uses :%s; give it under sqlParameters", name)
 			return part
+		case i >= len(parameters):
+			err = badRequest("the query has more ? than its %d parameters; give one for each", len(parameters))
+			return part
 		}
-		part, err = parameters[i].literal()
+		p := parameters[i]
+		p.Name = cmp.Or(p.Name, strconv.Itoa(i+1))
+		part, err = p.literal()
 		if added += len(part); added > mostAdded {
 			err = cmp.Or(err, badRequest("the parameters make the query longer than %d bytes; use fewer", mostAdded))
 		}

@@ -28,12 +28,14 @@ type queryBody struct {
 	Parameters []parameter `json:"sqlParameters"`
 }
 
+var errNoQuery = badRequest(`the body has no query; send {"sql": "SELECT ..."}`)
+
 func readQuery(r *http.Request) (body queryBody, err error) {
 	if err := route.ReadJSON(r, &body); err != nil {
 		return body, err
 	}
 	if strings.TrimSpace(body.SQL) == "" {
-		return body, badRequest(`the body has no query; send {"sql": "SELECT ..."}`)
+		return body, errNoQuery
 	}
 	body.SQL, err = withParameters(body.SQL, body.Parameters)
 	return body, err
@@ -164,15 +166,19 @@ func (a *API) querySQL(r *http.Request) (any, error) {
 	return page, err
 }
 
-func sqlPage(result *query.Result, offset, limit int64) (route.Object, error) {
-	var columns []route.Object
-	for _, field := range result.Fields {
-		column := route.Object{"name": field.Name, "type": wireTypes[field.Type.Kind].sql, "nullable": true}
+func sqlColumns(fields []schema.Field, typeName func(schema.Kind) string) (columns []route.Object) {
+	for _, field := range fields {
+		column := route.Object{"name": field.Name, "type": typeName(field.Type.Kind), "nullable": true}
 		if field.Type.Kind == schema.KindNumber {
 			column["precision"], column["scale"] = field.Type.Precision, field.Type.Scale
 		}
 		columns = append(columns, column)
 	}
+	return columns
+}
+
+func sqlPage(result *query.Result, offset, limit int64) (route.Object, error) {
+	columns := sqlColumns(result.Fields, func(kind schema.Kind) string { return wireTypes[kind].sql })
 	rows, err := result.Page(offset, limit)
 	return route.Object{"data": rows, "returnedRows": len(rows), "metadata": columns}, err
 }
@@ -202,14 +208,21 @@ func (a *API) queryRows(r *http.Request) (any, error) {
 	if err := cmp.Or(err, badOffset, badLimit); err != nil {
 		return nil, err
 	}
-	if offset > 0 && offset >= result.Rows { // clients take these words for the end
-		return nil, badRequest("the offset %d is out of range: the result has %d rows", offset, result.Rows)
+	if err := checkOffset(result, offset); err != nil {
+		return nil, err
 	}
 	page, err := sqlPage(result, offset, limit)
 	if r.URL.Query().Get("omitSchema") == "true" {
 		delete(page, "metadata")
 	}
 	return page, err
+}
+
+func checkOffset(result *query.Result, offset int64) error {
+	if offset > 0 && offset >= result.Rows { // clients take these words for the end
+		return badRequest("the offset %d is out of range: the result has %d rows", offset, result.Rows)
+	}
+	return nil
 }
 
 func (a *API) forgetQuery(r *http.Request) (any, error) {

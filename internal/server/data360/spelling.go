@@ -26,7 +26,7 @@ func fieldName(field, object string) string {
 }
 
 // sqlPart matches each comment, quoted text, cast mark, parameter and word of a query.
-var sqlPart = regexp.MustCompile("--[^\r\n]*|/\\*(?s:.*?)\\*/|'[^']*'|\"[^\"]*\"|`[^`]*`|::|:?[\\pL_][\\pL\\pN_]*")
+var sqlPart = regexp.MustCompile("--[^\r\n]*|/\\*(?s:.*?)\\*/|'[^']*'|\"[^\"]*\"|`[^`]*`|::|\\?|:?[\\pL_][\\pL\\pN_]*")
 
 // respell names a result's columns as the query wrote them, since Tarn drops __c and clients look for it. Those that
 // come from * get it if the query names its object in Data 360's way.
