@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"path"
+	"path/filepath"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -34,6 +36,7 @@ type DraftDefinition struct {
 	Settings json.RawMessage `json:"settings" doc:"The keys that the YAML file would have, as an object"`
 	Text     string          `json:"text,omitempty" doc:"New content for its sql_file or graph"`
 	Revision string          `json:"revision,omitempty" doc:"To save: the revision that was read, or none for a new definition"`
+	TakeOver bool            `json:"take_over,omitempty" doc:"To save: write an object although it is kept from an earlier definition. Without this, that is refused with 428"`
 }
 
 type draftRequest struct {
@@ -48,6 +51,21 @@ type definitionList struct {
 type savedDefinition struct {
 	Definition *edit.Definition  `json:"definition,omitempty"`
 	Warnings   []project.Problem `json:"warnings"`
+}
+
+type renameRequest struct {
+	To       string `json:"to" minLength:"1"`
+	Revision string `json:"revision,omitempty" doc:"Refuse if the definition has another"`
+}
+
+type renamedDefinition struct {
+	Definition edit.Definition   `json:"definition"`
+	Followed   []edit.Ref        `json:"followed" doc:"The definitions that named its object, and now use the new name"`
+	Warnings   []project.Problem `json:"warnings"`
+}
+
+type mappingReport struct {
+	IDs []pipeline.MappedIDs `json:"ids"`
 }
 
 type draftReport struct {
@@ -67,6 +85,7 @@ func (a *API) addDefinitions() {
 		})
 	add(a, auth.Admin, "PUT "+one, "saveDefinition", "Add or replace a definition, unless that adds a fault", a.save)
 	add(a, auth.Admin, "DELETE "+one, "removeDefinition", "Remove a definition, and keep its data", a.remove)
+	add(a, auth.Admin, "POST "+one+"/rename", "renameDefinition", "Rename a definition, with what it has stored and wherever others name it", a.rename)
 	add(a, auth.Admin, "POST "+one+"/check", "checkDefinition", "Check a definition without saving it",
 		func(ctx context.Context, in *draftRequest) (r draftReport, err error) {
 			draft := a.Editor.Draft()
@@ -76,6 +95,7 @@ func (a *API) addDefinitions() {
 			return r, err
 		})
 	add(a, auth.Admin, "POST "+one+"/preview", "previewDefinition", "Compute some rows of a definition without saving it", a.preview)
+	add(a, auth.Admin, "POST /definitions/mappings/{name}/ids", "inspectMapping", "Give the qualifiers that a mapping's ids get, and count the references that match no row", a.inspectMapping)
 
 	upload := operation(auth.Admin, "PUT /files", "upload", "Put a data file in the project")
 	upload.MaxBodyBytes = largestUpload
@@ -98,7 +118,15 @@ func (a *API) addDefinitions() {
 		})
 	add(a, auth.Admin, "POST /import", "import", "Add a Data 360 transform, an Ingestion API schema or a recipe",
 		func(ctx context.Context, in *body[importRequest]) (*importer.Report, error) {
-			return a.Editor.Import(ctx, importer.Request{Path: in.Body.File, Name: in.Body.Name, Replace: in.Body.Replace}, []byte(in.Body.Content))
+			file := edit.ImportedFile{Path: path.Base(in.Body.File), Content: []byte(in.Body.Content)}
+			if !filepath.IsLocal(file.Path) || file.Path == "." {
+				file.Path = "imported.json"
+			}
+			return a.Editor.ImportFiles(ctx, importer.Request{Name: in.Body.Name, Replace: in.Body.Replace}, []edit.ImportedFile{file})
+		})
+	add(a, auth.Admin, "POST /definitions/import", "importFiles", "Add what an export holds, or a data kit as a zip file or the files of a folder",
+		func(ctx context.Context, in *body[importFilesRequest]) (*importer.Report, error) {
+			return a.Editor.ImportFiles(ctx, importer.Request{Name: in.Body.Name, Replace: in.Body.Replace}, in.Body.Files)
 		})
 }
 
@@ -111,10 +139,49 @@ func (a *API) save(ctx context.Context, in *draftRequest) (saved savedDefinition
 			return err
 		}
 		definition, err := draft.Find(in.Section, in.Name)
-		saved.Definition = &definition
-		return err
+		if saved.Definition = &definition; err != nil || in.Body.TakeOver {
+			return err
+		}
+		return a.Editor.RefuseTakeOver(ctx, draft)
 	})
 	return saved, err
+}
+
+func (a *API) rename(ctx context.Context, in *struct {
+	DefinitionPath
+	Body renameRequest
+}) (r renamedDefinition, err error) {
+	r.Warnings, err = a.Editor.Save(ctx, func(draft *edit.Draft) error {
+		definition, err := draft.Find(in.Section, in.Name)
+		if err := cmp.Or(err, draft.Expect(in.Section, in.Name, cmp.Or(in.Body.Revision, definition.Revision))); err != nil {
+			return err
+		}
+		if r.Followed, err = a.Editor.Rename(ctx, draft, in.Section, in.Name, in.Body.To); err != nil {
+			return err
+		}
+		r.Definition, err = draft.Find(in.Section, in.Body.To)
+		return err
+	})
+	return r, err
+}
+
+func (a *API) inspectMapping(ctx context.Context, in *struct {
+	Name string `path:"name"`
+	Body DraftDefinition
+}) (r mappingReport, err error) {
+	draft := a.Editor.Draft()
+	if err := draft.Put("mappings", in.Name, in.Body.Settings, ""); err != nil {
+		return r, err
+	}
+	mapping, err := draft.Find("mappings", in.Name)
+	if err != nil {
+		return r, err
+	}
+	err = a.Queries.Run(ctx, func(ctx context.Context, p *pipeline.Pipeline) (err error) {
+		r.IDs, err = draft.Over(p).InspectMapping(ctx, mapping.Name)
+		return err
+	})
+	return r, err
 }
 
 func (a *API) remove(ctx context.Context, in *struct {
@@ -184,6 +251,12 @@ type addRequest struct {
 	Decimal   string   `json:"decimal,omitempty"`
 	Sheet     string   `json:"sheet,omitempty"`
 	Records   string   `json:"records,omitempty"`
+}
+
+type importFilesRequest struct {
+	Files   []edit.ImportedFile `json:"files" minItems:"1" nullable:"false"`
+	Name    string              `json:"name,omitempty" doc:"For a lone transform, in place of the export's"`
+	Replace bool                `json:"replace,omitempty" doc:"Overwrite a graph or query that differs from the file's"`
 }
 
 type importRequest struct {

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 
 	"github.com/tarndata/tarn/internal/define/graph/export"
@@ -23,6 +24,7 @@ type GraphDraft struct {
 	Settings json.RawMessage `json:"settings" doc:"The keys that the YAML file would have. Without graph, a free file is chosen"`
 	Document string          `json:"document" minLength:"1" doc:"The transform as plain JSON: an editor export, an API body or a recipe"`
 	Revision string          `json:"revision,omitempty" doc:"To save: the revision that was read, or none for a new transform"`
+	TakeOver bool            `json:"take_over,omitempty" doc:"To save: write an object although it is kept from an earlier definition. Without this, that is refused with 428"`
 }
 
 type graphRequest struct {
@@ -79,6 +81,10 @@ func (a *API) addGraphs() {
 	add(a, auth.Admin, "POST /unwrap", "unwrapGraph", "Give an export's graph as plain JSON, and save nothing",
 		func(_ context.Context, in *body[graphExport]) (graphDocument, error) {
 			document, err := documentOf(in.Body.Content)
+			if fault, ok := errors.AsType[*export.Error](err); ok { // so that the answer has its line
+				at := project.Position{File: "content", Line: fault.Line}
+				err = route.Errorf(http.StatusBadRequest, "%w", pipeline.DefinitionError{project.Faultf(at, "%s", fault.Message)})
+			}
 			return graphDocument{document}, err
 		})
 	add(a, auth.Admin, "POST "+one+"/inspect", "inspectGraph", "Give each node's fields, grain and faults, however incomplete the graph is",
@@ -130,8 +136,10 @@ func (a *API) saveGraph(ctx context.Context, in *graphRequest) (saved storedGrap
 		if err := in.Body.putIn(draft, in.Name); err != nil {
 			return err
 		}
-		saved, err = readGraph(draft, in.Name)
-		return err
+		if saved, err = readGraph(draft, in.Name); err != nil || in.Body.TakeOver {
+			return err
+		}
+		return a.Editor.RefuseTakeOver(ctx, draft)
 	})
 	saved.Warnings = warnings
 	return saved, err

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/tarndata/tarn/internal/author/importer"
 	"github.com/tarndata/tarn/internal/author/scaffold"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/server/route"
@@ -89,35 +88,4 @@ func (e *Editor) Add(ctx context.Context, request scaffold.Request) (added *scaf
 		return err
 	})
 	return added, err
-}
-
-// Import adds an export's definitions, as `tarn import` does. The request's path is only the export's name.
-func (e *Editor) Import(ctx context.Context, request importer.Request, content []byte) (report *importer.Report, err error) {
-	scratch, err := os.MkdirTemp("", "tarn-import-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(scratch)
-	if request.Path = filepath.Base(request.Path); !filepath.IsLocal(request.Path) || request.Path == "." {
-		request.Path = "imported.json"
-	}
-	request.Path = filepath.Join(scratch, request.Path)
-	if err := os.WriteFile(request.Path, content, 0o600); err != nil {
-		return nil, err
-	}
-	err = e.alone(ctx, func() error {
-		for _, reached := range []string{"graphs", "sql", "inbox/*/*"} {
-			if err := checkPattern(e.dir, reached); err != nil {
-				return err
-			}
-		}
-		for _, w := range project.NewDraft(e.dir).Definitions() {
-			if _, err := Locate(e.dir, project.CleanPath(textFile(w))); err != nil && request.Replace {
-				return err
-			}
-		}
-		report, err = importer.Import(ctx, e.dir, request)
-		return err
-	})
-	return report, err
 }

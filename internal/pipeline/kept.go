@@ -1,0 +1,42 @@
+package pipeline
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tarndata/tarn/internal/lake"
+	"github.com/tarndata/tarn/internal/operator/step"
+	"github.com/tarndata/tarn/internal/schema"
+)
+
+// HasRun reports whether the lake holds anything of the step of that name.
+func (p *Pipeline) HasRun(ctx context.Context, kind step.Kind, name string) (hasRun bool, err error) {
+	err = p.withView(ctx, func(view *lake.View) error {
+		stored, err := storedSteps(ctx, view)
+		hasRun = slices.Contains(stored, step.ID(kind, name))
+		return err
+	})
+	return hasRun, err
+}
+
+// TakenOver lists the objects that are kept without a definition, and that an edit would begin to write. It leaves out
+// those that a step which is still defined wrote itself, and model objects that are mapped again.
+func (p *Pipeline) TakenOver(ctx context.Context, edited *Pipeline) (objects []StoredObject, err error) {
+	before, _ := p.declare()
+	after, _ := edited.declare()
+	err = p.withRenamedView(ctx, func(view *lake.View) error {
+		for _, table := range view.Tables() {
+			name := table.Schema.Name
+			writer := writerOf(after, name)
+			if name.Layer == schema.State || writer == nil || writerOf(before, name) != nil {
+				continue
+			}
+			isDefined := slices.ContainsFunc(before, func(n *node) bool { return n.ID() == writer.ID() })
+			if table.Writer != writer.ID() || !isDefined && writer.Kind != step.Mapping {
+				objects = append(objects, storedObject(table))
+			}
+		}
+		return nil
+	})
+	return objects, err
+}

@@ -1,0 +1,134 @@
+package edit
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/tarndata/tarn/internal/operator/step"
+	"github.com/tarndata/tarn/internal/pipeline"
+	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/render"
+	"github.com/tarndata/tarn/internal/schema"
+	"github.com/tarndata/tarn/internal/server/route"
+)
+
+// storing has the sections whose definitions store something under their names, with the layer of any object so named.
+var storing = map[string]struct {
+	kind  step.Kind
+	layer schema.Layer
+}{
+	"streams": {step.Stream, schema.Lake}, "transforms": {step.Transform, schema.Lake}, "models": {step.Mapping, schema.Model},
+	"identity": {step.Identity, ""}, "insights": {step.Insight, schema.Insight}, "segments": {step.Segment, schema.Segment},
+	"activations": {step.Activation, schema.Activation}, "actions": {step.Action, ""},
+}
+
+// Ref names a definition.
+type Ref struct {
+	Section string `json:"section"`
+	Name    string `json:"name"`
+}
+
+// Rename gives a definition another name in a draft. What it has stored and sent goes with it, and the definitions that
+// name its object follow. It lists those.
+func (e *Editor) Rename(ctx context.Context, draft *Draft, section, name, to string) (followed []Ref, err error) {
+	w, found := draft.files.Find(section, name)
+	if !found {
+		_, err := draft.Find(section, name)
+		return nil, err
+	}
+	if other, taken := draft.files.Find(section, to); taken && other.At != w.At {
+		return nil, route.Errorf(http.StatusConflict, "%s is defined already (%s); choose another name", to, other.At)
+	}
+	saved := e.scheduler.Pipeline().Reloaded()
+	before, err := saved.Lineage(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := draft.files.Rename(w, to); err != nil {
+		return nil, err
+	}
+	stored, stores := storing[section]
+	if !stores {
+		return []Ref{}, nil
+	}
+	former, err := storedName(ctx, saved, stored.kind, w.Name, w.Setting("renamed_from"))
+	if err != nil {
+		return nil, err
+	}
+	if strings.EqualFold(former, to) {
+		former = ""
+	}
+	if err := draft.files.Set(section, to, project.Map{project.Given("renamed_from", former)}); err != nil {
+		return nil, err
+	}
+	if stored.layer == "" || w.Setting("target") != "" || w.Setting("graph") != "" {
+		return []Ref{}, nil
+	}
+	r := renaming{old: schema.Name{Layer: stored.layer, Object: schema.ParseName(w.Name).Object}, object: schema.ParseName(to).Object}
+	for _, defined := range before {
+		for _, table := range defined.Writes {
+			r.objects = append(r.objects, table.Name)
+		}
+	}
+	if followed, err = draft.follow(r, Ref{section, to}); err != nil {
+		return nil, err
+	}
+	after, err := draft.Over(saved).Lineage(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return followed, r.checkReads(before, after)
+}
+
+// storedName is the first of some names under which a step has run. The last rename may not have been carried out yet.
+func storedName(ctx context.Context, p *pipeline.Pipeline, kind step.Kind, names ...string) (string, error) {
+	for _, name := range names {
+		if hasRun, err := p.HasRun(ctx, kind, name); hasRun || err != nil {
+			return name, err
+		}
+	}
+	return "", nil
+}
+
+// checkReads refuses a rename after which a name without a layer would mean another object.
+func (r renaming) checkReads(before, after []pipeline.Defined) error {
+	renamed := schema.Name{Layer: r.old.Layer, Object: r.object}
+	ids := func(reads []string, old, now schema.Name) (ids []string) {
+		for _, read := range reads {
+			if name := schema.ParseName(read); name.ID() == old.ID() {
+				ids = append(ids, now.ID())
+			} else {
+				ids = append(ids, name.ID())
+			}
+		}
+		return slices.Sorted(slices.Values(ids))
+	}
+	for _, now := range after {
+		i := slices.IndexFunc(before, func(was pipeline.Defined) bool { return was.Kind == now.Kind && was.Name == now.Name })
+		if i < 0 || len(now.Reads) == 0 || len(before[i].Reads) == 0 { // the check reports a step that does not compile
+			continue
+		}
+		if !slices.Equal(ids(before[i].Reads, r.old, renamed), ids(now.Reads, renamed, renamed)) {
+			return route.Errorf(http.StatusUnprocessableEntity, "%s %s would then read %s in place of %s; choose another name, or write the layer before the names that it reads",
+				now.Kind, now.Name, strings.Join(now.Reads, ", "), strings.Join(before[i].Reads, ", "))
+		}
+	}
+	return nil
+}
+
+// RefuseTakeOver fails if a draft would write an object whose rows are kept from a definition that is gone.
+func (e *Editor) RefuseTakeOver(ctx context.Context, draft *Draft) error {
+	saved := e.scheduler.Pipeline().Reloaded()
+	objects, err := saved.TakenOver(ctx, draft.Over(saved))
+	if err != nil || len(objects) == 0 {
+		return err
+	}
+	var kept []string
+	for _, object := range objects {
+		kept = append(kept, object.Name.String()+" ("+render.Counted(object.Rows, "row")+")")
+	}
+	return route.Errorf(http.StatusPreconditionRequired, "this would take over what is kept from an earlier definition: %s; choose another name, or confirm that it is meant",
+		strings.Join(kept, ", "))
+}
