@@ -124,7 +124,7 @@ test("each kind of node is set up through its form", async ({ page, tarn }) => {
       await b.click("Add aggregation");
       await b.settings.getByText("Pivot or hierarchy").click();
       await b.pick("Pivot by", "boss");
-      await b.click("Use the 2 values in the preview");
+      await b.click("Use its 2 values");
       await b.expectRows(["1 1"]);
       await b.settings.getByRole("checkbox").check();
       await hierarchy();

@@ -5,6 +5,8 @@ import { addNode, connect, removeNode, ungroup } from "../src/pages/builder/mode
 import { canConnect, definitionOf, readGraph } from "../src/pages/builder/model/graph.ts";
 import { changed, type Json, printJson } from "../src/pages/builder/model/json.ts";
 import { kindOf } from "../src/pages/builder/model/kinds.ts";
+import { detourOf } from "../src/pages/builder/model/layout.ts";
+import { withCondition, withoutCondition } from "../src/pages/builder/model/logic.ts";
 import type { NodeReport } from "../src/pages/builder/model/reports.ts";
 import { asRequest } from "../src/pages/builder/model/request.ts";
 import { expect, test as withServer } from "./harness.ts";
@@ -70,6 +72,31 @@ test("an output's key follows its name, and goes with it", () => {
   );
   expect(renamed.settings).toEqual({ outputs: { "model.other": { key: "ref" } } });
   expect(editDefinition(renamed, 0, (old) => removeNode(old, "O")).settings).toEqual({ outputs: {} });
+});
+
+test("logic follows its conditions", () => {
+  const removed: [string, number, number, string | undefined][] = [
+    ["1 AND (2 OR 3)", 0, 3, "1 OR 2"],
+    ["1 and (2 or not 3) or 10", 1, 10, "(1 AND NOT 2) OR 9"],
+    ["NOT (1 OR 2)", 1, 2, "NOT 1"],
+    ["1 OR 2", 0, 2, undefined],
+    ["1 OR 2", 0, 3, "1"],
+    ["(1 OR 2 AND 3", 1, 3, "(1 OR ? AND 2"],
+  ];
+  for (const [logic, index, count, wanted] of removed) expect(withoutCondition(logic, index, count)).toBe(wanted);
+  expect([withCondition("1 OR 2", 2), withCondition("1 OR NOT 2", 2), withCondition("", 2)]).toEqual([
+    "1 OR 2 OR 3",
+    "(1 OR NOT 2) AND 3",
+    undefined,
+  ]);
+});
+
+test("a line goes around the cards between its ends, and only then", () => {
+  const at = (column: number, row: number) => ({ left: 140 * column, top: 140 * row });
+  const cards = [at(0, 0), at(1, 0), at(2, 0), at(3, 0), at(1, 1)];
+  expect(detourOf(at(0, 0), at(3, 0), cards)).toEqual({ from: 224, to: 624, y: 72 });
+  expect(detourOf(at(0, 0), at(1, 1), cards)).toBeUndefined();
+  expect(detourOf(at(0, 2), at(3, 2), cards)).toBeUndefined();
 });
 
 withServer("a graph that is downloaded as a request is imported with its key", async ({ tarn }) => {

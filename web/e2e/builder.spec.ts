@@ -168,8 +168,9 @@ test("an imported graph saves back as it came, and never over a change on disk",
   const stored = () =>
     JSON.parse(tarn.read(file).replace(/\s*\[\s*1\.50,\s*12345678901234567890\s*\]/, '"EXACT"')) as typeof exported;
   await page.goto("/ui/transforms");
+  await page.getByRole("button", { name: "Import from Data 360" }).click();
   await page
-    .locator("input[type=file]")
+    .locator("input[type=file]:not([webkitdirectory])")
     .setInputFiles({ name: "list.json", mimeType: "application/json", buffer: Buffer.from(escaped) });
   await page.getByRole("button", { name: "Open Large" }).click();
   await expect(b.card(markup)).toBeVisible();

@@ -9,11 +9,13 @@ import { createRoot } from "react-dom/client";
 import { RouterProvider } from "react-router/dom";
 import { queryClient } from "./api";
 import { router } from "./app/router";
+import { SignInAgain } from "./app/SignIn";
 
 createRoot(document.getElementById("root")!).render(
   <StrictMode>
     <QueryClientProvider client={queryClient}>
       <RouterProvider router={router} />
+      <SignInAgain />
     </QueryClientProvider>
   </StrictMode>,
 );

@@ -5,6 +5,8 @@ import { queryClient, send } from "@/api";
 interface Session {
   signed_in: boolean;
   project?: string;
+  /** The server has ended it since. The pages stay, with their edits, behind the request to sign in again. */
+  ended?: boolean;
 }
 
 const queryKey = ["session"];
@@ -19,7 +21,11 @@ export function useSession() {
   }, []);
   return useQuery({
     queryKey,
-    queryFn: async () => (await (await send("/session")).json()) as Session,
+    queryFn: async (): Promise<Session> => {
+      const now = (await (await send("/session")).json()) as Session;
+      const before = queryClient.getQueryData<Session>(queryKey);
+      return before?.signed_in && !now.signed_in ? { ...before, ended: true } : now;
+    },
     refetchOnWindowFocus: true, // a link may have been opened in another tab
   });
 }

@@ -22,6 +22,8 @@ import {
   UnsavedGuard,
 } from "@/ui";
 import "./authoring.css";
+import { RenameButton } from "./Rename";
+import { isTakeOver, TakeOverDialog } from "./TakeOver";
 import { contentOf, type Content, type Draft } from "./useDraft";
 
 interface Back {
@@ -74,6 +76,7 @@ interface EditorPageProps<State> {
 export function EditorPage<State>({ draft, noun, back, status, actions, fill, children }: EditorPageProps<State>) {
   const { base, dirty, check } = draft;
   const [deleting, setDeleting] = useState(false);
+  const [answered, setAnswered] = useState<Error>();
   const unsaved = dirty || !base;
   const onKey = useEffectEvent((event: KeyboardEvent) => {
     if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
@@ -104,6 +107,7 @@ export function EditorPage<State>({ draft, noun, back, status, actions, fill, ch
       actions={
         <>
           {base && <IconButton label={`Delete ${noun}`} icon={Trash2} onClick={() => setDeleting(true)} />}
+          {base && <RenameButton definition={base} dirty={dirty} />}
           {actions}
           {base && <RunButton names={[base.name]} disabled={dirty} />}
           <Button
@@ -129,6 +133,13 @@ export function EditorPage<State>({ draft, noun, back, status, actions, fill, ch
       </div>
       {children}
       <UnsavedGuard when={dirty} />
+      {draft.refusal && isTakeOver(draft.refusal) && answered !== draft.refusal && (
+        <TakeOverDialog
+          refusal={draft.refusal}
+          onConfirm={() => void draft.save(true)}
+          onClose={() => setAnswered(draft.refusal)}
+        />
+      )}
       {deleting && base && (
         <Delete section={draft.section} definition={base} back={back} onClose={() => setDeleting(false)} />
       )}

@@ -1,5 +1,5 @@
 import { ArrowLeft, X } from "lucide-react";
-import { useId, useState, type ComponentProps } from "react";
+import { useId, useState, type ComponentProps, type ReactNode } from "react";
 import { FormField, IconButton, Input, Select, toneIcons, type Option } from "@/ui";
 import { asText, type Settings } from "./settings";
 import type { Draft, PlacedProblem } from "./useDraft";
@@ -23,7 +23,13 @@ const schedules = [
   { value: "custom", label: "By a cron line…" },
 ];
 
-export function ScheduleField({ settings, change }: { settings: Settings; change: (changes: Settings) => void }) {
+interface ScheduleFieldProps {
+  settings: Settings;
+  change: (changes: Settings) => void;
+  hint?: ReactNode;
+}
+
+export function ScheduleField({ settings, change, hint }: ScheduleFieldProps) {
   const schedule = asText(settings.schedule) || "on_change";
   const [typing, setTyping] = useState(false);
   const custom = typing || !schedules.some(({ value }) => value === schedule);
@@ -35,7 +41,7 @@ export function ScheduleField({ settings, change }: { settings: Settings; change
   };
   return (
     <>
-      <FormField label="Runs">
+      <FormField label="Runs" hint={hint}>
         <Select value={custom ? "custom" : schedule} options={schedules} onChange={pick} />
       </FormField>
       {custom && (
@@ -92,20 +98,22 @@ interface ChipsProps {
   ordered?: boolean;
 }
 
-/** A list of values. A typed one is added by Enter, or by leaving the box. */
+/** A list of values. Typed text is the last of them from its first key, so that no save can miss it. */
 export function Chips({
   label,
-  values,
+  values: all,
   onChange,
   options,
   suggestions = [],
   placeholder = "Add…",
   ordered,
 }: ChipsProps) {
-  const [typed, setTyped] = useState("");
-  const add = (value: string) => {
-    if (value !== "" && !values.includes(value)) onChange([...values, value]);
-    setTyped("");
+  const [typing, setTyping] = useState<{ text: string; after: number }>();
+  const values = all.slice(0, typing?.after);
+  const add = (value: string) => onChange(value === "" || values.includes(value) ? values : [...values, value]);
+  const type = (text: string) => {
+    setTyping({ text, after: values.length });
+    add(text);
   };
   const left = options?.filter((option) => !values.includes(typeof option === "string" ? option : option.value));
   return (
@@ -117,11 +125,11 @@ export function Chips({
               small
               label={`Move ${value} earlier`}
               icon={ArrowLeft}
-              onClick={() => onChange(values.toSpliced(i, 1).toSpliced(i - 1, 0, value))}
+              onClick={() => onChange(all.toSpliced(i, 1).toSpliced(i - 1, 0, value))}
             />
           )}
-          <span className="truncate">{value}</span>
-          <IconButton small label={`Remove ${value}`} icon={X} onClick={() => onChange(values.toSpliced(i, 1))} />
+          <span>{value}</span>
+          <IconButton small label={`Remove ${value}`} icon={X} onClick={() => onChange(all.toSpliced(i, 1))} />
         </span>
       ))}
       {left ? (
@@ -139,10 +147,10 @@ export function Chips({
           aria-label={label}
           placeholder={placeholder}
           suggestions={suggestions}
-          value={typed}
-          onChange={setTyped}
-          onBlur={() => add(typed)}
-          onKeyDown={(event) => event.key === "Enter" && add(typed)}
+          value={typing?.text ?? ""}
+          onChange={type}
+          onBlur={() => setTyping(undefined)}
+          onKeyDown={(event) => event.key === "Enter" && setTyping(undefined)}
         />
       )}
     </div>

@@ -42,6 +42,10 @@ export const contentOf = ({ settings, text }: Definition): Content => ({ setting
 /** For an editor whose state is the settings themselves. */
 export const plainForm = { read: ({ settings }: Content) => settings, write: (settings: Settings) => ({ settings }) };
 
+/** A problem's message, without the name of the definition that it is in. */
+export const ownMessage = ({ subject, message }: PlacedProblem) =>
+  subject ? message.slice(`${subject}: `.length) : message;
+
 /** Checks a definition as it is edited. */
 function useCheck(section: Section, name: string, content: Content | undefined) {
   const typed = content ? toJSON({ path: { section, name }, body: content }) : "";
@@ -62,7 +66,7 @@ function useCheck(section: Section, name: string, content: Content | undefined) 
   const report = typed === "" ? undefined : query.data;
   const own = (report?.own ?? []).map((problem) => ({
     ...problem,
-    message: problem.subject ? problem.message.slice(`${problem.subject}: `.length) : problem.message,
+    message: ownMessage(problem),
   }));
   const faulty = own.some((problem) => !problem.warning);
   return {
@@ -127,13 +131,19 @@ export function useDraft<State>(form: Form<State>, saved: Definition | undefined
   const moved = base !== undefined && !saving && saved?.revision !== base.revision;
   if (moved && saved && !dirty) rebase(false);
 
-  const save = async () => {
+  const save = async (takeOver = false) => {
     if (saving) return;
     const obstacle = badName ?? missing;
     if (obstacle) return setRefusal(new Error(obstacle));
     setSaving(true);
     try {
-      const { definition } = await mutation.mutateAsync({ section, name, ...content, revision: base?.revision });
+      const { definition } = await mutation.mutateAsync({
+        section,
+        name,
+        ...content,
+        revision: base?.revision,
+        take_over: takeOver,
+      });
       setBase(definition);
       setPristine(fingerprint(state));
       setRefusal(undefined);

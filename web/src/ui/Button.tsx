@@ -11,12 +11,24 @@ interface Look {
 
 type ButtonProps = Look & ComponentProps<"button"> & { busy?: boolean };
 
-export function Button({ variant, small, icon: Icon, busy, disabled, className, children, ...rest }: ButtonProps) {
+/** One that can be busy starts some work, and takes a double click as one, however quickly that work ends. */
+export function Button({
+  variant,
+  small,
+  icon: Icon,
+  busy,
+  disabled,
+  className,
+  onClick,
+  children,
+  ...rest
+}: ButtonProps) {
   return (
     <button
       type="button"
       className={classes("button", variant, small && "small", className)}
       disabled={busy || disabled}
+      onClick={(event) => (busy !== undefined && event.detail > 1 ? event.preventDefault() : onClick?.(event))}
       {...rest}
     >
       {busy ? <LoaderCircle className="spin" aria-hidden /> : Icon && <Icon aria-hidden />}

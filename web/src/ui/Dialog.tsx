@@ -1,5 +1,5 @@
 import { X } from "lucide-react";
-import { useEffect, useId, useLayoutEffect, useRef, type ReactNode } from "react";
+import { useEffect, useId, useLayoutEffect, useRef, useState, type ReactNode } from "react";
 import { useBlocker } from "react-router";
 import { Button, IconButton } from "./Button";
 import { classes } from "./hooks";
@@ -11,13 +11,17 @@ interface DialogProps {
   onSubmit?: () => void;
   footer?: ReactNode;
   wide?: boolean;
+  /** It holds an edit, so Esc and Close ask first. */
+  unsaved?: boolean;
   children: ReactNode;
 }
 
 /** A modal dialog, open for as long as it is rendered. */
-export function Dialog({ title, onClose, onSubmit, footer, wide, children }: DialogProps) {
+export function Dialog({ title, onClose, onSubmit, footer, wide, unsaved, children }: DialogProps) {
   const ref = useRef<HTMLDialogElement>(null);
   const id = useId();
+  const [isAsking, setAsking] = useState(false);
+  const leave = () => (unsaved ? setAsking(true) : onClose());
   useLayoutEffect(() => {
     const dialog = ref.current;
     dialog?.showModal();
@@ -32,7 +36,13 @@ export function Dialog({ title, onClose, onSubmit, footer, wide, children }: Dia
       onCancel={(event) => {
         if (event.target !== event.currentTarget) return; // a file picker's cancel bubbles
         event.preventDefault();
-        onClose();
+        leave();
+      }}
+      onKeyDown={(event) => {
+        // A browser lets a page refuse only the first of two cancels in a row, but every key.
+        if (event.key !== "Escape" || !unsaved || event.defaultPrevented) return;
+        event.preventDefault();
+        setAsking(!isAsking);
       }}
     >
       <form
@@ -42,13 +52,22 @@ export function Dialog({ title, onClose, onSubmit, footer, wide, children }: Dia
         }}
       >
         <div className="dialog-head row">
-          <h2 id={id} className="grow truncate">
+          <h2 id={id} className="grow">
             {title}
           </h2>
-          <IconButton label="Close" icon={X} onClick={onClose} />
+          <IconButton label="Close" icon={X} onClick={leave} />
         </div>
         <div className="dialog-body stack">{children}</div>
-        {footer && <div className="dialog-foot row">{footer}</div>}
+        {isAsking && unsaved && (
+          <div className="dialog-foot row wrap" role="alert">
+            <span className="grow">Close, and lose what you changed here?</span>
+            <Button onClick={() => setAsking(false)}>Keep editing</Button>
+            <Button variant="danger" onClick={onClose}>
+              Discard changes
+            </Button>
+          </div>
+        )}
+        {footer && <div className="dialog-foot row wrap">{footer}</div>}
       </form>
     </dialog>
   );

@@ -1,13 +1,17 @@
 import { Braces, CalendarClock, Play, Save } from "lucide-react";
-import { useState } from "react";
+import { useRef, useState } from "react";
 import { useNavigate } from "react-router";
-import { useRun, useStatus } from "@/api";
+import { type ApiError, useRun, useStatus } from "@/api";
+import { RenameButton } from "@/authoring/Rename";
+import { describeSchedule } from "@/authoring/schedule";
+import { isTakeOver, TakeOverDialog } from "@/authoring/TakeOver";
 import { describeChanges, plural } from "@/format";
 import { Ago, Badge, Button, Confirm, ErrorNotice, Notice, Page, StateBadge, toast, UnsavedGuard } from "@/ui";
 import { ConflictDialog } from "./dialogs/ConflictDialog";
 import { JsonDialog } from "./dialogs/JsonDialog";
 import { NameDialog } from "./dialogs/NameDialog";
-import { describeSchedule, ScheduleDialog } from "./dialogs/ScheduleDialog";
+import { ScheduleDialog } from "./dialogs/ScheduleDialog";
+import { withSettings } from "./model/draft";
 import { definitionsOf } from "./model/graph";
 import { Place } from "./model/json";
 import { plainObject } from "./model/names";
@@ -19,7 +23,13 @@ import { Workspace } from "./Workspace";
 /** What the server calls a transform that has no name yet. */
 const unnamed = "this new transform";
 
-type Open = "duplicates" | "duplicates and run" | "name" | "name and run" | "schedule" | "json" | "conflict";
+/** A request to save, with what the user has agreed to on its way. */
+interface Saving {
+  name: string | undefined;
+  thenRun: boolean;
+  despiteDuplicates?: boolean;
+  takeOver?: boolean;
+}
 
 export function Builder({ onDisk }: { onDisk: Stored | undefined }) {
   const editor = useDraft(onDisk);
@@ -29,7 +39,9 @@ export function Builder({ onDisk }: { onDisk: Stored | undefined }) {
   const definition = Math.min(chosen, definitions.length - 1);
   const inspection = useInspection(name ?? unnamed, draft, definition);
   const [selected, setSelected] = useState<string>();
-  const [open, setOpen] = useState<Open>();
+  const [open, setOpen] = useState<"duplicates" | "name" | "take over" | "schedule" | "json" | "conflict">();
+  const [asked, setAsked] = useState<Saving>({ name, thenRun: false });
+  const isAtWork = useRef(false);
   const navigate = useNavigate();
   const run = useRun();
   const close = () => setOpen(undefined);
@@ -41,10 +53,10 @@ export function Builder({ onDisk }: { onDisk: Stored | undefined }) {
     setSelected(faulty[0]?.id);
   };
 
-  async function saveAs(wanted: string, thenRun: boolean) {
+  async function saveAs(wanted: string, { thenRun, takeOver = false }: Saving) {
     run.reset();
     if (isDirty) {
-      const saved = await save.mutateAsync(wanted);
+      const saved = await save.mutateAsync({ name: wanted, takeOver });
       close();
       if (name === undefined)
         await navigate(`/transforms/${encodeURIComponent(saved.name)}`, { replace: true, state: { saved: true } });
@@ -55,8 +67,9 @@ export function Builder({ onDisk }: { onDisk: Stored | undefined }) {
     toast(`The run finished: ${describeChanges(report?.steps?.filter((step) => step.name === wanted) ?? [])}.`);
   }
 
-  function attempt(wanted: string | undefined, thenRun: boolean, despiteDuplicates = false) {
-    if (save.isPending || run.isPending) return;
+  function attempt(saving: Saving) {
+    if (isAtWork.current) return;
+    setAsked(saving);
     save.reset();
     const blocker =
       inspection.isCurrent && isDirty ? inspection.problems.find((problem) => !problem.warning) : undefined;
@@ -66,20 +79,29 @@ export function Builder({ onDisk }: { onDisk: Stored | undefined }) {
     } else if (blocker) {
       setSelected(undefined);
       toast("The transform is not complete. Nothing was saved.", "warn");
-    } else if (isDirty && duplicates && !despiteDuplicates) {
+    } else if (isDirty && duplicates && !saving.despiteDuplicates) {
       showFault();
-      setOpen(thenRun ? "duplicates and run" : "duplicates");
-    } else if (wanted === undefined) {
-      setOpen(thenRun ? "name and run" : "name");
+      setOpen("duplicates");
+    } else if (saving.name === undefined) {
+      setOpen("name");
     } else {
-      // The mutations hold their errors for the page to show.
-      saveAs(wanted, thenRun).catch(
-        (error: { status?: number }) => error.status === 409 && name !== undefined && setOpen("conflict"),
-      );
+      isAtWork.current = true;
+      saveAs(saving.name, saving)
+        .catch((error: ApiError) => {
+          // The mutations hold their errors for the page to show.
+          if (isTakeOver(error)) setOpen("take over");
+          else if (error.status === 409 && name !== undefined) setOpen("conflict");
+        })
+        .finally(() => (isAtWork.current = false));
     }
   }
+  const [justSave, saveAndRun] = [() => attempt({ name, thenRun: false }), () => attempt({ name, thenRun: true })];
+  const agree = (to: Partial<Saving>) => {
+    close();
+    attempt({ ...asked, ...to });
+  };
 
-  useShortcuts({ "mod+s": () => attempt(name, false), "mod+enter": () => attempt(name, true) });
+  useShortcuts({ "mod+s": justSave, "mod+enter": saveAndRun });
 
   const firstOutput = inspection.all.findLast((node) => node.object && !node.unused)?.object;
   const failure = open || save.error?.status === 409 ? undefined : (save.error ?? run.error);
@@ -96,6 +118,7 @@ export function Builder({ onDisk }: { onDisk: Stored | undefined }) {
               {plural(faulty.length, "node needs", "nodes need")} attention
             </Button>
           )}
+          {onDisk && <RenameButton definition={{ ...onDisk, section: "transforms" }} dirty={isDirty} />}
           <Button variant="ghost" icon={Braces} onClick={() => setOpen("json")}>
             JSON
           </Button>
@@ -103,7 +126,7 @@ export function Builder({ onDisk }: { onDisk: Stored | undefined }) {
             <span className="sr-only">Schedule: </span>
             {describeSchedule(draft.settings)}
           </Button>
-          <Button icon={Save} disabled={!isDirty} busy={save.isPending} onClick={() => attempt(name, false)}>
+          <Button icon={Save} disabled={!isDirty} busy={save.isPending} onClick={justSave}>
             Save
           </Button>
           <Button
@@ -111,7 +134,7 @@ export function Builder({ onDisk }: { onDisk: Stored | undefined }) {
             icon={Play}
             disabled={!isDirty && name === undefined}
             busy={run.isPending}
-            onClick={() => attempt(name, true)}
+            onClick={saveAndRun}
           >
             {isDirty ? "Save and run" : "Run now"}
           </Button>
@@ -144,25 +167,25 @@ export function Builder({ onDisk }: { onDisk: Stored | undefined }) {
         selected={selected}
         onSelect={setSelected}
       />
-      {(open === "name" || open === "name and run") && (
+      {open === "name" && (
         <NameDialog
           suggested={plainObject(firstOutput ?? "")}
-          action={open === "name" ? "Save" : "Save and run"}
+          action={asked.thenRun ? "Save and run" : "Save"}
           busy={save.isPending}
           error={save.error}
-          onSave={(wanted) => attempt(wanted, open === "name and run", true)}
+          onSave={(wanted) => attempt({ ...asked, name: wanted, despiteDuplicates: true })}
           onClose={close}
         />
       )}
-      {(open === "duplicates" || open === "duplicates and run") && (
+      {open === "take over" && save.error && (
+        <TakeOverDialog refusal={save.error} onConfirm={() => agree({ takeOver: true })} onClose={close} />
+      )}
+      {open === "duplicates" && (
         <Confirm
           title="Save with duplicates?"
           action="Save anyway"
           onClose={close}
-          onConfirm={() => {
-            close();
-            attempt(name, open === "duplicates and run", true);
-          }}
+          onConfirm={() => agree({ despiteDuplicates: true })}
         >
           <p>{duplicates}. Runs will fail until the key or the data changes.</p>
         </Confirm>
@@ -170,7 +193,7 @@ export function Builder({ onDisk }: { onDisk: Stored | undefined }) {
       {open === "schedule" && (
         <ScheduleDialog
           settings={draft.settings}
-          onChange={(settings) => editor.edit((old) => ({ ...old, settings }))}
+          onChange={(settings) => editor.edit((old) => withSettings(old, settings))}
           onClose={close}
         />
       )}

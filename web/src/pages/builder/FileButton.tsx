@@ -1,14 +1,10 @@
 import { type ComponentProps, useRef } from "react";
-import { Button, toast } from "@/ui";
+import { Button } from "@/ui";
 
-/** The size of the largest export that the server reads. */
-const largest = 16 << 20;
+type FileButtonProps = ComponentProps<typeof Button> & { folder?: boolean; onFiles: (files: File[]) => void };
 
-/** Asks for an export's file, and gives its text. */
-export function FileButton({
-  onText,
-  ...rest
-}: ComponentProps<typeof Button> & { onText: (text: string, name: string) => void }) {
+/** Asks for a file, or for all those of a folder. */
+export function FileButton({ folder, onFiles, ...rest }: FileButtonProps) {
   const input = useRef<HTMLInputElement>(null);
   return (
     <>
@@ -17,16 +13,9 @@ export function FileButton({
         ref={input}
         type="file"
         hidden
-        accept=".json,.wdpr,.xml"
+        {...(folder && { webkitdirectory: "" })}
         onChange={({ target }) => {
-          const [file] = target.files ?? [];
-          if (file && file.size > largest)
-            toast(new Error(`${file.name} is larger than 16 MiB. Export one transform at a time.`));
-          else
-            file?.text().then(
-              (text) => onText(text, file.name),
-              (error: Error) => toast(error),
-            );
+          if (target.files?.length) onFiles([...target.files]);
           target.value = "";
         }}
       />

@@ -1,50 +1,34 @@
-import { useMutation } from "@tanstack/react-query";
 import { Code, Plus, Trash2, Upload, Workflow } from "lucide-react";
 import { useState } from "react";
-import { Link, useNavigate } from "react-router";
-import {
-  api,
-  type Definition,
-  reloadDefinitions,
-  type Schemas,
-  useDefinitions,
-  useRemoveDefinition,
-  useStatus,
-} from "@/api";
-import { capitalize, formatCount } from "@/format";
+import { Link } from "react-router";
+import { type Definition, useDefinitions, useRemoveDefinition, useStatus } from "@/api";
+import { RenameButton } from "@/authoring/Rename";
+import { describeSchedule } from "@/authoring/schedule";
+import { formatCount } from "@/format";
 import { editLink, exploreLink } from "@/links";
 import {
   Ago,
   Button,
   Card,
   Confirm,
-  Dialog,
   Empty,
   ErrorNotice,
   IconButton,
   LinkButton,
   Loaded,
   ModeBadge,
-  Notice,
   Page,
-  Problems,
   RunButton,
   StateBadge,
   Table,
-  toast,
 } from "@/ui";
-import { describeSchedule } from "./dialogs/ScheduleDialog";
-import { FileButton } from "./FileButton";
+import { ImportDialog } from "./dialogs/ImportDialog";
 import { type Json, Place } from "./model/json";
 
 export function TransformList() {
   const { query, definitions } = useDefinitions("transforms");
   const [removed, setRemoved] = useState<Definition>();
-  const importing = useMutation({
-    mutationFn: (body: Schemas["ImportRequest"]) => api("POST /import", { body }),
-    onSuccess: reloadDefinitions,
-    onError: (error) => toast(error),
-  });
+  const [importing, setImporting] = useState(false);
   const create = (
     <LinkButton variant="primary" icon={Plus} to="/transforms/new">
       New transform
@@ -55,14 +39,10 @@ export function TransformList() {
       title="Transforms"
       actions={
         <>
-          <FileButton
-            icon={Upload}
-            busy={importing.isPending}
-            onText={(content, file) => importing.mutate({ content, file })}
-          >
+          <Button icon={Upload} onClick={() => setImporting(true)}>
             Import from Data 360
-          </FileButton>
-          <LinkButton icon={Code} to="/sql">
+          </Button>
+          <LinkButton icon={Code} to="/sql/transforms">
             Write SQL
           </LinkButton>
           {create}
@@ -92,7 +72,7 @@ export function TransformList() {
         }
       </Loaded>
       {removed && <RemoveDialog definition={removed} onClose={() => setRemoved(undefined)} />}
-      {importing.data && <ImportDialog report={importing.data} onClose={() => importing.reset()} />}
+      {importing && <ImportDialog onClose={() => setImporting(false)} />}
     </Page>
   );
 }
@@ -123,6 +103,7 @@ function Transforms({
       columns={[
         {
           header: "Name",
+          wrap: true,
           cell: ({ definition }) => (
             <Link to={editLink(definition) ?? "/transforms"}>
               <strong>{definition.name}</strong>
@@ -164,7 +145,7 @@ function Transforms({
             </span>
           ),
         },
-        { header: "Schedule", cell: ({ definition }) => describeSchedule(definition.settings as Json) },
+        { header: "Schedule", cell: ({ definition }) => describeSchedule(definition.settings) },
         {
           header: "Actions",
           quiet: true,
@@ -174,6 +155,7 @@ function Transforms({
               <RunButton small names={[definition.name]} aria-label={`Run ${definition.name}`}>
                 Run
               </RunButton>
+              <RenameButton small definition={definition} />
               <IconButton
                 small
                 label={`Remove ${definition.name}`}
@@ -201,54 +183,5 @@ function RemoveDialog({ definition: { name, revision }, onClose }: { definition:
       <p>It stops running. The rows that it wrote, and its graph or SQL file, are kept.</p>
       <ErrorNotice error={remove.error} />
     </Confirm>
-  );
-}
-
-function ImportDialog({ report, onClose }: { report: Schemas["ImporterReport"]; onClose: () => void }) {
-  const navigate = useNavigate();
-  const imported = report.definitions ?? [];
-  const opened = useDefinitions("transforms").definitions.find(({ name }) =>
-    imported.some((other) => other.kind === "transform" && other.name === name),
-  );
-  return (
-    <Dialog
-      title={imported.length > 0 ? "Imported" : "Nothing was imported"}
-      wide
-      onClose={onClose}
-      footer={
-        <>
-          <Button onClick={onClose}>Close</Button>
-          {opened && (
-            <Button variant="primary" onClick={() => void navigate(editLink(opened) ?? "/transforms")}>
-              Open {opened.name}
-            </Button>
-          )}
-        </>
-      }
-    >
-      {imported.length > 0 && (
-        <Table
-          label="Imported definitions"
-          items={imported}
-          columns={[
-            { header: "Name", cell: ({ name }) => name },
-            { header: "Kind", cell: ({ kind }) => capitalize(kind) },
-            { header: "Result", cell: ({ status }) => capitalize(status) },
-            { header: "Detail", wrap: true, cell: ({ detail }) => detail },
-          ]}
-        />
-      )}
-      <Problems problems={report.unsupported} />
-      {!!report.to_supply?.length && (
-        <Notice>
-          <ul>
-            {report.to_supply.map((line) => (
-              <li key={line}>{capitalize(line)}</li>
-            ))}
-          </ul>
-        </Notice>
-      )}
-      <Problems problems={report.warnings} />
-    </Dialog>
   );
 }

@@ -51,7 +51,10 @@ export function Workspace({ editor, inspection, definitions, onDefinition, selec
   const [entries, setEntries] = useState(0);
 
   const change = (edit: (definition: Json) => Json, merge?: string) =>
-    editor.edit((draft) => editDefinition(draft, inspection.definition, edit), merge);
+    editor.edit(
+      (draft) => editDefinition(draft, inspection.definition, edit, { box: merge, fieldsOf: inspection.fieldsOf }),
+      merge,
+    );
 
   function show(added: { definition: Json; id: string }) {
     change(() => added.definition);

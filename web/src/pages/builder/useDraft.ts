@@ -46,11 +46,11 @@ export function useDraft(onDisk: Stored | undefined) {
   );
 
   const save = useMutation({
-    mutationFn: async (name: string) => {
+    mutationFn: async ({ name, takeOver }: { name: string; takeOver: boolean }) => {
       const draft = history.present;
       const saved = await api("PUT /graphs/{name}", {
         path: { name },
-        body: { ...bodyToSave(draft), revision: base.revision },
+        body: { ...bodyToSave(draft), revision: base.revision, take_over: takeOver },
       });
       await remember(saved);
       setBase({ draft, name: saved.name, revision: saved.revision });

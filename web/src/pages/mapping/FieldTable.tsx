@@ -5,14 +5,19 @@ import { useModel, useStatusOf, type ModelField, type ModelObject } from "@/auth
 import { named, sameName } from "@/authoring/names";
 import { asSettings, asText, patch, type Settings } from "@/authoring/settings";
 import type { PlacedProblem } from "@/authoring/useDraft";
-import { formatValue } from "@/format";
+import { formatValue, plural } from "@/format";
 import { Button, Select } from "@/ui";
 
 /** The spelling under which a mapping has a field. */
 export const keyFor = (pairs: Settings, field: string) =>
   Object.keys(pairs).find((key) => sameName(key, field)) ?? field;
 
-/** The end of a fault that tells what to write in the file, where this page has a box. */
+const spelled = (qualifiers: string[]) => qualifiers.map((qualifier) => qualifier || "none").join(", ");
+
+function describeDangling({ dangling, targets, example, qualifiers }: Schemas["MappedIDs"]): string {
+  const rows = plural(dangling, "row refers", "rows refer");
+  return `${rows} to no ${targets?.join(" or ")} under the qualifier ${spelled(qualifiers)}, such as ${example}. Check the qualifier; otherwise they match once those rows arrive.`;
+}
 
 interface FieldTableProps {
   source: LakeObject | undefined;
@@ -21,9 +26,11 @@ interface FieldTableProps {
   change: (changes: Settings) => void;
   suggested: Schemas["ModelSuggestedField"][];
   problems: PlacedProblem[];
+  /** What the key and the references come to, once that is known. */
+  ids: Schemas["MappedIDs"][];
 }
 
-export function FieldTable({ source, target, settings, change, suggested, problems }: FieldTableProps) {
+export function FieldTable({ source, target, settings, change, suggested, problems, ids }: FieldTableProps) {
   const model = useModel().objects;
   const built = (useStatusOf()(source?.layer ?? "", source?.name ?? "")?.version ?? 0) > 0;
   const sample = useApi(
@@ -70,20 +77,28 @@ export function FieldTable({ source, target, settings, change, suggested, proble
     ))
       return null;
     const known = (field.references ?? [target.name]).flatMap((name) => named(model, name)?.qualifiers ?? []);
+    const resolved = ids.find((other) => other.field === field.name)?.qualifiers ?? [];
     return (
-      <Suggesting
-        aria-label={`Qualifier of ${field.name}`}
-        title="Whose ids these are, when several systems use the same ids"
-        placeholder={faulty ? "Pick one" : "Automatic"}
-        aria-invalid={faulty}
-        suggestions={[...new Set(known)].filter(Boolean)}
-        value={valueIn(qualifiers, field)}
-        onChange={(value) => change({ qualifiers: set(qualifiers, field, value) })}
-      />
+      <>
+        <Suggesting
+          aria-label={`Qualifier of ${field.name}`}
+          title="Whose ids these are, when several systems use the same ids"
+          placeholder={faulty ? "Pick one" : "Automatic"}
+          aria-invalid={faulty}
+          suggestions={[...new Set(known)].filter(Boolean)}
+          value={valueIn(qualifiers, field)}
+          onChange={(value) => change({ qualifiers: set(qualifiers, field, value) })}
+        />
+        {!valueIn(qualifiers, field) && resolved.length > 0 && (
+          <span className="mapping-resolved muted small">Resolves to {spelled(resolved)}</span>
+        )}
+      </>
     );
   };
   const row = (field: ModelField) => {
     const own = problems.filter(({ setting }) => setting?.length === 2 && sameName(setting[1] ?? "", field.name));
+    const dangling = ids.find((other) => other.field === field.name && other.dangling > 0);
+    if (dangling) own.push({ at: { file: "" }, setting: [], warning: true, message: describeDangling(dangling) });
     const faults = own.filter(({ warning }) => !warning);
     const ofQualifier = ({ setting, code }: PlacedProblem) =>
       setting?.[0] === "qualifiers" || code === "ambiguous_qualifier";
@@ -93,9 +108,7 @@ export function FieldTable({ source, target, settings, change, suggested, proble
         <tr>
           <td>
             <span className="mapping-name row">
-              <span className="truncate" title={field.name}>
-                {field.name}
-              </span>
+              <span>{field.name}</span>
               {isKey(field) && <KeyRound role="img" aria-label="Key" />}
             </span>
             <span className="muted small">

@@ -3,7 +3,7 @@ import { useState } from "react";
 import { useSearchParams } from "react-router";
 import { useApi, useObjects, type Definition, type Field, type Schemas } from "@/api";
 import { EditorPage } from "@/authoring/EditorPage";
-import { Faults, NameField, ScheduleField } from "@/authoring/fields";
+import { Faults, NameField } from "@/authoring/fields";
 import { useModel, useStatusOf } from "@/authoring/model";
 import { named, sameName } from "@/authoring/names";
 import { asSettings, asText, patch, type Settings } from "@/authoring/settings";
@@ -12,6 +12,7 @@ import { plural } from "@/format";
 import { Button, Card, Empty, ErrorNotice, FormField, Loaded, Select } from "@/ui";
 import { NewFieldDialog, NewObjectDialog } from "./dialogs";
 import { FieldTable, keyFor } from "./FieldTable";
+import { MappingSchedule } from "./schedule";
 
 export const back = { to: "/mapping", label: "Mapping" };
 
@@ -57,6 +58,13 @@ export function MappingEditor({ saved }: { saved: Definition | undefined }) {
   const suggested = suggestedFor(to);
   const unused = suggested.filter(({ field }) => !(keyFor(fields, field) in fields));
   const pickTarget = (to: string) => change({ to, fields: pairsOf(suggestedFor(to)), qualifiers: undefined });
+  const isBuilt = source !== undefined && (statusOf(source.layer, source.name)?.version ?? 0) > 0;
+  const referred = target?.fields?.flatMap(({ references }) => references ?? []).map((name) => `model.${name}`) ?? [];
+  const inspecting = useApi(
+    "POST /definitions/mappings/{name}/ids",
+    { path: { name: check.input.path.name }, body: check.input.body },
+    { enabled: check.passed && isBuilt, live: [source?.name ?? "", ...referred] },
+  );
   const isMapped = ({ name }: Field) => Object.values(fields).some((value) => sameName(asText(value), name));
 
   const choose = (
@@ -119,9 +127,10 @@ export function MappingEditor({ saved }: { saved: Definition | undefined }) {
             />
           </FormField>
           <NameField draft={draft} />
-          <ScheduleField settings={settings} change={change} />
+          <MappingSchedule name={draft.base?.name} settings={settings} change={change} />
         </div>
         <ErrorNotice error={suggesting.error} />
+        {inspecting.error && <p className="muted small">Its references were not checked: {inspecting.error.message}</p>}
         <Faults problems={check.own.filter(({ setting }) => (setting?.length ?? 0) < 2 || !target)} />
       </Card>
       <Loaded query={model.query}>
@@ -148,6 +157,7 @@ export function MappingEditor({ saved }: { saved: Definition | undefined }) {
                   change={change}
                   suggested={suggested}
                   problems={check.own}
+                  ids={(check.passed && !check.behind && inspecting.data?.ids) || []}
                 />
               </Card>
               {source && (
@@ -157,7 +167,7 @@ export function MappingEditor({ saved }: { saved: Definition | undefined }) {
                       .filter(({ system }) => !system)
                       .map((field) => (
                         <li key={field.name} className="row">
-                          <span className="grow truncate" title={field.name}>
+                          <span className="grow">
                             {field.name} <span className="muted small">{field.type}</span>
                           </span>
                           {isMapped(field) ? (

@@ -3,10 +3,12 @@ import { Link } from "react-router";
 import { useDefinitions, useObjects, type Definition } from "@/api";
 import { useModel, useStatusOf } from "@/authoring/model";
 import { named, sameName } from "@/authoring/names";
+import { describeSchedule } from "@/authoring/schedule";
 import { asSettings, asText } from "@/authoring/settings";
 import { formatCount } from "@/format";
 import { editLink, exploreLink } from "@/links";
 import { Badge, Card, Empty, LinkButton, Loaded, Page, StateBadge, Table } from "@/ui";
+import { mappingsTo, scheduledAmong } from "./schedule";
 
 const setting =
   (key: string) =>
@@ -23,6 +25,10 @@ export function MappingList() {
     ({ name }) => !definitions.some((mapping) => sameName(setting("from")(mapping), name)),
   );
   const status = (mapping: Definition) => statusOf("model", setting("to")(mapping));
+  const runs = (mapping: Definition) => {
+    const governing = scheduledAmong(mappingsTo(definitions, setting("to")(mapping))) ?? mapping;
+    return describeSchedule(governing.settings) + (governing === mapping ? "" : `, with ${governing.name}`);
+  };
   const none =
     sources.length === 0 ? (
       <Empty
@@ -52,14 +58,19 @@ export function MappingList() {
             items={definitions}
             itemKey={({ name }) => name}
             columns={[
-              { header: "Mapping", cell: (mapping) => <Link to={editLink(mapping) ?? ""}>{mapping.name}</Link> },
-              { header: "From", cell: setting("from") },
-              { header: "To", cell: setting("to") },
+              {
+                header: "Mapping",
+                wrap: true,
+                cell: (mapping) => <Link to={editLink(mapping) ?? ""}>{mapping.name}</Link>,
+              },
+              { header: "From", wrap: true, cell: setting("from") },
+              { header: "To", wrap: true, cell: setting("to") },
               {
                 header: "Fields",
                 right: true,
                 cell: ({ settings }) => Object.keys(asSettings(asSettings(settings).fields)).length,
               },
+              { header: "Runs", wrap: true, cell: runs },
               {
                 header: "State",
                 cell: (mapping) => (

@@ -1,6 +1,6 @@
 import { Eye } from "lucide-react";
 import { useState } from "react";
-import { Link, useLocation } from "react-router";
+import { Link, useLocation, useSearchParams } from "react-router";
 import { toJSON, useApi, useObjects, useStatus, type Definition } from "@/api";
 import { EditorPage } from "@/authoring/EditorPage";
 import { Chips, Faults, NameField, ScheduleField } from "@/authoring/fields";
@@ -30,7 +30,8 @@ const formOf = (section: keyof typeof nouns): Form<Content> => ({
 /** Edits a SQL transform or an insight, where its SQL is kept: in the definition, or in a file. */
 export function DefinitionEditor({ section, saved }: { section: keyof typeof nouns; saved: Definition | undefined }) {
   const brought = useLocation().state as { sql?: string } | null;
-  const draft = useDraft(formOf(section), saved, { settings: { sql: brought?.sql ?? "" } });
+  const type = useSearchParams()[0].get("type") ?? "";
+  const draft = useDraft(formOf(section), saved, { settings: patch({ sql: brought?.sql ?? "" }, { type }) });
   const { state, base, check, name } = draft;
   const { settings } = state;
   const sql = sqlOf(state);
@@ -40,12 +41,17 @@ export function DefinitionEditor({ section, saved }: { section: keyof typeof nou
 
   const noun = nouns[section];
   const status = useStatus().data?.objects?.find((object) => object.kind === noun && object.name === base?.name);
-  const written = useObjects().objects.find(({ writer }) => writer.kind === noun && writer.name === base?.name);
+  const { objects } = useObjects();
+  const written = objects.find(({ writer }) => writer.kind === noun && writer.name === base?.name);
   const [asked, setAsked] = useState<Content>();
+  // Beside a saved definition's state, the preview is of that definition and of the rows as they are now.
+  if (asked && base && !draft.dirty && toJSON(asked) !== toJSON(state)) setAsked(state);
+  const askedSQL = asked ? sqlOf(asked).toLowerCase() : "";
+  const read = objects.filter(({ object }) => askedSQL.includes(object.toLowerCase())).map((object) => object.name);
   const preview = useApi(
     "POST /definitions/{section}/{name}/preview",
     { path: { section, name: base?.name ?? check.input.path.name }, query: { limit: pageRows }, body: asked ?? state },
-    { enabled: asked !== undefined, live: false },
+    { enabled: asked !== undefined, live: read },
   );
   const canPreview = sql.trim() !== "" && check.input.path.name !== undefined;
   const showPreview = () => {
@@ -104,7 +110,7 @@ export function DefinitionEditor({ section, saved }: { section: keyof typeof nou
       status={status}
       fill
       actions={
-        <Button icon={Eye} title="Ctrl+Enter" busy={preview.isFetching} disabled={!canPreview} onClick={showPreview}>
+        <Button icon={Eye} title="Ctrl+Enter" busy={preview.isLoading} disabled={!canPreview} onClick={showPreview}>
           Preview
         </Button>
       }
@@ -112,6 +118,7 @@ export function DefinitionEditor({ section, saved }: { section: keyof typeof nou
       <Workbench sql={sql} onChange={setSQL} onSubmit={showPreview} problems={inSQL} panel={panel}>
         <Results
           query={preview}
+          follows
           download={isBuilt ? { sql: `SELECT * FROM ${sqlObject(written.name)}`, name } : undefined}
           hint="Press Ctrl+Enter to preview its rows. A preview writes nothing."
         >

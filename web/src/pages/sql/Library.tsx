@@ -85,7 +85,7 @@ function ObjectItem({ object, onInsert }: { object: LakeObject; onInsert: (text:
         />
         <button
           type="button"
-          className="sql-item grow truncate"
+          className="sql-item grow"
           title={`Insert ${object.name}`}
           onClick={() => onInsert(sqlObject(object.name))}
         >
@@ -101,7 +101,7 @@ function ObjectItem({ object, onInsert }: { object: LakeObject; onInsert: (text:
             title={`Insert ${name}`}
             onClick={() => onInsert(sqlName(name))}
           >
-            <span className="grow truncate">{name}</span>
+            <span className="grow">{name}</span>
             <span className="muted">{type}</span>
           </button>
         ))}
@@ -117,13 +117,23 @@ function Saved({ matches }: ListProps) {
       {definitions
         .filter((d) => d.section === section && !("graph" in asSettings(d.settings)) && matches(d))
         .map((definition) => (
-          <NavLink key={definition.name} className="sql-item truncate" to={editLink(definition) ?? ""}>
+          <NavLink
+            key={definition.name}
+            className="sql-item"
+
+            to={editLink(definition) ?? ""}
+          >
             {definition.name}
           </NavLink>
         ))}
       <LinkButton small variant="ghost" icon={Plus} to={`/sql/${section}`}>
         New {noun}
       </LinkButton>
+      {section === "transforms" && (
+        <LinkButton small variant="ghost" icon={Plus} to="/sql/transforms?type=streaming">
+          New streaming transform
+        </LinkButton>
+      )}
     </section>
   );
   return (

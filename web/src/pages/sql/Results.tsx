@@ -23,15 +23,18 @@ interface ResultsProps {
   /** The query whose whole result a download holds. */
   download: { sql: string; name: string } | undefined;
   hint: string;
+  /** The query follows commits, so its rows stay on show while it is asked again. */
+  follows?: boolean;
   /** The footer. */
   children: (page: RowsPage) => ReactNode;
 }
 
-export function Results({ query, download, hint, children }: ResultsProps) {
+export function Results({ query, download, hint, follows, children }: ResultsProps) {
   const [tab, setTab] = useState<"table" | "chart">("table");
-  const page = query.error || query.isFetching ? undefined : query.data;
+  const isRunning = follows ? query.isLoading : query.isFetching;
+  const page = query.error || isRunning ? undefined : query.data;
   const body = () => {
-    if (query.isFetching) return <Loading label="Running" />;
+    if (isRunning) return <Loading label="Running" />;
     if (query.error)
       return (
         <Empty icon={CircleAlert} tone="danger" title="The query failed">

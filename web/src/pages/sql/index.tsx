@@ -1,20 +1,21 @@
-import { Route, Routes } from "react-router";
+import { Route, Routes, useLocation } from "react-router";
 import { Editing } from "@/authoring/EditorPage";
 import { DefinitionEditor, back } from "./DefinitionEditor";
 import { QueryPage } from "./QueryPage";
 import "./sql.css";
 
-const editor = (section: "transforms" | "insights") => (
-  <Editing key={section} section={section} back={back}>
+const editor = (section: "transforms" | "insights", search: string) => (
+  <Editing key={section + search} section={section} back={back}>
     {(saved) => <DefinitionEditor section={section} saved={saved} />}
   </Editing>
 );
 
 export default function SQL() {
+  const { search } = useLocation();
   return (
     <Routes>
-      <Route path="transforms/:name?" element={editor("transforms")} />
-      <Route path="insights/:name?" element={editor("insights")} />
+      <Route path="transforms/:name?" element={editor("transforms", search)} />
+      <Route path="insights/:name?" element={editor("insights", search)} />
       <Route path="*" element={<QueryPage />} />
     </Routes>
   );

@@ -2,7 +2,7 @@ import type { Edge, Node } from "@xyflow/react";
 import { createContext } from "react";
 import type { Addition } from "../model/edits";
 import { type Card, type Graph, lastOf, type Link, parametersOf, slotsOf } from "../model/graph";
-import { cardSize, placesOf, toCanvas } from "../model/layout";
+import { cardSize, type Detour, detourOf, placesOf, toCanvas } from "../model/layout";
 import { type NodeReport, type Standing, standingOf } from "../model/reports";
 
 /** All that a card shows, as plain values, so that an unchanged card is not drawn again. */
@@ -17,7 +17,7 @@ export type CardData = {
 };
 
 export type CardNode = Node<CardData, "card">;
-export type LinkEdge = Edge<{ link: Link }, "link">;
+export type LinkEdge = Edge<{ link: Link; detour: Detour | undefined }, "link">;
 
 export interface CanvasActions {
   select(node: string): void;
@@ -80,14 +80,26 @@ export function cardNodes(
 
 export function linkEdges(graph: Graph, before: LinkEdge[]): LinkEdge[] {
   const old = new Map(before.map((edge) => [edge.id, edge]));
+  const places = placesOf(graph);
+  const all = [...places.values()];
   return graph.links.flatMap((link) => {
     const [from, to] = [graph.cardOf.get(link.source), graph.cardOf.get(link.target)];
     if (!from || !to || lastOf(from).kind.isOutput) return [];
     const [slot, ariaLabel] = [to.members[0].id === link.target ? link.slot : 0, `From ${from.label} to ${to.label}`];
     const id = `link-${encodeURIComponent(JSON.stringify([from.id, to.id, link]))}`;
     const previous = old.get(id);
-    return previous?.ariaLabel === ariaLabel
+    const [start, end] = [places.get(from.id), places.get(to.id)];
+    const detour = start && end && detourOf(start, end, all);
+    return previous?.ariaLabel === ariaLabel && JSON.stringify(previous.data?.detour) === JSON.stringify(detour)
       ? previous
-      : { id, type: "link", source: from.id, target: to.id, targetHandle: String(slot), data: { link }, ariaLabel };
+      : {
+          id,
+          type: "link",
+          source: from.id,
+          target: to.id,
+          targetHandle: String(slot),
+          data: { link, detour },
+          ariaLabel,
+        };
   });
 }

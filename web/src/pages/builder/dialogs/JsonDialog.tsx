@@ -1,23 +1,25 @@
 import { useMutation } from "@tanstack/react-query";
 import { Download, FolderOpen } from "lucide-react";
 import { useState } from "react";
-import { api, saveFile } from "@/api";
+import { api, type ApiError, saveFile } from "@/api";
 import { CodeEditor, type EditorError } from "@/editor";
 import { capitalize } from "@/format";
-import { Button, Dialog } from "@/ui";
+import { Button, Dialog, toast } from "@/ui";
 import { FileButton } from "../FileButton";
 import { type Draft, withDocument } from "../model/draft";
 import { type Json, parseJson, printJson } from "../model/json";
 import type { NodeReport } from "../model/reports";
 import { asRequest } from "../model/request";
 
+/** The size of the largest export that the server reads. */
+const largest = 16 << 20;
+
 export function downloadJson(name: string, value: Json) {
   saveFile(`${name}.json`, new Blob([printJson(value, 2), "\n"], { type: "application/json" }));
 }
 
-function placed({ message }: Error): EditorError {
-  const [, line, rest = message] = /^line (\d+): (.*)$/s.exec(message) ?? [];
-  return { line: line ? Number(line) : undefined, message: capitalize(rest) };
+function placed({ message, problems: [problem] }: ApiError): EditorError {
+  return { line: problem?.at.line, message: capitalize(problem?.message ?? message) };
 }
 
 interface JsonDialogProps {
@@ -39,11 +41,16 @@ export function JsonDialog({ name, draft, reports, onReplace, onClose }: JsonDia
       onClose();
     },
   });
+  const open = (file: File) => {
+    if (file.size > largest) toast(new Error(`${file.name} is larger than 16 MiB. Export one transform at a time.`));
+    else file.text().then(setText, (error: Error) => toast(error));
+  };
   const isEdited = text !== original;
   return (
     <Dialog
       title="Data 360 JSON"
       wide
+      unsaved={isEdited}
       onClose={onClose}
       footer={
         <>
@@ -59,7 +66,7 @@ export function JsonDialog({ name, draft, reports, onReplace, onClose }: JsonDia
             Download as an API request
           </Button>
           <span className="grow" />
-          <FileButton icon={FolderOpen} onText={setText}>
+          <FileButton icon={FolderOpen} onFiles={([file]) => file && open(file)}>
             Open a file
           </FileButton>
           <Button variant="primary" disabled={!isEdited} busy={apply.isPending} onClick={() => apply.mutate()}>

@@ -1,63 +1,20 @@
+import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
-import { Button, Dialog, FormField, Input, Select } from "@/ui";
-import { changed, type Json, Place } from "../model/json";
+import { api, ApiError } from "@/api";
+import { days, lineOf, type Mode, modes, readSchedule, type Schedule } from "@/authoring/schedule";
+import { ownMessage } from "@/authoring/useDraft";
+import { capitalize } from "@/format";
+import { Button, Dialog, ErrorNotice, FormField, Input, Select } from "@/ui";
+import { changed, type Json } from "../model/json";
 
-const days = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
-const modes = {
-  on_change: "When its inputs change",
-  hourly: "Every hour",
-  daily: "Every day",
-  weekly: "Every week",
-  cron: "By a cron line",
-  manual: "Only when asked",
-};
-type Mode = keyof typeof modes;
-
-interface Schedule {
-  mode: Mode;
-  time: string;
-  day: string;
-  cron: string;
-  zone: string;
-}
-
-function readSchedule(settings: Json): Schedule {
-  const root = new Place(settings);
-  const line = root.at("schedule").text.trim() || "on_change";
-  const read = { time: "06:00", day: "1", cron: "*/15 * * * *", zone: root.at("timezone").text || "UTC" };
-  const word = line.toLowerCase();
-  if (word === "on_change" || word === "manual") return { ...read, mode: word };
-  if (line === "0 * * * *") return { ...read, mode: "hourly", cron: line };
-  const [, minute, hour = "", day = "*"] = /^(\d\d?) (\d\d?) \* \* ([0-6*])$/.exec(line) ?? [];
-  if (minute === undefined) return { ...read, mode: "cron", cron: line };
-  const time = `${hour.padStart(2, "0")}:${minute.padStart(2, "0")}`;
-  return day === "*"
-    ? { ...read, mode: "daily", time, cron: line }
-    : { ...read, mode: "weekly", time, day, cron: line };
-}
-
-function lineOf({ mode, time, day, cron }: Schedule): string | undefined {
-  const [hour, minute] = time.split(":").map(Number);
-  return {
-    on_change: undefined,
-    manual: "manual",
-    hourly: "0 * * * *",
-    daily: `${minute} ${hour} * * *`,
-    weekly: `${minute} ${hour} * * ${day}`,
-    cron: cron.trim(),
-  }[mode];
-}
-
-export function describeSchedule(settings: Json): string {
-  const { mode, time, day, cron } = readSchedule(settings);
-  return {
-    on_change: "On change",
-    manual: "Manual",
-    hourly: "Hourly",
-    daily: `Daily at ${time}`,
-    weekly: `${days[Number(day)]}s at ${time}`,
-    cron,
-  }[mode];
+/** Fails with what the server would refuse in a schedule. */
+async function check(schedule: object) {
+  const { own } = await api("POST /definitions/{section}/{name}/check", {
+    path: { section: "transforms", name: "this schedule" },
+    body: { settings: { ...schedule, sql: "SELECT 1 AS one" } },
+  });
+  const fault = own?.find(({ setting, warning }) => !warning && (setting?.[0] ?? "") in schedule);
+  if (fault) throw new ApiError(422, capitalize(ownMessage(fault)));
 }
 
 export function ScheduleDialog({
@@ -75,27 +32,27 @@ export function ScheduleDialog({
   const hasTime = mode === "daily" || mode === "weekly";
   const hasZone = hasTime || mode === "cron";
 
-  function apply() {
-    onChange(
-      changed(settings, (root) =>
-        root.assign({
-          schedule: lineOf(schedule),
-          timezone: hasZone && schedule.zone !== "UTC" ? schedule.zone : undefined,
-        }),
-      ),
-    );
-    onClose();
-  }
+  const apply = useMutation({
+    mutationFn: async () => {
+      const members = {
+        schedule: lineOf(schedule),
+        timezone: hasZone && schedule.zone !== "UTC" ? schedule.zone : undefined,
+      };
+      if (mode === "cron") await check(members);
+      onChange(changed(settings, (root) => root.assign(members)));
+      onClose();
+    },
+  });
 
   return (
     <Dialog
       title="Schedule"
       onClose={onClose}
-      onSubmit={apply}
+      onSubmit={() => apply.mutate()}
       footer={
         <>
           <Button onClick={onClose}>Cancel</Button>
-          <Button type="submit" variant="primary">
+          <Button type="submit" variant="primary" busy={apply.isPending}>
             Apply
           </Button>
         </>
@@ -136,6 +93,7 @@ export function ScheduleDialog({
           />
         </FormField>
       )}
+      <ErrorNotice error={apply.error} />
     </Dialog>
   );
 }

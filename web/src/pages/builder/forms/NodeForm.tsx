@@ -42,11 +42,13 @@ export function NodeForm({
   node,
   body,
   settings,
+  shape,
   inspection,
 }: {
   node: GraphNode;
   body: Place;
   settings: Place;
+  shape: Place;
   inspection: Inspection;
 }) {
   const Form = Object.hasOwn(forms, node.kind.action) ? forms[node.kind.action] : undefined;
@@ -54,7 +56,7 @@ export function NodeForm({
     return (
       <p className="muted">There is no form for this kind of node. Its settings are kept, and shown under JSON.</p>
     );
-  const [fields = [], rightFields = []] = node.sources.map((source) => inspection.nodes.get(source)?.fields ?? []);
+  const [fields = [], rightFields = []] = node.sources.map(inspection.fieldsOf);
   const report = inspection.nodes.get(node.id);
   const hasSchema =
     body.at("schema").exists || ["join", "appendV2", "formula", "computeRelative"].includes(node.kind.action);
@@ -64,6 +66,7 @@ export function NodeForm({
         node={node}
         p={body.at("parameters")}
         settings={settings}
+        shape={shape}
         fields={fields}
         rightFields={rightFields}
         report={report}

@@ -77,9 +77,15 @@ export function Picker({ label, value, options, onChange, placeholder = "Choose 
     setSearch(undefined);
   }
 
+  /** Text that can mean only one name is not lost to a save, or a click elsewhere. */
+  function settle() {
+    const [first] = found;
+    choose(search && first && (found.length === 1 || rank(first) === 0) ? first : undefined);
+  }
+
   function press(event: KeyboardEvent) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (event.ctrlKey || event.metaKey) return;
+    if (event.ctrlKey || event.metaKey) return ["s", "Enter"].includes(event.key) ? settle() : undefined;
     if (event.key === "Tab" && search) return choose(found[active]);
     if (!isOpen && (step !== undefined || event.key === "Enter")) open();
     else if (isOpen && step !== undefined) setActive((active + step + found.length) % Math.max(found.length, 1));
@@ -104,7 +110,7 @@ export function Picker({ label, value, options, onChange, placeholder = "Choose 
         title={value}
         placeholder={(isOpen && value) || placeholder}
         onFocus={(event) => event.target.select()}
-        onBlur={() => setSearch(undefined)}
+        onBlur={settle}
         onClick={() => (isOpen ? setSearch(undefined) : open())}
         onKeyDown={press}
         onChange={(text) => {
@@ -135,7 +141,7 @@ export function Picker({ label, value, options, onChange, placeholder = "Choose 
               onClick={() => choose(option)}
             >
               <TypeIcon type={option.type} />
-              <span className="grow truncate">{option.name}</span>
+              <span className="grow">{option.name}</span>
               <span className="muted small">{option.type}</span>
             </div>
           ))}

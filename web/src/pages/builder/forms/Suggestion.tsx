@@ -14,7 +14,7 @@ export function Suggestion({ onClick, children }: { onClick: () => void; childre
         onClick();
       }}
     >
-      <span className="truncate">{children}</span>
+      {children}
     </Button>
   );
 }

@@ -1,8 +1,9 @@
-import { Checkbox } from "@/ui";
-import { fold, type Place } from "../model/json";
+import { plural } from "@/format";
+import { Checkbox, ErrorNotice } from "@/ui";
+import { fold, type Json, Place } from "../model/json";
 import { choiceOf } from "../model/kinds";
 import { familyOf, plainField, unqualified } from "../model/names";
-import { useNodePreview } from "../useInspection";
+import { useDistinctValues } from "../useInspection";
 import { Choice, FieldPick, FieldsPick, Flag, type FormProps, Group, List, More, NameText, Text } from "./controls";
 import { Suggestion } from "./Suggestion";
 
@@ -19,6 +20,8 @@ const actions = {
   VAR: "Variance",
   VARP: "Variance of all",
 };
+
+const mostValues = 200;
 
 const nameFor = (action: string, source: string) =>
   `${action.toLowerCase()}_${plainField(unqualified(source)) || "rows"}`;
@@ -60,16 +63,30 @@ function Aggregation({ item, fields }: { item: Place; fields: FormProps["fields"
   );
 }
 
-function Pivot({ node, p, fields, inspection }: FormProps) {
+/** Offers the values that any row of the input has, and the list lacks. */
+function UnlistedValues({ node, inspection, names, at }: FormProps & { names: string[]; at: Place }) {
+  const { data, error } = useDistinctValues(inspection, node, names, mostValues);
+  if (!data) return <ErrorNotice error={error} />;
+  if (data.more)
+    return <p className="toned tone-warn small">There are over {mostValues} values. List those that you want.</p>;
+  const spelled = (values: Json) => JSON.stringify(new Place(values).items.map((value) => value.exists && value.text));
+  const listed = new Set(at.list.map(spelled));
+  const unlisted = ((data.rows ?? []) as Json[]).filter((values) => !listed.has(spelled(values)));
+  return (
+    unlisted.length > 0 && (
+      <Suggestion onClick={() => at.set([...at.list, ...unlisted])}>
+        {listed.size === 0
+          ? `Use its ${plural(unlisted.length, "value")}`
+          : `Add ${plural(unlisted.length, "unlisted value")}`}
+      </Suggestion>
+    )
+  );
+}
+
+function Pivot(props: FormProps) {
+  const { p, fields } = props;
   const pivot = p.at("pivot_v2");
   const [sources, combinations] = [pivot.at("sourceFields"), pivot.at("valueCombinations")];
-  const input = useNodePreview(inspection, node.sources[0] ?? "").data;
-  const columns = sources.names.map((name) => input?.fields?.findIndex((field) => field.name === name) ?? -1);
-  const seen = new Map(
-    input?.rows
-      ?.map((row) => columns.map((column) => row[column] as string | null))
-      .map((values) => [JSON.stringify(values), values]),
-  );
   if (p.at("pivots").list.length > 0 && sources.list.length === 0) {
     return (
       <List noun="pivot" boxed at={p.at("pivots")} blank={{ sourceField: "", values: [] }}>
@@ -85,7 +102,10 @@ function Pivot({ node, p, fields, inspection }: FormProps) {
     );
   }
   return (
-    <Group label="Pivot by" hint="Each aggregation is repeated for each value that is listed.">
+    <Group
+      label="Pivot by"
+      hint="Each aggregation is repeated for each value that is listed. Rows with another value are not counted."
+    >
       <FieldsPick
         label="Pivot by"
         fields={fields}
@@ -95,11 +115,7 @@ function Pivot({ node, p, fields, inspection }: FormProps) {
           ),
         )}
       />
-      {sources.list.length > 0 && combinations.list.length === 0 && !columns.includes(-1) && (
-        <Suggestion onClick={() => combinations.set([...seen.values()])}>
-          Use the {seen.size} values in the preview
-        </Suggestion>
-      )}
+      {sources.list.length > 0 && <UnlistedValues {...props} names={sources.names} at={combinations} />}
       {sources.list.length > 0 && (
         <List noun="value" at={combinations} blank={sources.list.map(() => "")}>
           {(item) =>

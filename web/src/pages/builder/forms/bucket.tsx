@@ -1,7 +1,8 @@
 import type { Place } from "../model/json";
 import { familyOf, findField, graphType, plainField, unqualified } from "../model/names";
+import { Conditions } from "./conditions";
 import { FieldPick, Flag, type FormProps, Group, List, More, NameText, Text } from "./controls";
-import { Comparison, Logic, Operand } from "./filter";
+import { Comparison, Operand } from "./filter";
 
 function Otherwise({ setup }: { setup: Place }) {
   const [other, empty, passes] = [
@@ -111,10 +112,9 @@ export function BucketTermsForm({ p, fields }: FormProps) {
         {(bucket) => (
           <>
             <Text label="Label" placeholder="Label" at={bucket.at("value")} />
-            <List noun="condition" at={bucket.at("terms")} blank={term}>
+            <Conditions at={bucket} termsKey="terms" logicKey="booleanLogic" blank={term}>
               {(item) => <Comparison term={item} type={type} />}
-            </List>
-            <Logic at={bucket.at("booleanLogic")} count={bucket.at("terms").list.length} />
+            </Conditions>
           </>
         )}
       </List>

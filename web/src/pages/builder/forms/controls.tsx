@@ -17,6 +17,8 @@ export interface FormProps {
   p: Place;
   /** The transform's keys in the YAML. */
   settings: Place;
+  /** For an output: its key, category, event time and qualifier. */
+  shape: Place;
   /** The fields of its first input, and of its second. They are empty while they are not known. */
   fields: Field[];
   rightFields: Field[];
@@ -137,7 +139,7 @@ export function FieldsPick({ label, at, fields, placeholder = "Add a field" }: O
     <div ref={box} className="builder-chips">
       {at.items.map((item, i) => (
         <span key={i} className="builder-chip" data-invalid={isUnknown(item.named.text, fields) || undefined}>
-          <span className="truncate">{item.named.text}</span>
+          <span>{item.named.text}</span>
           <IconButton
             small
             label={`Remove ${item.named.text} from ${label}`}
@@ -290,9 +292,7 @@ export function Checklist({ label, fields, isChecked, onChange, beside }: Checkl
             label={
               <>
                 <TypeIcon type={field.type} />
-                <span className="truncate" title={field.name}>
-                  {field.name}
-                </span>
+                <span>{field.name}</span>
               </>
             }
           />

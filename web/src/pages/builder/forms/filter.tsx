@@ -2,13 +2,14 @@ import { Plus } from "lucide-react";
 import { useId } from "react";
 import { CodeEditor, useFunctions } from "@/editor";
 import { formatValue } from "@/format";
-import { IconButton, Input, Select } from "@/ui";
+import { IconButton, Select } from "@/ui";
 import { fold, isObject, type Place } from "../model/json";
 import { choiceOf, operators } from "../model/kinds";
 import { familyOf, findField, graphType } from "../model/names";
 import { faultsWithin } from "../model/reports";
 import { useNodePreview } from "../useInspection";
-import { Choice, FieldPick, type FormProps, Group, Rows, Text, Whole } from "./controls";
+import { Conditions } from "./conditions";
+import { Choice, FieldPick, type FormProps, Group, Text, Whole } from "./controls";
 
 const periods = {
   DAYS: "days from now",
@@ -55,10 +56,16 @@ export function Operand({ label, at, type, list }: OperandProps) {
 
 const textual = /CONTAIN|WITH|LIKE/;
 
+function operatorOf(term: Place): string {
+  const written = term.at("operator").text;
+  return choiceOf(operators, fold(written) === "notequal" ? "NOT" : written) ?? written;
+}
+
+const isNegation = (operator: string) => operator.includes("NOT") && !operator.endsWith("NULL");
+
 /** A term's operator, with what it compares to. */
 export function Comparison({ term, type, list }: { term: Place; type: string | undefined; list?: string }) {
-  const written = term.at("operator").text;
-  const operator = choiceOf(operators, fold(written) === "notequal" ? "NOT" : written) ?? written;
+  const operator = operatorOf(term);
   const operands = term.at("operands");
   const isRange = (name: string) => name.endsWith("RANGE");
   const takesMany = (name: string) => name === "EQUAL" || name === "NOT" || textual.test(name);
@@ -121,38 +128,7 @@ export function Comparison({ term, type, list }: { term: Place; type: string | u
   );
 }
 
-/** Whether all of some terms must hold, or any, or as the user writes. */
-export function Logic({ at, count }: { at: Place; count: number }) {
-  if (count < 2 && at.text === "") return null;
-  const joined = (word: string) => Array.from({ length: count }, (_, i) => i + 1).join(` ${word} `);
-  const mode = at.text === "" ? "all" : at.text === joined("OR") ? "any" : "custom";
-  const options = [
-    { value: "all", label: "All must hold" },
-    { value: "any", label: "Any may hold" },
-    { value: "custom", label: "Custom logic" },
-  ];
-  return (
-    <div className="builder-row">
-      <Select
-        aria-label="Logic"
-        value={mode}
-        options={options}
-        onChange={(chosen) => at.set({ any: joined("OR"), custom: joined("AND") }[chosen])}
-      />
-      {mode !== "all" && (
-        <Input
-          aria-label="Custom logic"
-          className="mono"
-          value={at.text}
-          onChange={(text) => at.set(text || " ", at.path)}
-        />
-      )}
-    </div>
-  );
-}
-
 export function FilterForm({ node, p, fields, inspection }: FormProps) {
-  const [terms, logic] = [p.at("filterExpressions"), p.at("filterBooleanLogic")];
   const input = useNodePreview(inspection, node.sources[0] ?? "").data;
   const id = useId();
 
@@ -164,18 +140,7 @@ export function FilterForm({ node, p, fields, inspection }: FormProps) {
     );
   }
 
-  /** "Any" goes on meaning any when the terms change. */
-  function setTerms(list: typeof terms.list) {
-    const any = (count: number) => Array.from({ length: count }, (_, i) => i + 1).join(" OR ");
-    const wasAny = terms.list.length > 1 && logic.text === any(terms.list.length);
-    p.assign(
-      wasAny
-        ? { filterExpressions: list, filterBooleanLogic: list.length > 1 ? any(list.length) : undefined }
-        : { filterExpressions: list },
-    );
-  }
-
-  const rows = terms.items.map((term, i) => {
+  const condition = (term: Place, i: number) => {
     if (term.at("expression").exists) return <Text label="Condition" className="mono" at={term.at("expression")} />;
     const name = term.at("field").text;
     const type = findField(fields, name)?.type;
@@ -189,26 +154,33 @@ export function FilterForm({ node, p, fields, inspection }: FormProps) {
     return (
       <>
         <div className="builder-row">
-          {terms.list.length > 1 && <span className="builder-number">{i + 1}</span>}
+          {p.at("filterExpressions").list.length > 1 && <span className="builder-number">{i + 1}</span>}
           <FieldPick label="Field" at={term.at("field")} fields={fields} onPick={pick} />
         </div>
         <Comparison term={term} type={type} list={isTextual ? `${id}-${i}` : undefined} />
+        {isNegation(operatorOf(term)) && (
+          <p className="muted small">
+            Rows where {name || "it"} is empty are left out too. To keep them, add “is empty” and let any condition
+            hold.
+          </p>
+        )}
         <datalist id={`${id}-${i}`}>
           {isTextual && valuesOf(name).map((value) => <option key={value} value={value} />)}
         </datalist>
       </>
     );
-  });
+  };
   return (
     <Group label="Keep the rows where">
-      <Rows
-        noun="condition"
+      <Conditions
+        at={p}
+        termsKey="filterExpressions"
+        logicKey="filterBooleanLogic"
+        blank={{ field: "", operator: "EQUAL", operands: [] }}
         boxed
-        rows={rows}
-        onAdd={() => setTerms([...terms.list, { field: "", operator: "EQUAL", operands: [] }])}
-        onRemove={(i) => setTerms(terms.list.toSpliced(i, 1))}
-      />
-      <Logic at={logic} count={terms.list.length} />
+      >
+        {condition}
+      </Conditions>
     </Group>
   );
 }

@@ -1,9 +1,9 @@
 import { CircleCheck } from "lucide-react";
 import { Input, Notice, Select } from "@/ui";
-import { isModelOutput, outputSettings } from "../model/draft";
-import { Place } from "../model/json";
+import { changed, Place } from "../model/json";
 import { objectName } from "../model/kinds";
 import { datasetOf, familyOf, findField, freeName, sameField, unqualified } from "../model/names";
+import { isModelOutput, mappingsOf } from "../model/outputs";
 import { inWords } from "../model/reports";
 import { Checklist, Choice, FieldPick, FieldsPick, type FormProps, Group, More, Ordering, Text } from "./controls";
 import type { Pickable } from "./Picker";
@@ -17,10 +17,9 @@ const writeModes = { OVERWRITE: "Replace: equal the result", MERGE: "Upsert: kee
 const categories = { "": "Other", profile: "Profile", engagement: "Engagement" };
 
 export function OutputForm(props: FormProps) {
-  const { node, p, settings, report } = props;
+  const { node, p, settings, shape, report } = props;
   const isRecipe = node.kind.action === "save";
   const layer = isModelOutput(p) ? "model" : "lake";
-  const shape = outputSettings(settings, node);
   const written = report?.fields ?? [];
   const name = p.at("dataset").exists ? p.at("dataset").at("name") : p.at("name");
 
@@ -57,7 +56,7 @@ export function OutputForm(props: FormProps) {
           />
         </Group>
       )}
-      <Key {...props} shape={shape} />
+      <Key {...props} />
       <Mappings {...props} />
       <More label="Write mode and category" inUse={shape.at("category").exists}>
         {settings.at("write").exists ? (
@@ -94,7 +93,7 @@ export function OutputForm(props: FormProps) {
 }
 
 /** Proposes the fields that are certain to tell the rows apart, and checks any other choice against the data. */
-function Key({ node, p, settings, fields, report, inspection, shape }: FormProps & { shape: Place }) {
+function Key({ node, p, fields, report, inspection, shape }: FormProps) {
   const [own, order] = [shape.at("key"), p.at("dedupOrder")];
   const named = own.exists ? own.names : (report?.key ?? undefined);
   const grain = order.list.length > 0 ? undefined : (report?.grain[0] ?? undefined);
@@ -142,14 +141,12 @@ function Key({ node, p, settings, fields, report, inspection, shape }: FormProps
         placeholder={!named && grain ? "Or choose another key" : undefined}
       />
       {named && grain && faults && !holdsByGrain && (
-        <Suggestion onClick={() => own.set(settings.at("key").exists || !own.exists ? grain : undefined)}>
-          Use {grain.join(", ")}, which cannot repeat
-        </Suggestion>
+        <Suggestion onClick={() => key.set(grain)}>Use {grain.join(", ")}, which cannot repeat</Suggestion>
       )}
       {named && faults === "" && (
         <p className="builder-proposal row top">
           <CircleCheck aria-hidden />
-          No two rows of the preview share this key.
+          No two rows {report?.isSampled && "of the sample "}share this key.
         </p>
       )}
       {faults && <Notice tone="danger">{faults}.</Notice>}
@@ -162,28 +159,23 @@ function Key({ node, p, settings, fields, report, inspection, shape }: FormProps
   );
 }
 
-/** With no mappings, an output writes every field under its own name. The first change lists them all. */
+/** The first change lists the mappings that were only implied. */
 function Mappings({ node, p, fields }: FormProps) {
   const at = p.at("fieldsMappings", "fieldMappings");
-  const listed = p.at("fields").names;
-  const implied = (listed.length > 0 ? listed : fields.map(({ name }) => name)).map((name) => ({
-    sourceField: name,
-    targetField: name,
-  }));
-  const mappings = at.list.length > 0 ? at : new Place(implied, at.set, at.path);
+  const mappings = new Place(mappingsOf(p, fields), at.set, at.path);
   const sourceOf = (item: Place) => item.at("sourceField").text;
   const lost = [...new Set(mappings.items.map(sourceOf))]
     .filter((name) => !findField(fields, name))
     .map((name) => ({ name }));
   const all: Pickable[] = [...fields, ...lost];
-  const mappingsOf = (field: Pickable) => mappings.items.filter((item) => findField(all, sourceOf(item)) === field);
+  const itemsOf = (field: Pickable) => mappings.items.filter((item) => findField(all, sourceOf(item)) === field);
   const targets = mappings.items.map((item) => item.at("targetField").text);
 
   function check(checked: Pickable[]) {
     if (node.kind.action === "save" && at.list.length === 0) return p.at("fields").set(checked.map(({ name }) => name));
     const kept = mappings.items.filter((item) => checked.some((field) => field === findField(all, sourceOf(item))));
     const added = checked
-      .filter((field) => mappingsOf(field).length === 0)
+      .filter((field) => itemsOf(field).length === 0)
       .map(({ name }) => ({ sourceField: name, targetField: freeName(unqualified(name), targets) }));
     at.set([...kept.map((item) => item.value ?? null), ...added]);
   }
@@ -198,7 +190,7 @@ function Mappings({ node, p, fields }: FormProps) {
           ? freeName(name.replaceAll(".", "_"), taken)
           : unqualified(name);
         taken.push(plain);
-        return { sourceField: sourceOf(item), targetField: plain };
+        return changed(item.value ?? {}, (place) => place.at("targetField").set(plain));
       }),
     );
   }
@@ -212,13 +204,11 @@ function Mappings({ node, p, fields }: FormProps) {
       <Checklist
         label="Fields to write"
         fields={all}
-        isChecked={(field) => mappingsOf(field).length > 0}
+        isChecked={(field) => itemsOf(field).length > 0}
         onChange={check}
         beside={(field) =>
           canRename &&
-          mappingsOf(field).map((item, i) => (
-            <Text key={i} label={`Write ${field.name} as`} at={item.at("targetField")} />
-          ))
+          itemsOf(field).map((item, i) => <Text key={i} label={`Write ${field.name} as`} at={item.at("targetField")} />)
         }
       />
     </Group>

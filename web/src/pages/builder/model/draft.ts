@@ -1,22 +1,19 @@
 import { editNode, renameNode } from "./edits";
-import {
-  definitionOf,
-  definitionsOf,
-  type GraphNode,
-  parametersOf,
-  readGraph,
-  withDefinition,
-  withoutLayout,
-} from "./graph";
-import { changed, fold, type Json, parseJson, Place, printJson } from "./json";
+import { definitionOf, type GraphNode, parametersOf, withDefinition, withoutLayout } from "./graph";
+import { changed, type Json, parseJson, Place, printJson } from "./json";
 import { objectName } from "./kinds";
+import { type FieldsOf, followOutputs, outputSettings, outputsOf } from "./outputs";
 import type { NodeReport } from "./reports";
 
 /** All that saving writes: the graph's file, and the transform's keys in the YAML. */
 export interface Draft {
   document: Json;
   settings: Json;
+  /** The box that the last edit was typed in, and the draft before its first key. It is never saved. */
+  typing?: { box: string; from: Draft };
 }
+
+export const withSettings = ({ document }: Draft, settings: Json): Draft => ({ document, settings });
 
 export function draftOf(stored: { document: string; settings: unknown }): Draft {
   return { document: parseJson(stored.document), settings: stored.settings as Json };
@@ -46,51 +43,35 @@ export function bodyToCheck(draft: Draft) {
   return { settings: settingsToSend(draft), document: printJson(withoutLayout(draft.document)) };
 }
 
-export function isModelOutput(parameters: Place): boolean {
-  return fold(parameters.at("type").text) === "datamodelobject" || /__dlm$|^model\./i.test(parameters.at("name").text);
-}
-
-function outputName(node: GraphNode): string {
-  const name = objectName(parametersOf(node));
-  return name && isModelOutput(parametersOf(node)) ? `model.${name}` : name;
-}
-
-/** What the settings say about an output's object, such as its key. */
-export function outputSettings(settings: Place, node: GraphNode): Place {
-  const outputs = settings.at("outputs");
-  const wanted = objectName(parametersOf(node)).toLowerCase();
-  return outputs.exactly(
-    outputs.keys.find((name) => objectName(new Place({ name })).toLowerCase() === wanted) ?? outputName(node),
-  );
-}
-
 /** An output's key: the one that is named, or else the one that follows from its grain. */
 export function keyOf(report: NodeReport): string[] | undefined {
   return report.key ?? report.grain[0] ?? undefined;
 }
 
-function outputsOf(document: Json): GraphNode[][] {
-  return definitionsOf(new Place(document)).map((definition) =>
-    [...readGraph(definition.value ?? {}).nodes.values()].filter((node) => node.kind.isOutput),
-  );
+interface EditOptions {
+  /** Names the box that the edit is typed in. */
+  box?: string | undefined;
+  fieldsOf?: FieldsOf;
 }
 
-/** Changes one definition. An output's settings follow its object's name, and go when it does. */
-export function editDefinition(draft: Draft, index: number, change: (definition: Json) => Json): Draft {
-  const document = withDefinition(draft.document, index, change(definitionOf(draft.document, index)));
-  const after = outputsOf(document);
-  let { settings } = draft;
-  for (const old of outputsOf(draft.document)[index] ?? []) {
-    const entry = outputSettings(new Place(settings), old).value;
-    if (entry === undefined || after.flat().some((node) => outputName(node) === outputName(old))) continue;
-    settings = changed(settings, (root) => outputSettings(root, old).set(undefined));
-    const renamed = after[index]?.find((node) => node.id === old.id);
-    if (renamed)
-      settings = changed(settings, (root) =>
-        outputSettings(root, renamed).set(outputSettings(root, renamed).value ?? entry),
-      );
-  }
-  return { document, settings };
+/**
+ * Changes one definition, and what is said of its outputs with it. The keys typed in one box are taken as one change, so
+ * that a name does not meet the others that it spells on its way.
+ */
+export function editDefinition(
+  draft: Draft,
+  index: number,
+  change: (definition: Json) => Json,
+  { box, fieldsOf = () => [] }: EditOptions = {},
+): Draft {
+  const { typing, ...present } = draft;
+  const from = box !== undefined && typing?.box === `${index}/${box}` ? typing.from : present;
+  const described = new Place(definitionOf(from.document, index)).at("outputDataObjects").value;
+  const definition = changed(change(definitionOf(draft.document, index)), (root) => {
+    if (root.at("outputDataObjects").value !== described) root.at("outputDataObjects").set(described);
+  });
+  const result = followOutputs(from, withDefinition(from.document, index, definition), index, fieldsOf);
+  return box === undefined ? result : { ...result, typing: { box: `${index}/${box}`, from } };
 }
 
 /** Replaces a node. An input is called after its object until the user names it. */
@@ -105,9 +86,7 @@ export function setNode(definition: Json, node: GraphNode, body: Json): Json {
 
 /** Replaces the whole graph, and keeps the settings of the outputs that it still has. */
 export function withDocument(draft: Draft, document: Json): Draft {
-  const kept = outputsOf(document)
-    .flat()
-    .map((node) => outputSettings(new Place(draft.settings), node).path);
+  const kept = outputsOf(document).map(({ node }) => outputSettings(new Place(draft.settings), node).path);
   const outputs = new Place(draft.settings).at("outputs");
   const gone = outputs.keys.filter((name) => !kept.includes(outputs.exactly(name).path));
   return {

@@ -66,8 +66,13 @@ export function withDefinition(document: Json, index: number, definition: Json):
   if (index > 0 || root.at("definitions").items.length === 0 || !root.at("definition").at("nodes").exists)
     return edited;
   const source = new Place(definition);
+  const repeated = [
+    "nodes",
+    "ui",
+    ...(root.at("definition").at("outputDataObjects").exists ? ["outputDataObjects"] : []),
+  ];
   return changed(edited, (place) =>
-    place.at("definition").assign({ nodes: source.at("nodes").value, ui: source.at("ui").value }),
+    place.at("definition").assign(Object.fromEntries(repeated.map((key) => [key, source.at(key).value]))),
   );
 }
 

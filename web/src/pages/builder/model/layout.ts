@@ -57,6 +57,35 @@ export function placesOf(graph: Graph): Map<string, Point> {
   );
 }
 
+/** A level stretch that takes a line around the cards between its ends, in the canvas's units. */
+export interface Detour {
+  from: number;
+  to: number;
+  y: number;
+}
+
+/** The detour for a line between two cards, unless its plain curve is clear of the others. */
+export function detourOf(source: Point, target: Point, cards: readonly Point[]): Detour | undefined {
+  const { width, height } = cardSize;
+  const margin = 12;
+  const [start, end] = [toCanvas(source), toCanvas(target)];
+  const [x0, y0, x1, y1] = [start.x + width, start.y + height / 2, end.x, end.y + height / 2];
+  const between = cards.map(toCanvas).filter(({ x }) => x > x0 && x + width < x1);
+  const covers = (card: { y: number }, y: number) => y > card.y - margin && y < card.y + height + margin;
+  const isHidden = Array.from({ length: 100 }, (_, i) => i / 100).some((t) => {
+    const x = x0 + (x1 - x0) * (1.5 * t * (1 - t) + t ** 3);
+    const y = y0 + (y1 - y0) * t * t * (3 - 2 * t);
+    return between.some((card) => x >= card.x && x <= card.x + width && covers(card, y));
+  });
+  if (!isHidden) return undefined;
+  const distance = (y: number) => Math.abs(y - y0) + Math.abs(y - y1);
+  const [y = y0] = [y1, y0, ...between.flatMap((card) => [card.y + height + margin, card.y - margin])]
+    .filter((level) => !between.some((card) => covers(card, level)))
+    .sort((a, b) => distance(a) - distance(b));
+  const lefts = between.map(({ x }) => x);
+  return { from: Math.min(...lefts), to: Math.max(...lefts) + width, y };
+}
+
 /** The wanted place, or the first free one below it. */
 export function freePlace(taken: readonly Point[], wanted: Point = { left: corner, top: corner }): Point {
   const place = { ...wanted };

@@ -6,6 +6,8 @@ import { type GraphNode, isUnconnected, parametersOf } from "./graph";
 export type NodeReport = Schemas["GraphDraftNode"] & {
   /** How the data breaks an output's key, if it does. */
   duplicates?: string;
+  /** The key was checked against a sample only. */
+  isSampled?: boolean;
 };
 
 export interface Standing {

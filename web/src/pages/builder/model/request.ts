@@ -1,41 +1,39 @@
-import { type Draft, keyOf, outputSettings } from "./draft";
+import { type Draft, keyOf } from "./draft";
 import { definitionsOf, nodePlace, parametersOf, readGraph } from "./graph";
 import { changed, type Json, Place } from "./json";
-import { familyOf, sameField } from "./names";
+import { sameField } from "./names";
+import { descriptionOf, keyed, objectCategory, objectType, shapeOf } from "./outputs";
 import type { NodeReport } from "./reports";
 
-function objectType(type: string): string {
-  if (type === "date") return "DateOnly";
-  return { text: "Text", number: "Number", time: "DateTime", boolean: "Boolean" }[familyOf(type)];
-}
-
 /** Adds what an editor export leaves out: each output's fields, key and category. */
-function described(definition: Json, settings: Place, reports: readonly NodeReport[]): Json {
-  let result = changed(definition, (root) => root.assign({ type: "STL" }));
-  for (const node of readGraph(definition).nodes.values()) {
+function described(draft: Draft, reports: readonly NodeReport[]): Json {
+  let result = changed(draft.document, (root) => root.assign({ type: "STL" }));
+  for (const node of readGraph(draft.document).nodes.values()) {
     const report = reports.find(({ id }) => id === node.id);
     if (node.kind.action !== "outputD360" || !report) continue;
-    const [parameters, shape] = [parametersOf(node), outputSettings(settings, node)];
-    const [name, category] = [parameters.at("name").text, shape.at("category").text || "other"];
+    const [parameters, output] = [parametersOf(node), { definition: 0, node }];
     if (parameters.at("fieldsMappings", "fieldMappings").list.length === 0) {
       const mappings = report.fields.map((field) => ({ sourceField: field.name, targetField: field.name }));
       result = changed(result, (root) => nodePlace(root, node.id).at("parameters").at("fieldsMappings").set(mappings));
     }
-    if (new Place(result).at("outputDataObjects").names.includes(name)) continue;
-    const key = keyOf(report) ?? [];
-    result = changed(result, (root) =>
-      root.at("outputDataObjects").push({
-        name,
-        type: parameters.at("type").text,
-        category: category.charAt(0).toUpperCase() + category.slice(1),
-        eventDateTimeFieldName: shape.at("event_time").text || undefined,
-        fields: report.fields.map((field) => ({
-          name: field.name,
-          type: objectType(field.type),
-          isPrimaryKey: key.some((part) => sameField(part, field.name)),
-        })),
-      }),
-    );
+    if (!descriptionOf(new Place(result), output)) {
+      const shape = new Place(shapeOf(draft, output));
+      result = changed(result, (root) =>
+        root.at("outputDataObjects").push({
+          name: parameters.at("name").text,
+          type: parameters.at("type").text,
+          category: objectCategory(shape.at("category").text),
+          eventDateTimeFieldName: shape.at("event_time").value,
+        }),
+      );
+    }
+    result = changed(result, (root) => {
+      const fields = descriptionOf(root, output)?.at("fields");
+      const missing = report.fields
+        .filter(({ name }) => !fields?.names.some((other) => sameField(other, name)))
+        .map(({ name, type }) => ({ name, type: objectType(type), isPrimaryKey: false }));
+      fields?.set(keyed([...fields.list, ...missing], keyOf(report) ?? []));
+    });
   }
   return result;
 }
@@ -48,6 +46,6 @@ export function asRequest(name: string, draft: Draft, reports: readonly NodeRepo
     name,
     label: name,
     type: "BATCH",
-    definition: described(draft.document, new Place(draft.settings), reports),
+    definition: described(draft, reports),
   };
 }

@@ -1,5 +1,4 @@
 import { CircleCheck } from "lucide-react";
-import { useState } from "react";
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { plural } from "@/format";
 import { DataTable, Empty, Loaded, Notice } from "@/ui";
@@ -7,9 +6,8 @@ import { describeDuplicates, duplicatesQuery, type Inspection, keyToCheck } from
 import { SampleNote } from "./SampleNote";
 
 export function Duplicates({ inspection, node }: { inspection: Inspection; node: string }) {
-  const [whole, setWhole] = useState(false);
   const query = useQuery({
-    ...duplicatesQuery(inspection.request, inspection.nodes.get(node), whole),
+    ...duplicatesQuery(inspection, inspection.nodes.get(node)),
     placeholderData: keepPreviousData,
   });
   const key = keyToCheck(inspection.nodes.get(node));
@@ -17,7 +15,12 @@ export function Duplicates({ inspection, node }: { inspection: Inspection; node:
     <Loaded query={query}>
       {(found) => (
         <>
-          <SampleNote sampled={found.sampled} action="Check all rows" busy={whole} onWhole={() => setWhole(true)} />
+          <SampleNote
+            sampled={found.sampled}
+            action="Check all rows"
+            busy={inspection.checksAll}
+            onWhole={inspection.checkAll}
+          />
           {describeDuplicates(found) ? (
             <>
               <div className="builder-notices">
@@ -29,7 +32,11 @@ export function Duplicates({ inspection, node }: { inspection: Inspection; node:
               <DataTable label="Duplicates" page={found} keyFields={key} />
             </>
           ) : (
-            <Empty icon={CircleCheck} tone="ok" title="No duplicates">
+            <Empty
+              icon={CircleCheck}
+              tone="ok"
+              title={found.sampled?.length ? "No duplicates in the sample" : "No duplicates"}
+            >
               The key tells apart the {plural(found.total, "row")} that were checked.
             </Empty>
           )}

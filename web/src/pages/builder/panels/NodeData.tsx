@@ -54,8 +54,11 @@ export function NodeData({ node, inspection }: { node: GraphNode; inspection: In
             label: (
               <>
                 Duplicates{" "}
-                {duplicates !== undefined && (
-                  <Badge tone={duplicates ? "danger" : "ok"}>{duplicates ? "Found" : "None"}</Badge>
+                {duplicates ? (
+                  <Badge tone="danger">Found</Badge>
+                ) : (
+                  duplicates === "" &&
+                  (report?.isSampled ? <Badge>None in the sample</Badge> : <Badge tone="ok">None</Badge>)
                 )}
               </>
             ),
@@ -71,7 +74,7 @@ export function NodeData({ node, inspection }: { node: GraphNode; inspection: In
         <Tabs label="Preview" tabs={tabs} value={tab} onChange={setTab} />
         <span className="grow" />
         {isBusy && <LoaderCircle className="spin muted" aria-hidden />}
-        {key && !duplicates && (
+        {key && !duplicates && !report?.isSampled && (
           <span className="muted small truncate">
             {key.length > 0 ? `One row per ${inWords(key)}` : "A single row"}
           </span>

@@ -3,10 +3,11 @@ import { type KeyboardEvent, useEffect, useRef, useState } from "react";
 import { FormField, IconButton, Input, Notice, Select } from "@/ui";
 import { NodeForm } from "../forms/NodeForm";
 import { KindIcon } from "../KindIcon";
-import { setNode } from "../model/draft";
+import { setNode, withSettings } from "../model/draft";
 import { connect, renameNode, ungroup } from "../model/edits";
 import { canConnect, type Graph, type GraphNode, isUnconnected, slotsOf } from "../model/graph";
 import { type Json, Place } from "../model/json";
+import { shapeOf, withShape } from "../model/outputs";
 import { inPlainWords, standingOf } from "../model/reports";
 import type { useDraft } from "../useDraft";
 import type { Inspection } from "../useInspection";
@@ -23,8 +24,6 @@ interface NodeSettingsProps {
   onDuplicate: (() => void) | undefined;
   onRemove: () => void;
 }
-
-/** Faults that the formula editors show in place. */
 
 export function NodeSettings({
   node,
@@ -59,7 +58,13 @@ export function NodeSettings({
   const steps = card?.members ?? [node];
   const body = new Place(node.body, (value, merge) => change((old) => setNode(old, node, value ?? {}), merge), node.id);
   const settings = new Place(editor.draft.settings, (value, merge) =>
-    editor.edit((old) => ({ ...old, settings: value ?? {} }), merge),
+    editor.edit((old) => withSettings(old, value ?? {}), merge),
+  );
+  const output = { definition: inspection.definition, node };
+  const shape = new Place(
+    node.kind.isOutput ? shapeOf(editor.draft, output) : undefined,
+    (value, merge) => editor.edit((old) => withShape(old, output, value ?? {}, inspection.fieldsOf), merge),
+    `${node.id} shape`,
   );
   const isUntouched = isUnconnected(node) || body.at("parameters").value === node.kind.parameters;
   const problems = report?.problems ?? [];
@@ -108,7 +113,7 @@ export function NodeSettings({
           graph={graph}
           onConnect={(slot, source) => change((old) => connect(old, { source, target: node.id, slot }))}
         />
-        <NodeForm node={node} body={body} settings={settings} inspection={inspection} />
+        <NodeForm node={node} body={body} settings={settings} shape={shape} inspection={inspection} />
       </div>
       <div className="builder-faults" aria-live="polite">
         {[...new Set(faults.map(inPlainWords))].map((fault) => (

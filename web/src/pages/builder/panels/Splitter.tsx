@@ -1,4 +1,4 @@
-import { type PointerEvent, type ReactNode, useState } from "react";
+import { type CSSProperties, type PointerEvent, type ReactNode, useState } from "react";
 
 const [least, most] = [20, 80];
 
@@ -13,7 +13,7 @@ export function Splitter({ children }: { children: ReactNode }) {
   }
 
   return (
-    <div className="builder-panel" style={{ height: `${percent}%` }}>
+    <div className="builder-panel" style={{ "--share": `${percent}%` } as CSSProperties}>
       <div
         className="builder-edge"
         role="separator"
