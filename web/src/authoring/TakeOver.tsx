@@ -11,8 +11,8 @@ export function TakeOverDialog({ refusal, ...rest }: { refusal: Error; onConfirm
     <Confirm title="Take over a kept object?" action="Take it over" {...rest}>
       <p>{capitalize(refusal.message)}.</p>
       <p className="muted">
-        A transform, insight or segment replaces those rows. A stream adds to them, and an activation sends only what
-        differs from them.
+        A transform, insight or segment replaces those rows, though a stream’s only in a full run. A stream adds to
+        them, and an activation sends only what differs from them.
       </p>
     </Confirm>
   );

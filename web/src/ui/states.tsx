@@ -52,9 +52,9 @@ export function ErrorState({ error, retry }: { error: Error; retry?: () => unkno
   );
 }
 
-/** Shows a query's answer, or else that it is loading or why it failed. An answer outlasts a lost connection. */
+/** Shows a query's answer, or else that it is loading or why it failed. An answer outlasts a lost connection or session. */
 export function Loaded<T>({ query, children }: { query: UseQueryResult<T>; children: (data: T) => ReactNode }) {
-  if (query.error && (query.data === undefined || query.error.status !== 0)) {
+  if (query.error && (query.data === undefined || ![0, 401].includes(query.error.status))) {
     return <ErrorState error={query.error} retry={query.refetch} />;
   }
   return query.data === undefined ? <Loading /> : children(query.data);

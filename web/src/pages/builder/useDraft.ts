@@ -16,9 +16,14 @@ interface Base {
 
 const baseOf = (stored: Stored): Base => ({ draft: draftOf(stored), name: stored.name, revision: stored.revision });
 
+const queryKey = ["GET /graphs/{name}"];
+
+/** The page hears of a change to the cache a moment later, and until then holds a version that was replaced. */
+const isCached = (stored: Stored) =>
+  queryClient.getQueriesData<Stored>({ queryKey }).some(([, cached]) => cached === stored);
+
 /** Replaces the cached version, which would otherwise pass for a newer one. */
 async function remember(stored: Stored) {
-  const queryKey = ["GET /graphs/{name}"];
   await queryClient.cancelQueries({ queryKey });
   queryClient.setQueriesData<Stored>({ queryKey }, (old) => (old?.name === stored.name ? stored : old));
 }
@@ -70,7 +75,7 @@ export function useDraft(onDisk: Stored | undefined) {
 
   const isDirty = history.present !== base.draft;
   const isSettled = base.revision !== undefined && !save.isPending && !load.isPending;
-  const newer = isSettled && onDisk?.revision !== base.revision ? onDisk : undefined;
+  const newer = isSettled && onDisk && isCached(onDisk) && onDisk.revision !== base.revision ? onDisk : undefined;
   useEffect(() => {
     if (newer && !isDirty) adopt(newer);
   }, [newer, isDirty, adopt]);

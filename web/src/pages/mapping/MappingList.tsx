@@ -91,6 +91,7 @@ export function MappingList() {
               columns={[
                 {
                   header: "Object",
+                  wrap: true,
                   cell: ({ name, standard, mappable }) => (
                     <span className="row">
                       <Link to={exploreLink(`model.${name}`)}>{name}</Link>
@@ -118,7 +119,7 @@ export function MappingList() {
               items={unmapped}
               itemKey={({ name }) => name}
               columns={[
-                { header: "Object", cell: ({ name }) => <Link to={exploreLink(name)}>{name}</Link> },
+                { header: "Object", wrap: true, cell: ({ name }) => <Link to={exploreLink(name)}>{name}</Link> },
                 { header: "Rows", right: true, cell: ({ name }) => formatCount(statusOf("lake", name)?.rows ?? 0) },
                 {
                   header: "Map",

@@ -75,7 +75,7 @@ export function NodeData({ node, inspection }: { node: GraphNode; inspection: In
         <span className="grow" />
         {isBusy && <LoaderCircle className="spin muted" aria-hidden />}
         {key && !duplicates && !report?.isSampled && (
-          <span className="muted small truncate">
+          <span className="muted small truncate" title={key.join(", ")}>
             {key.length > 0 ? `One row per ${inWords(key)}` : "A single row"}
           </span>
         )}
