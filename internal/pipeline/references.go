@@ -14,6 +14,7 @@ import (
 	"github.com/tarndata/tarn/internal/operator/delta"
 	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/read/pushdown"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
@@ -75,7 +76,7 @@ func (p *Pipeline) describeIDs(ctx context.Context, view *lake.View, session eng
 		if err := requireBuilt(view, root); err != nil {
 			return nil, err
 		}
-		root, err := readScans(ctx, view, session, root)
+		root, err := pushdown.Read(ctx, view, session, root)
 		if err != nil {
 			return nil, err
 		}

@@ -42,6 +42,8 @@ activations:
   sent: {segment: everyone, to: {files: out}}
 checks:
   positive: {object: orders, expect: amount > 0}
+roles:
+  clerk: {read: [orders, lake.open_*], mask: [orders.person]}
 `
 
 func newReaders(t *testing.T) *site {
@@ -72,11 +74,14 @@ func TestARenameKeepsRowsAndReaders(t *testing.T) {
 	rename("streams/orders", "people").is(http.StatusConflict, "defined already")
 	rename("streams/orders", "a/b").is(http.StatusBadRequest)
 	rename("streams/orders", "plain").is(http.StatusUnprocessableEntity)
+	rename("streams/people", "open_people").is(http.StatusUnprocessableEntity, "the role clerk")
+	rename("roles/clerk", "teller").is(http.StatusUnprocessableEntity, "tokens")
 	if s.mainFile() != readers {
 		t.Fatalf("a refused rename changed the file:\n%s", s.mainFile())
 	}
 
-	rename("streams/orders", "till sales").has("followed.#.name", `["plain","qualified","drawn","sales","positive"]`)
+	rename("streams/orders", "till sales").has("followed.#.name", `["plain","qualified","drawn","sales","positive","clerk"]`)
+	s.holds("tarn.yaml", "till sales.person")
 	s.holds("tarn.yaml", "  # From the till.\n  till sales: # daily\n    files: in/orders/*.csv\n")
 	s.holds("tarn.yaml", "WITH orders AS (SELECT * FROM lake.\"till sales\" o) -- not these orders\n      SELECT id, 'orders' AS word FROM orders\n")
 	s.holds("q.sql", `SELECT orders.id FROM "till sales" AS orders JOIN`)

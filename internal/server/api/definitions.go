@@ -27,7 +27,7 @@ const largestUpload = 4 << 30
 
 // DefinitionPath names a definition.
 type DefinitionPath struct {
-	Section string `path:"section" enum:"streams,transforms,mappings,models,identity,insights,segments,activations,actions,checks,alerts,tests"`
+	Section string `path:"section" enum:"streams,transforms,mappings,models,identity,insights,segments,activations,actions,checks,alerts,tests,roles"`
 	Name    string `path:"name"`
 }
 

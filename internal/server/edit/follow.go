@@ -28,7 +28,7 @@ var naming = map[string]schema.Layer{
 	"segments/of": schema.Model, "segments/waterfall": schema.Segment,
 	"segments/related": schema.Model, "segments/insight": schema.Insight, "segments/segment": schema.Segment,
 	"activations/segment": schema.Segment, "activations/contact_point": schema.Model, "activations/contact_point/object": schema.Model,
-	"actions/object": schema.Lake, "checks/object": schema.Lake, "checks/references/*": schema.Lake,
+	"actions/object": schema.Lake, "checks/object": schema.Lake, "checks/references/*": schema.Lake, "roles/read": schema.Lake,
 }
 
 // follow makes every definition name the object as it is now called, and lists the others that changed. What it cannot
@@ -88,6 +88,9 @@ func (r renaming) inSetting(section string, keys []string, text string, isKey bo
 		keys = keys[len(keys)-1:]
 	}
 	setting := section + "/" + strings.Join(keys, "/")
+	if dot := strings.LastIndex(text, "."); setting == "roles/mask" && dot > 0 && r.isMeant(text[:dot], schema.Lake) {
+		return export.Respell(text[:dot], r.old, r.object) + text[dot:]
+	}
 	prefer, names := schema.Lake, isKey && (setting == "tests/given" || setting == "tests/expect")
 	for pattern, layer := range naming {
 		if matches, _ := path.Match(pattern, setting); matches && !isKey {

@@ -1,8 +1,10 @@
 package edit
 
 import (
+	"cmp"
 	"context"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 
@@ -41,6 +43,9 @@ func (e *Editor) Rename(ctx context.Context, draft *Draft, section, name, to str
 	if other, taken := draft.files.Find(section, to); taken && other.At != w.At {
 		return nil, route.Errorf(http.StatusConflict, "%s is defined already (%s); choose another name", to, other.At)
 	}
+	if section == "roles" {
+		return nil, route.Errorf(http.StatusUnprocessableEntity, "tokens name their role, and would read nothing; add a role %s, make new tokens, and then remove %s", to, w.Name)
+	}
 	saved := e.scheduler.Pipeline().Reloaded()
 	before, err := saved.Lineage(ctx)
 	if err != nil {
@@ -71,6 +76,9 @@ func (e *Editor) Rename(ctx context.Context, draft *Draft, section, name, to str
 		for _, table := range defined.Writes {
 			r.objects = append(r.objects, table.Name)
 		}
+	}
+	if err := r.checkRoles(saved.Project.Roles); err != nil {
+		return nil, err
 	}
 	if followed, err = draft.follow(r, Ref{section, to}); err != nil {
 		return nil, err
@@ -113,6 +121,32 @@ func (r renaming) checkReads(before, after []pipeline.Defined) error {
 		if !slices.Equal(ids(before[i].Reads, r.old, renamed), ids(now.Reads, renamed, renamed)) {
 			return route.Errorf(http.StatusUnprocessableEntity, "%s %s would then read %s in place of %s; choose another name, or write the layer before the names that it reads",
 				now.Kind, now.Name, strings.Join(now.Reads, ", "), strings.Join(before[i].Reads, ", "))
+		}
+	}
+	return nil
+}
+
+// checkRoles refuses a rename that would let a role see more.
+func (r renaming) checkRoles(roles []*project.Role) error {
+	renamed := schema.Name{Layer: r.old.Layer, Object: r.object}
+	hasTwin := slices.ContainsFunc(r.objects, func(other schema.Name) bool {
+		return other.Layer != r.old.Layer && strings.EqualFold(other.Object, r.old.Object)
+	})
+	for _, role := range roles {
+		reads := func(name schema.Name) bool {
+			return slices.ContainsFunc(role.Read.Values(), func(pattern string) bool {
+				matches, _ := path.Match(strings.ToLower(pattern), name.ID())
+				written := schema.ParseName(pattern)
+				return matches || strings.EqualFold(written.Object, name.Object) && cmp.Or(written.Layer, name.Layer) == name.Layer
+			})
+		}
+		if reads(renamed) && !reads(r.old) {
+			return route.Errorf(http.StatusUnprocessableEntity, "the role %s does not read %s, and would read %s; choose another name, or change the role first", role.Name, r.old, renamed)
+		}
+		for _, mask := range role.Mask.Values() {
+			if hasTwin && strings.HasPrefix(strings.ToLower(mask), strings.ToLower(r.old.Object)+".") {
+				return route.Errorf(http.StatusUnprocessableEntity, "the role %s masks %s in several layers; list it there once for each layer, and then rename", role.Name, mask)
+			}
 		}
 	}
 	return nil
