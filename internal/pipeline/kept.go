@@ -19,6 +19,16 @@ func (p *Pipeline) HasRun(ctx context.Context, kind step.Kind, name string) (has
 	return hasRun, err
 }
 
+// FinishRenames waits for the passes under way, and then stores each renamed step under its new name, as a run would.
+func (p *Pipeline) FinishRenames(ctx context.Context) error {
+	return p.exclusively(ctx, func() error {
+		ctx, done := p.lake.WhileLocked(ctx)
+		defer done()
+		_, err := p.carryRenames(ctx)
+		return err
+	})
+}
+
 // TakenOver lists the objects that are kept without a definition, and that an edit would begin to write. It leaves out
 // those that a step which is still defined wrote itself, and model objects that are mapped again.
 func (p *Pipeline) TakenOver(ctx context.Context, edited *Pipeline) (objects []StoredObject, err error) {

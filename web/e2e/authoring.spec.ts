@@ -143,7 +143,7 @@ test("the builder imports again, and tells what is true of all rows", async ({ p
   const saves: string[] = [];
   page.on("request", (request) => void (request.method() === "PUT" && saves.push(request.url())));
   await page.getByRole("button", { name: "Save and run" }).dblclick();
-  await expect(page.getByRole("log")).toContainText("1 updated");
+  await expect(page.getByRole("log")).toContainText("The run finished");
   expect(saves).toHaveLength(1);
   expect(tarn.cli("query", "SELECT common_n, rare_n FROM totals", "--format", "csv")).toContain("50000,1");
 

@@ -58,7 +58,7 @@ func (e *Editor) Rename(ctx context.Context, draft *Draft, section, name, to str
 	if !stores {
 		return []Ref{}, nil
 	}
-	former, err := storedName(ctx, saved, stored.kind, w.Name, w.Setting("renamed_from"))
+	former, err := storedName(ctx, saved, stored.kind, w)
 	if err != nil {
 		return nil, err
 	}
@@ -90,9 +90,16 @@ func (e *Editor) Rename(ctx context.Context, draft *Draft, section, name, to str
 	return followed, r.checkReads(before, after)
 }
 
-// storedName is the first of some names under which a step has run. The last rename may not have been carried out yet.
-func storedName(ctx context.Context, p *pipeline.Pipeline, kind step.Kind, names ...string) (string, error) {
-	for _, name := range names {
+// storedName is the name under which a definition's step has run, if it has. Its first build or its last rename may be
+// under way, and must not end between this answer and the save.
+func storedName(ctx context.Context, p *pipeline.Pipeline, kind step.Kind, w project.Written) (string, error) {
+	if hasRun, err := p.HasRun(ctx, kind, w.Name); hasRun || err != nil {
+		return w.Name, err
+	}
+	if err := p.FinishRenames(ctx); err != nil {
+		return "", err
+	}
+	for _, name := range []string{w.Name, w.Setting("renamed_from")} {
 		if hasRun, err := p.HasRun(ctx, kind, name); hasRun || err != nil {
 			return name, err
 		}

@@ -9,7 +9,7 @@ import { named, sameName } from "@/authoring/names";
 import { asSettings, asText, patch, type Settings } from "@/authoring/settings";
 import { plainForm, useDraft, type Form } from "@/authoring/useDraft";
 import { plural } from "@/format";
-import { Button, Card, Empty, ErrorNotice, FormField, Loaded, Select } from "@/ui";
+import { Button, Card, Empty, ErrorNotice, FormField, Input, Loaded, Select } from "@/ui";
 import { NewFieldDialog, NewObjectDialog } from "./dialogs";
 import { FieldTable, keyFor } from "./FieldTable";
 import { MappingSchedule } from "./schedule";
@@ -124,6 +124,14 @@ export function MappingEditor({ saved }: { saved: Definition | undefined }) {
                 label: likely && to !== target?.name ? `${to} (suggested)` : to,
               }))}
               onChange={pickTarget}
+            />
+          </FormField>
+          <FormField label="Only rows where">
+            <Input
+              className="mono"
+              placeholder="All rows"
+              value={asText(settings.where)}
+              onChange={(where) => change({ where })}
             />
           </FormField>
           <NameField draft={draft} />
