@@ -184,5 +184,10 @@ func (l *Lake) RecordRun(ctx context.Context, command string, started time.Time,
 // Runs lists the latest runs, newest first; all of them if limit is not positive.
 func (l *Lake) Runs(ctx context.Context, limit int) ([]Run, error) { return l.catalog.Runs(ctx, limit) }
 
+// FindRuns lists the latest runs that pass a filter, newest first.
+func (l *Lake) FindRuns(ctx context.Context, filter catalog.RunFilter) ([]Run, error) {
+	return l.catalog.FindRuns(ctx, filter)
+}
+
 // ForgetStep removes a step's state, which frees the history that its cursors kept.
 func (l *Lake) ForgetStep(ctx context.Context, id string) error { return l.catalog.ForgetStep(ctx, id) }

@@ -125,11 +125,11 @@ func sameFolder(a, b string) bool {
 
 // Branch is one of a project's.
 type Branch struct {
+	ID      string    `json:"id"`
 	Dir     string    `json:"dir"`
 	Created time.Time `json:"created"`
 	// Gone is set when the folder no longer holds the branch, or is on another machine.
 	Gone bool `json:"gone,omitempty"`
-	id   string
 }
 
 // Branches lists them, and tells those of a project that has moved where it now is.
@@ -138,7 +138,7 @@ func (p *Pipeline) Branches(ctx context.Context) ([]Branch, error) {
 	branches := []Branch{}
 	for _, record := range records {
 		mark, _ := readMark(record.Dir) // what cannot be read is gone
-		b := Branch{Dir: record.Dir, Created: record.Created, Gone: mark == nil || mark.ID != record.ID, id: record.ID}
+		b := Branch{ID: record.ID, Dir: record.Dir, Created: record.Created, Gone: mark == nil || mark.ID != record.ID}
 		if !b.Gone && !sameFolder(mark.Parent, p.Project.Dir) && !p.lake.Shared() {
 			if _, moved := os.Stat(filepath.Join(mark.Parent, project.StateDir)); moved == nil { // this is a copy of its parent
 				err = errors.Join(err, p.lake.DropBranch(ctx, record.ID))
@@ -226,7 +226,7 @@ func (p *Pipeline) checkBranchFolder(ctx context.Context, dir string) error {
 	case mark == nil && len(entries) > 0 && !has(project.MainFile):
 		return fmt.Errorf("%s has files and no %s; choose a new or empty folder, or one with this project's definitions", dir, project.MainFile)
 	case at >= 0:
-		return p.lake.DropBranch(ctx, branches[at].id)
+		return p.lake.DropBranch(ctx, branches[at].ID)
 	}
 	return nil
 }
@@ -251,7 +251,7 @@ func (p *Pipeline) DropBranch(ctx context.Context, dir string) error {
 				return err
 			}
 		}
-		if err := p.lake.DropBranch(ctx, branches[at].id); err != nil {
+		if err := p.lake.DropBranch(ctx, branches[at].ID); err != nil {
 			return err
 		}
 		return p.tidy(ctx)

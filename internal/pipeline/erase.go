@@ -206,7 +206,7 @@ func (p *Pipeline) eraseBranches(ctx context.Context, subject *erase.Subject, re
 		}
 		if b.Gone {
 			receipt.missed("the branch that was in %s, which is not there or is on another machine; it has been dropped, so delete its folder wherever it is", b.Dir)
-			err = p.lake.DropBranch(ctx, b.id)
+			err = p.lake.DropBranch(ctx, b.ID)
 			continue
 		}
 		if err = p.eraseBranch(ctx, b.Dir, subject); err != nil {

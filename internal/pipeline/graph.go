@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/tarndata/tarn/internal/define/check"
@@ -41,7 +42,7 @@ type node struct {
 	// waitsFor is the step that keeps this one from being compiled, through no fault of its own.
 	waitsFor *node
 	// proven is set once a scheduler has found or brought the step up to date under this definition.
-	proven bool
+	proven atomic.Bool
 	// carriesConsent is set when opt-outs pass through the step, so that no failure above it may stop it.
 	carriesConsent bool
 	follow         following

@@ -129,8 +129,8 @@ func (s StepReport) isNews() bool { return s.Mode != Skipped }
 // superseded blocks a step that another process has since run under an edit which this scheduler refused or lacks.
 // Running it would undo that edit, and for a stream lose the new fields' values.
 func (a *attempt) superseded(edited bool) bool {
-	if edited && a.automatic && a.proven {
-		reason := "was last run with an edit that has a fault elsewhere; `tarn check` shows it"
+	if edited && a.automatic && a.proven.Load() {
+		reason := "was last run with an edit that waits for a fault to be mended; `tarn check` shows it"
 		if a.lake.Shared() {
 			reason = "was last run with another definition; give every server the same files, with no fault that `tarn check` shows"
 		}

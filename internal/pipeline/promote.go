@@ -18,7 +18,12 @@ type PromoteReport struct {
 
 // Promote gives the parent the branch's edits, all at once or none. Unless forced, it refuses what fails or is held here.
 // The parent's next run, or its server, builds them.
-func (p *Pipeline) Promote(ctx context.Context, force bool) (_ *PromoteReport, err error) {
+func (p *Pipeline) Promote(ctx context.Context, force bool) (*PromoteReport, error) {
+	return p.PromoteIf(ctx, force, func(*project.Draft) error { return nil })
+}
+
+// PromoteIf is Promote, unless review refuses the parent's merged definitions. It sees them before they are compiled.
+func (p *Pipeline) PromoteIf(ctx context.Context, force bool, review func(*project.Draft) error) (_ *PromoteReport, err error) {
 	if err := p.requireBranch(); err != nil {
 		return nil, err
 	}
@@ -40,6 +45,9 @@ func (p *Pipeline) Promote(ctx context.Context, force bool) (_ *PromoteReport, e
 	if _, conflicts := errors.AsType[project.ConflictError](err); conflicts {
 		return nil, fmt.Errorf("nothing was promoted, since %w; make them agree, here or in %s, and promote again", err, p.mark.Parent)
 	} else if err != nil {
+		return nil, err
+	}
+	if err := review(draft); err != nil {
 		return nil, err
 	}
 	if err := parent.checkMerged(ctx, draft); err != nil {

@@ -311,7 +311,7 @@ func (p *Pipeline) whileNothingDelivers(ctx context.Context, view *lake.View, de
 
 // renamedAway blocks a scheduler's step that another process has since given a new name. It would start again from nothing.
 func (a *attempt) renamedAway(ctx context.Context) error {
-	if !a.automatic || !a.proven {
+	if !a.automatic || !a.proven.Load() {
 		return nil
 	}
 	notes, err := a.notes.all(ctx)

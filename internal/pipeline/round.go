@@ -201,7 +201,9 @@ func (r *runner) conclude(ctx context.Context, agenda Agenda) error {
 	}
 	agenda.Committed(tables)
 	for _, a := range r.order {
-		a.proven = a.proven || a.report.Mode != Failed && !a.report.Blocked && !a.newColumns
+		if a.report.Mode != Failed && !a.report.Blocked && !a.newColumns {
+			a.proven.Store(true)
+		}
 		agenda.Done(a.step, Turn{a.report, a.more, a.owes, a.clockWake, a.polled()})
 	}
 	if r.undone = err != nil || slices.ContainsFunc(r.order, func(a *attempt) bool { return a.undone }); ctx.Err() != nil {

@@ -2,8 +2,6 @@ package pipeline
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"slices"
 	"time"
 
@@ -14,31 +12,6 @@ import (
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
 )
-
-// PastRun is one run of the history.
-type PastRun struct {
-	ID      int64     `json:"id"`
-	Command string    `json:"command"`
-	Started time.Time `json:"started"`
-	// Finished is zero for a run that is going on, or was cut short.
-	Finished time.Time    `json:"finished,omitzero"`
-	Steps    []StepReport `json:"steps"`
-}
-
-// History lists the latest runs, newest first; all that are kept if limit is 0.
-func (p *Pipeline) History(ctx context.Context, limit int) ([]PastRun, error) {
-	runs, err := p.lake.Runs(ctx, limit)
-	history := make([]PastRun, len(runs))
-	for i, run := range runs {
-		history[i] = PastRun{run.ID, run.Command, run.Started.UTC(), run.Finished.UTC(), make([]StepReport, len(run.Reports))}
-		for j, report := range run.Reports {
-			if err := json.Unmarshal(report, &history[i].Steps[j]); err != nil {
-				return nil, fmt.Errorf("read the report of run %d: %w", run.ID, err)
-			}
-		}
-	}
-	return history, err
-}
 
 // Freshness says how an object stands with its inputs.
 type Freshness string
@@ -101,9 +74,10 @@ func (p *Pipeline) Status(ctx context.Context) ([]ObjectStatus, error) {
 		return nil, err
 	}
 	declared, _ := p.declare()
-	statuses := []ObjectStatus{}
+	statuses, stopped := []ObjectStatus{}, map[*node]bool{}
 	err = p.foresee(ctx, p.everything(), false, func(view *lake.View, n *node, expected StepReport) (err error) {
 		status := statusOf(n, expected, history)
+		status.followStops(n, expected, stopped)
 		if status.Paused = pauses.Holds(n.ID(), n.formerID); n.delivers() {
 			status.Backlog, err = backlog(ctx, view, n)
 		}
@@ -198,6 +172,17 @@ func statusOf(n *node, expected StepReport, history []PastRun) ObjectStatus {
 		status.State, status.Detail = Stale, staleness(n, expected)
 	}
 	return status
+}
+
+// followStops blocks a stale step below one whose last turn failed. A plan expects that one to work, and so to change its object.
+func (s *ObjectStatus) followStops(n *node, expected StepReport, stopped map[*node]bool) {
+	holdsBack := func(above *node) bool {
+		return stopped[above] && (awaitsInput(n, expected) || !above.Schedule.IsCron() && !above.Schedule.IsManual())
+	}
+	if at := slices.IndexFunc(n.upstream, holdsBack); at >= 0 && s.State == Stale {
+		s.State, s.Detail = Blocked, "blocked by "+n.upstream[at].label()
+	}
+	stopped[n] = s.State == Failing || s.State == Blocked
 }
 
 func staleByClockOnly(n *node, status ObjectStatus, expected StepReport, earlier []ObjectStatus) bool {

@@ -85,6 +85,7 @@ type Pair struct {
 type Source struct {
 	At   Position
 	keys map[string]Position
+	body *node
 }
 
 // Has reports whether the key was given a value.

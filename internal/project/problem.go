@@ -15,7 +15,7 @@ type Problem struct {
 	// The rest is for programs, which never read Message.
 	Subject string `json:"subject,omitempty" doc:"The definition whose kind and name the message starts with"`
 	Node    string `json:"node,omitempty" doc:"The node of a graph that the message names next"`
-	Code    Code   `json:"code,omitempty" enum:"no_key,no_qualifier,no_event_time,no_output,unknown_field,missing_parameter,missing_operand,unmatched_keys,ambiguous_qualifier,formula,rereads"`
+	Code    Code   `json:"code,omitempty" enum:"no_key,no_qualifier,no_event_time,no_output,unknown_field,missing_parameter,missing_operand,unmatched_keys,ambiguous_qualifier,formula,rereads,repeated_field,edit_waits"`
 	About   string `json:"about,omitempty" doc:"The parameter or field concerned; empty for a filter's formula"`
 	// Within is set for a formula.
 	Within Within `json:"within,omitzero"`
@@ -44,6 +44,9 @@ const (
 	AmbiguousQualifier Code = "ambiguous_qualifier"
 	BadFormula         Code = "formula"
 	Rereads            Code = "rereads"
+	RepeatedField      Code = "repeated_field"
+	// EditWaits is a server's warning about an edit that it has not taken up.
+	EditWaits Code = "edit_waits"
 )
 
 // WithCode gives the problem a code.

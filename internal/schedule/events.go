@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"time"
 
@@ -18,7 +19,7 @@ const (
 	StepFinished EventKind = "step_finished"
 	// Committed is a new version of an object, made by this process or another.
 	Committed EventKind = "committed"
-	// Reloaded follows every reading of the definitions. If its problems hold a fault, the earlier ones still run.
+	// Reloaded follows every reading of the definitions. Its problems say which edits wait for a fault.
 	Reloaded      EventKind = "reloaded"
 	PausesChanged EventKind = "pauses_changed"
 )
@@ -84,7 +85,10 @@ type observer struct{ *Scheduler }
 
 func (o observer) Waiting(holder string) { o.log.Info("waiting for another writer", "holder", holder) }
 
-func (o observer) Started(name string) { o.publish(Event{Kind: StepStarted, Step: name}) }
+func (o observer) Started(name string) {
+	o.running.Store(strings.ToLower(name), true)
+	o.publish(Event{Kind: StepStarted, Step: name})
+}
 
 func (o observer) Progress(int64, int64) {}
 
@@ -100,6 +104,7 @@ func (o observer) Finished(report pipeline.StepReport) {
 	case report.Worked():
 		o.log.Debug("a step ran", "kind", report.Kind, "step", report.Name, "mode", report.Mode, "changed", report.Changed(), "seconds", report.Seconds)
 	}
+	o.running.Delete(strings.ToLower(report.Name))
 	o.noteTurn(report)
 	o.publish(Event{Kind: StepFinished, Step: report.Name, Report: &report})
 }

@@ -84,7 +84,7 @@ func (j *Job) abandon(cause error) {
 	}
 }
 
-func (j *Job) run(ctx context.Context, p *pipeline.Pipeline) {
+func (j *Job) run(ctx context.Context, run func(context.Context, pipeline.RunOptions) (*pipeline.RunReport, error)) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	j.mu.Lock()
@@ -94,7 +94,7 @@ func (j *Job) run(ctx context.Context, p *pipeline.Pipeline) {
 	}
 	j.state, j.cancel = Running, cancel
 	j.mu.Unlock()
-	report, err := p.Run(ctx, j.Options)
+	report, err := run(ctx, j.Options)
 	j.mu.Lock()
 	switch j.report, j.err = report, err; {
 	case err != nil && ctx.Err() != nil:

@@ -1,6 +1,9 @@
 package schedule
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Lag says how far an object, or a step that only delivers, is behind.
 type Lag struct {
@@ -9,6 +12,8 @@ type Lag struct {
 	// Seconds is the age of the oldest change that is known and has not reached the object; 0 if there is none.
 	Seconds float64 `json:"seconds"`
 	Paused  bool    `json:"paused,omitempty"`
+	// Running is set while this server is at work on the step, or on one of the same name.
+	Running bool `json:"running,omitempty"`
 	// Failures counts the attempts that have failed in a row.
 	Failures int `json:"failures,omitempty"`
 	// Next is when a cron line, a retry or a relative date next calls for the step.
@@ -28,6 +33,8 @@ func (s *Scheduler) Lag() []Lag {
 			oldest[e] = earliest(oldest[e], oldest[above])
 		}
 		lag := Lag{Step: e.ID, Paused: s.pauses.Holds(e.ID, e.FormerID), Failures: max(e.retry.failures, e.resend.failures), Next: earliest(s.due(e), e.resend.retryAt).UTC()}
+		_, name, _ := strings.Cut(e.ID, ":")
+		_, lag.Running = s.running.Load(name)
 		if since := earliest(oldest[e], e.owed, e.sent); !since.IsZero() {
 			lag.Seconds = now.Sub(since).Seconds()
 		}

@@ -12,11 +12,11 @@ import (
 // editSettleTime lets an editor finish saving, and a checkout finish its files.
 const editSettleTime = 300 * time.Millisecond
 
-// Problems lists the faults and warnings of the latest edit.
+// Problems lists the faults and warnings of the files as they are, with a warning for each edit that waits.
 func (s *Scheduler) Problems() []project.Problem {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Clone(s.problems)
+	return slices.Concat(s.problems, s.waiting.warnings())
 }
 
 func (s *Scheduler) nextReload() time.Time {
@@ -29,7 +29,7 @@ func (s *Scheduler) nextReload() time.Time {
 }
 
 // Reload reads the definitions now, without waiting for a run, and gives their problems.
-// If one is a fault, the last good definitions go on running.
+// A fault stops no step that works: see pipeline.Graph.Adopt.
 func (s *Scheduler) Reload(ctx context.Context) []project.Problem {
 	if err := s.reload(context.WithoutCancel(ctx)); err != nil {
 		s.log.Error("could not read the definitions", "error", err)
@@ -49,14 +49,15 @@ func (s *Scheduler) reload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Where there has been no good version yet, whatever compiles runs, as it would in `tarn run`.
-	broken := project.HasFaults(next.Problems)
-	adopt := !broken || !current.Runnable || next.Runnable && project.HasFaults(current.Problems)
+	adopted, waiting, err := current.Adopt(ctx, next)
+	if err != nil {
+		return err
+	}
 	s.mu.Lock()
-	s.latest, s.problems = next.Pipeline.Project, next.Problems
+	s.latest, s.problems, s.waiting = next.Pipeline.Project, next.Problems, waiting
 	s.mu.Unlock()
-	if adopt {
-		s.adopt(next)
+	if adopted != current {
+		s.adopt(adopted)
 	} else {
 		s.watcher.refresh()
 	}
@@ -65,12 +66,12 @@ func (s *Scheduler) reload(ctx context.Context) error {
 			s.editedAt = time.Time{}
 		}
 	})
-	if broken {
-		s.log.Warn("the definitions have faults; `tarn check` lists them", "earlier_definitions_run", !adopt)
+	if project.HasFaults(next.Problems) {
+		s.log.Warn("the definitions have faults; `tarn check` lists them", "edits_waiting", len(waiting))
 	} else {
 		s.log.Info("read the definitions", "steps", len(next.Steps))
 	}
-	s.publish(Event{Kind: Reloaded, Problems: next.Problems})
+	s.publish(Event{Kind: Reloaded, Problems: s.Problems()})
 	return nil
 }
 

@@ -37,8 +37,10 @@ type Scheduler struct {
 	subscribers broadcast
 	nudged      chan struct{}
 	// alarmed asks for a look at the alerts, and failing has the steps whose last turn failed.
-	alarmed   chan struct{}
-	failing   sync.Map
+	alarmed chan struct{}
+	failing sync.Map
+	// running has the names of the steps at work.
+	running   sync.Map
 	reloading sync.Mutex
 	// beside counts the deliveries, forks, jobs and upkeep under way.
 	beside   sync.WaitGroup
@@ -50,6 +52,7 @@ type Scheduler struct {
 	graph    *pipeline.Graph
 	latest   *project.Project // the latest edit, good or not
 	problems []project.Problem
+	waiting  waitingEdits
 	entries  map[string]*entry   // by step id
 	versions map[string]version  // by object id; nil before the first round
 	readers  map[string][]*entry // by object id
@@ -142,7 +145,7 @@ func (s *Scheduler) Close() error {
 	return err
 }
 
-// Pipeline has the last good definitions. It stays usable after an edit; do not close it.
+// Pipeline has the running definitions. It stays usable after an edit; do not close it.
 func (s *Scheduler) Pipeline() *pipeline.Pipeline {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -219,7 +222,7 @@ func (s *Scheduler) work(ctx context.Context) (next time.Time) {
 			s.Reload(ctx)
 		}
 		s.beside.Go(func() { // it waits for the lock, which a fork may keep for long
-			if job.run(ctx, s.Pipeline()); job.Options.Accept {
+			if job.run(ctx, s.runAsked); job.Options.Accept {
 				s.otherWriterBegan() // the steps that waited for the held one
 			}
 			s.update(func(time.Time) { s.job = nil })

@@ -255,6 +255,7 @@ func TestBrokenEditLeavesTheLastGoodDefinitionsRunning(t *testing.T) {
 	for _, broken := range []string{"transforms: [", "transforms: {more: {sql: SELECT nothing FROM clicks}}", "transforms: {more: {sql_file: sql/more.sql}}"} {
 		w.Write("defs/team/more.yaml", broken)
 		w.quiet()
+		w.pass(time.Second)
 		w.post("clicks", `[{"id":"a","n":`+strings.Repeat("1", len(broken)%15+2)+`}]`)
 		if w.expectRan(w.pass(time.Second), "clicks big counted"); !project.HasFaults(w.s.Problems()) {
 			t.Fatalf("%s has no fault", broken)
@@ -270,17 +271,17 @@ func TestBrokenEditLeavesTheLastGoodDefinitionsRunning(t *testing.T) {
 	}
 }
 
-func TestRefusedEditThatWasRunByHandIsNotUndone(t *testing.T) {
+func TestWaitingEditThatWasRunByHandIsNotUndone(t *testing.T) {
 	w := newWorld(t, shop)
 	w.start()
-	edited := strings.Replace(shop, "at: datetime", "at: datetime, url: text", 1)
-	w.Write("tarn.yaml", edited+"  bad: {sql: SELECT nothing FROM clicks}\n")
+	edited := strings.Replace(shop, "n: integer, at: datetime", "at: datetime, url: text", 1) // big reads n
+	w.Write("tarn.yaml", edited)
 	w.post("clicks", `[{"id":"a","url":"/home"}]`)
 	w.TryRun(pipeline.RunOptions{})
 	w.quiet()
 	w.post("clicks", `[{"id":"b","url":"/cart"}]`)
 	w.expectRan(w.pass(time.Minute), "")
-	w.Write("tarn.yaml", edited)
+	w.Write("tarn.yaml", strings.Replace(edited, "id, n FROM clicks WHERE n > 10", "id, 1 AS n FROM clicks", 1))
 	w.quiet()
 	w.pass(time.Minute)
 	w.Expect("SELECT url FROM clicks ORDER BY id", "/home", "/cart")

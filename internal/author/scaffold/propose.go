@@ -25,11 +25,12 @@ type Proposal struct {
 
 // ProposedField is one column of the file.
 type ProposedField struct {
-	Name     string      `json:"name"`
-	Type     schema.Type `json:"type"`
-	Column   string      `json:"column"`
-	Unique   bool        `json:"unique" doc:"It has no null and no repeat, so it can be the key"`
-	Examples []string    `json:"examples"`
+	Name     string             `json:"name"`
+	Type     schema.Type        `json:"type"`
+	Column   string             `json:"column"`
+	Unique   bool               `json:"unique" doc:"It has no null and no repeat, so it can be the key"`
+	Examples []string           `json:"examples"`
+	Dates    *files.UnclearDate `json:"dates,omitempty" doc:"Set if it is text only because the day or the month may come first"`
 }
 
 // Propose infers a stream from the whole of a file, and writes nothing.
@@ -44,8 +45,11 @@ func Propose(ctx context.Context, request Request) (*Proposal, error) {
 		return nil, err
 	}
 	for _, column := range inferred.Columns {
-		unique := slices.Contains(inferred.KeyCandidates, column.Name)
-		p.Fields = append(p.Fields, ProposedField{column.Name, column.Type, column.Source, unique, []string{}})
+		field := ProposedField{column.Name, column.Type, column.Source, slices.Contains(inferred.KeyCandidates, column.Name), []string{}, nil}
+		if dates, unclear := inferred.UnclearDates[column.Name]; unclear {
+			field.Dates, p.Notes = &dates, slices.DeleteFunc(p.Notes, func(note string) bool { return note == dates.Note })
+		}
+		p.Fields = append(p.Fields, field)
 	}
 	return p, p.findExamples(ctx, request.Path, inferred)
 }

@@ -61,4 +61,15 @@ type Inferred struct {
 	KeyCandidates []string // names of columns with no null and no repeat
 	Rows          int64
 	Notes         []string
+	// UnclearDates has, by name, the columns that stay text only because the day or the month may come first.
+	UnclearDates map[string]UnclearDate
+}
+
+// UnclearDate is the two ways to read a column of dates or times.
+type UnclearDate struct {
+	Type       schema.Type `json:"type"`
+	DayFirst   string      `json:"day_first"`
+	MonthFirst string      `json:"month_first"`
+	// Note is the one among the Notes that says so.
+	Note string `json:"-"`
 }

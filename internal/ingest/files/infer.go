@@ -202,10 +202,15 @@ func (s *survey) conclude() *Inferred {
 	}
 	names := schema.PlainFields(paths)
 	var quotedAmounts []string
+	result.UnclearDates = map[string]UnclearDate{}
 	for i, p := range profiles {
 		column := Column{Source: p.path, Name: fieldName(names[i], i, taken)}
 		if note := p.choose(&column, file); note != "" {
 			result.Notes = append(result.Notes, fmt.Sprintf("%s is text: %s", column.Name, note))
+		}
+		if p.unclear != nil {
+			p.unclear.Note = result.Notes[len(result.Notes)-1]
+			result.UnclearDates[column.Name] = *p.unclear
 		}
 		if p.quoted && p.isNumeric() && p.meaning == heading.Amount {
 			quotedAmounts = append(quotedAmounts, column.Name)

@@ -42,6 +42,7 @@ type profile struct {
 
 	orders      spelling.Reading
 	unclearTime string
+	unclear     *UnclearDate // set by choose
 	clock       bool
 	example     string // the first numeric date
 	patterns    [2]*spelling.Pattern
@@ -192,13 +193,20 @@ func (p *profile) choose(column *Column, file fileEvidence) (note string) {
 		return p.chooseNumber(column, file)
 	case p.isTime():
 		order := cmp.Or(p.orders, file.order)
+		timeType := schema.Date
+		if p.clock || p.meaning == heading.Instant {
+			timeType = schema.Datetime
+		}
 		if p.unclearTime != "" && (order == 0 || order == spelling.Either) {
-			return fmt.Sprintf("%q could have the day or the month first; make it a date or datetime with `format` %s or %s", p.unclearTime,
-				cmp.Or(spelling.PatternOf(p.unclearTime, spelling.DayFirst), "dd/MM/yyyy"), cmp.Or(spelling.PatternOf(p.unclearTime, spelling.MonthFirst), "MM/dd/yyyy"))
+			p.unclear = &UnclearDate{
+				Type:       timeType,
+				DayFirst:   cmp.Or(spelling.PatternOf(p.unclearTime, spelling.DayFirst), "dd/MM/yyyy"),
+				MonthFirst: cmp.Or(spelling.PatternOf(p.unclearTime, spelling.MonthFirst), "MM/dd/yyyy"),
+			}
+			return fmt.Sprintf("%q could have the day or the month first; make it a date or datetime with `format` %s or %s",
+				p.unclearTime, p.unclear.DayFirst, p.unclear.MonthFirst)
 		}
-		if column.Type = schema.Date; p.clock || p.meaning == heading.Instant {
-			column.Type = schema.Datetime
-		}
+		column.Type = timeType
 		if !p.mixed && (order == spelling.DayFirst || order == spelling.MonthFirst) {
 			column.Format = spelling.PatternOf(p.example, order)
 		}

@@ -313,6 +313,7 @@ func historyIsKeptAndRedacted(s store) {
 	s.equal("runs", []any{len(runs), runs[0].ID, runs[0].Finished.IsZero(), runs[1].Finished.IsZero()}, []any{2, second, true, false})
 	s.equal("reports", runs[1].Reports, []json.RawMessage{quoting, json.RawMessage(`{"name":"b"}`)})
 	s.equal("the latest run", must(c.Runs(ctx, 1)), runs[:1])
+	s.equal("a search", must(c.FindRuns(ctx, RunFilter{Before: runs[0].ID, Like: []string{`%"name":"a"%`}})), runs[1:2])
 
 	s.check(c.Redact(ctx))
 	s.equal("a redacted report", string(must(c.Runs(ctx, 0))[1].Reports[0]), `{"name":"a","rows":3}`)

@@ -1,9 +1,12 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
+	"math"
+	"strings"
 	"time"
 )
 
@@ -59,10 +62,31 @@ func (t *transaction) endRun(run int64) {
 	t.exec("UPDATE tarn_runs SET finished = ? WHERE id = ?", time.Now().UnixMicro(), run)
 }
 
+// RunFilter picks runs. The zero value picks all.
+type RunFilter struct {
+	// After and Before are ids.
+	After, Before int64
+	// Like has patterns, all of which one of the run's reports matches in lower case.
+	Like  []string
+	Limit int
+}
+
 // Runs lists the latest runs, newest first; all of them if limit is not positive.
 func (c *Catalog) Runs(ctx context.Context, limit int) ([]Run, error) {
-	if limit <= 0 {
-		limit = KeptRuns
+	return c.FindRuns(ctx, RunFilter{Limit: limit})
+}
+
+// FindRuns lists the latest runs that pass a filter, newest first.
+func (c *Catalog) FindRuns(ctx context.Context, filter RunFilter) ([]Run, error) {
+	if filter.Limit <= 0 {
+		filter.Limit = KeptRuns
+	}
+	where, arguments := "id > ? AND id < ?", list(filter.After, cmp.Or(filter.Before, math.MaxInt64))
+	if len(filter.Like) > 0 {
+		where += " AND EXISTS (SELECT 1 FROM tarn_reports WHERE run = tarn_runs.id" + strings.Repeat(" AND LOWER(report) LIKE ?", len(filter.Like)) + ")"
+	}
+	for _, pattern := range filter.Like {
+		arguments = append(arguments, pattern)
 	}
 	var (
 		runs     []Run
@@ -71,8 +95,8 @@ func (c *Catalog) Runs(ctx context.Context, limit int) ([]Run, error) {
 		finished sql.NullInt64
 		report   []byte
 	)
-	err := c.each(ctx, c.db, `SELECT r.id, command, started, finished, report FROM (SELECT * FROM tarn_runs ORDER BY id DESC LIMIT ?) r
-		LEFT JOIN tarn_reports p ON p.run = r.id ORDER BY r.id DESC, p.id`, list(limit),
+	err := c.each(ctx, c.db, `SELECT r.id, command, started, finished, report FROM (SELECT * FROM tarn_runs WHERE `+where+` ORDER BY id DESC LIMIT ?) r
+		LEFT JOIN tarn_reports p ON p.run = r.id ORDER BY r.id DESC, p.id`, append(arguments, filter.Limit),
 		list(&row.ID, &row.Command, &started, &finished, &report), func() error {
 			if len(runs) == 0 || runs[len(runs)-1].ID != row.ID {
 				runs = append(runs, row)

@@ -32,7 +32,18 @@ func (r *proposeRequest) Resolve(ctx huma.Context) []error {
 	return nil
 }
 
+type inboxFolder struct {
+	Folder string `json:"folder"`
+}
+
 func (a *API) addProposals() {
+	add(a, auth.Admin, "GET /definitions/streams/{name}/inbox", "freeInbox", "Name a folder with no files in it, for a new stream",
+		func(_ context.Context, in *struct {
+			Name string `path:"name"`
+		}) (r inboxFolder, err error) {
+			r.Folder, err = a.Editor.FreeInbox(in.Name)
+			return r, err
+		})
 	propose := operation(auth.Admin, "POST /propose", "propose", "Infer a stream from the data file in the body, and keep nothing")
 	propose.MaxBodyBytes = largestUpload
 	propose.RequestBody = &huma.RequestBody{Content: map[string]*huma.MediaType{"application/octet-stream": {}}}

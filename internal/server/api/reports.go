@@ -20,7 +20,7 @@ type statusReport struct {
 	Objects []pipeline.ObjectStatus `json:"objects"`
 	Lag     []schedule.Lag          `json:"lag"`
 	Paused  pipeline.Pauses         `json:"paused"`
-	// Problems are those of the files as they are now, which are not running if there is a fault.
+	// Problems are those of the files as they are now, with a warning for each edit that waits for a fault.
 	Problems []project.Problem `json:"problems"`
 }
 
@@ -129,7 +129,7 @@ func (a *API) addReports() {
 func (a *API) status(ctx context.Context, _ *none) (r statusReport, err error) {
 	p := a.Scheduler.Pipeline()
 	r.Lag, r.Problems = append([]schedule.Lag{}, a.Scheduler.Lag()...), append([]project.Problem{}, a.Scheduler.Problems()...)
-	if r.Objects, err = p.StatusFor(ctx, p.Status); err == nil {
+	if r.Objects, err = p.StatusFor(ctx, a.Scheduler.Status); err == nil {
 		r.Paused, err = p.Paused(ctx)
 	}
 	if access.RoleOf(ctx) != "" {

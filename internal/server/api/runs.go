@@ -122,7 +122,21 @@ type dropReport struct {
 	Dropped string `json:"dropped"`
 }
 
+type runSearch struct {
+	Step   string `query:"step" doc:"Only this step's turns, as in transform:spend"`
+	Idle   bool   `query:"idle" doc:"With those in which it had nothing to do"`
+	Failed bool   `query:"failed" doc:"Only the steps that failed or were held"`
+	After  int64  `query:"after" minimum:"0" doc:"The id of a run in the history"`
+	Before int64  `query:"before" minimum:"0"`
+	Limit  int    `query:"limit" default:"50" minimum:"1" maximum:"1000"`
+}
+
 func (a *API) addRuns() {
+	a.addBranches()
+	add(a, auth.Admin, "GET /runs", "searchRuns", "Search the whole history, with the retries of a failure as one run",
+		func(ctx context.Context, in *runSearch) (pipeline.FoundRuns, error) {
+			return a.Scheduler.Pipeline().SearchRuns(ctx, pipeline.RunSearch(*in))
+		})
 	add(a, auth.Admin, "POST /runs", "run", "Bring objects up to date",
 		func(ctx context.Context, in *struct {
 			Wait bool `query:"wait" doc:"Answer when the run has ended"`
