@@ -25,11 +25,14 @@ var Suggestions = []string{
 	"tarn identity",
 	"tail -n 3 out/thank_you/*",
 	"tarn verify",
+	"tarn run products --accept",
 }
 
 const (
 	customerCount = 5_000
 	orderCount    = 100_000
+	productCount  = 200
+	productsFile  = "inbox/products/export.csv"
 	orderHeader   = "id,customer_id,amount,status,ordered_at"
 )
 
@@ -72,6 +75,7 @@ func Create(dir string) (*Shop, error) {
 		"inbox/customers/001.csv": customers,
 		"inbox/contacts/001.csv":  contacts,
 		"inbox/orders/001.csv":    orders,
+		productsFile:              products(productCount),
 	})
 }
 
@@ -95,6 +99,28 @@ func (s *Shop) Change() (string, error) {
 	}
 	return fmt.Sprintf("%d orders were corrected, %d placed and %d deleted", corrected, placed, erased),
 		s.write(map[string][]string{"inbox/orders/002.csv": orders, "inbox/orders/Deletion_002.csv": deletions})
+}
+
+// CutExportShort replaces the products' export by its first few lines, as a failed transfer would.
+func (s *Shop) CutExportShort() error {
+	return s.write(map[string][]string{productsFile: products(productCount / 10)})
+}
+
+func products(count int) []string {
+	lines := []string{"id,price"}
+	for id := 1; id <= count; id++ {
+		lines = append(lines, fmt.Sprintf("P-%03d,%d.90", id, 4+id%60))
+	}
+	return lines
+}
+
+// Segment names the one that EditSegment changes.
+const Segment = "active_gold"
+
+// EditSegment gives the segment other criteria in a copy of the project, and says which.
+func EditSegment(dir string) (string, error) {
+	edited := strings.NewReplacer("total > 1000", "total > 2000", "INTERVAL 7 DAY", "INTERVAL 14 DAY").Replace(definitions)
+	return "over 2,000 spent and an order in 14 days", os.WriteFile(filepath.Join(dir, project.MainFile), []byte(edited), 0o644)
 }
 
 func pick(s *Shop, choices []string) string { return choices[s.random.IntN(len(choices))] }

@@ -22,6 +22,12 @@ streams:
       amount: number(18,2)
       status: text
       ordered_at: datetime
+  # Each export replaces the last, so one that is cut short would delete products.
+  products:
+    files: inbox/products/export.csv
+    key: id
+    write: replace
+    fields: {id: text, price: "number(18,2)"}
 
 transforms:
   paid_orders:
@@ -79,6 +85,9 @@ activations:
     contact_point: {object: ContactPointEmail}
     fields: [FirstName, ContactPointEmail.EmailAddress, lifetime_value.total]
     to: {files: out/thank_you, format: csv}
+
+checks:
+  amounts are sane: {object: orders, expect: amount BETWEEN 0 AND 100000}
 
 tests:
   returns are left out:
