@@ -57,7 +57,7 @@ export async function navigate(page: Page, label: string) {
 
 /**
  * Fails on a serious or critical finding of axe. With TARN_SCREENSHOTS set to a folder, it checks the dark theme
- * too, and saves both themes there at 1280 and 1920 pixels.
+ * too, and saves both themes there at 1280 pixels and at a phone's width.
  */
 export async function review(page: Page, name: string) {
   await expect(page.locator("[data-loading]")).toHaveCount(0);
@@ -67,7 +67,7 @@ export async function review(page: Page, name: string) {
   for (const colorScheme of ["dark", "light"] as const) {
     await page.emulateMedia({ colorScheme });
     for (const size of [
-      { width: 1920, height: 1080 },
+      { width: 390, height: 844 },
       { width: 1280, height: 800 },
     ]) {
       await page.setViewportSize(size);

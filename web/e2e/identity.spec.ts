@@ -57,4 +57,16 @@ test("rules are written, and a profile shows how they linked its records", async
   await expect(graph.getByText(markup)).toBeVisible();
   await expect(page.getByRole("table", { name: "Links" })).toContainText("both have bob@example.com");
   await review(page, "identity-profile");
+
+  refusals.push(404); // the profile is gone
+  const bobs = () => tarn.cli("query", "--format", "csv", "SELECT COUNT(*) AS n FROM crm WHERE first_name = 'Robert'");
+  await page.getByRole("button", { name: "Erase…" }).click();
+  const dialog = page.getByRole("dialog");
+  await expect(dialog.getByRole("row", { name: "lake.web" }).getByRole("cell")).toHaveText(["lake.web", "2", "0"]);
+  await review(page, "identity-erase");
+  expect(bobs()).toMatch(/^n\s+1/);
+  for (const box of await dialog.getByRole("checkbox").all()) await box.check();
+  await dialog.getByRole("button", { name: "Erase", exact: true }).click();
+  await expect(dialog).toContainText("This person was erased");
+  expect(bobs()).toMatch(/^n\s+0/);
 });

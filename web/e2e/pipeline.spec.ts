@@ -6,8 +6,8 @@ test.use({ project: "demo" });
 test("the map, the explorer, runs and usage follow the demo as it changes", async ({ page, tarn }) => {
   await page.goto("/");
   const step = (name: string) => page.locator(".map-step", { has: page.getByTitle(name, { exact: true }) });
-  await expect(page.locator(".map-step")).toHaveCount(13);
-  await expect(page.getByText("All fresh")).toBeVisible();
+  await expect(page.locator(".map-step")).toHaveCount(14);
+  await expect(page.getByText("1 held")).toBeVisible();
   await expect(step("orders")).toContainText("100,005 rows · incremental");
   await expect(page.locator('.react-flow__edge[data-id="stream:orders>transform:paid_orders"]')).toBeAttached();
   await review(page, "map");
@@ -22,6 +22,14 @@ test("the map, the explorer, runs and usage follow the demo as it changes", asyn
     await expect(page.getByRole("main")).toContainText(entry);
     await review(page, `${list.toLowerCase()}-list`);
   }
+  await navigate(page, "Branches");
+  await page.getByRole("link", { name: "try-active_gold" }).click();
+  await expect(page.getByRole("row", { name: "segment.active_gold" })).toContainText(/gains \d+ members, loses [1-9]/);
+  await expect(page.getByRole("table", { name: "Changes" })).toContainText("Lost");
+  await review(page, "branch");
+  await page.getByRole("button", { name: "Discard" }).click();
+  await page.getByRole("dialog").getByRole("button", { name: "Discard" }).click();
+  await expect(page.getByRole("heading", { name: "There are no branches" })).toBeVisible();
   await navigate(page, "Pipeline");
 
   await page.getByRole("button", { name: "Pause all" }).click();
@@ -35,6 +43,7 @@ test("the map, the explorer, runs and usage follow the demo as it changes", asyn
 
   tarn.write("inbox/contacts/broken.csv", "first_name\nAda\n");
   await expect(step("contacts")).toContainText("Failed");
+  await expect(step("Individual")).toContainText("blocked by stream contacts");
   await step("contacts").press("Enter");
   await expect(page.getByRole("complementary", { name: "About contacts" }).getByRole("alert")).toContainText(
     "broken.csv",

@@ -10,7 +10,7 @@ import {
   Workflow,
   type LucideIcon,
 } from "lucide-react";
-import type { Section } from "./api";
+import type { ObjectStatus, Section } from "./api";
 
 interface Kind {
   icon: LucideIcon;
@@ -35,3 +35,8 @@ export const kindOf = (kind: string | undefined): Kind =>
 
 /** A step's name as events and lags give it. */
 export const stepID = ({ kind, name }: { kind?: string; name: string }) => `${kind}:${name.toLowerCase()}`;
+
+/** One status for each step that is held, however many objects it writes. */
+export const heldSteps = (statuses: ObjectStatus[] | null | undefined) => [
+  ...new Map((statuses ?? []).filter(({ hold }) => hold).map((status) => [stepID(status), status])).values(),
+];

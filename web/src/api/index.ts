@@ -1,4 +1,5 @@
 export * from "./client";
 export * from "./hooks";
 export * from "./live";
+export * from "./runs";
 export * from "./types";

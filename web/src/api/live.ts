@@ -1,5 +1,5 @@
 import { QueryClient, type Query } from "@tanstack/react-query";
-import { useEffect, useState, useSyncExternalStore } from "react";
+import { useEffect, useState } from "react";
 import { prefix, type ApiError } from "./client";
 import type { Schemas } from "./types";
 
@@ -52,28 +52,8 @@ function refreshAffected(event?: Schemas["Event"]) {
   }
 }
 
-let running: ReadonlySet<string> = new Set();
-const watchers = new Set<() => void>();
-
-function setRunning(steps: Iterable<string>) {
-  running = new Set(steps);
-  watchers.forEach((notify) => notify());
-}
-
-function watch(notify: () => void) {
-  watchers.add(notify);
-  return () => void watchers.delete(notify);
-}
-
-/** The steps at work now, as in "transform:spend". */
-export const useRunningSteps = () => useSyncExternalStore(watch, () => running);
-
 function hear(message: MessageEvent<string>) {
-  const event = JSON.parse(message.data) as Schemas["Event"];
-  if (event.missed) setRunning([]);
-  if (event.kind === "step_started") return setRunning([...running, event.step ?? ""]);
-  if (event.kind === "step_finished") setRunning([...running].filter((step) => step !== event.step));
-  refreshAffected(event);
+  refreshAffected(JSON.parse(message.data) as Schemas["Event"]);
 }
 
 /** Keeps live answers current, and says whether the server is heard. A hidden tab gives its connection back. */
@@ -85,7 +65,6 @@ export function useEventStream(): boolean {
     const disconnect = () => {
       source?.close();
       clearTimeout(retry);
-      setRunning([]);
     };
     const connect = () => {
       disconnect();

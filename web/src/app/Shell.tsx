@@ -5,7 +5,10 @@ import {
   Code,
   FileInput,
   Fingerprint,
+  GitBranch,
+  Hand,
   History,
+  ListChecks,
   LogOut,
   Monitor,
   Moon,
@@ -17,8 +20,10 @@ import {
   Workflow,
 } from "lucide-react";
 import { NavLink, Outlet } from "react-router";
-import { useEventStream } from "@/api";
+import { useEventStream, useStatus } from "@/api";
+import { heldSteps } from "@/kinds";
 import { ErrorState, IconButton, Loading, toast, Toasts } from "@/ui";
+import { Faults } from "./Faults";
 import { signOut, useSession } from "./session";
 import { SignIn } from "./SignIn";
 import { useTheme } from "./theme";
@@ -51,10 +56,24 @@ const navigation = [
     group: "Operate",
     links: [
       { to: "/runs", label: "Runs", icon: History },
+      { to: "/holds", label: "Holds", icon: Hand },
+      { to: "/checks", label: "Checks", icon: ListChecks },
+      { to: "/branches", label: "Branches", icon: GitBranch },
       { to: "/usage", label: "Usage", icon: ChartColumn },
     ],
   },
 ];
+
+function HeldCount() {
+  const count = heldSteps(useStatus().data?.objects).length;
+  return (
+    count > 0 && (
+      <span className="badge sidebar-count tone-danger" aria-hidden>
+        {count}
+      </span>
+    )
+  );
+}
 
 function Connection() {
   const connected = useEventStream();
@@ -91,6 +110,7 @@ export function Shell() {
                 <NavLink key={to} to={to} end={to === "/"} className="row" title={label}>
                   <Icon aria-hidden />
                   <span className="sidebar-label">{label}</span>
+                  {to === "/holds" && <HeldCount />}
                 </NavLink>
               ))}
             </div>
@@ -110,9 +130,12 @@ export function Shell() {
           />
         </div>
       </nav>
-      <main id="content" className="grow" tabIndex={-1}>
-        <Outlet />
-      </main>
+      <div className="shell-body grow">
+        <Faults />
+        <main id="content" className="grow" tabIndex={-1}>
+          <Outlet />
+        </main>
+      </div>
       <Toasts />
     </div>
   );

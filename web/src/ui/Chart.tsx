@@ -31,8 +31,11 @@ export function Chart({ label, kind = "bar", labels, series, height = 220 }: Cha
   const [ref, room] = useSize();
   const width = Math.max(200, room.width);
   const valueAt = (s: number, i: number) => (Number.isFinite(series[s]?.values[i]) ? series[s]!.values[i]! : null);
-  const baseAt = (s: number, i: number) =>
-    kind === "stacked" ? series.slice(0, s).reduce((sum, _, below) => sum + (valueAt(below, i) ?? 0), 0) : 0;
+  // Negative values have a stack of their own, below the axis.
+  const baseAt = (s: number, i: number) => {
+    const side = (valueAt(s, i) ?? 0) < 0 ? Math.min : Math.max;
+    return kind === "stacked" ? series.slice(0, s).reduce((sum, _, t) => sum + side(0, valueAt(t, i) ?? 0), 0) : 0;
+  };
   const tops = series.flatMap((_, s) => labels.map((_, i) => baseAt(s, i) + (valueAt(s, i) ?? 0)));
   const ticks = ticksOver(
     tops.reduce((a, b) => Math.min(a, b), 0),

@@ -1,32 +1,27 @@
 import { useState } from "react";
 import { useRun, type Schemas } from "@/api";
-import { capitalize, describeChanges } from "@/format";
+import { capitalize } from "@/format";
 import { Button } from "./Button";
 import { Confirm } from "./Dialog";
 import { Notice } from "./states";
+import { announce } from "./status";
 import { toast } from "./toasts";
 
 type Status = Pick<Schemas["ObjectStatus"], "name" | "hold">;
 
-/** Says what a held step would do, and offers to accept exactly that change. It is nothing for any other step. */
-export function HeldNotice({ status }: { status: Status | undefined }) {
+/** Asks, and then lets through exactly the change that it showed. */
+export function AcceptButton({ status }: { status: Status }) {
   // What the dialog showed is what gets accepted, even if the status moves on while it is open.
   const [asked, setAsked] = useState<Status["hold"]>();
   const run = useRun();
-  if (!status?.hold) return null;
   const accept = (change: string) =>
     run
       .mutateAsync({ names: [status.name], accept: true, changes: [change] })
-      .then(
-        ({ report }) => toast(`The run finished: ${describeChanges(report?.steps ?? [])}.`),
-        (error: Error) => toast(error),
-      )
+      .then(announce, (error: Error) => toast(error))
       .finally(() => setAsked(undefined));
   return (
     <>
-      <Notice tone="danger" action={<Button onClick={() => setAsked(status.hold)}>Accept</Button>}>
-        Held: {status.hold.effect}. {capitalize(status.hold.remedy)}.
-      </Notice>
+      <Button onClick={() => setAsked(status.hold)}>Accept</Button>
       {asked && (
         <Confirm
           title={`Accept this change to ${status.name}?`}
@@ -39,5 +34,16 @@ export function HeldNotice({ status }: { status: Status | undefined }) {
         </Confirm>
       )}
     </>
+  );
+}
+
+/** Says what a held step would do, and offers to accept that. It is nothing for any other step. */
+export function HeldNotice({ status }: { status: Status | undefined }) {
+  return (
+    status?.hold && (
+      <Notice tone="danger" action={<AcceptButton status={status} />}>
+        Held: {status.hold.effect}. {capitalize(status.hold.remedy)}.
+      </Notice>
+    )
   );
 }

@@ -1,4 +1,5 @@
 export * from "./Button";
+export * from "./Changes";
 export * from "./Chart";
 export * from "./Dialog";
 export * from "./fields";

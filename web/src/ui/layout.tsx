@@ -29,8 +29,8 @@ export function Page({ title, back, about, actions, fill, children }: PageProps)
             <ChevronRight className="muted" aria-hidden />
           </>
         )}
-        <h1 className="truncate">{title}</h1>
-        <div className="page-about row muted truncate">{about}</div>
+        <h1>{title}</h1>
+        <div className="page-about row wrap muted">{about}</div>
         {actions}
       </header>
       <div className={classes("page-body", fill && "fill")} tabIndex={fill ? undefined : 0}>

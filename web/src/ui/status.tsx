@@ -1,7 +1,8 @@
-import { Play, type LucideIcon } from "lucide-react";
+import { useMutation } from "@tanstack/react-query";
+import { Play, Square, type LucideIcon } from "lucide-react";
 import type { ComponentProps, ReactNode } from "react";
-import { useRun } from "@/api";
-import { capitalize, describeChanges, formatAgo, formatTime } from "@/format";
+import { api, useRun, type Schemas } from "@/api";
+import { capitalize, describeChanges, formatAgo, formatTime, plural } from "@/format";
 import { Button } from "./Button";
 import { useNow } from "./hooks";
 import type { Tone } from "./states";
@@ -60,6 +61,32 @@ export function Ago({ time }: { time: string | undefined }) {
   );
 }
 
+/** Says what a run that succeeded did, and what it left undone. */
+export function announce({ report }: Schemas["RunState"]) {
+  const steps = report?.steps ?? [];
+  const doubts = steps.flatMap(({ name, rejected, blocked, reason, warnings }) =>
+    [rejected > 0 && `${plural(rejected, "row")} rejected`, blocked && reason, ...(warnings ?? [])].flatMap((doubt) =>
+      doubt ? `${name}: ${doubt}` : [],
+    ),
+  );
+  const [first, ...more] = [...(report?.warnings ?? []), ...doubts];
+  const rest = more.length > 0 ? ` Runs has ${plural(more.length, "more warning")}.` : "";
+  toast(`The run finished: ${describeChanges(steps)}.${first ? ` But ${first}.${rest}` : ""}`, first ? "warn" : "ok");
+}
+
+/** Stops the work under way on a definition, whoever started it. */
+export function CancelButton({ name }: { name: string }) {
+  const cancel = useMutation({
+    mutationFn: () => api("POST /cancel", { body: { name } }),
+    onError: (error) => toast(error),
+  });
+  return (
+    <Button icon={Square} busy={cancel.isPending} onClick={() => cancel.mutate()}>
+      Cancel
+    </Button>
+  );
+}
+
 /** Runs some definitions, or all, and says how it went. */
 export function RunButton({
   names,
@@ -68,11 +95,7 @@ export function RunButton({
   ...rest
 }: { names?: string[]; full?: boolean } & ComponentProps<typeof Button>) {
   const run = useRun();
-  const start = () =>
-    run.mutateAsync({ names, full }).then(
-      ({ report }) => toast(`The run finished: ${describeChanges(report?.steps ?? [])}.`),
-      (error: Error) => toast(error),
-    );
+  const start = () => run.mutateAsync({ names, full }).then(announce, (error: Error) => toast(error));
   return (
     <Button icon={Play} busy={run.isPending} onClick={() => void start()} {...rest}>
       {children}

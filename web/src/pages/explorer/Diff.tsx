@@ -1,29 +1,10 @@
 import { useInfiniteQuery } from "@tanstack/react-query";
-import { api, toJSON, type Schemas } from "@/api";
-import { formatCount, isNumeric, plural } from "@/format";
-import { Badge, Button, Empty, ErrorState, Loading, Table, Value, type Column } from "@/ui";
+import { api, type Schemas } from "@/api";
+import { formatCount, plural } from "@/format";
+import { Button, Changes, changesOf, Empty, ErrorState, Loading } from "@/ui";
 import type { Described } from "./sql";
 
-interface Change {
-  before?: unknown[];
-  after?: unknown[];
-}
-
-/** Pairs an update's two rows. One whose second row is on the next page waits for it. */
-function changesOf(feed: unknown[][]): Change[] {
-  return feed.flatMap((row, index): Change[] => {
-    if (row[1] === "update_preimage") return [];
-    if (row[1] === "update_postimage") return [{ before: feed[index - 1], after: row }];
-    return [row[1] === "delete" ? { before: row } : { after: row }];
-  });
-}
-
-function ChangeBadge({ before, after }: Change) {
-  if (before && after) return <Badge tone="warn">Updated</Badge>;
-  return after ? <Badge tone="ok">Inserted</Badge> : <Badge tone="danger">Deleted</Badge>;
-}
-
-/** What one version changed, with each updated value beside the one that it replaced. */
+/** What one version changed. */
 export function Diff({ object, version }: { object: Described; version: Schemas["ObjectVersion"] }) {
   const total = version.inserted + version.updated + version.deleted;
   const feed = useInfiniteQuery({
@@ -43,32 +24,11 @@ export function Diff({ object, version }: { object: Described; version: Schemas[
     return <Empty title="No row changed">This version changed only the object's fields or settings.</Empty>;
   if (feed.error) return <ErrorState error={feed.error} retry={feed.refetch} />;
   if (!feed.data) return <Loading />;
-  const changes = changesOf(
-    feed.data.pages.flatMap((page) => page.rows ?? []).filter((row) => row[0] === version.version),
-  );
-  const columns = (feed.data.pages[0]?.fields ?? []).map((field, column): Column<Change> => ({
-    header: field.name,
-    right: isNumeric(field.type),
-    cell: ({ before, after }) => {
-      const [old, now] = [before, after].map((row) => row && <Value value={row[column]} field={field} />);
-      if (!before || !after) return now ?? <span className="muted">{old}</span>;
-      return toJSON(before[column]) === toJSON(after[column]) ? (
-        now
-      ) : (
-        <span className="diff-pair">
-          <del>{old}</del>
-          <ins>{now}</ins>
-        </span>
-      );
-    },
-  }));
+  const rows = feed.data.pages.flatMap((page) => page.rows ?? []).filter((row) => row[0] === version.version);
+  const changes = changesOf(rows.map((row) => row.slice(1)));
   return (
     <>
-      <Table
-        label="Changes"
-        items={changes}
-        columns={[{ header: "Change", width: 96, cell: ChangeBadge }, ...columns.slice(2)]}
-      />
+      <Changes fields={feed.data.pages[0]?.fields?.slice(2) ?? []} keyFields={object.key} changes={changes} />
       <div className="pager row">
         <span className="muted num">
           {formatCount(changes.length)} of {plural(total, "change")}

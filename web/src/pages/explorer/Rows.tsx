@@ -3,18 +3,14 @@ import { Download, ListFilter, X } from "lucide-react";
 import { useState, type FormEvent } from "react";
 import { downloadQuery, useApi, type Field } from "@/api";
 import { isNumeric, quoteName } from "@/format";
-import { Button, Checkbox, classes, DataTable, IconButton, Input, Loaded, Pager, Select, toast, type Sort } from "@/ui";
+import { Button, Checkbox, classes, DataTable, IconButton, Input, Loaded, Notice, Pager, Select, toast } from "@/ui";
 import { conditionOf, isTime, operatorsFor, tableOf, takesValue, type Described, type Operator } from "./sql";
+import { labelOf, useView, type Filter } from "./view";
 
 const limit = 100;
 
 /** Above this many rows, an unsorted page comes in stored order, which needs no pass over the object. */
 const largestInKeyOrder = 200_000;
-
-interface Filter {
-  label: string;
-  sql: string;
-}
 
 function ValueInput({ type, ...control }: { type: string; value: string; onChange: (value: string) => void }) {
   const shared = { ...control, className: "explorer-value", "aria-label": "Value", required: true };
@@ -35,10 +31,7 @@ function FilterForm({ fields, onAdd }: { fields: Field[]; onAdd: (filter: Filter
   const operator = operators.find((o) => o === wanted) ?? operators[0]!;
   const add = (event: FormEvent) => {
     event.preventDefault();
-    onAdd({
-      label: `${field.name} ${operator} ${takesValue(operator) ? value : ""}`.trim(),
-      sql: conditionOf(field, operator, value),
-    });
+    onAdd({ field, operator, value: takesValue(operator) ? value : "" });
     setValue("");
   };
   return (
@@ -63,13 +56,11 @@ function FilterForm({ fields, onAdd }: { fields: Field[]; onAdd: (filter: Filter
 }
 
 export function Rows({ object }: { object: Described }) {
-  const [{ filters, sort, offset }, setView] = useState<{ filters: Filter[]; sort?: Sort; offset: number }>({
-    filters: [],
-    offset: 0,
-  });
-  const [showSystem, setShowSystem] = useState(false);
-  const fields = [...(object.fields ?? []), ...((showSystem && object.system_fields) || [])];
-  const where = filters.map((filter) => filter.sql).join(" AND ") || undefined;
+  const allFields = [...(object.fields ?? []), ...(object.system_fields ?? [])];
+  const { filters, sort, offset, showSystem, dropped, change } = useView(allFields);
+  const fields = showSystem ? allFields : (object.fields ?? []);
+  const where =
+    filters.map(({ field, operator, value }) => conditionOf(field, operator, value)).join(" AND ") || undefined;
   const query = {
     offset,
     limit,
@@ -91,7 +82,8 @@ export function Rows({ object }: { object: Described }) {
   );
   const download = useMutation({
     mutationFn: () => {
-      const order = sort ? ` ORDER BY ${quoteName(sort.field)}${sort.descending ? " DESC" : ""}` : "";
+      const first = sort ? [`${quoteName(sort.field)}${sort.descending ? " DESC" : ""}`] : [];
+      const order = query.stored ? "" : ` ORDER BY ${[...first, ...(object.key ?? []).map(quoteName)].join(", ")}`;
       return downloadQuery(
         `SELECT ${fields.map((field) => quoteName(field.name)).join(", ")} ${from}${order}`,
         "csv",
@@ -100,25 +92,27 @@ export function Rows({ object }: { object: Described }) {
     },
     onError: (error) => toast(error),
   });
-  const filterBy = (next: Filter[]) => setView({ filters: next, sort, offset: 0 });
   return (
     <>
       <div className="explorer-tools row wrap">
         <FilterForm
           fields={fields}
-          onAdd={(added) => filterBy([...filters.filter((filter) => filter.sql !== added.sql), added])}
+          onAdd={(added) => change({ filters: [...filters.filter((f) => labelOf(f) !== labelOf(added)), added] })}
         />
         {filters.map((filter) => (
-          <span key={filter.sql} className="explorer-filter row">
-            <span className="truncate">{filter.label}</span>
+          <span key={labelOf(filter)} className="explorer-filter row">
+            <span className="truncate">{labelOf(filter)}</span>
             <IconButton
               small
-              label={`Remove the filter ${filter.label}`}
+              label={`Remove the filter ${labelOf(filter)}`}
               icon={X}
-              onClick={() => filterBy(filters.filter((other) => other !== filter))}
+              onClick={() => change({ filters: filters.filter((other) => other !== filter) })}
             />
           </span>
         ))}
+        {dropped > 0 && (
+          <Notice tone="warn">A filter in the address does not fit these fields, and is left out.</Notice>
+        )}
       </div>
       <Loaded query={rows}>
         {(page) => (
@@ -132,7 +126,7 @@ export function Rows({ object }: { object: Described }) {
               page={page}
               keyFields={object.key}
               sort={sort}
-              onSort={(next) => setView({ filters, sort: next, offset: 0 })}
+              onSort={(sort) => change({ sort })}
               empty={where ? "No row passes the filters." : "There are no rows here."}
             />
             <Pager
@@ -141,9 +135,13 @@ export function Rows({ object }: { object: Described }) {
               shown={page.rows?.length ?? 0}
               more={page.more}
               total={where ? (count.data?.rows?.[0]?.[0] as number | undefined) : object.rows}
-              onChange={(next) => setView({ filters, sort, offset: next })}
+              onChange={(offset) => change({ offset })}
             >
-              <Checkbox label="System fields" checked={showSystem} onChange={setShowSystem} />
+              <Checkbox
+                label="System fields"
+                checked={showSystem}
+                onChange={(showSystem) => change({ showSystem, offset })}
+              />
               <Button small variant="ghost" icon={Download} busy={download.isPending} onClick={() => download.mutate()}>
                 Download CSV
               </Button>

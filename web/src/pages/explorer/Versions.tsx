@@ -1,8 +1,9 @@
 import { useState } from "react";
-import { useApi } from "@/api";
+import { useApi, useStatus } from "@/api";
 import { describeChanges, formatCount, formatTime } from "@/format";
 import { Ago, Empty, Loaded } from "@/ui";
 import { Diff } from "./Diff";
+import { Rollback } from "./Rollback";
 import type { Described } from "./sql";
 
 const marks = [
@@ -14,6 +15,7 @@ const marks = [
 export function Versions({ object }: { object: Described }) {
   const query = useApi("GET /objects/{object}/versions", { path: { object: object.name } }, { live: [object.name] });
   const versions = (query.data?.versions ?? []).toSorted((a, b) => b.version - a.version);
+  const stream = useStatus().data?.objects?.find((s) => s.object === object.name && s.kind === "stream")?.name;
   const [wanted, setWanted] = useState<number>();
   const [shown, setShown] = useState(100);
   const chosen = versions.find(({ version }) => version === wanted) ?? versions[0];
@@ -60,13 +62,16 @@ export function Versions({ object }: { object: Described }) {
               )}
             </div>
             <div className="explorer-object grow">
-              <div className="explorer-tools stack tight">
-                <h2>
-                  Version {chosen.version}: {describeChanges([chosen])}
-                </h2>
-                <span className="muted truncate">
-                  {[formatTime(chosen.time), chosen.note].filter(Boolean).join(" · ")}
-                </span>
+              <div className="explorer-tools version-head row wrap">
+                <div className="stack tight grow">
+                  <h2>
+                    Version {chosen.version}: {describeChanges([chosen])}
+                  </h2>
+                  <span className="muted">{[formatTime(chosen.time), chosen.note].filter(Boolean).join(" · ")}</span>
+                </div>
+                {stream && chosen !== versions[0] && (
+                  <Rollback key={chosen.version} stream={stream} to={chosen.version} />
+                )}
               </div>
               <Diff object={object} version={chosen} />
             </div>

@@ -59,16 +59,13 @@ function ObjectList({ objects, chosen }: { objects: Stored[]; chosen?: Stored })
 function ObjectTabs({ object }: { object: string }) {
   const [search, setSearch] = useSearchParams();
   const tab = tabs.find(({ id }) => id === search.get("tab"))?.id ?? "rows";
+  const choose = (id: string) =>
+    setSearch([...[...search].filter(([key]) => key !== "tab"), ["tab", id]], { replace: true });
   const description = useApi("GET /objects/{object}", { path: { object } }, { live: [object] });
   const Content = { rows: Rows, columns: Profiles, versions: Versions }[tab];
   return (
     <>
-      <Tabs
-        label="Views of the object"
-        tabs={tabs}
-        value={tab}
-        onChange={(id) => setSearch({ tab: id }, { replace: true })}
-      />
+      <Tabs label="Views of the object" tabs={tabs} value={tab} onChange={choose} />
       <Loaded query={description}>{(described) => <Content object={described} />}</Loaded>
     </>
   );

@@ -1,4 +1,4 @@
-import { Link, useParams } from "react-router";
+import { Link, useNavigate, useParams } from "react-router";
 import { useApi, useObjects, type Schemas } from "@/api";
 import "@/authoring/authoring.css";
 import { useStatusOf } from "@/authoring/model";
@@ -6,6 +6,7 @@ import { sqlName, sqlObject } from "@/authoring/names";
 import { asText } from "@/authoring/settings";
 import { formatCount, plural, quoteText } from "@/format";
 import { Badge, Card, classes, Facts, Loaded, Notice, Page, Table, Value } from "@/ui";
+import { EraseButton } from "./Erase";
 import { MatchGraph } from "./MatchGraph";
 import { useOutputs, type Outputs } from "./ruleset";
 
@@ -21,10 +22,16 @@ export function ProfilePage() {
   const outputs = useOutputs(name);
   const query = useApi("GET /identity/{name}/profiles/{id}", { path: { name, id } }, { live: outputs?.live });
   const title = displayName((field) => query.data?.values?.find((value) => value.field === field)?.value);
+  const navigate = useNavigate();
+  const back = { to: `/identity/${encodeURIComponent(name)}?tab=profiles`, label: name };
   return (
     <Page
       title={title || "Profile"}
-      back={{ to: `/identity/${encodeURIComponent(name)}?tab=profiles`, label: name }}
+      back={back}
+      actions={
+        outputs &&
+        query.data && <EraseButton object={outputs.object} id={query.data.id} onErased={() => void navigate(back.to)} />
+      }
       about={<span className="mono truncate">{id}</span>}
     >
       <Loaded query={query}>{(profile) => outputs && <Details profile={profile} outputs={outputs} />}</Loaded>

@@ -17,7 +17,8 @@ import { Pause, TriangleAlert } from "lucide-react";
 import { useEffect, useMemo } from "react";
 import { capitalize, formatCompact, plural } from "@/format";
 import { Ago, classes, KindIcon, StateBadge, useSize } from "@/ui";
-import { choose, nodeSize, pathOf, place, type Link, type Placement, type Point, type Step } from "./model";
+import type { Link } from "./links";
+import { choose, nodeSize, pathOf, place, sizeOf, type Placement, type Point, type Step } from "./model";
 
 type StepNode = Node<{ step: Step; across: boolean; chosen: boolean; onChoose: (id: string) => void }>;
 
@@ -47,16 +48,12 @@ function StepCard({ data: { step, across, chosen, onChoose } }: NodeProps<StepNo
       >
         <span className="row">
           <KindIcon kind={defined.kind} />
-          <strong className="grow truncate" title={defined.name}>
+          <strong className="grow" title={defined.name}>
             {defined.name}
           </strong>
           {status?.paused && <Pause role="img" aria-label="Paused" className="muted" />}
           {!!status?.rejected && <TriangleAlert role="img" aria-label="Has rejected rows" className="map-warning" />}
-          {state === "fresh" ? (
-            <span className="map-fresh" role="img" aria-label="Fresh" title="Fresh" />
-          ) : (
-            <StateBadge state={state} />
-          )}
+          {state === "fresh" && <span className="map-fresh" role="img" aria-label="Fresh" title="Fresh" />}
         </span>
         <span className="row muted small">
           <Summary step={step} />
@@ -65,7 +62,7 @@ function StepCard({ data: { step, across, chosen, onChoose } }: NodeProps<StepNo
           <span className="grow" aria-hidden>
             {capitalize(defined.kind)}
           </span>
-          <Ago time={status?.updated_at} />
+          {state === "fresh" ? <Ago time={status?.updated_at} /> : <StateBadge state={state} />}
         </span>
       </button>
       <Handle type="source" position={across ? Position.Right : Position.Bottom} isConnectable={false} />
@@ -89,16 +86,34 @@ const nodeTypes = { step: StepCard };
 const edgeTypes = { link: LinkLine };
 const margin = 24;
 
-/** Shows the whole map again when its shape or its room changes. */
-function Fit({ placement, width, height }: { placement: Placement; width: number; height: number }) {
+/** Below this, the cards cannot be read. */
+const leastLegibleZoom = 0.7;
+
+interface FitProps {
+  placement: Placement;
+  width: number;
+  height: number;
+  /** The step to keep in sight if not all can be. */
+  focus?: string;
+}
+
+/** Shows the whole map again when its shape or its room changes, or as much of it as can be read. */
+function Fit({ placement, width, height, focus }: FitProps) {
   const { setViewport } = useReactFlow();
+  const whole = Math.min(1.2, (width - 2 * margin) / placement.width, (height - 2 * margin) / placement.height);
+  const zoom = Math.max(whole, leastLegibleZoom);
+  const corner = whole < zoom ? placement.positions.get(focus ?? "") : undefined;
   useEffect(() => {
-    const zoom = Math.max(
-      0.1,
-      Math.min(1.2, (width - 2 * margin) / placement.width, (height - 2 * margin) / placement.height),
-    );
-    void setViewport({ zoom, x: (width - zoom * placement.width) / 2, y: (height - zoom * placement.height) / 2 });
-  }, [setViewport, placement, width, height]);
+    const start = (room: number, size: number, middle = 0) =>
+      zoom * size <= room - margin
+        ? (room - zoom * size) / 2
+        : Math.min(margin, Math.max(room - margin - zoom * size, room / 2 - zoom * middle));
+    void setViewport({
+      zoom,
+      x: start(width, placement.width, corner && corner.x + nodeSize.width / 2),
+      y: start(height, placement.height, corner && corner.y + nodeSize.height / 2),
+    });
+  }, [setViewport, placement, width, height, zoom, corner]);
   return null;
 }
 
@@ -121,19 +136,19 @@ export function Canvas({ ids, links, steps, chosen, onChoose, covered }: CanvasP
     type: "step",
     position: placement.positions.get(step.id)!,
     // Sizes and handles are stated, so that a new status needs no measuring and no edge blinks.
-    ...nodeSize,
+    ...sizeOf(step.id),
     handles: [
       {
         type: "target",
         ...(placement.across
-          ? { position: Position.Left, x: 0, y: nodeSize.height / 2 }
+          ? { position: Position.Left, x: 0, y: sizeOf(step.id).height / 2 }
           : { position: Position.Top, x: nodeSize.width / 2, y: 0 }),
       },
       {
         type: "source",
         ...(placement.across
-          ? { position: Position.Right, x: nodeSize.width, y: nodeSize.height / 2 }
-          : { position: Position.Bottom, x: nodeSize.width / 2, y: nodeSize.height }),
+          ? { position: Position.Right, x: nodeSize.width, y: sizeOf(step.id).height / 2 }
+          : { position: Position.Bottom, x: nodeSize.width / 2, y: sizeOf(step.id).height }),
       },
     ],
     data: { step, across: placement.across, chosen: step.id === chosen, onChoose },
@@ -172,7 +187,7 @@ export function Canvas({ ids, links, steps, chosen, onChoose, covered }: CanvasP
         >
           <Background gap={20} />
           <Controls showInteractive={false} />
-          <Fit placement={placement} width={room.width - covered} height={room.height} />
+          <Fit placement={placement} width={room.width - covered} height={room.height} focus={chosen ?? ids[0]} />
         </ReactFlow>
       )}
     </div>

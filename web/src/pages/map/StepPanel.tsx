@@ -1,5 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
-import { Pause, Pencil, Play, Square, X } from "lucide-react";
+import { Pause, Pencil, Play, X } from "lucide-react";
 import { Link } from "react-router";
 import { api, useDefinitions } from "@/api";
 import { capitalize, formatCount, formatSeconds, formatTime, plural } from "@/format";
@@ -8,6 +8,7 @@ import { editLink, exploreLink } from "@/links";
 import {
   Ago,
   Button,
+  CancelButton,
   Facts,
   HeldNotice,
   IconButton,
@@ -38,18 +39,6 @@ export function PauseButton({ name, paused }: { name?: string; paused: boolean }
   );
 }
 
-function CancelButton({ name }: { name: string }) {
-  const cancel = useMutation({
-    mutationFn: () => api("POST /cancel", { body: { name } }),
-    onError: (error) => toast(error),
-  });
-  return (
-    <Button icon={Square} busy={cancel.isPending} onClick={() => cancel.mutate()}>
-      Cancel
-    </Button>
-  );
-}
-
 export function StepPanel({ step, allPaused, onClose }: { step: Step; allPaused: boolean; onClose: () => void }) {
   const { defined, status, statuses, lag } = step;
   const names = [defined.name, ...(defined.aliases ?? [])].map((name) => name.toLowerCase());
@@ -61,7 +50,7 @@ export function StepPanel({ step, allPaused, onClose }: { step: Step; allPaused:
     <aside className="map-panel" style={{ width: panelWidth }} aria-label={`About ${defined.name}`}>
       <div className="card-head row">
         <KindIcon kind={defined.kind} />
-        <h2 className="grow truncate">{defined.name}</h2>
+        <h2 className="grow">{defined.name}</h2>
         <IconButton label="Close" icon={X} onClick={onClose} />
       </div>
       <div className="stack pad scroll">
@@ -100,7 +89,7 @@ export function StepPanel({ step, allPaused, onClose }: { step: Step; allPaused:
           ({ object, rows }) =>
             object && (
               <div key={object} className="row">
-                <Link className="grow truncate" to={exploreLink(object)}>
+                <Link className="grow" to={exploreLink(object)}>
                   {object}
                 </Link>
                 <span className="muted num">{formatCount(rows)}</span>
@@ -109,7 +98,7 @@ export function StepPanel({ step, allPaused, onClose }: { step: Step; allPaused:
         )}
         {!!defined.reads?.length && <h3>Reads</h3>}
         {defined.reads?.map((object) => (
-          <Link key={object} className="truncate" to={exploreLink(object)}>
+          <Link key={object} to={exploreLink(object)}>
             {object}
           </Link>
         ))}
@@ -118,7 +107,7 @@ export function StepPanel({ step, allPaused, onClose }: { step: Step; allPaused:
           const link = editLink(definition);
           return (
             <div key={definition.name} className="row">
-              <span className="grow truncate">
+              <span className="grow">
                 {definition.name}{" "}
                 <span className="muted mono">
                   {definition.at.file}:{definition.at.line}

@@ -2,12 +2,14 @@ import "./map.css";
 import { FileInput, Network } from "lucide-react";
 import { useMemo } from "react";
 import { useSearchParams } from "react-router";
-import { useLineage, useRunningSteps, useStatus, type Schemas } from "@/api";
+import { useLineage, useStatus, type Schemas } from "@/api";
 import { plural } from "@/format";
 import { stepID } from "@/kinds";
-import { Badge, Empty, LinkButton, Loaded, Notice, Page, Problems, RunButton, type Tone } from "@/ui";
+import { Badge, Button, Empty, LinkButton, Loaded, Notice, Page, RunButton, type Tone } from "@/ui";
 import { Canvas } from "./Canvas";
-import { linksOf, stepsOf, type Step } from "./model";
+import { lineOf, linksOf } from "./links";
+import { stepsOf, type Step } from "./model";
+import { StepList } from "./StepList";
 import { panelWidth, PauseButton, StepPanel } from "./StepPanel";
 
 const tallied: [state: string, tone: Tone][] = [
@@ -39,20 +41,28 @@ function Tally({ steps }: { steps: Step[] }) {
   );
 }
 
+/** A larger map has a list beside it, and draws only the line of the step that is chosen. */
+const mostStepsAtOnce = 16;
+
 const noSteps: Schemas["Defined"][] = [];
 
 export default function PipelinePage() {
   const lineage = useLineage();
   const status = useStatus();
-  const running = useRunningSteps();
   const [search, setSearch] = useSearchParams();
   const defined = lineage.data?.steps ?? noSteps;
-  const shape = useMemo(() => ({ ids: defined.map(stepID), links: linksOf(defined) }), [defined]);
-  const steps = status.data ? stepsOf(defined, status.data, running) : [];
+  const steps = status.data ? stepsOf(defined, status.data) : [];
   const chosen = steps.find((step) => step.id === search.get("step"));
+  const isLarge = defined.length > mostStepsAtOnce;
+  const focus = isLarge ? chosen?.id : undefined;
+  const shape = useMemo(() => {
+    const links = linksOf(defined);
+    const shown = focus ? lineOf(focus, links) : new Set(defined.map(stepID));
+    return { ids: [...shown], links: links.filter(({ source, target }) => shown.has(source) && shown.has(target)) };
+  }, [defined, focus]);
+  const drawn = steps.filter(({ id }) => shape.ids.includes(id));
   const choose = (step: string | undefined) => setSearch(step ? { step } : {}, { replace: true });
   const paused = !!status.data?.paused.all;
-  const faults = status.data?.problems?.filter((problem) => !problem.warning) ?? [];
   const actions = steps.length > 0 && (
     <>
       <PauseButton paused={paused} />
@@ -75,21 +85,23 @@ export default function PipelinePage() {
       </Empty>
     ) : (
       <div className="map grow">
-        <Canvas {...shape} steps={steps} chosen={chosen?.id} onChoose={choose} covered={chosen ? panelWidth : 0} />
+        {isLarge && <StepList steps={steps} chosen={chosen?.id} onChoose={choose} />}
+        <div className="map-room grow">
+          <Canvas {...shape} steps={drawn} chosen={chosen?.id} onChoose={choose} covered={chosen ? panelWidth : 0} />
+          {focus && (
+            <Button className="map-all" small onClick={() => choose(undefined)}>
+              {drawn.length} of {steps.length} steps. Show all
+            </Button>
+          )}
+        </div>
         {chosen && <StepPanel key={chosen.id} step={chosen} allPaused={paused} onClose={() => choose(undefined)} />}
       </div>
     );
   return (
     <Page title="Pipeline" about={<Tally steps={steps} />} actions={actions} fill>
-      {(paused || faults.length > 0) && (
-        <div className="map-notices stack" tabIndex={0}>
-          {paused && (
-            <Notice tone="warn">Automatic runs are paused. Changes wait until you resume, or run them yourself.</Notice>
-          )}
-          {faults.length > 0 && (
-            <strong>The definition files have a fault. Correct it on disk, and Tarn reads them again.</strong>
-          )}
-          <Problems problems={faults} />
+      {paused && (
+        <div className="map-notices">
+          <Notice tone="warn">Automatic runs are paused. Changes wait until you resume, or run them yourself.</Notice>
         </div>
       )}
       <Loaded query={lineage}>{() => <Loaded query={status}>{content}</Loaded>}</Loaded>

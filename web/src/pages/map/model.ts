@@ -1,12 +1,15 @@
 import { Graph, layout } from "@dagrejs/dagre";
 import type { ObjectStatus, Schemas } from "@/api";
 import { stepID } from "@/kinds";
+import type { Link } from "./links";
 
 export const nodeSize = { width: 208, height: 70 };
 
-export interface Link {
-  source: string;
-  target: string;
+/** A step's card grows by a line for each part of a long name. */
+export function sizeOf(id: string) {
+  const [lettersInLine, lineHeight] = [19, 18];
+  const lines = Math.ceil((id.length - id.indexOf(":") - 1) / lettersInLine);
+  return { width: nodeSize.width, height: nodeSize.height + lineHeight * (lines - 1) };
 }
 
 /** A step with how its objects stand. */
@@ -20,33 +23,15 @@ export interface Step {
   lag?: Schemas["Lag"];
 }
 
-const worstFirst = ["failed", "held", "blocked", "stale", "not built", "fresh"];
+export const worstFirst = ["failed", "held", "blocked", "stale", "not built", "fresh"];
 
-export function stepsOf(
-  lineage: Schemas["Defined"][],
-  report: Schemas["StatusReport"],
-  running: ReadonlySet<string>,
-): Step[] {
+export function stepsOf(lineage: Schemas["Defined"][], report: Schemas["StatusReport"]): Step[] {
   return lineage.map((defined) => {
     const id = stepID(defined);
     const statuses = (report.objects ?? []).filter((status) => stepID(status) === id);
     const status = statuses.toSorted((a, b) => worstFirst.indexOf(a.state) - worstFirst.indexOf(b.state))[0];
-    const state = running.has(id) ? "running" : (status?.state ?? "not built");
-    return { id, defined, statuses, status, state, lag: report.lag?.find((lag) => lag.step === id) };
-  });
-}
-
-/** Joins each step to those that write what it reads. */
-export function linksOf(lineage: Schemas["Defined"][]): Link[] {
-  const writers = new Map(
-    lineage.flatMap((step) =>
-      (step.writes ?? []).map(({ name }) => [`${name.layer}.${name.object}`.toLowerCase(), stepID(step)] as const),
-    ),
-  );
-  return lineage.flatMap((step) => {
-    const target = stepID(step);
-    const sources = new Set((step.reads ?? []).map((object) => writers.get(object.toLowerCase())));
-    return [...sources].flatMap((source) => (source && source !== target ? [{ source, target }] : []));
+    const lag = report.lag?.find((lag) => lag.step === id);
+    return { id, defined, statuses, status, lag, state: lag?.running ? "running" : (status?.state ?? "not built") };
   });
 }
 
@@ -67,13 +52,13 @@ export interface Placement {
 export function place(ids: string[], links: Link[], across: boolean): Placement {
   const graph = new Graph();
   graph.setGraph({ rankdir: across ? "LR" : "TB", nodesep: across ? 36 : 28, ranksep: across ? 64 : 52, edgesep: 16 });
-  for (const id of ids) graph.setNode(id, { ...nodeSize });
+  for (const id of ids) graph.setNode(id, sizeOf(id));
   for (const { source, target } of links) graph.setEdge(source, target, {});
   layout(graph);
   const { width = 1, height = 1 } = graph.graph() as { width?: number; height?: number };
   const corner = (id: string) => {
     const { x, y } = graph.node(id) as Point;
-    return { x: x - nodeSize.width / 2, y: y - nodeSize.height / 2 };
+    return { x: x - nodeSize.width / 2, y: y - sizeOf(id).height / 2 };
   };
   // A link's points are its two ends, and between them by turns a gap and a rank.
   const passes = links.map(({ source, target }) =>

@@ -47,18 +47,18 @@ const columns: Column<StepReport>[] = [
 
 const isIdle = (step: StepReport) => step.mode === "skipped" && !step.blocked;
 
-function Outcome({ run }: { run: Schemas["PastRun"] }) {
+function Outcome({ run }: { run: Schemas["FoundRun"] }) {
+  if (run.steps?.some((step) => step.canceled)) return <Badge tone="warn">Canceled</Badge>;
   if (run.steps?.some((step) => step.mode === "failed" && !step.held)) return <Badge tone="danger">Failed</Badge>;
   if (run.steps?.some((step) => step.held)) return <Badge tone="danger">Held</Badge>;
   if (!run.finished) return <Badge title="It is going on, or was cut short">Unfinished</Badge>;
-  return run.steps?.some((step) => step.rejected) ? (
-    <Badge tone="warn">Rejected rows</Badge>
-  ) : (
-    <Badge tone="ok">Succeeded</Badge>
-  );
+  if (run.steps?.some((step) => step.rejected)) return <Badge tone="warn">Rejected rows</Badge>;
+  if (run.steps?.some((step) => step.blocked)) return <Badge tone="warn">Blocked</Badge>;
+  if (run.steps?.some((step) => step.warnings?.length)) return <Badge tone="warn">Warnings</Badge>;
+  return <Badge tone="ok">Succeeded</Badge>;
 }
 
-export function Run({ run, startsOpen }: { run: Schemas["PastRun"]; startsOpen: boolean }) {
+export function Run({ run, startsOpen }: { run: Schemas["FoundRun"]; startsOpen: boolean }) {
   const [open, setOpen] = useState(startsOpen);
   const [showIdle, setShowIdle] = useState(false);
   const steps = run.steps ?? [];
@@ -76,12 +76,15 @@ export function Run({ run, startsOpen }: { run: Schemas["PastRun"]; startsOpen: 
           <Outcome run={run} />
         </span>
         <span className="truncate">{cause ? `${cause.name}: ${cause.reason}` : "Nothing to do"}</span>
-        <span className="muted truncate">{describeChanges(steps)}</span>
+        <span className="muted truncate">
+          {run.retries ? `tried ${plural(run.retries + 1, "time")}` : describeChanges(steps)}
+        </span>
         <span className="muted num truncate">{formatTime(run.started)}</span>
         <span className="muted num">{formatSeconds(seconds)}</span>
       </button>
       {open && (
         <div className="run-steps">
+          {run.first_tried && <p className="muted">It has failed in this way since {formatTime(run.first_tried)}.</p>}
           <Table label={`Steps of run ${run.id}`} items={showIdle || !cause ? steps : worked} columns={columns} />
           {idle > 0 && cause && (
             <Checkbox

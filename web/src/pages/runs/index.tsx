@@ -1,16 +1,32 @@
 import "./runs.css";
+import { keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
 import { History } from "lucide-react";
 import { useState } from "react";
 import { useSearchParams } from "react-router";
-import { useApi, useLineage, type Schemas, type StepReport } from "@/api";
+import { api, useLineage, useStatus, type Schemas } from "@/api";
 import { stepID } from "@/kinds";
-import { Button, Card, Chart, Checkbox, Empty, LinkButton, Loaded, Page, RunButton, Select } from "@/ui";
+import {
+  Button,
+  CancelButton,
+  Card,
+  Chart,
+  Checkbox,
+  Empty,
+  LinkButton,
+  Loaded,
+  Page,
+  RunButton,
+  Select,
+  StepName,
+} from "@/ui";
 import { Run } from "./Run";
 
 const pageSize = 50;
-const mostRuns = 5000;
 
-function RowsChart({ runs }: { runs: Schemas["PastRun"][] }) {
+/** It stays the same as retries are added. */
+const keyOf = (run: Schemas["FoundRun"]) => `${run.first_tried ?? run.started} ${run.steps?.[0]?.name}`;
+
+function RowsChart({ runs }: { runs: Schemas["FoundRun"][] }) {
   const shown = runs
     .filter((run) => run.steps?.some((step) => step.rows_read > 0))
     .slice(0, pageSize)
@@ -35,33 +51,55 @@ function RowsChart({ runs }: { runs: Schemas["PastRun"][] }) {
   );
 }
 
+function Running({ steps }: { steps: Schemas["Defined"][] }) {
+  const lags = useStatus().data?.lag ?? [];
+  const running = steps.filter((step) => lags.some((lag) => lag.running && lag.step === stepID(step)));
+  if (running.length === 0) return null;
+  return (
+    <Card title="Running now" actions={<span className="muted">A canceled step commits nothing.</span>}>
+      {running.map((step) => (
+        <div key={stepID(step)} className="row" role="group" aria-label={`Running: ${step.name}`}>
+          <span className="grow">
+            <StepName {...step} />
+          </span>
+          <CancelButton name={step.name} />
+        </div>
+      ))}
+    </Card>
+  );
+}
+
 export default function RunsPage() {
   const [search, setSearch] = useSearchParams();
-  const step = search.get("step") ?? "";
-  const [onlyFailed, setOnlyFailed] = useState(false);
-  const [limit, setLimit] = useState(pageSize);
-  const history = useApi("GET /history", { query: { limit } }, { keep: true });
+  const [step, failed] = [search.get("step") ?? "", search.has("failed")];
+  const filterBy = (step: string, failed: boolean) =>
+    setSearch({ ...(step && { step }), ...(failed && { failed: "" }) }, { replace: true, flushSync: true });
+  const history = useInfiniteQuery({
+    queryKey: ["runs", step, failed],
+    queryFn: ({ pageParam: before, signal }) =>
+      api("GET /runs", { query: { step, failed, before, limit: pageSize } }, signal),
+    initialPageParam: 0,
+    getNextPageParam: (page) => page.next,
+    select: ({ pages }) => pages.flatMap((page) => page.runs ?? []),
+    placeholderData: keepPreviousData,
+    meta: { live: true },
+  });
   const steps = useLineage().data?.steps ?? [];
-  const all = history.data?.runs ?? [];
-  const isFiltered = !!step || onlyFailed;
-  const isWanted = (report: StepReport) =>
-    (!step || stepID(report) === step) && (!onlyFailed || report.mode === "failed");
-  const runs = all
-    .map((run) => ({ ...run, steps: (run.steps ?? []).filter(isWanted) }))
-    .filter((run) => !isFiltered || run.steps.length > 0);
+  const runs = history.data ?? [];
+  const isEmpty = runs.length === 0 && !step && !failed && !history.isPlaceholderData;
   // Only the latest run on arrival is open, so that new ones do not push what is being read off the screen.
-  const [opened, setOpened] = useState<number>();
-  if (opened === undefined && runs[0]) setOpened(runs[0].id);
+  const [opened, setOpened] = useState<string>();
+  if (opened === undefined && runs[0]) setOpened(keyOf(runs[0]));
   const filters = (
     <>
-      <Checkbox label="Failures only" checked={onlyFailed} onChange={setOnlyFailed} />
+      <Checkbox label="Failures only" checked={failed} onChange={(failed) => filterBy(step, failed)} />
       <Select
         className="auto"
         aria-label="Step"
         placeholder="Every step"
         value={step}
         options={steps.map((s) => ({ value: stepID(s), label: `${s.name} (${s.kind})` }))}
-        onChange={(id) => setSearch(id ? { step: id } : {}, { replace: true })}
+        onChange={(step) => filterBy(step, failed)}
       />
     </>
   );
@@ -70,11 +108,11 @@ export default function RunsPage() {
       title="Runs"
       about="What each run did, and why"
       actions={steps.length > 0 && <RunButton variant="primary">Run all</RunButton>}
-      fill={all.length === 0}
     >
+      <Running steps={steps} />
       <Loaded query={history}>
         {() =>
-          all.length === 0 ? (
+          isEmpty ? (
             <Empty
               icon={History}
               title="Nothing has run yet"
@@ -89,14 +127,16 @@ export default function RunsPage() {
           ) : (
             <>
               <RowsChart runs={runs} />
-              <Card title="History" actions={filters} flush>
+              <Card title="History" actions={filters} flush className="runs">
                 {runs.map((run) => (
-                  <Run key={run.id} run={run} startsOpen={run.id === opened} />
+                  <Run key={keyOf(run)} run={run} startsOpen={keyOf(run) === opened} />
                 ))}
-                {runs.length === 0 && <p className="state muted">None of the last {all.length} runs matches.</p>}
+                {runs.length === 0 && <p className="state muted">No run matches.</p>}
               </Card>
-              {all.length >= limit && limit < mostRuns && (
-                <Button onClick={() => setLimit(Math.min(mostRuns, 2 * limit))}>Show earlier runs</Button>
+              {history.hasNextPage && (
+                <Button busy={history.isFetchingNextPage} onClick={() => void history.fetchNextPage()}>
+                  Show earlier runs
+                </Button>
               )}
             </>
           )

@@ -1,7 +1,7 @@
 import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { useNavigate } from "react-router";
-import { api, ApiError, useObjects, useSaveDefinition, type Schemas } from "@/api";
+import { api, ApiError, useObjects, useStatus, useSaveDefinition, type Schemas } from "@/api";
 import { plural } from "@/format";
 import {
   Badge,
@@ -21,23 +21,8 @@ import {
 import { KeyAdvice } from "./KeyAdvice";
 import { load } from "./load";
 import { ReadingFields, type Reading } from "./ReadingFields";
-import { firstPath, reviewedSettings, streamLink, type ReviewedField } from "./settings";
+import { fieldTypes, firstPath, reviewedSettings, streamLink, type ReviewedField } from "./settings";
 
-const types = [
-  "text",
-  "integer",
-  "number(18,2)",
-  "number",
-  "float",
-  "currency",
-  "percent",
-  "boolean",
-  "date",
-  "datetime",
-  "email",
-  "phone",
-  "url",
-];
 const plainName = /^[\p{L}_][\p{L}\p{M}\p{N}_]*$/u;
 
 function FieldTable({
@@ -85,7 +70,7 @@ function FieldTable({
               aria-label={`Type of ${f.proposed.name}`}
               disabled={!f.loaded}
               value={f.type}
-              options={[...new Set([f.proposed.type, ...types])]}
+              options={[...new Set([f.proposed.type, ...fieldTypes])]}
               onChange={(type) => onChange(f, { type })}
             />
           ),
@@ -111,7 +96,37 @@ function FieldTable({
   );
 }
 
+/** Asks which comes first in a column of dates, when no value in the file settles it. */
+function DateOrder({ field, onChange }: { field: ReviewedField; onChange: (change: Partial<ReviewedField>) => void }) {
+  const { dates, column, examples } = field.proposed;
+  if (!dates) return null;
+  const format = field.type.startsWith("date") ? field.format : undefined;
+  const options = [
+    { value: dates.day_first, label: `Day first (${dates.day_first})` },
+    { value: dates.month_first, label: `Month first (${dates.month_first})` },
+  ];
+  return (
+    <Notice tone={format ? "accent" : "warn"}>
+      <div className="row wrap">
+        <span>
+          In {column}, the day or the month could come first, as in {examples?.[0]}.
+        </span>
+        <Select
+          className="auto"
+          aria-label={`Order of ${column}`}
+          placeholder="Keep as text"
+          value={format}
+          options={options}
+          onChange={(format) => onChange({ format, type: format ? dates.type : "text" })}
+        />
+      </div>
+    </Notice>
+  );
+}
+
 function faultIn(fields: ReviewedField[]): string | undefined {
+  const unclear = fields.find((f) => f.loaded && f.proposed.dates && f.type.startsWith("date") && !f.format);
+  if (unclear) return `Choose whether the day or the month comes first in ${unclear.proposed.column}.`;
   const names = fields.filter((field) => field.loaded).map((field) => field.name.toLowerCase());
   if (names.length === 0) return "Load at least one column.";
   if (names.some((name) => !plainName.test(name)))
@@ -124,6 +139,7 @@ function faultIn(fields: ReviewedField[]): string | undefined {
 export function NewStream({ file, onCancel }: { file: File; onCancel: () => void }) {
   const navigate = useNavigate();
   const { objects } = useObjects();
+  const stored = useStatus().data?.objects ?? [];
   const save = useSaveDefinition();
   const [typedName, setName] = useState<string>();
   const [reading, setReading] = useState<Reading>({});
@@ -145,6 +161,8 @@ export function NewStream({ file, onCancel }: { file: File; onCancel: () => void
     isKey: !!proposal.data?.key?.includes(proposed.name),
     ...edits.get(proposed.name),
   }));
+  const edit = ({ proposed }: ReviewedField, change: Partial<ReviewedField>) =>
+    setEdits(new Map(edits).set(proposed.name, { ...edits.get(proposed.name), ...change }));
   const chooseKey = (key: string[]) =>
     setEdits(
       new Map(
@@ -157,26 +175,34 @@ export function NewStream({ file, onCancel }: { file: File; onCancel: () => void
   const needsEncoding = proposal.error instanceof ApiError && proposal.error.status === 415;
   const create = useMutation({
     mutationFn: async (proposed: Schemas["ScaffoldProposal"]) => {
-      const [path, settings] = [
-        { section: "streams", name } as const,
-        reviewedSettings(proposed, fields, name, file.name, replaces),
-      ];
+      const path = { section: "streams", name } as const;
+      const { folder } = await api("GET /definitions/streams/{name}/inbox", { path: { name } });
+      const settings = reviewedSettings(proposed, fields, folder, file.name, replaces);
       const faults = (
         await api("POST /definitions/{section}/{name}/check", { path, body: { settings } })
       ).problems?.filter((p) => !p.warning);
       if (faults?.length) throw new ApiError(422, "The stream has a fault.", faults);
-      await api("PUT /files", { query: { path: firstPath(name, file.name) }, body: file });
-      await save.mutateAsync({ ...path, settings });
-      await load(name);
+      const upload = { query: { path: firstPath(folder, file.name) } };
+      await load(name, async () => {
+        await api("PUT /files", { ...upload, body: file });
+        await save.mutateAsync({ ...path, settings }).catch(async (refusal: unknown) => {
+          if (refusal instanceof ApiError && refusal.status >= 400) await api("DELETE /files", upload);
+          throw refusal;
+        });
+      });
     },
   });
-  const isTaken =
-    !create.isPending &&
-    !create.isSuccess &&
-    objects.some((object) => object.name.toLowerCase() === name.toLowerCase());
-  const nameFault = isTaken
-    ? `There is an object named ${name} already. Choose another name, or upload the file on that stream's page.`
-    : proposal.data && !plainName.test(name) && "Use letters, digits and _, and start with a letter.";
+  const isNamed = (object: { name: string }) =>
+    create.isPending || create.isSuccess ? false : object.name.toLowerCase() === name.toLowerCase();
+  const kept = stored.find(
+    (status) => status.state === "undefined" && status.object?.startsWith("lake.") && isNamed(status),
+  );
+  const nameFault =
+    (objects.some(isNamed) &&
+      `There is an object named ${name} already. Choose another name, or upload the file on that stream's page.`) ||
+    (kept &&
+      `A removed definition left ${plural(kept.rows, "row")} under this name. Choose another, or run tarn drop ${kept.name}.`) ||
+    (proposal.data && !plainName.test(name) && "Use letters, digits and _, and start with a letter.");
   const fieldFault = proposal.data && faultIn(fields);
   const actions = (
     <>
@@ -235,14 +261,15 @@ export function NewStream({ file, onCancel }: { file: File; onCancel: () => void
             replaces={replaces}
             onReplaces={setReplaces}
           />
+          {fields.map(
+            (field) =>
+              field.loaded && (
+                <DateOrder key={field.proposed.name} field={field} onChange={(change) => edit(field, change)} />
+              ),
+          )}
           {fieldFault && <Notice tone="danger">{fieldFault}</Notice>}
           <Card title="Fields" flush className="stream-fields">
-            <FieldTable
-              fields={fields}
-              onChange={({ proposed }, change) =>
-                setEdits(new Map(edits).set(proposed.name, { ...edits.get(proposed.name), ...change }))
-              }
-            />
+            <FieldTable fields={fields} onChange={edit} />
           </Card>
         </>
       )}

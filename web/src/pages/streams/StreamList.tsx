@@ -3,10 +3,11 @@ import { Link } from "react-router";
 import { useDefinitions, useStatus, type Definition } from "@/api";
 import { formatCount } from "@/format";
 import { stepID } from "@/kinds";
-import { Ago, Badge, Card, Loaded, Page, StateBadge, Table } from "@/ui";
+import { Ago, Badge, Card, LinkButton, Loaded, Page, StateBadge, Table } from "@/ui";
 import { DropZone } from "./DropZone";
 import { NewStream } from "./NewStream";
 import { settingsOf, sourceOf, streamLink } from "./settings";
+import { sources } from "./sources";
 
 export function StreamList() {
   const { query, definitions } = useDefinitions("streams");
@@ -14,11 +15,16 @@ export function StreamList() {
   const [file, setFile] = useState<File>();
   const statusOf = ({ name }: Definition) =>
     objects?.find((status) => stepID(status) === stepID({ kind: "stream", name }));
-  const streams = definitions.map((definition) => ({
+  const written = definitions.map((definition) => ({
     name: definition.name,
     settings: settingsOf(definition),
     status: statusOf(definition),
   }));
+  // These go on running although their file cannot be read.
+  const unread = (objects ?? []).filter(
+    (status) => status.kind === "stream" && !written.some((stream) => stream.status === status),
+  );
+  const streams = [...written, ...unread.map((status) => ({ name: status.name, settings: undefined, status }))];
   if (file) return <NewStream file={file} onCancel={() => setFile(undefined)} />;
   return (
     <Page title="Streams" about="Data that comes into the lake">
@@ -31,6 +37,17 @@ export function StreamList() {
               hint="CSV, Excel, JSON or Parquet. You review its fields and key before anything is loaded."
               onFile={setFile}
             />
+            <div className="row wrap" role="group" aria-label="Other sources">
+              <span className="muted">Or read from</span>
+              {Object.entries(sources).map(
+                ([kind, { label }]) =>
+                  kind !== "files" && (
+                    <LinkButton key={kind} to={`/streams/new/${kind}`}>
+                      {label}
+                    </LinkButton>
+                  ),
+              )}
+            </div>
             {streams.length > 0 && (
               <Card flush>
                 <Table
@@ -48,9 +65,9 @@ export function StreamList() {
                     },
                     {
                       header: "Source",
-                      cell: ({ settings }) => <span className="mono muted">{sourceOf(settings)}</span>,
+                      cell: ({ settings }) => <span className="mono muted">{settings && sourceOf(settings)}</span>,
                     },
-                    { header: "Key", cell: ({ settings }) => [settings.key].flat().join(", ") },
+                    { header: "Key", cell: ({ settings }) => [settings?.key].flat().join(", ") },
                     {
                       header: "State",
                       cell: ({ status }) => status && <StateBadge state={status.state} title={status.detail} />,

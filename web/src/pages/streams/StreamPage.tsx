@@ -1,5 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
-import { KeyRound, Table2, Trash2 } from "lucide-react";
+import { KeyRound, Pencil, Table2, Trash2 } from "lucide-react";
 import { useState } from "react";
 import { useNavigate, useParams } from "react-router";
 import { api, useApi, useDefinition, useObjects, useRemoveDefinition, useStatus, type Definition } from "@/api";
@@ -30,8 +30,9 @@ import {
   Value,
 } from "@/ui";
 import { DropZone } from "./DropZone";
+import { LastLoad } from "./LastLoad";
 import { load } from "./load";
-import { settingsOf, sourceOf, takesUploads, uploadPath, type StreamSettings } from "./settings";
+import { settingsOf, sourceOf, streamLink, takesUploads, uploadPath, type StreamSettings } from "./settings";
 
 const back = { to: "/streams", label: "Streams" };
 const limit = 25;
@@ -83,10 +84,8 @@ function Rejects({ name, total, hasFiles }: { name: string; total: number; hasFi
 function Uploader({ name, pattern, settings }: { name: string; pattern: string; settings: StreamSettings }) {
   const [chosen, setChosen] = useState<{ file: File; path: string }>();
   const upload = useMutation({
-    mutationFn: async ({ file, path }: { file: File; path: string }) => {
-      await api("PUT /files", { query: { path }, body: file });
-      await load(name);
-    },
+    mutationFn: ({ file, path }: { file: File; path: string }) =>
+      load(name, () => api("PUT /files", { query: { path }, body: file })),
     onSuccess: () => setChosen(undefined),
   });
   const choose = (file: File) => {
@@ -135,10 +134,7 @@ function Failure({ name, detail, canRemove }: { name: string; detail: string; ca
   const file = canRemove ? /^([^:]+\.(?:csv|tsv|txt|jsonl?|ndjson|parquet|xlsx|gz)):/i.exec(detail)?.[1] : undefined;
   const [asked, setAsked] = useState<string>();
   const remove = useMutation({
-    mutationFn: async (path: string) => {
-      await api("DELETE /files", { query: { path } });
-      await load(name);
-    },
+    mutationFn: (path: string) => load(name, () => api("DELETE /files", { query: { path } })),
     onSuccess: () => setAsked(undefined),
   });
   return (
@@ -210,6 +206,9 @@ function Stream({ definition }: { definition: Definition }) {
   const actions = (
     <>
       <Remove definition={definition} />
+      <LinkButton icon={Pencil} to={`${streamLink(name)}/edit`}>
+        Edit
+      </LinkButton>
       <RunButton names={[name]} />
       <LinkButton icon={Table2} to={exploreLink(name)}>
         Explore
@@ -227,6 +226,7 @@ function Stream({ definition }: { definition: Definition }) {
         <Failure name={name} detail={status.detail ?? ""} canRemove={takesUploads(settings.files)} />
       )}
       <HeldNotice status={status} />
+      <LastLoad name={name} />
       <div className="columns stats">
         <Stat label="Rows" value={formatCount(status?.rows ?? 0)} />
         <Stat label="Rejected" value={formatCount(status?.rejected ?? 0)} />
@@ -287,7 +287,9 @@ export function StreamPage() {
     <Page title={name} back={back} fill>
       <Loaded query={query}>
         {() => (
-          <Empty title="There is no such stream" action={<LinkButton to={back.to}>Show the streams</LinkButton>} />
+          <Empty title="There is no such stream" action={<LinkButton to={back.to}>Show the streams</LinkButton>}>
+            It may have been renamed or removed, or its file may have a fault.
+          </Empty>
         )}
       </Loaded>
     </Page>

@@ -1,4 +1,5 @@
 import type { Definition, Schemas } from "@/api";
+import { kindOfSource } from "./sources.ts";
 
 type FieldSettings = string | { type: string; from?: string; format?: string; timezone?: string };
 
@@ -14,22 +15,31 @@ export const settingsOf = ({ settings }: Pick<Definition, "settings">) => (setti
 export const streamLink = (name: string) => `/streams/${encodeURIComponent(name)}`;
 
 /** Where a stream's rows come from, in a few words. */
-export function sourceOf(settings: StreamSettings): string {
-  const connectors = {
-    api: "Ingestion API",
-    postgres: "PostgreSQL",
-    salesforce: "Salesforce",
-    iceberg: "Iceberg",
-    kafka: "Kafka",
-  };
-  return settings.files ?? Object.entries(connectors).find(([key]) => key in settings)?.[1] ?? "";
-}
+export const sourceOf = (settings: StreamSettings) => settings.files ?? kindOfSource(settings).label;
+
+export const fieldTypes = [
+  "text",
+  "integer",
+  "number(18,2)",
+  "number",
+  "float",
+  "currency",
+  "percent",
+  "boolean",
+  "date",
+  "datetime",
+  "email",
+  "phone",
+  "url",
+];
 
 /** One column of a file, as it is being reviewed. */
 export interface ReviewedField {
   proposed: Schemas["ScaffoldProposedField"];
   name: string;
   type: string;
+  /** The pattern of its dates, where that had to be chosen. */
+  format?: string;
   loaded: boolean;
   isKey: boolean;
 }
@@ -39,31 +49,31 @@ const extensionOf = (file: string) => /(\.[^.]+)?(\.gz)?$/i.exec(file)![0];
 /** A file's name that is not hidden, and means nothing special in a path or a pattern. */
 const safeName = (file: string) => file.replace(/^[.~\s]+|[\\/:*?[\]{}]/g, "_");
 
-export const firstPath = (stream: string, file: string) => `inbox/${stream}/${safeName(file)}`;
+export const firstPath = (folder: string, file: string) => `${folder}/${safeName(file)}`;
 
 /** The proposed settings, with what the review changed. */
 export function reviewedSettings(
   proposal: Schemas["ScaffoldProposal"],
   fields: ReviewedField[],
-  stream: string,
+  folder: string,
   file: string,
   replaces: boolean,
 ): StreamSettings {
   const { key: _key, write: _write, fields: proposedFields = {}, ...reading } = settingsOf(proposal);
   const loaded = fields.filter((field) => field.loaded);
   const key = loaded.filter((field) => field.isKey).map((field) => field.name);
-  const fieldSettings = ({ proposed, name, type }: ReviewedField): FieldSettings => {
+  const fieldSettings = ({ proposed, name, type, format }: ReviewedField): FieldSettings => {
     const written = proposedFields[proposed.name];
-    const kept = typeof written === "object" && /^date/.test(type) ? written : {};
+    const kept = /^date/.test(type) ? { ...(typeof written === "object" && written), ...(format && { format }) } : {};
     const settings = { ...kept, type, ...(name === proposed.column ? {} : { from: proposed.column }) };
     return Object.keys(settings).length === 1 ? type : settings;
   };
   const extension = extensionOf(safeName(file)).replace(/(?<=.)\.gz$/i, "");
-  const files = `inbox/${stream}/*${extension.toLowerCase()}`;
+  const files = `${folder}/*${extension.toLowerCase()}`;
   // A row's place means nothing once its file is saved again, so without a key the files are read anew.
   const source =
     key.length === 0
-      ? { files: replaces ? firstPath(stream, file) : files, key: "_row", write: "replace" }
+      ? { files: replaces ? firstPath(folder, file) : files, key: "_row", write: "replace" }
       : { files, key: key.length === 1 ? key[0] : key };
   return {
     ...source,

@@ -1,0 +1,31 @@
+import { useMutation } from "@tanstack/react-query";
+import { api, queryClient, reloadDefinitions, useApi, type Schemas } from "@/api";
+import { toast } from "@/ui";
+
+export const nameOf = ({ dir }: Schemas["Branch"]) => dir.split(/[\\/]/).at(-1) ?? dir;
+export const branchLink = (id: string) => `/branches/${encodeURIComponent(id)}`;
+
+/** No event tells of a branch, so its answers are asked for again by hand. */
+export const refreshBranches = () =>
+  queryClient.invalidateQueries({ predicate: ({ queryKey: [route] }) => String(route).startsWith("GET /branches") });
+
+export const useBranchReport = (id: string, enabled = true) =>
+  useApi("GET /branches/{id}", { path: { id } }, { live: false, enabled });
+
+export const canPromote = (report: Schemas["BranchReport"] | undefined) =>
+  !!report?.edits?.length && !report.stopped?.length;
+
+export const discard = (id: string) => api("DELETE /branches/{id}", { path: { id } });
+
+/** Saves a branch's edits in the project, and drops the branch. */
+export function usePromote(onPromoted: () => void) {
+  return useMutation({
+    mutationFn: async (id: string) => {
+      const { edits, warnings } = await api("POST /branches/{id}/promote", { path: { id } });
+      toast([`Promoted ${edits?.join(", ")}`, ...(warnings ?? [])].join(". ") + ".", warnings?.length ? "warn" : "ok");
+      await reloadDefinitions();
+      await discard(id).catch((error: Error) => toast(error));
+    },
+    onSuccess: onPromoted,
+  });
+}
