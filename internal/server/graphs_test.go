@@ -41,6 +41,7 @@ func TestAnIncompleteGraphIsInspectedNodeByNode(t *testing.T) {
 		"M":{"action":"join","sources":["L","P"],"parameters":{"joinType":"LOOKUP","leftKeys":["person"],"rightKeys":["id"],"rightQualifier":"p"}},
 		"G":{"action":"aggregate","sources":["M"],"parameters":{"groupings":["p.first","person","amount"],"aggregations":[{"action":"COUNT","name":"n"}]}},
 		"N":{"action":"outputD360","sources":["G"],"parameters":{"name":"named"}},
+		"R":{"action":"join","sources":["L","P"],"parameters":{"joinType":"CROSS"}},
 		"J":{"action":"join","sources":["L"]}}}`
 	body := graphBody(t, `{}`, document, "")
 	before := s.mainFile()
@@ -54,6 +55,7 @@ func TestAnIncompleteGraphIsInspectedNodeByNode(t *testing.T) {
 		has(`nodes.#(id=="F").unused`, `true`).
 		has(`nodes.#(id=="W").waiting`, `true`).
 		has(`nodes.#(id=="J").faults`, `["it has 1 source, but join takes 2"]`).
+		has(`nodes.#(id=="R").problems.0.code`, `"repeated_field"`).
 		has(`problems`, `[]`).
 		is(http.StatusOK, "the formula for x, at line 1, column 5")
 	s.call("POST /tarn/v1/graphs/draft/preview?node=O&limit=2", body).has("rows", `[["p1"],["p2"]]`).has("total", "3").has("more", "true").has("sampled", "")
@@ -156,5 +158,5 @@ func TestAGraphIsSavedWithinItsWrapping(t *testing.T) {
 	if got := s.call("GET /tarn/v1/graphs/wrapped").text("document"); got != typed {
 		t.Errorf("a typed entity came back as %s", got)
 	}
-	s.call("POST /tarn/v1/unwrap", `{"content":"{\"nodes\":"}`).is(http.StatusBadRequest, "cut short")
+	s.call("POST /tarn/v1/unwrap", `{"content":"{\"nodes\":"}`).is(http.StatusBadRequest, "cut short").has("errors.0.value.line", "1")
 }

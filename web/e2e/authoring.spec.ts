@@ -37,7 +37,8 @@ test("a SQL transform loses no edit, shows current rows, and is renamed", async 
   await page.getByRole("button", { name: "Preview" }).click();
   await expect(page.getByRole("cell", { name: "open" })).toHaveCount(4);
   await editor.fill('SELECT id, "shut" AS state, amount FROM orders');
-  await editor.press("Control+s");
+  await page.getByRole("button", { name: "Try on a branch" }).click();
+  await page.getByRole("button", { name: "Promote" }).click();
   await expect(page.getByRole("cell", { name: "shut" })).toHaveCount(4);
   tarn.write("inbox/orders/2.csv", "id,customer_id,amount,status,ordered_at\ne,1,1,paid,\n");
   await expect(page.getByRole("cell", { name: "shut" })).toHaveCount(5);
@@ -143,7 +144,7 @@ test("the builder imports again, and tells what is true of all rows", async ({ p
   const saves: string[] = [];
   page.on("request", (request) => void (request.method() === "PUT" && saves.push(request.url())));
   await page.getByRole("button", { name: "Save and run" }).dblclick();
-  await expect(page.getByRole("log")).toContainText("The run finished");
+  await expect(page.getByRole("log")).toContainText("1 updated");
   expect(saves).toHaveLength(1);
   expect(tarn.cli("query", "SELECT common_n, rare_n FROM totals", "--format", "csv")).toContain("50000,1");
 
@@ -157,4 +158,12 @@ test("the builder imports again, and tells what is true of all rows", async ({ p
   await b.preview.getByRole("button", { name: "Check all rows" }).click();
   await expect(duplicates).toContainText("Found");
   await expect(b.card("R")).toContainText("1 key is on more than one row");
+
+  await page.getByRole("button", { name: "Undo" }).click();
+  await b.pick("Key", "id");
+  await b.text("Object name").fill("renamed");
+  await page.getByRole("button", { name: "Try on a branch" }).click();
+  await page.getByRole("button", { name: "Promote" }).click();
+  await expect(page.getByRole("button", { name: "Run now" })).toBeVisible();
+  await expect.poll(() => tarn.api("GET /objects/renamed")).toMatchObject({ key: ["id"], category: "profile" });
 });

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/define/graph/export"
+	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
@@ -72,7 +73,7 @@ func (s *site) checkDistinct(fields []field, advice string) {
 	for _, field := range fields {
 		id := strings.ToLower(field.name)
 		if seen[id] {
-			s.failf("two fields are named %q; %s", field.name, advice)
+			s.failAs(project.RepeatedField, field.name, "two fields are named %q; %s", field.name, advice)
 		}
 		seen[id] = true
 	}

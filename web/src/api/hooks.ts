@@ -91,7 +91,8 @@ export function useRemoveDefinition() {
   });
 }
 
-function failureOf(run: Schemas["RunState"]) {
+/** Why a run did not succeed. */
+export function failureOf(run: Schemas["RunState"]) {
   const failed = run.report?.steps?.find((step) => step.mode === "failed");
   if (failed) return `${failed.name} ${failed.held ? "is held" : "failed"}: ${failed.reason}`;
   return run.error ?? (run.state === "canceled" ? "The run was canceled." : "The run did not finish; see Runs.");

@@ -2,6 +2,7 @@ import { Check, FileQuestion, Save, Trash2 } from "lucide-react";
 import { Fragment, useEffect, useEffectEvent, useState, type ReactNode } from "react";
 import { useNavigate, useParams } from "react-router";
 import { toJSON, useDefinition, useRemoveDefinition, type Definition, type ObjectStatus, type Section } from "@/api";
+import { TryButton } from "@/pages/branches/TryButton";
 import {
   Badge,
   Button,
@@ -11,7 +12,6 @@ import {
   ErrorNotice,
   IconButton,
   LinkButton,
-  HeldNotice,
   Loaded,
   Notice,
   Page,
@@ -23,6 +23,7 @@ import {
 } from "@/ui";
 import "./authoring.css";
 import { RenameButton } from "./Rename";
+import { RunNotices } from "./RunNotices";
 import { isTakeOver, TakeOverDialog } from "./TakeOver";
 import { contentOf, type Content, type Draft } from "./useDraft";
 
@@ -109,7 +110,17 @@ export function EditorPage<State>({ draft, noun, back, status, actions, fill, ch
           {base && <IconButton label={`Delete ${noun}`} icon={Trash2} onClick={() => setDeleting(true)} />}
           {base && <RenameButton definition={base} dirty={dirty} />}
           {actions}
-          {base && <RunButton names={[base.name]} disabled={dirty} />}
+          {unsaved ? (
+            <TryButton
+              section={draft.section}
+              name={draft.name}
+              body={{ ...draft.content, revision: base?.revision }}
+              disabled={draft.conflict || !!draft.missing || !!draft.badName || check.faulty}
+              onPromoted={() => void draft.promoted()}
+            />
+          ) : (
+            <RunButton names={[base.name]} />
+          )}
           <Button
             variant={unsaved ? "primary" : undefined}
             icon={unsaved ? Save : Check}
@@ -126,10 +137,7 @@ export function EditorPage<State>({ draft, noun, back, status, actions, fill, ch
       <div className="editor-notices stack">
         {draft.conflict ? <Conflict draft={draft} /> : <ErrorNotice error={draft.refusal ?? check.error} />}
         {!draft.refusal && <Problems problems={check.elsewhere} />}
-        {base && !dirty && status?.state === "failed" && (
-          <Notice tone="danger">The last run failed: {status.detail}</Notice>
-        )}
-        {base && !dirty && <HeldNotice status={status} />}
+        {base && !dirty && status && <RunNotices status={status} />}
       </div>
       {children}
       <UnsavedGuard when={dirty} />

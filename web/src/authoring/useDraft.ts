@@ -1,6 +1,7 @@
 import { useMemo, useState } from "react";
 import { useNavigate } from "react-router";
 import {
+  api,
   ApiError,
   parseJSON,
   reloadDefinitions,
@@ -131,19 +132,11 @@ export function useDraft<State>(form: Form<State>, saved: Definition | undefined
   const moved = base !== undefined && !saving && saved?.revision !== base.revision;
   if (moved && saved && !dirty) rebase(false);
 
-  const save = async (takeOver = false) => {
-    if (saving) return;
-    const obstacle = badName ?? missing;
-    if (obstacle) return setRefusal(new Error(obstacle));
+  /** Waits for the file to have the edit, and goes on from the definition that it then has. */
+  const store = async (write: () => Promise<Definition | undefined>) => {
     setSaving(true);
     try {
-      const { definition } = await mutation.mutateAsync({
-        section,
-        name,
-        ...content,
-        revision: base?.revision,
-        take_over: takeOver,
-      });
+      const definition = await write();
       setBase(definition);
       setPristine(fingerprint(state));
       setRefusal(undefined);
@@ -156,6 +149,17 @@ export function useDraft<State>(form: Form<State>, saved: Definition | undefined
       setSaving(false);
     }
   };
+
+  const save = async (takeOver = false) => {
+    if (saving) return;
+    const obstacle = badName ?? missing;
+    if (obstacle) return setRefusal(new Error(obstacle));
+    const request = { section, name, ...content, revision: base?.revision, take_over: takeOver };
+    await store(async () => (await mutation.mutateAsync(request)).definition);
+  };
+
+  /** The edit has been saved by way of a branch. */
+  const promoted = () => store(() => api("GET /definitions/{section}/{name}", { path: { section, name } }));
 
   const edit = (next: State | ((state: State) => State)) => {
     setState(next);
@@ -178,6 +182,7 @@ export function useDraft<State>(form: Form<State>, saved: Definition | undefined
     conflict: moved,
     rebase,
     save,
+    promoted,
     saving,
     refusal,
   };

@@ -1,17 +1,34 @@
+import { useMutation } from "@tanstack/react-query";
 import { Braces, CalendarClock, Play, Save } from "lucide-react";
-import { useRef, useState } from "react";
+import { useMemo, useRef, useState } from "react";
 import { useNavigate } from "react-router";
-import { type ApiError, useRun, useStatus } from "@/api";
+import { ApiError, changeAndRun, failureOf, type ObjectStatus, useStatus } from "@/api";
 import { RenameButton } from "@/authoring/Rename";
+import { RunNotices } from "@/authoring/RunNotices";
 import { describeSchedule } from "@/authoring/schedule";
+import { asSettings } from "@/authoring/settings";
 import { isTakeOver, TakeOverDialog } from "@/authoring/TakeOver";
-import { describeChanges, plural } from "@/format";
-import { Ago, Badge, Button, Confirm, ErrorNotice, Notice, Page, StateBadge, toast, UnsavedGuard } from "@/ui";
+import { plural } from "@/format";
+import { stepID } from "@/kinds";
+import { TryButton } from "@/pages/branches/TryButton";
+import {
+  Ago,
+  announce,
+  Badge,
+  Button,
+  Confirm,
+  ErrorNotice,
+  Notice,
+  Page,
+  StateBadge,
+  toast,
+  UnsavedGuard,
+} from "@/ui";
 import { ConflictDialog } from "./dialogs/ConflictDialog";
 import { JsonDialog } from "./dialogs/JsonDialog";
 import { NameDialog } from "./dialogs/NameDialog";
 import { ScheduleDialog } from "./dialogs/ScheduleDialog";
-import { withSettings } from "./model/draft";
+import { bodyToSave, withSettings } from "./model/draft";
 import { definitionsOf } from "./model/graph";
 import { Place } from "./model/json";
 import { plainObject } from "./model/names";
@@ -31,6 +48,13 @@ interface Saving {
   takeOver?: boolean;
 }
 
+/** Saving may start a run of its own, so all that the transform did since is told. */
+async function runAfter({ name, store }: { name: string; store: () => Promise<void> }) {
+  const { run, steps } = await changeAndRun(stepID({ kind: "transform", name }), name, store);
+  if (run.state !== "succeeded") throw new ApiError(422, failureOf(run));
+  announce({ ...run, report: { ...run.report, steps } });
+}
+
 export function Builder({ onDisk }: { onDisk: Stored | undefined }) {
   const editor = useDraft(onDisk);
   const { name, draft, isDirty, save } = editor;
@@ -43,7 +67,9 @@ export function Builder({ onDisk }: { onDisk: Stored | undefined }) {
   const [asked, setAsked] = useState<Saving>({ name, thenRun: false });
   const isAtWork = useRef(false);
   const navigate = useNavigate();
-  const run = useRun();
+  const run = useMutation({ mutationFn: runAfter });
+  const outputs =
+    useStatus().data?.objects?.filter((object) => object.kind === "transform" && object.name === name) ?? [];
   const close = () => setOpen(undefined);
 
   const faulty = inspection.all.filter((node) => node.faults.length > 0 || node.duplicates);
@@ -54,17 +80,16 @@ export function Builder({ onDisk }: { onDisk: Stored | undefined }) {
   };
 
   async function saveAs(wanted: string, { thenRun, takeOver = false }: Saving) {
-    run.reset();
-    if (isDirty) {
+    const store = async () => {
+      if (!isDirty) return;
       const saved = await save.mutateAsync({ name: wanted, takeOver });
       close();
       if (name === undefined)
         await navigate(`/transforms/${encodeURIComponent(saved.name)}`, { replace: true, state: { saved: true } });
       if (!thenRun) toast(`Saved ${saved.name}.`);
-    }
-    if (!thenRun) return;
-    const { report } = await run.mutateAsync({ names: [wanted] });
-    toast(`The run finished: ${describeChanges(report?.steps?.filter((step) => step.name === wanted) ?? [])}.`);
+    };
+    run.reset();
+    await (thenRun ? run.mutateAsync({ name: wanted, store }) : store());
   }
 
   function attempt(saving: Saving) {
@@ -104,12 +129,15 @@ export function Builder({ onDisk }: { onDisk: Stored | undefined }) {
   useShortcuts({ "mod+s": justSave, "mod+enter": saveAndRun });
 
   const firstOutput = inspection.all.findLast((node) => node.object && !node.unused)?.object;
-  const failure = open || save.error?.status === 409 ? undefined : (save.error ?? run.error);
+  const status = isDirty ? undefined : outputs[0];
+  const isExplained = status?.state === "failed" || status?.state === "held";
+  const failure = open || save.error?.status === 409 ? undefined : (save.error ?? (isExplained ? null : run.error));
+  const { settings, document: text } = useMemo(() => bodyToSave(draft), [draft]);
   return (
     <Page
       title={name ?? "New transform"}
       back={{ to: "/transforms", label: "Transforms" }}
-      about={isDirty ? <Badge tone="warn">Unsaved changes</Badge> : name !== undefined && <LastRun name={name} />}
+      about={isDirty ? <Badge tone="warn">Unsaved changes</Badge> : <LastRun outputs={outputs} />}
       fill
       actions={
         <>
@@ -126,6 +154,19 @@ export function Builder({ onDisk }: { onDisk: Stored | undefined }) {
             <span className="sr-only">Schedule: </span>
             {describeSchedule(draft.settings)}
           </Button>
+          {isDirty && name !== undefined && (
+            <TryButton
+              section="transforms"
+              name={name}
+              body={{
+                settings: { ...asSettings(settings), graph: asSettings(onDisk?.settings).graph },
+                text,
+                revision: editor.revision,
+              }}
+              disabled={!!editor.newer}
+              onPromoted={() => editor.load.mutate(name)}
+            />
+          )}
           <Button icon={Save} disabled={!isDirty} busy={save.isPending} onClick={justSave}>
             Save
           </Button>
@@ -141,23 +182,22 @@ export function Builder({ onDisk }: { onDisk: Stored | undefined }) {
         </>
       }
     >
-      {(editor.newer ?? failure ?? inspection.error) && (
-        <div className="builder-notices stack tight">
-          {editor.newer && (
-            <Notice
-              tone="warn"
-              action={
-                <Button small onClick={() => setOpen("conflict")}>
-                  Resolve
-                </Button>
-              }
-            >
-              This transform was changed on disk while you were editing it.
-            </Notice>
-          )}
-          <ErrorNotice error={failure ?? inspection.error} />
-        </div>
-      )}
+      <div className="builder-notices stack tight">
+        {editor.newer && (
+          <Notice
+            tone="warn"
+            action={
+              <Button small onClick={() => setOpen("conflict")}>
+                Resolve
+              </Button>
+            }
+          >
+            This transform was changed on disk while you were editing it.
+          </Notice>
+        )}
+        <ErrorNotice error={failure ?? inspection.error} />
+        {status && <RunNotices status={status} />}
+      </div>
       <Workspace
         key={definition}
         editor={editor}
@@ -214,9 +254,7 @@ export function Builder({ onDisk }: { onDisk: Stored | undefined }) {
   );
 }
 
-function LastRun({ name }: { name: string }) {
-  const outputs =
-    useStatus().data?.objects?.filter((object) => object.kind === "transform" && object.name === name) ?? [];
+function LastRun({ outputs }: { outputs: ObjectStatus[] }) {
   const [first] = outputs;
   if (!first) return null;
   return (

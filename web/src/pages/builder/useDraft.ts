@@ -82,6 +82,7 @@ export function useDraft(onDisk: Stored | undefined) {
 
   return {
     name: base.name,
+    revision: base.revision,
     draft: history.present,
     isDirty,
     /** The version on disk, if it has changed under unsaved edits. */

@@ -43,8 +43,9 @@ const advice: Partial<Record<NonNullable<Problem["code"]>, string>> = {
 /** The server words faults for those who write the JSON by hand. This words them for the forms. */
 export function inPlainWords({ code, about = "", within, message }: Problem): string {
   if (code === "unknown_field" && about === "") return "Choose a field";
+  if (code === "repeated_field") return `Two fields are named ${about}. Rename one, or give a join another prefix`;
   const known = code === "missing_parameter" ? missing[about] : code && advice[code];
-  return known ?? capitalize((within?.message ?? message).replace("rightQualifier", "prefix"));
+  return known ?? capitalize(within?.message ?? message);
 }
 
 export function standingOf(node: GraphNode, report: NodeReport | undefined): Standing {
