@@ -22,7 +22,8 @@ type WaitingEdit struct {
 //
 //   - it has a fault, unless it is a new step, which fails as in Run;
 //   - it causes a fault in a step below;
-//   - its step reads one that has a fault or a waiting edit, since the two may be meant to go together.
+//   - its step reads one that has a fault or a waiting edit, since the two may be meant to go together;
+//   - it sends, and any definition has a fault of form, which may hide that it was to limit what is sent.
 //
 // All wait while a file cannot be read, as it may hold any definition.
 func (g *Graph) Adopt(ctx context.Context, next *Graph) (*Graph, []WaitingEdit, error) {
@@ -141,10 +142,11 @@ func (s *sorting) waiting() []project.Edit {
 		return added.Before == nil && removed.After == nil && added.Kind == removed.Kind &&
 			(strings.EqualFold(added.After.RenamedFrom.Value, removed.Name) || isFaulty(added))
 	}
+	misread := slices.ContainsFunc(s.edits, func(e project.Edit) bool { return e.After != nil && e.After.Broken })
 	mustWait := func(e project.Edit) bool {
 		hasFault := slices.ContainsFunc(s.after.problems, func(p project.Problem) bool { return !p.Warning && isAbout(p, e) })
-		steps := s.stepsOf(e)
-		return e.After != nil && e.After.Broken || hasFault && len(steps) == 0 ||
+		steps, sends := s.stepsOf(e), e.Kind == string(step.Activation) || e.Kind == string(step.Action)
+		return e.After != nil && (e.After.Broken || sends && misread) || hasFault && len(steps) == 0 ||
 			slices.ContainsFunc(steps, func(id string) bool { return s.stalled[id] }) ||
 			slices.ContainsFunc(s.edits, func(other project.Edit) bool {
 				return replaces(e, other) && (s.waits[other] || isFaulty(e)) || s.waits[other] && replaces(other, e)

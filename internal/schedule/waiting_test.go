@@ -37,6 +37,7 @@ func TestAFaultHoldsBackOnlyTheEditsThatGoWithIt(t *testing.T) {
 		"a reader of the fault":   {[]string{"n > 10", "m > 10", "COUNT(*)", "2 * COUNT(*)"}, "transform big, transform counted"},
 		"a rename with a fault":   {[]string{"  counted: {sql: \"SELECT n,", "  tally: {renamed_from: counted, sql: \"SELECT m,"}, "transform tally, transform counted"},
 		"a check with a fault":    {[]string{"streams:", "checks: {sane: {object: clicks, expect: m > 0}}\nstreams:"}, "check sane"},
+		"sending beside a form":   {[]string{"streams:", "mappings: {optouts: {form: clicks}}\nactions: {tell: {object: orders, to: {files: out}}}\nstreams:"}, "mapping optouts, action tell"},
 		"a rename of a read step": {[]string{"  clicks: {api", "  taps: {renamed_from: clicks, api"}, "stream taps, stream clicks"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -50,6 +50,10 @@ transforms:
 	s.call("GET "+other).has("conflicts", `["transforms: big"]`)
 	s.call("POST " + other + "/promote").is(409)
 
+	failing := s.try("transforms/odd", `{"sql": "SELECT 1 AS one FROM orders", "key": "one"}`)
+	s.call("GET "+failing).has("stopped.#.name", `["odd"]`)
+	s.call("POST "+failing+"/promote").is(400, "odd")
+
 	// Two branches cannot give one secret two hosts. Neither action has a change to send.
 	hook := func(name, host string) string {
 		return s.try("actions/"+name, `{"object": "big", "to": {"webhook": "`+host+`/hook", "secret": "${HOOK_SECRET}"}}`)
@@ -58,7 +62,9 @@ transforms:
 	s.call("POST " + first + "/promote").is(200)
 	s.call("POST "+second+"/promote").is(403, "new host")
 
-	for _, branch := range []string{small, other, first, second} {
+	s.call("POST " + failing + "/promote?force=true").is(200)
+
+	for _, branch := range []string{small, other, failing, first, second} {
 		s.call("DELETE " + branch).is(204)
 		s.call("GET " + branch).is(404)
 	}

@@ -23,7 +23,7 @@ type branchReport struct {
 	pipeline.DiffReport
 	Edits     []string                `json:"edits" doc:"The definitions and files that promoting would save"`
 	Conflicts []string                `json:"conflicts,omitempty" doc:"Those that the project has edited too, which stop that"`
-	Stopped   []pipeline.ObjectStatus `json:"stopped,omitempty" doc:"What has failed or is held in the branch, which stops it too"`
+	Stopped   []pipeline.ObjectStatus `json:"stopped,omitempty" doc:"What has failed or is held in the branch, which stops it unless it is forced"`
 }
 
 // withBranch lends a branch to one request at a time, since each has an engine of its own.
@@ -50,20 +50,18 @@ func (a *API) addBranches() {
 		})
 	add(a, auth.Admin, "POST /definitions/{section}/{name}/try", "tryDefinition", "Save a definition in a new branch, and not in the project",
 		func(ctx context.Context, in *draftRequest) (pipeline.Branch, error) {
-			return a.Editor.Try(ctx, in.Name, func(draft *edit.Draft) error {
-				if err := draft.Expect(in.Section, in.Name, in.Body.Revision); err != nil {
-					return err
-				}
-				return draft.Put(in.Section, in.Name, in.Body.Settings, in.Body.Text)
-			})
+			return a.Editor.Try(ctx, in.Name, in.Body.TakeOver, in.putIn)
 		})
 	add(a, auth.Admin, "POST /branches/{id}/run", "runBranch", "Bring a branch up to date, its manual steps too", with.run)
 	add(a, auth.Admin, "GET /branches/{id}", "diffBranch", "Show a branch's edits, and the rows that they change", with.report)
 	add(a, auth.Admin, "GET /branches/{id}/objects/{object}", "diffRows", "Read the rows of one object that differ in a branch", with.rows)
 	add(a, auth.Admin, "POST /branches/{id}/promote", "promote", "Save a branch's edits in the project",
-		func(ctx context.Context, in *BranchPath) (report *pipeline.PromoteReport, err error) {
+		func(ctx context.Context, in *struct {
+			BranchPath
+			Force bool `query:"force" doc:"Although a step has failed or is held in the branch"`
+		}) (report *pipeline.PromoteReport, err error) {
 			err = inTurn(ctx, func() error {
-				report, err = a.Editor.Promote(ctx, in.ID)
+				report, err = a.Editor.Promote(ctx, in.ID, in.Force)
 				return err
 			})
 			return report, err
@@ -72,6 +70,17 @@ func (a *API) addBranches() {
 		func(ctx context.Context, in *BranchPath) (*none, error) {
 			return &none{}, inTurn(ctx, func() error { return a.Scheduler.Pipeline().DiscardBranch(ctx, in.ID) })
 		})
+}
+
+// putIn writes a graph as the builder saves one, in its file's own wrapping.
+func (in *draftRequest) putIn(draft *edit.Draft) error {
+	if err := draft.Expect(in.Section, in.Name, in.Body.Revision); err != nil {
+		return err
+	}
+	if in.Section == "transforms" && graphFile(in.Body.Settings) != "" && in.Body.Text != "" {
+		return GraphDraft{Settings: in.Body.Settings, Document: in.Body.Text}.putIn(draft, in.Name)
+	}
+	return draft.Put(in.Section, in.Name, in.Body.Settings, in.Body.Text)
 }
 
 func (with withBranch) run(ctx context.Context, in *BranchPath) (report *pipeline.RunReport, err error) {

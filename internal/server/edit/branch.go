@@ -11,10 +11,15 @@ import (
 )
 
 // Try makes a change in a new branch, which is named after the word, and runs nothing. It refuses what Save would.
-func (e *Editor) Try(ctx context.Context, word string, change func(*Draft) error) (branch pipeline.Branch, err error) {
+func (e *Editor) Try(ctx context.Context, word string, takeOver bool, change func(*Draft) error) (branch pipeline.Branch, err error) {
 	draft := e.Draft()
 	if err := change(draft); err != nil {
 		return branch, err
+	}
+	if !takeOver {
+		if err := e.RefuseTakeOver(ctx, draft); err != nil {
+			return branch, err
+		}
 	}
 	if problems, err := e.Check(ctx, draft); err != nil {
 		return branch, err
@@ -36,10 +41,10 @@ func (e *Editor) Try(ctx context.Context, word string, change func(*Draft) error
 }
 
 // Promote saves a branch's edits in the project, if they send no secret where a client's edit could not.
-func (e *Editor) Promote(ctx context.Context, id string) (report *pipeline.PromoteReport, err error) {
+func (e *Editor) Promote(ctx context.Context, id string, force bool) (report *pipeline.PromoteReport, err error) {
 	err = e.alone(ctx, func() error {
 		return e.scheduler.Pipeline().WithBranch(ctx, id, func(branch *pipeline.Pipeline) error {
-			report, err = branch.PromoteIf(ctx, false, func(merged *project.Draft) error {
+			report, err = branch.PromoteIf(ctx, force, func(merged *project.Draft) error {
 				return (&Draft{files: merged, dir: e.dir}).checkSecrets()
 			})
 			return err

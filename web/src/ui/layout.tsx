@@ -54,7 +54,7 @@ export function Card({ title, actions, flush, className, children }: CardProps) 
     <section className={classes("card", className)}>
       {title && (
         <div className="card-head row">
-          <h2 className="grow truncate">{title}</h2>
+          <h2 className="grow">{title}</h2>
           {actions}
         </div>
       )}

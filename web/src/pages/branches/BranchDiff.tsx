@@ -1,6 +1,6 @@
 import { useState } from "react";
 import { useApi, useObjects, type Schemas } from "@/api";
-import { capitalize, formatCount, plural } from "@/format";
+import { formatCount, plural } from "@/format";
 import { Button, Card, Changes, changesOf, Loaded, Notice, Table } from "@/ui";
 
 type Changed = Schemas["DiffObject"];
@@ -81,13 +81,12 @@ export function BranchDiff({ id, report }: { id: string; report: Schemas["Branch
       )}
       {report.stopped?.map(({ kind, name, object, state, detail, hold }) => (
         <Notice key={`${kind} ${name} ${object}`} tone="danger">
-          {name} {state === "held" ? "is held" : "fails"} in the branch, which cannot be promoted:{" "}
-          {hold?.effect ?? detail}
+          {name} {state === "held" ? "is held" : "fails"} in the branch: {hold?.effect ?? detail}
         </Notice>
       ))}
       {report.warnings?.map((warning) => (
         <Notice key={warning} tone="warn">
-          {capitalize(warning)}
+          {warning}
         </Notice>
       ))}
       {!report.conflicts?.length && (

@@ -3,7 +3,7 @@ import { GitBranch } from "lucide-react";
 import { useState } from "react";
 import { api, type Schemas, type Section } from "@/api";
 import { Button, Dialog, ErrorNotice, Loaded, Loading, toast } from "@/ui";
-import { canPromote, discard, nameOf, useBranchReport, usePromote } from "./branch";
+import { discard, nameOf, promotion, useBranchReport, usePromote } from "./branch";
 import { BranchDiff } from "./BranchDiff";
 
 interface TryButtonProps {
@@ -47,13 +47,10 @@ export function TryButton({ section, name, body, disabled, onPromoted }: TryButt
         Keep
       </Button>
       <Button
-        variant="primary"
+        {...promotion(report.data)}
         busy={promote.isPending}
-        disabled={!canPromote(report.data)}
-        onClick={() => promote.mutate(branch.id)}
-      >
-        Promote
-      </Button>
+        onClick={() => promote.mutate({ id: branch.id, force: !!report.data?.stopped })}
+      />
     </>
   );
   return (

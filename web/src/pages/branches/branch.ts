@@ -12,16 +12,21 @@ export const refreshBranches = () =>
 export const useBranchReport = (id: string, enabled = true) =>
   useApi("GET /branches/{id}", { path: { id } }, { live: false, enabled });
 
-export const canPromote = (report: Schemas["BranchReport"] | undefined) =>
-  !!report?.edits?.length && !report.stopped?.length;
+/** How a branch can be promoted, as a button's props. */
+export const promotion = (report: Schemas["BranchReport"] | undefined) =>
+  ({
+    disabled: !report?.edits?.length,
+    variant: report?.stopped?.length ? "danger" : "primary",
+    children: report?.stopped?.length ? "Promote anyway" : "Promote",
+  }) as const;
 
 export const discard = (id: string) => api("DELETE /branches/{id}", { path: { id } });
 
 /** Saves a branch's edits in the project, and drops the branch. */
 export function usePromote(onPromoted: () => void) {
   return useMutation({
-    mutationFn: async (id: string) => {
-      const { edits, warnings } = await api("POST /branches/{id}/promote", { path: { id } });
+    mutationFn: async ({ id, force }: { id: string; force: boolean }) => {
+      const { edits, warnings } = await api("POST /branches/{id}/promote", { path: { id }, query: { force } });
       toast([`Promoted ${edits?.join(", ")}`, ...(warnings ?? [])].join(". ") + ".", warnings?.length ? "warn" : "ok");
       await reloadDefinitions();
       await discard(id).catch((error: Error) => toast(error));

@@ -4,7 +4,7 @@ import { useState } from "react";
 import { Link, Route, Routes, useNavigate, useParams } from "react-router";
 import { api, useApi } from "@/api";
 import { Ago, Badge, Button, Card, Confirm, Empty, ErrorNotice, Loaded, Page, Table } from "@/ui";
-import { branchLink, canPromote, discard, nameOf, refreshBranches, useBranchReport, usePromote } from "./branch";
+import { branchLink, discard, nameOf, promotion, refreshBranches, useBranchReport, usePromote } from "./branch";
 import { BranchDiff } from "./BranchDiff";
 
 const back = { to: "/branches", label: "Branches" };
@@ -68,9 +68,7 @@ function BranchPage() {
       <Button icon={Play} busy={run.isPending} onClick={() => run.mutate()}>
         Run
       </Button>
-      <Button variant="primary" disabled={!canPromote(report.data)} onClick={() => setAsked("promote")}>
-        Promote
-      </Button>
+      <Button {...promotion(report.data)} onClick={() => setAsked("promote")} />
     </>
   );
   const close = () => setAsked(undefined);
@@ -88,7 +86,7 @@ function BranchPage() {
           title="Promote this branch?"
           action="Promote"
           busy={promote.isPending}
-          onConfirm={() => promote.mutate(id)}
+          onConfirm={() => promote.mutate({ id, force: !!report.data?.stopped })}
           onClose={close}
         >
           <p>

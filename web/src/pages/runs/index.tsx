@@ -127,7 +127,7 @@ export default function RunsPage() {
           ) : (
             <>
               <RowsChart runs={runs} />
-              <Card title="History" actions={filters} flush className="runs">
+              <Card title="History" actions={filters} flush>
                 {runs.map((run) => (
                   <Run key={keyOf(run)} run={run} startsOpen={keyOf(run) === opened} />
                 ))}

@@ -3,6 +3,7 @@ import { KeyRound, Pencil, Table2, Trash2 } from "lucide-react";
 import { useState } from "react";
 import { useNavigate, useParams } from "react-router";
 import { api, useApi, useDefinition, useObjects, useRemoveDefinition, useStatus, type Definition } from "@/api";
+import { RenameButton } from "@/authoring/Rename";
 import { capitalize, formatCount } from "@/format";
 import { exploreLink } from "@/links";
 import {
@@ -206,6 +207,7 @@ function Stream({ definition }: { definition: Definition }) {
   const actions = (
     <>
       <Remove definition={definition} />
+      <RenameButton definition={definition} />
       <LinkButton icon={Pencil} to={`${streamLink(name)}/edit`}>
         Edit
       </LinkButton>
