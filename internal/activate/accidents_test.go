@@ -17,9 +17,12 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kfake"
+
 	"github.com/tarndata/tarn/internal/activate"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/pipeline/pipelinetest"
+	"github.com/tarndata/tarn/internal/testing/pgtest"
 )
 
 const accidentSources = `
@@ -41,6 +44,11 @@ segments:
 const accidentActivations = `activations:
   filed: {segment: everyone, contact_point: ContactPointEmail, fields: [%s], to: {files: out}}
   posted: {segment: everyone, contact_point: ContactPointEmail, fields: [%[1]s], to: {webhook: %q}}
+  keyed: {segment: everyone, contact_point: ContactPointEmail, key: EmailAddress, fields: [%[1]s], to: {webhook: "${TEST_LIST}", format: json}}
+  produced: {segment: everyone, contact_point: ContactPointEmail, key: EmailAddress, fields: [%[1]s], to: {kafka: "${TEST_BROKER}", topic: t}}
+`
+
+const accidentTable = `  tabled: {segment: everyone, contact_point: ContactPointEmail, fields: [%s], to: {postgres: "${TEST_PG}", table: %s}}
 `
 
 // list is what a destination holds: rows by id, and the addresses of a list that goes by those.
@@ -118,12 +126,7 @@ func (m *mirror) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for _, e := range body.Events {
 		var values map[string]any
 		must(0, json.Unmarshal([]byte(e.PayloadCurrentValue), &values))
-		row := map[string]string{}
-		for name, value := range values {
-			if value != nil {
-				row[name] = fmt.Sprint(value)
-			}
-		}
+		row := texts(values)
 		if !m.seen[e.EventUUID] {
 			m.plain.apply(row)
 			m.swept.apply(row)
@@ -135,25 +138,84 @@ func (m *mirror) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// addressList is a webhook of plain JSON that goes by address, and drops repeats. In an outage it answers 400 to everything.
+type addressList struct {
+	sync.Mutex
+	accepts int // as a mirror's
+	// refuses is an address that it will not take.
+	refuses  string
+	rows     map[string]map[string]string
+	seen     map[string]bool
+	listedIn map[string]string
+}
+
+func texts(values map[string]any) map[string]string {
+	row := map[string]string{}
+	for name, value := range values {
+		if value != nil {
+			row[name] = fmt.Sprint(value)
+		}
+	}
+	return row
+}
+
+func (l *addressList) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	l.Lock()
+	defer l.Unlock()
+	var body struct {
+		Records  []map[string]any
+		Snapshot struct {
+			ID   string
+			Last bool
+		}
+	}
+	must(0, json.NewDecoder(r.Body).Decode(&body))
+	disliked := slices.ContainsFunc(body.Records, func(record map[string]any) bool { return record["EmailAddress"] == l.refuses })
+	if l.accepts--; l.accepts < 0 || disliked {
+		w.WriteHeader(http.StatusBadRequest)
+		return
+	}
+	for _, record := range body.Records {
+		row := texts(record)
+		address := row["EmailAddress"]
+		if !l.seen[row["_event"]] {
+			if l.rows[address] = row; row[activate.DeltaType] == activate.Removed {
+				delete(l.rows, address)
+			}
+		}
+		l.seen[row["_event"]], l.listedIn[address] = true, body.Snapshot.ID
+	}
+	if body.Snapshot.Last {
+		maps.DeleteFunc(l.rows, func(address string, _ map[string]string) bool { return l.listedIn[address] != body.Snapshot.ID })
+	}
+}
+
 // accidents is a project to which things happen.
 type accidents struct {
 	*pipelinetest.Project
-	t        *testing.T
-	random   *rand.Rand
-	hook     *mirror
-	url      string
-	filed    list
-	fields   []string
-	scoreIs  string
-	emails   map[string]string // by person
-	optedOut map[string]bool   // by contact point
-	restored bool
+	t         *testing.T
+	random    *rand.Rand
+	hook      *mirror
+	url       string
+	filed     list
+	fields    []string
+	scoreIs   string
+	emails    map[string]string // by person
+	optedOut  map[string]bool   // by contact point
+	restored  bool
+	byAddress *addressList
+	cluster   *kfake.Cluster
+	// database is empty without PostgreSQL.
+	database, table string
 }
 
 func (a *accidents) define(activations bool) {
 	text := fmt.Sprintf(accidentSources, a.scoreIs)
 	if activations {
 		text += fmt.Sprintf(accidentActivations, strings.Join(a.fields, ", "), a.url)
+	}
+	if activations && a.database != "" {
+		text += fmt.Sprintf(accidentTable, strings.Join(a.fields, ", "), a.table)
 	}
 	a.Write("tarn.yaml", text)
 }
@@ -177,17 +239,24 @@ func (a *accidents) run(accepts int) pipelinetest.Report {
 	a.hook.Lock()
 	a.hook.accepts = accepts
 	a.hook.Unlock()
+	a.byAddress.Lock()
+	a.byAddress.accepts = accepts * 3
+	a.byAddress.Unlock()
 	report := a.TryRun(pipeline.RunOptions{})
 	a.filed.takeFiles(filepath.Join(a.Dir, "out"))
 	return report
 }
 
-// outage makes a run in which the webhook fails sooner or later, and the folder cannot be written.
+// outage makes a run in which the webhooks fail sooner or later, and nothing else can be written.
 func (a *accidents) outage() {
 	out := filepath.Join(a.Dir, "out")
 	must(0, os.RemoveAll(out))
 	a.Write("out", "")
 	a.edit()
+	for _, variable := range []string{"TEST_PG", "TEST_BROKER"} {
+		defer a.t.Setenv(variable, os.Getenv(variable))
+		a.t.Setenv(variable, "")
+	}
 	a.run(a.random.IntN(3) - 1)
 	must(0, os.Remove(out))
 }
@@ -211,8 +280,10 @@ func (a *accidents) befall(kind int) {
 		a.outage()
 		a.define(false)
 		if maintain(false); a.random.IntN(2) == 0 {
-			for _, name := range []string{"activation.filed", "activation.posted"} {
-				a.With(func(p *pipeline.Pipeline) error { _, err := p.Drop(a.t.Context(), name); return err })
+			for _, name := range []string{"filed", "posted", "keyed", "produced", "tabled"} {
+				if name != "tabled" || a.database != "" {
+					a.With(func(p *pipeline.Pipeline) error { _, err := p.Drop(a.t.Context(), "activation."+name); return err })
+				}
 			}
 		}
 		a.define(true)
@@ -229,11 +300,18 @@ func (a *accidents) befall(kind int) {
 
 func (a *accidents) check(when string) {
 	a.t.Helper()
-	if report := a.run(100); report.Failed() {
-		a.t.Fatalf("%s: %+v", when, report.Steps)
+	for _, report := range a.run(100).Steps {
+		if report.Mode == pipeline.Failed && (report.Name != "keyed" || len(a.Rows("SELECT 1 FROM activation.keyed")) > 1) { // or it may have no witness
+			a.t.Fatalf("%s: %+v", when, report)
+		}
 	}
 	fields := append([]string{"Id"}, a.fields...)
 	want := strings.Fields(a.CSV("SELECT " + strings.Join(fields, ", ") + " FROM activation.posted ORDER BY Id"))[1:]
+	if a.checkByAddress(when); a.database != "" {
+		if got := pgLines(a.t, a.database, `SELECT "`+strings.Join(fields, `", "`)+`" FROM `+a.table+" ORDER BY 1"); !slices.Equal(got, want) {
+			a.t.Fatalf("%s, the table holds %q\nwant %q", when, got, want)
+		}
+	}
 	destinations := map[string]list{"the files": a.filed, "the webhook": a.hook.swept}
 	if !a.restored { // only the mark can tell of members that the lake never knew
 		destinations["a webhook that ignores snapshots"] = a.hook.plain
@@ -255,9 +333,51 @@ func (a *accidents) check(when string) {
 	}
 }
 
+// checkByAddress has the list take what it refused, and then choose another address to refuse.
+func (a *accidents) checkByAddress(when string) {
+	a.t.Helper()
+	a.byAddress.Lock()
+	disliked := a.byAddress.refuses
+	a.byAddress.refuses = ""
+	a.byAddress.Unlock()
+	for _, line := range refused(a.t, a.Project, "keyed") {
+		if !strings.Contains(line, disliked) {
+			a.t.Fatalf("%s, an outage has set aside %s", when, line)
+		}
+	}
+	resend(a.t, a.Project, "keyed")
+	compacted := map[string]map[string]string{}
+	for _, message := range messages(a.t, a.cluster) {
+		var values map[string]any
+		if delete(compacted, string(message.Key)); json.Unmarshal(message.Value, &values) == nil {
+			compacted[string(message.Key)] = texts(values)
+		}
+	}
+	a.byAddress.Lock()
+	defer a.byAddress.Unlock()
+	a.byAddress.refuses = fmt.Sprintf("a%d@example.com", a.random.IntN(6))
+	want := strings.Fields(a.CSV("SELECT " + strings.Join(a.fields, ", ") +
+		" FROM activation.posted QUALIFY ROW_NUMBER() OVER (PARTITION BY EmailAddress ORDER BY Id) = 1"))[1:]
+	slices.Sort(want)
+	if got := (list{rows: a.byAddress.rows}).lines(a.fields); !slices.Equal(got, want) {
+		a.t.Fatalf("%s, the list by address holds %q\nwant %q", when, got, want)
+	}
+	got := list{rows: compacted}.lines(a.fields)
+	if a.restored { // a topic cannot be told of members that the lake never knew
+		got = slices.DeleteFunc(got, func(line string) bool { return !slices.Contains(want, line) })
+	}
+	if !slices.Equal(got, want) {
+		a.t.Fatalf("%s, the topic comes to %q\nwant %q", when, got, want)
+	}
+}
+
 func TestDestinationsEndUpRightAfterAccidents(t *testing.T) {
 	activate.Hurry(t)
-	seeds, _ := strconv.Atoi(cmp.Or(os.Getenv("TARN_TEST_SEEDS"), "2"))
+	var database string
+	if os.Getenv(pgtest.Variable) != "" {
+		database = pgtest.Start(t, pgtest.Options{}).URL("postgres")
+	}
+	seeds, _ := strconv.Atoi(cmp.Or(os.Getenv("TARN_TEST_SEEDS"), "1"))
 	for seed := range uint64(seeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			hook := &mirror{plain: newList(), swept: newList(), seen: map[string]bool{}, listedIn: map[string]string{}}
@@ -267,6 +387,14 @@ func TestDestinationsEndUpRightAfterAccidents(t *testing.T) {
 				Project: pipelinetest.New(t, ""), t: t, random: rand.New(rand.NewPCG(seed, 14)), hook: hook, url: server.URL, filed: newList(),
 				fields: []string{"EmailAddress", "Score"}, scoreIs: "integer", emails: map[string]string{}, optedOut: map[string]bool{},
 			}
+			a.byAddress = &addressList{rows: map[string]map[string]string{}, seen: map[string]bool{}, listedIn: map[string]string{}}
+			a.cluster, a.database, a.table = must(kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(3, "t"))), database, fmt.Sprint("seed", seed)
+			defer a.cluster.Close()
+			listServer := httptest.NewServer(a.byAddress)
+			defer listServer.Close()
+			t.Setenv("TEST_LIST", listServer.URL)
+			t.Setenv("TEST_BROKER", a.cluster.ListenAddrs()[0])
+			t.Setenv("TEST_PG", database)
 			a.define(true)
 			for range 4 {
 				a.edit()

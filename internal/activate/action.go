@@ -24,8 +24,13 @@ func compileAction(action *project.Action, catalog step.Catalog) (_ *step.Compil
 	if err != nil {
 		return nil, []project.Problem{project.Faultf(action.Object.At, "%v", err)}
 	}
-	sender := &eventSender{name: action.Name, object: table.Name, to: action.To, kinds: action.Events, backfill: action.Backfill}
+	sender := &eventSender{outlet: outlet{name: action.Name, object: table.Name, to: action.To}, kinds: action.Events, backfill: action.Backfill}
 	sender.fields, problems = actionFields(action, table)
+	for _, name := range []string{DeltaType, eventField} {
+		if schema.IndexOfField(sender.fields, name) >= 0 && (action.To.Format == project.JSON || len(action.To.Kafka) > 0) {
+			problems = append(problems, project.Faultf(action.At, "each record gets a field %s, which %s has too; list the others under fields:", name, table.Name))
+		}
+	}
 	if action.Where.IsSet() {
 		scan := plan.NewScan(table)
 		rows, value, err := bind.Expr(action.Where.Value, scan, bind.ExprOptions{

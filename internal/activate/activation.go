@@ -1,6 +1,6 @@
-// Package activate sends changes out of Tarn: a segment's members to files or a webhook, and any object's changes
-// to a webhook. An object's change feed is the outbox, so nothing is sent that was not committed, and nothing
-// committed is lost.
+// Package activate sends changes out of Tarn: a segment's members to files, a webhook, a table or a topic, and any
+// object's changes to a webhook or a topic. An object's change feed is the outbox, so nothing is sent that was not
+// committed, and nothing committed is lost.
 package activate
 
 import (
@@ -10,6 +10,7 @@ import (
 	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/define/insight"
 	"github.com/tarndata/tarn/internal/define/model"
+	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/operator/delta"
 	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
@@ -82,28 +83,47 @@ func (c *compiler) compile(declaration *step.Declaration) *step.Compiled {
 	if !c.start() || !c.joinContactPoint() {
 		return nil
 	}
-	fields, values := c.fields()
-	folder, err := openFolder(c.mapped.Project, c.To.Files)
-	c.failed(c.To.Place("files"), err)
+	fields := c.fields()
 	if project.HasFaults(c.problems) {
 		return nil
 	}
-	table := model.MemberTable(declaration.Writes[0], c.of, fields...)
-	program := delta.Prepare(declaration.ID(), delta.Output{Table: table, Rows: model.MemberRows(table, c.rows, c.key(), values...)})
-	c.problems = append(c.problems, c.mapped.UnmappedWarnings(program.Inputs(), c.At)...)
-	sent, full := table.FieldNames()[:len(table.Key)+len(fields)], c.Publish == project.Full
-	compiled := &step.Compiled{Operator: program, Delivery: &eventSender{
-		name: c.Name, object: table.Name, fields: sent, to: c.To, audience: true, backfill: true, full: full,
-	}}
-	if c.To.Files != "" {
-		compiled.Delivery = &filePublisher{
-			name: c.Name, object: table.Name, fields: sent, to: c.To, folder: folder, full: full, outside: !isWithin(c.mapped.Project.Dir, folder),
+	out := outlet{name: c.Name, object: declaration.Writes[0], to: c.To, full: c.Publish == project.Full, segment: c.segment.Table.Name.ID()}
+	table, rows, sent := c.byMember(out.object, fields)
+	if c.Key.IsSet() {
+		if table, rows, sent = c.byKey(table, rows, sent); table == nil {
+			return nil
 		}
+		out.keyField = schema.FieldID(sent[0])
+	}
+	out.fields = sent
+	program := delta.Prepare(declaration.ID(), delta.Output{Table: table, Rows: rows})
+	c.problems = append(c.problems, c.mapped.UnmappedWarnings(program.Inputs(), c.At)...)
+	compiled := &step.Compiled{Operator: program, Delivery: c.delivery(out)}
+	if project.HasFaults(c.problems) {
+		return nil
 	}
 	for _, consent := range c.consent {
 		compiled.Consent = append(compiled.Consent, consent.Name)
 	}
 	return compiled
+}
+
+func (c *compiler) delivery(out outlet) step.Delivery {
+	switch {
+	case c.To.Postgres != "":
+		return &tablePublisher{out}
+	case c.To.Files == "":
+		return &eventSender{outlet: out, audience: true, backfill: true}
+	}
+	p := c.mapped.Project
+	folder, err := openFolder(p, c.To.Files)
+	c.failed(c.To.Place("files"), err)
+	for _, stream := range p.Streams {
+		if file := c.To.Files + "/" + c.Name + "-00000001-full." + c.To.Format; stream.Files.IsSet() && ingest.WouldLoad(p, stream.Files.Value, file) {
+			c.faultf(c.To.Place("files"), "the stream %s would load these files as its own, by files: %s; write them to another folder", stream.Name, stream.Files.Value)
+		}
+	}
+	return &filePublisher{outlet: out, folder: folder, outside: !isWithin(p.Dir, folder)}
 }
 
 func (c *compiler) start() bool {
@@ -122,31 +142,6 @@ func (c *compiler) start() bool {
 	c.segment, c.joined = plan.NewScan(segment), map[string]plan.Node{}
 	c.rows = c.segment
 	return true
-}
-
-// fields resolves what the activation sends beside the key. A field keeps its own name, unless that is taken:
-// Object.Field is then Object_Field.
-func (c *compiler) fields() (fields []schema.Field, values []plan.Expr) {
-	names := []string{model.ID, schema.QualifierOf(model.ID), DeltaType}
-	taken := func(name string) bool {
-		return slices.ContainsFunc(names, func(other string) bool { return schema.SameField(name, other) })
-	}
-	for _, written := range c.Fields {
-		object, column := c.resolve(written)
-		if column == nil || slices.Contains(c.key(), column) {
-			continue
-		}
-		name := column.Name
-		if taken(name) || schema.IsSystemName(name) {
-			name = object + "_" + name
-		}
-		if taken(name) {
-			c.faultf(written.At, "two fields would be sent as %s; remove one", name)
-		}
-		names = append(names, name)
-		fields, values = append(fields, schema.Field{Name: name, Type: column.T}), append(values, c.screened(column))
-	}
-	return fields, values
 }
 
 // resolve finds Field or Object.Field, and joins its object to the members. The column is nil after a fault.

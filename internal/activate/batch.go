@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -21,12 +19,30 @@ const (
 	batchBytes  = 256 << 10
 )
 
-var errTurnOver = errors.New("the webhook is too slow to take everything in one run")
+var errTurnOver = errors.New("the receiver is too slow to take everything in one run")
 
 var deltaTypes = map[string]string{inserted: Added, updated: Updated, deleted: Removed}
 
 // send streams the wanted events that are past the saved position, in batches.
 func (a *attempt) send(ctx context.Context, e events, kinds []string) error {
+	if a.closed = false; a.progress.Snapshot {
+		a.witness = nil // it would count as listed
+	}
+	for {
+		err := a.stream(ctx, e, kinds)
+		stopped := errors.Is(err, errNoWitness)
+		if stopped || err == nil && len(a.doubted) > 0 {
+			err = a.findWitness(ctx)
+		}
+		if err != nil {
+			return err
+		} else if !stopped {
+			return a.closeSnapshot(ctx)
+		}
+	}
+}
+
+func (a *attempt) stream(ctx context.Context, e events, kinds []string) error {
 	commits, err := a.Table.CommitsBetween(ctx, a.progress.Past.Version-1, a.Table.Version)
 	if err != nil {
 		return err
@@ -35,29 +51,51 @@ func (a *attempt) send(ctx context.Context, e events, kinds []string) error {
 	for _, commit := range commits {
 		times[commit.Version] = commit.Time
 	}
-	var batch []event
-	size := 0
 	err = a.Session.Each(ctx, e.numbered(a.Table.Schema.Key, a.progress.Past, a.wanted(e, kinds)), func(row schema.Row) error {
 		at := position{row[0].(int64), e.offset + row[1].(int64)}
 		created, known := times[at.Version]
 		if !known {
 			created = a.Table.UpdatedAt
 		}
-		next := a.newEvent(at, row[2].(string), created, row[3:3+len(e.row)], row[3+len(e.row):])
-		if len(batch) == batchEvents || size >= batchBytes {
-			if err := a.flush(ctx, batch, false); err != nil {
-				return err
-			}
-			batch, size = nil, 0
-		}
-		batch, size = append(batch, next), size+next.size()
-		return nil
+		return a.add(ctx, a.newEvent(at, row[2].(string), created, row[3:3+len(e.row)], row[3+len(e.row):]))
 	})
-	emptiesAudience := a.audience && a.progress.Snapshot && a.progress.Replaces && a.progress.Past.Number == 0
-	if err != nil || len(batch) == 0 && !emptiesAudience {
+	if err != nil {
 		return err
 	}
-	return a.flush(ctx, batch, true)
+	return a.flush(ctx, true)
+}
+
+// add puts an event in the batch, which is first sent if it is full.
+func (a *attempt) add(ctx context.Context, e event) (err error) {
+	if len(a.batch) == batchEvents || a.batchSize >= batchBytes {
+		err = a.flush(ctx, false)
+	}
+	if err == nil {
+		a.batch, a.batchSize = append(a.batch, e), a.batchSize+e.size()
+	}
+	return err
+}
+
+func (a *attempt) flush(ctx context.Context, last bool) error {
+	batch := a.batch
+	if a.batch, a.batchSize = nil, 0; len(batch) == 0 {
+		return nil
+	}
+	return a.offer(ctx, batch, last)
+}
+
+// closeSnapshot marks the end of one whose last request did not: it has no member, or its last was set aside.
+func (a *attempt) closeSnapshot(ctx context.Context) error {
+	begun := a.progress.Past.Number > 0
+	if a.closed || !a.audience || !a.progress.Snapshot || !a.progress.Replaces && !begun {
+		return nil
+	}
+	err := a.post(ctx, nil, true)
+	if begun && contentRefusal(err) != nil {
+		a.result.Warnings = append(a.result.Warnings, fmt.Sprintf("the request that ends the snapshot has no events, and %v", err))
+		return nil
+	}
+	return err
 }
 
 func (a *attempt) newEvent(at position, kind string, created time.Time, row, before schema.Row) event {
@@ -69,60 +107,58 @@ func (a *attempt) newEvent(at position, kind string, created time.Time, row, bef
 		}
 		return new(string(render.AppendObject(nil, names, row)))
 	}
-	e := event{
-		at: at, ActionDeveloperName: a.name, EventType: "CDCEvent", EventPrompt: strings.ToUpper(kind),
-		SourceObjectDeveloperName: developerName(a.object), EventCreationDateTime: timestamp(created), Offset: strconv.FormatInt(at.Version, 10),
-	}
+	e := event{at: at, version: at.Version, kind: kind, created: created, row: copyRow(row[:len(sent)])}
+	e.key = e.row[:len(a.Table.Schema.Key)]
 	switch {
 	case a.audience:
-		e.PayloadCurrentValue = values(row, deltaTypes[kind])
+		e.current = values(row, deltaTypes[kind])
 	case kind != deleted:
-		e.PayloadCurrentValue = values(row, "")
+		e.current = values(row, "")
 	}
 	switch kind {
 	case updated:
-		e.PayloadPrevValue = values(before, "")
+		e.previous = values(before, "")
 	case deleted:
-		e.PayloadPrevValue = values(row, "")
+		e.previous = values(row, "")
 	}
 	// A restored lake uses its versions again, for other events.
-	e.EventUUID = eventID(a.Table.UUID, strings.ToLower(a.name), at.Version, at.Number, a.progress.Epoch, kind, *cmp.Or(e.PayloadCurrentValue, e.PayloadPrevValue))
+	e.id = eventID(a.Table.UUID, strings.ToLower(a.name), at.Version, at.Number, a.progress.Epoch, kind, *cmp.Or(e.current, e.previous))
 	return e
 }
 
-// flush posts a batch and saves the position after it. A batch that is too large for the receiver goes in halves.
-func (a *attempt) flush(ctx context.Context, batch []event, last bool) (err error) {
-	if rest := time.Until(a.progress.NotBefore); rest > 0 && !a.Forced {
-		if rest > policy.patience {
-			return &refusal{reason: "the webhook asked for no request before " + a.progress.NotBefore.Format(time.RFC3339)}
-		}
-		select {
-		case <-time.After(rest):
-		case <-ctx.Done():
-			return ctx.Err()
+// extraEvent states a row now, outside the order of the feed.
+func (a *attempt) extraEvent(kind string, row schema.Row) event {
+	e := a.newEvent(position{a.Table.Version, -a.Now.UnixMicro()}, kind, a.Now, row, row)
+	e.at = position{}
+	return e
+}
+
+func copyRow(row schema.Row) schema.Row {
+	row = slices.Clone(row)
+	for i, value := range row {
+		if text, isText := value.(string); isText {
+			row[i] = strings.Clone(text)
 		}
 	}
-	if a.hook == nil {
-		if a.hook, err = newWebhook(a.to); err != nil {
-			return &refusal{reason: err.Error()}
-		}
-	} else if a.result.Rows > 0 && time.Since(a.hook.opened) >= policy.turn {
-		return errTurnOver
+	return row
+}
+
+// post makes one request, after any rest that the receiver asked for.
+func (a *attempt) post(ctx context.Context, batch []event, last bool) error {
+	if err := a.awaitReceiver(ctx); err != nil {
+		return err
 	}
-	err = a.hook.send(ctx, asciiJSON(a.payload(batch, last)))
+	r := &request{name: a.name, object: a.Table.Schema, fields: a.eventSender.fields, events: batch}
+	if a.audience && a.progress.Snapshot && a.progress.Epoch != "" {
+		r.snapshot = &snapshotPart{ID: a.progress.Epoch, Last: last}
+	}
+	err := a.receiver.send(ctx, r)
 	refused, _ := errors.AsType[*refusal](err)
-	switch half := len(batch) / 2; {
-	case err == nil && len(batch) == 0:
+	switch {
 	case err == nil:
-		a.result.Rows += int64(len(batch))
-		a.result.Note = "sent " + render.Counted(a.result.Rows, "event")
-		a.progress.Past, a.progress.NotBefore = batch[len(batch)-1].at, time.Time{}
-		return a.save(ctx)
-	case refused != nil && refused.status == http.StatusRequestEntityTooLarge && half > 0:
-		if err := a.flush(ctx, batch[:half], false); err != nil {
-			return err
+		if a.closed, a.progress.NotBefore = last, (time.Time{}); len(batch) > 0 {
+			a.witness = &batch[len(batch)-1]
 		}
-		return a.flush(ctx, batch[half:], last)
 	case refused != nil && refused.rest > 0:
 		a.progress.NotBefore = time.Now().Add(refused.rest).UTC()
 		if saveErr := a.save(ctx); saveErr != nil {
@@ -133,20 +169,44 @@ func (a *attempt) flush(ctx context.Context, batch []event, last bool) (err erro
 	return err
 }
 
-func (a *attempt) payload(batch []event, last bool) payload {
-	now := timestamp(time.Now())
-	for i := range batch {
-		batch[i].EventPublishDateTime = now
+func (a *attempt) awaitReceiver(ctx context.Context) error {
+	if rest := time.Until(a.progress.NotBefore); rest > 0 && !a.Forced && !a.Resend {
+		if rest > policy.patience {
+			return &refusal{reason: fmt.Sprintf("the webhook asked for no request before %s (`tarn resend %s` tries now)", a.progress.NotBefore.Format(time.RFC3339), a.name)}
+		}
+		select {
+		case <-time.After(rest):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
-	var types schema.Row
-	for _, name := range a.eventSender.fields {
-		field, _ := a.Table.Schema.Field(name)
-		types = append(types, field.Type.String())
+	if a.receiver == nil {
+		opened, err := openReceiver(ctx, a.to)
+		if err != nil {
+			return &refusal{reason: err.Error()}
+		}
+		a.receiver, a.opened = opened, time.Now()
+	} else if a.result.Rows > 0 && time.Since(a.opened) >= policy.turn {
+		return errTurnOver
 	}
-	described := payloadSchema{SchemaID: a.name, Schema: string(render.AppendObject(nil, a.eventSender.fields, types))}
-	body := payload{CreationDateTime: now, Count: len(batch), Schemas: []payloadSchema{described}, Events: append([]event{}, batch...)}
-	if a.audience && a.progress.Snapshot && a.progress.Epoch != "" {
-		body.Snapshot = &snapshotPart{ID: a.progress.Epoch, Last: last}
+	return nil
+}
+
+// accepted records a batch as sent. Each event takes the place of any that was set aside for its key.
+func (a *attempt) accepted(ctx context.Context, batch ...event) error {
+	for _, e := range batch {
+		// An action's receiver has still to hear that the row is new.
+		if earlier, found := a.aside.find(e.key); found && (a.audience || earlier.Kind != inserted || e.kind != updated) {
+			a.aside.clear(e.key)
+		}
 	}
-	return body
+	a.result.Rows += int64(len(batch))
+	a.result.Note = "sent " + render.Counted(a.result.Rows, "event")
+	return a.pass(ctx, batch[len(batch)-1])
+}
+
+// pass saves the position after an event.
+func (a *attempt) pass(ctx context.Context, e event) error {
+	a.progress.Past = cmp.Or(e.at, a.progress.Past)
+	return a.save(ctx)
 }

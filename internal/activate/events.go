@@ -26,6 +26,8 @@ type events struct {
 	at, offset int64
 	// keysOnly is set when a delete has no value but its key.
 	keysOnly bool
+	// only, if set, is true of the events that are worth sending.
+	only plan.Expr
 }
 
 // changesSince pairs the feed's images.
@@ -39,6 +41,28 @@ func (o *outbox) changesSince(ctx context.Context, since int64) (events, error) 
 	paired := plan.JoinOn(plan.Left, plan.Where(feed, plan.Not(changeIs(feed, lake.UpdatePreimage))), old, matched(feed), matched(old))
 	rows, kind := plan.Extend(paired, "kind", plan.If(changeIs(feed, lake.UpdatePostimage), plan.Text(updated), feed.Columns()[1]))
 	return events{rows: rows, version: feed.Columns()[0], kind: kind, row: feed.Columns()[2:], before: old.Columns()[2:]}, nil
+}
+
+// ofSentFields leaves out the updates that change no field which is sent, as when a key passes to another holder.
+func (e events) ofSentFields() events {
+	unchanged := []plan.Expr{plan.Compare("=", e.kind, plan.Text(updated))}
+	for i := range e.row {
+		unchanged = append(unchanged, plan.Same(e.row[i], e.before[i]))
+	}
+	e.only = plan.Not(plan.And(unchanged...))
+	return e
+}
+
+// ofAbsentKeys keeps the events of keys that no present row has. An edit of the key deletes every row and inserts it again.
+func (o *outbox) ofAbsentKeys(ctx context.Context, e events) (events, error) {
+	present, err := o.current(ctx)
+	if err != nil {
+		return e, err
+	}
+	key := o.key(plan.Empty(e.row))
+	joined := plan.JoinOn(plan.Left, e.rows, present, key, o.key(present))
+	e.rows, e.only = joined, plan.And(plan.NotNull(key[0]), plan.IsNull(o.key(present)[0]))
+	return e, nil
 }
 
 // snapshotAt has an insert for each row of a version.

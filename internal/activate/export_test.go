@@ -13,7 +13,7 @@ import (
 func CopyTo(dir, place, name string, fields ...string) step.Delivery {
 	to := project.Destination{Files: place, Format: "csv"}
 	folder, _ := openFolder(&project.Project{Dir: dir}, place)
-	return &filePublisher{name: name, object: schema.Name{Layer: schema.Activation, Object: name}, fields: fields, to: to, folder: folder}
+	return &filePublisher{outlet: outlet{name: name, object: schema.Name{Layer: schema.Activation, Object: name}, fields: fields, to: to}, folder: folder}
 }
 
 // Hurry shortens the waits for one test, which must not be parallel.

@@ -15,7 +15,6 @@ import (
 
 	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/operator/step"
-	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -27,9 +26,6 @@ const (
 	shapeKey    = "files.shape"
 )
 
-// unknownContent stands for the destination while nothing is known of what it holds.
-const unknownContent = "unknown"
-
 const hiddenSuffix = ".tmp"
 
 // filePublisher writes one file for each publish that has something to say, exactly once. The file is written under
@@ -37,12 +33,8 @@ const hiddenSuffix = ".tmp"
 // is still hidden is renamed, and one that is not was published, even if its reader has since taken it away.
 // If the whole folder is gone, the file is written again.
 type filePublisher struct {
-	name   string
-	object schema.Name
-	fields []string
-	to     project.Destination
+	outlet
 	folder folder
-	full   bool
 	// outside is set when the folder is not within the project's.
 	outside bool
 }
@@ -56,15 +48,18 @@ type publication struct {
 	Sequence, Version, Rows int64
 }
 
-func (f *filePublisher) Object() schema.Name { return f.object }
-
 func (f *filePublisher) Backfills() bool { return true }
 
-func (f *filePublisher) destination() string { return fingerprint(f.to, f.full, f.fields) }
-
 func (f *filePublisher) Deliver(ctx context.Context, env *step.DeliveryEnv) (step.Delivered, error) {
-	o := &outbox{DeliveryEnv: env, fields: f.fields}
-	err := f.deliver(ctx, o)
+	o := newOutbox(env, f.fields)
+	o.aside.clearAll() // of another kind of destination
+	err := f.requireKey(env.Table.Schema)
+	if err == nil {
+		err = f.deliver(ctx, o)
+	}
+	if err == nil {
+		err = o.dropOwed(ctx)
+	}
 	return o.result, err
 }
 
@@ -112,7 +107,7 @@ func (f *filePublisher) deliver(ctx context.Context, o *outbox) error {
 	}
 	var shape []int
 	_ = json.Unmarshal([]byte(o.remembered(shapeKey)), &shape) // none before the first file
-	rows, complete, err := f.owed(ctx, o, sent, destination == "", moved || published > sequence || o.feedMisleads(shape, sent))
+	rows, complete, err := f.owed(ctx, o, sent, destination == "" || f.isAnother(o), moved || published > sequence || o.feedMisleads(shape, sent))
 	if err != nil {
 		return err
 	}
@@ -148,7 +143,7 @@ func (f *filePublisher) failure(cause error) error {
 // saved is what to remember once a destination is up to date.
 func (f *filePublisher) saved(o *outbox, destination string) map[string]string {
 	shape, _ := json.Marshal(o.shape()) // plain data always encodes
-	return map[string]string{pendingKey: "", destinationKey: destination, shapeKey: string(shape)}
+	return o.aside.saving(f.noted(map[string]string{pendingKey: "", progressKey: "", destinationKey: destination, shapeKey: string(shape)}))
 }
 
 func (f *filePublisher) lastPublished(ctx context.Context) (sequence int64, err error) {
@@ -172,6 +167,14 @@ func (f *filePublisher) owed(ctx context.Context, o *outbox, sent int64, first, 
 	var removed plan.Node
 	if changes != nil && !f.full {
 		removed = plan.Where(changes, plan.Compare("=", plan.Find(changes, DeltaType), plan.Text(Removed)))
+	}
+	if removed != nil && f.isRekeyed(o) { // the old rows may lack the new key, or share it
+		present, err := o.current(ctx)
+		if err != nil {
+			return nil, false, err
+		}
+		key := o.key(removed)
+		removed = plan.Select(firstOf(o.without(plan.Where(removed, plan.NotNull(key[0])), present), key, plan.Ascending(removed.Columns()...)), removed.Columns()...)
 	}
 	if rows, complete = changes, removed == nil || inDoubt; complete {
 		if rows, err = o.current(ctx); err != nil {

@@ -2,7 +2,6 @@ package activate
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,28 +10,20 @@ import (
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/operator/hold"
 	"github.com/tarndata/tarn/internal/operator/step"
-	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
 )
-
-// destinationKey remembers where an activation last published in full. Another destination needs everyone again.
-const destinationKey = "destination"
-
-// fingerprint tells destinations apart by what the definition says, so the environment's values play no part.
-// Under publish: full the fields count too, so that a withdrawn one leaves the destination.
-func fingerprint(to project.Destination, full bool, fields []string) string {
-	if !full {
-		fields = nil
-	}
-	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", to.Files, to.Format, to.Webhook, fields)))
-}
 
 // outbox reads some fields of a delivery's object and its feed, and counts what it reads.
 type outbox struct {
 	*step.DeliveryEnv
 	fields []string
 	result step.Delivered
+	aside  aside
+}
+
+func newOutbox(env *step.DeliveryEnv, fields []string) *outbox {
+	return &outbox{DeliveryEnv: env, fields: fields, aside: asideIn(env.Values)}
 }
 
 // remembered is a value saved about this very table, and not about one that had its name before.

@@ -31,10 +31,10 @@ const (
 // Owe prepares a delivery for a loss. It gives what to commit under the delivery's step, or nil if nothing is needed,
 // and counts the keys that it keeps.
 func Owe(ctx context.Context, l *lake.Lake, env *step.DeliveryEnv, loss Loss) (_ *lake.Commit, keys int64, err error) {
-	o := &outbox{DeliveryEnv: env, fields: env.Table.Schema.Key}
+	o := newOutbox(env, env.Table.Schema.Key)
 	var p progress
 	if json.Unmarshal([]byte(o.remembered(progressKey)), &p) != nil || len(o.fields) == 0 {
-		return oweFile(o, loss) //nolint:nilerr // only a webhook has a progress
+		return oweFile(o, loss) //nolint:nilerr // only a sender of events has a progress
 	}
 	if loss != Keys && p.feedNeededSince() >= o.Table.Version {
 		return nil, 0, nil
@@ -61,12 +61,21 @@ func Owe(ctx context.Context, l *lake.Lake, env *step.DeliveryEnv, loss Loss) (_
 	}, staged.Inserted, nil
 }
 
-// oweFile needs no keys, since a complete file replaces what its reader holds. It counts one if such a file is owed.
+// oweFile needs no keys, since a complete file replaces what its reader holds, and a table can be compared whole.
+// It counts one if that is owed.
 func oweFile(o *outbox, loss Loss) (_ *lake.Commit, owed int64, _ error) {
 	if loss != Rows || o.Sent >= o.Table.Version || o.remembered(destinationKey) == "" {
 		return nil, 0, nil
 	}
 	return &lake.Commit{Set: map[string]string{destinationKey: unknownContent}}, 1, nil
+}
+
+// dropOwed is for a delivery that is up to date, and whose earlier kind of destination was owed keys.
+func (o *outbox) dropOwed(ctx context.Context) error {
+	if !o.Owes() {
+		return nil
+	}
+	return o.Save(ctx, o.Table.Version, nil, o.OwedTable())
 }
 
 // doubtfulKeys yields the key and unsentField, once for each key.

@@ -4,20 +4,88 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/tarndata/tarn/internal/define/model"
+	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
 )
+
+// eventField has a plain record's id.
+const eventField = "_event"
+
+// event is one row's change.
+type event struct {
+	// at is where the sender stands once it is accepted. It is zero for one that is not from the feed.
+	at       position
+	version  int64
+	id, kind string
+	created  time.Time
+	// row has the fields that are sent, of which key is the start.
+	row, key schema.Row
+	// current and previous are JSON objects, as Data 360's payload has them.
+	current, previous *string
+}
+
+// request is some events that a receiver takes or refuses together.
+type request struct {
+	name     string
+	object   *schema.Table
+	fields   []string
+	events   []event
+	snapshot *snapshotPart
+}
+
+// record is an event as one flat JSON object.
+func (r *request) record(e event) json.RawMessage {
+	return render.AppendObject(nil, append(slices.Clone(r.fields), DeltaType, eventField), append(slices.Clone(e.row), deltaTypes[e.kind], e.id))
+}
+
+// plainBody is that of a request under format: json.
+type plainBody struct {
+	Name     string            `json:"name"`
+	Records  []json.RawMessage `json:"records"`
+	Snapshot *snapshotPart     `json:"snapshot,omitempty"`
+}
+
+func (r *request) plain() plainBody {
+	body := plainBody{Name: r.name, Records: []json.RawMessage{}, Snapshot: r.snapshot}
+	for _, e := range r.events {
+		body.Records = append(body.Records, r.record(e))
+	}
+	return body
+}
+
+func (r *request) payload() payload {
+	var types schema.Row
+	for _, name := range r.fields {
+		field, _ := r.object.Field(name)
+		types = append(types, field.Type.String())
+	}
+	now, described := timestamp(time.Now()), payloadSchema{SchemaID: r.name, Schema: string(render.AppendObject(nil, r.fields, types))}
+	body := payload{CreationDateTime: now, Count: len(r.events), Schemas: []payloadSchema{described}, Events: []payloadEvent{}, Snapshot: r.snapshot}
+	source := developerName(r.object.Name)
+	for _, e := range r.events {
+		body.Events = append(body.Events, payloadEvent{
+			ActionDeveloperName: r.name, EventType: "CDCEvent", EventPrompt: strings.ToUpper(e.kind), EventUUID: e.id, SourceObjectDeveloperName: source,
+			EventCreationDateTime: timestamp(e.created), EventPublishDateTime: now, Offset: strconv.FormatInt(e.version, 10),
+			PayloadCurrentValue: e.current, PayloadPrevValue: e.previous,
+		})
+	}
+	return body
+}
 
 // payload is the body of a request, in the shape of Data 360's data actions.
 type payload struct {
 	CreationDateTime string          `json:"creationDateTime"`
 	Count            int             `json:"count"`
 	Schemas          []payloadSchema `json:"schemas"`
-	Events           []event         `json:"events"`
+	Events           []payloadEvent  `json:"events"`
 	Snapshot         *snapshotPart   `json:"snapshot,omitempty"`
 }
 
@@ -32,8 +100,8 @@ type payloadSchema struct {
 	Schema   string `json:"schema"` // JSON: each field's type, by name
 }
 
-// event is one row's change. Its values are JSON objects inside strings.
-type event struct {
+// payloadEvent's values are JSON objects inside strings.
+type payloadEvent struct {
 	ActionDeveloperName       string
 	EventType                 string
 	EventPrompt               string
@@ -44,13 +112,10 @@ type event struct {
 	Offset                    string
 	PayloadCurrentValue       *string
 	PayloadPrevValue          *string
-
-	// at is where the sender stands once this event is accepted.
-	at position
 }
 
 func (e *event) size() (bytes int) {
-	for _, value := range []*string{e.PayloadCurrentValue, e.PayloadPrevValue} {
+	for _, value := range []*string{e.current, e.previous} {
 		if value != nil {
 			bytes += len(*value)
 		}

@@ -13,27 +13,21 @@ import (
 
 	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/operator/step"
-	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
 // progressKey holds an event sender's progress.
 const progressKey = "webhook.progress"
 
-// eventSender posts an object's changes to a webhook, by version and then by key, at least once each.
+// eventSender sends an object's changes to a receiver, by version and then by key, at least once each.
 type eventSender struct {
-	name   string
-	object schema.Name
-	fields []string
-	to     project.Destination
-	kinds  []string  // nil sends all
-	where  plan.Expr // over columns named as the object's fields
+	outlet
+	kinds []string  // nil sends all
+	where plan.Expr // over columns named as the object's fields
 	// backfill starts with an insert for each row that is already there.
 	backfill bool
 	// audience marks an activation: rows carry DeltaType, and a new destination gets everyone.
 	audience bool
-	// full follows every change with all the rows.
-	full bool
 }
 
 // position is an event's place: its version, and its number within that, from 1.
@@ -55,6 +49,8 @@ type progress struct {
 	Since int64 `json:",omitempty"`
 	// Shape is the outbox's when everything was last sent.
 	Shape []int `json:",omitempty"`
+	// Rekeyed is set while the feed has changes from before an edit of the key.
+	Rekeyed bool `json:",omitzero"`
 }
 
 func (p progress) String() string {
@@ -71,21 +67,27 @@ func (p progress) feedNeededSince() int64 {
 
 func newEpoch() string { return strings.ToLower(rand.Text()[:12]) }
 
-func (s *eventSender) Object() schema.Name { return s.object }
-
 func (s *eventSender) Backfills() bool { return s.backfill }
 
 // attempt is one run's turn at sending.
 type attempt struct {
 	*eventSender
 	*outbox
-	progress progress
-	hook     *webhook
+	progress  progress
+	receiver  receiver
+	opened    time.Time
+	batch     []event
+	batchSize int
+	// closed is set when the last accepted request ended a snapshot.
+	closed  bool
+	doubted []doubt
+	// witness is the last event that was accepted.
+	witness *event
+	// resending is set while what was set aside goes again.
+	resending bool
 	// owesNothing is set once the view's table of owed keys is out of date.
 	owesNothing bool
 }
-
-func (s *eventSender) destination() string { return fingerprint(s.to, s.full, s.fields) }
 
 func (s *eventSender) Deliver(ctx context.Context, env *step.DeliveryEnv) (step.Delivered, error) {
 	read := slices.Clone(s.fields)
@@ -97,10 +99,25 @@ func (s *eventSender) Deliver(ctx context.Context, env *step.DeliveryEnv) (step.
 	if !s.audience && env.Table.Schema.Index(schema.DataSourceObject) >= 0 && !slices.Contains(read, schema.DataSourceObject) {
 		read = append(read, schema.DataSourceObject)
 	}
-	a := &attempt{eventSender: s, outbox: &outbox{DeliveryEnv: env, fields: read}}
+	a := &attempt{eventSender: s, outbox: newOutbox(env, read)}
 	err := a.run(ctx)
+	if err == nil && a.Resend && a.aside.count() > 0 {
+		a.result.SetAside = 0 // those of this run are among them
+		err = a.resend(ctx)
+	}
+	if a.receiver != nil {
+		a.receiver.close()
+	}
+	if refused := contentRefusal(err); refused != nil && refused.quote != "" {
+		err = fmt.Errorf("%w (`tarn refused %s` shows its words)", err, a.name)
+		err = errors.Join(err, a.Save(ctx, a.sent(), map[string]string{answerKey: refused.reason + ": " + refused.quote}))
+	}
 	if _, refused := errors.AsType[*refusal](err); refused || errors.Is(err, errTurnOver) {
-		if err = fmt.Errorf("%w; %s for the next run, and nothing is lost", err, a.backlog(ctx)); !refused {
+		waits := a.backlog(ctx) + " for the next run"
+		if a.resending {
+			waits = "the rest stays set aside"
+		}
+		if err = fmt.Errorf("%w; %s, and nothing is lost", err, waits); !refused {
 			a.result.Warnings, err = append(a.result.Warnings, err.Error()), nil
 		}
 	}
@@ -108,19 +125,25 @@ func (s *eventSender) Deliver(ctx context.Context, env *step.DeliveryEnv) (step.
 }
 
 func (a *attempt) run(ctx context.Context) error {
-	if err := a.resume(ctx); err != nil {
+	if err := a.requireKey(a.Table.Schema); err != nil {
+		return err
+	} else if err := a.resume(ctx); err != nil {
 		return err
 	}
 	for {
 		owesEveryone := a.audience && a.progress.Destination != a.destination()
 		if !owesEveryone && !a.progress.Snapshot && a.progress.Past.Version > a.Table.Version {
-			return nil
+			if !a.Resend || a.aside.count() == 0 || a.CopyOf == "" { // a copy must not resend either
+				return nil
+			}
 		}
 		first, err := a.leaveProject(a.destination())
 		switch {
 		case err != nil:
 		case first:
 			err = a.doubtContent(ctx)
+		case a.progress.Snapshot && owesEveryone: // another follows, after the removals
+			a.progress = progress{Past: position{Version: a.progress.Past.Version + 1}, Destination: unknownContent, NotBefore: a.progress.NotBefore}
 		case a.progress.Snapshot:
 			err = a.sendSnapshot(ctx)
 		case a.progress.Past.Version <= a.Table.Version:
@@ -137,6 +160,15 @@ func (a *attempt) run(ctx context.Context) error {
 // resume reads the progress, or records where a new sender starts: before anything can fail, so that it misses nothing.
 func (a *attempt) resume(ctx context.Context) error {
 	known := json.Unmarshal([]byte(a.Values[progressKey]), &a.progress) == nil
+	if a.isAnother(a.outbox) {
+		known, a.progress = false, progress{}
+		a.aside.clearAll()
+	} else if a.isRekeyed(a.outbox) {
+		a.aside.clearAll()
+		if known && a.Started {
+			a.progress = progress{Past: position{Version: a.progress.feedNeededSince() + 1}, Destination: unknownContent, NotBefore: a.progress.NotBefore, Rekeyed: true}
+		}
+	}
 	if owes := a.Owes(); !known || !a.Started {
 		a.progress.CatchUp = owes && !a.backfill
 		if owes && a.audience && a.progress.Destination != a.destination() { // the keys are of no concern to another receiver
@@ -183,9 +215,17 @@ func (a *attempt) startAfresh(ctx context.Context, snapshot bool) error {
 }
 
 func (a *attempt) save(ctx context.Context, drops ...schema.Name) error {
-	sent := cmp.Or(a.progress.Since, a.progress.Past.Version) - 1
-	return a.Save(ctx, max(sent, 0), map[string]string{progressKey: a.progress.String()}, drops...)
+	values := map[string]string{progressKey: a.progress.String()}
+	for _, outdated := range []string{destinationKey, answerKey} {
+		if a.Values[outdated] != "" {
+			values[outdated] = ""
+		}
+	}
+	return a.Save(ctx, a.sent(), a.aside.saving(a.noted(values)), drops...)
 }
+
+// sent is the last version of which nothing is left to send.
+func (a *attempt) sent() int64 { return max(cmp.Or(a.progress.Since, a.progress.Past.Version)-1, 0) }
 
 func (a *attempt) sendSnapshot(ctx context.Context) error {
 	if err := a.requireFields(); err != nil {
@@ -194,6 +234,9 @@ func (a *attempt) sendSnapshot(ctx context.Context) error {
 	rows, err := a.snapshotAt(ctx, a.progress.Past.Version)
 	if err == nil && !a.owesNothing {
 		rows, err = a.withOwed(ctx, rows, a.progress.CatchUp && !a.audience)
+	}
+	if err == nil && a.keyField != "" { // an owed key may be from before the field had values
+		rows.only = plan.NotNull(rows.row[0])
 	}
 	if err == nil {
 		err = a.send(ctx, rows, a.kinds)
@@ -231,6 +274,11 @@ func (a *attempt) sendChanges(ctx context.Context, everyoneFollows bool) (err er
 	if err == nil && !a.audience && a.feedMisleads(a.progress.Shape, since) {
 		changes, err = a.filled(ctx, changes, a.progress.Shape)
 	}
+	if err == nil && a.progress.Rekeyed {
+		changes, err = a.ofAbsentKeys(ctx, changes)
+	} else if err == nil && a.keyField != "" {
+		changes = changes.ofSentFields()
+	}
 	if err == nil {
 		err = a.send(ctx, changes, kinds)
 	}
@@ -257,7 +305,7 @@ func (a *attempt) wanted(e events, kinds []string) plan.Expr {
 	if e.keysOnly && condition != nil { // nothing is left to test
 		condition = plan.Or(plan.Compare("=", e.kind, plan.Text(deleted)), condition)
 	}
-	return plan.And(ofKind, condition, a.notRelabelled(e))
+	return plan.And(ofKind, condition, a.notRelabelled(e), e.only)
 }
 
 // notRelabelled is false of an update that only gives a row its stream's new name. It is nil if there can be none.

@@ -11,7 +11,9 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tarndata/tarn/internal/project"
@@ -48,19 +50,12 @@ type webhook struct {
 	to              project.Destination
 	address, secret string
 	client          *http.Client
-	opened          time.Time
+	headers         http.Header
 	wasted          time.Duration
 }
 
-// refusal is a request that did not succeed.
-type refusal struct {
-	reason string
-	status int // 0 if there was no answer
-	// rest is how long the receiver asked to be left alone.
-	rest time.Duration
-}
-
-func (r *refusal) Error() string { return r.reason }
+// contentStatuses are those with which receivers refuse a record.
+var contentStatuses = []int{http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}
 
 // mayPass reports whether the same request might succeed in a moment.
 func (r *refusal) mayPass() bool {
@@ -68,7 +63,7 @@ func (r *refusal) mayPass() bool {
 }
 
 func newWebhook(to project.Destination) (_ *webhook, err error) {
-	w := &webhook{to: to, opened: time.Now(), client: &http.Client{
+	w := &webhook{to: to, headers: http.Header{"Content-Type": {"application/json"}, "User-Agent": {"tarn"}}, client: &http.Client{
 		Timeout: policy.timeout,
 		// A redirect would hand signed personal data to an address that the project does not name.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -79,17 +74,37 @@ func newWebhook(to project.Destination) (_ *webhook, err error) {
 	if address, err := url.Parse(w.address); err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
 		return nil, errors.New("webhook: must be an address that starts with https:// or http://")
 	}
+	for _, header := range to.Headers {
+		value, err := secret.Expand(header.Value.Value)
+		if err != nil {
+			return nil, err
+		} else if value = strings.TrimSpace(value); !project.IsHeaderValue(value) {
+			return nil, fmt.Errorf("the value of the header %s has a line break or a control character; correct its variable", header.Name)
+		}
+		w.headers.Set(header.Name, value)
+	}
 	w.secret, err = secret.Expand(to.Secret)
 	return w, err
 }
 
-// send posts a body until it is accepted or the policy is used up. The error is then a *refusal.
-func (w *webhook) send(ctx context.Context, body []byte) error {
+func (w *webhook) close() {}
+
+func (w *webhook) send(ctx context.Context, r *request) error {
+	if w.to.Format == project.JSON {
+		return w.persist(ctx, asciiJSON(r.plain()))
+	}
+	return w.persist(ctx, asciiJSON(r.payload()))
+}
+
+// persist posts a body until it is accepted or the policy is used up. The error is then a *refusal.
+func (w *webhook) persist(ctx context.Context, body []byte) error {
 	for try := 1; ; try++ {
 		started := time.Now()
 		refused := w.post(ctx, body)
 		if refused == nil {
 			return nil
+		} else if refused.ofContent {
+			return refused
 		}
 		wait := max(policy.backOff<<(try-1), refused.rest)
 		if w.wasted += time.Since(started) + wait; ctx.Err() == nil && (!refused.mayPass() || try == policy.tries || w.wasted > policy.patience) {
@@ -108,8 +123,7 @@ func (w *webhook) post(ctx context.Context, body []byte) *refusal {
 	if err != nil {
 		return w.unanswered(err)
 	}
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("User-Agent", "tarn")
+	request.Header = w.headers.Clone()
 	if w.secret != "" {
 		request.Header.Set("X-Signature", Signature(w.secret, body))
 	}
@@ -119,13 +133,16 @@ func (w *webhook) post(ctx context.Context, body []byte) *refusal {
 	}
 	defer response.Body.Close()
 	const mostDrained = 64 << 10 // reading a short answer to its end lets the connection be used again
-	_, _ = io.CopyN(io.Discard, response.Body, mostDrained)
+	answer, _ := io.ReadAll(io.LimitReader(response.Body, mostDrained))
 	status := response.StatusCode
 	if status/100 == 2 {
 		return nil
 	}
 	refused := &refusal{status: status, rest: retryAfter(response.Header.Get("Retry-After"), time.Now())}
 	refused.reason = fmt.Sprintf("the webhook answered %d %s", status, http.StatusText(status))
+	if refused.ofContent = slices.Contains(contentStatuses, status) && refused.rest == 0; refused.ofContent {
+		refused.quote = excerpt(secret.Hide(string(answer), w.to.Secrets()...))
+	}
 	if status/100 == 3 {
 		refused.reason += ", and redirects are not followed: put the final address in webhook:"
 	}
@@ -139,7 +156,7 @@ func (w *webhook) unanswered(err error) *refusal {
 		}
 		err = request.Err // without the address, which may hold a token
 	}
-	return &refusal{reason: "the webhook cannot be reached: " + secret.Hide(err.Error(), w.to.Webhook, w.to.Secret)}
+	return &refusal{reason: "the webhook cannot be reached: " + secret.Hide(err.Error(), w.to.Secrets()...)}
 }
 
 // retryAfter reads seconds or a date. Anything else asks for no rest.
@@ -159,5 +176,5 @@ func Notify(ctx context.Context, to project.Destination, body any) error {
 	if err != nil {
 		return err
 	}
-	return hook.send(ctx, asciiJSON(body))
+	return hook.persist(ctx, asciiJSON(body))
 }

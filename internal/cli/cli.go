@@ -69,7 +69,7 @@ func (a *app) root() *cobra.Command {
 at a cost that follows the change.
 
 Exit status: 0 done; 1 failed, or a check found a fault; 2 wrong usage;
-3 done, but rows were rejected.`,
+3 done, but rows were rejected or refused.`,
 		Example: `  tarn demo                 see it work on sample data
   tarn init && tarn add orders.csv && tarn run
   tarn query 'SELECT COUNT(*) AS n FROM orders'`,
@@ -89,10 +89,10 @@ Exit status: 0 done; 1 failed, or a check found a fault; 2 wrong usage;
 	}{
 		{"Start:", []*cobra.Command{a.demoCommand(), a.initCommand(), a.addCommand(), a.importCommand(), a.versionCommand()}},
 		{"Build:", []*cobra.Command{a.checkCommand(), a.planCommand(), a.runCommand(), a.testCommand(), a.verifyCommand()}},
-		{"Read:", []*cobra.Command{a.withRole(a.queryCommand()), a.changesCommand(), a.withRole(a.describeCommand()), a.lineageCommand(), a.rejectsCommand(), a.offendingCommand(), a.whyCommand(), a.identityCommand()}},
+		{"Read:", []*cobra.Command{a.withRole(a.queryCommand()), a.changesCommand(), a.withRole(a.describeCommand()), a.lineageCommand(), a.rejectsCommand(), a.refusedCommand(), a.offendingCommand(), a.whyCommand(), a.identityCommand()}},
 		{"Try and undo:", []*cobra.Command{a.branchCommand(), a.diffCommand(), a.promoteCommand(), a.rollbackCommand(), a.eraseCommand()}},
 		{"Serve:", []*cobra.Command{a.serveCommand(), a.tokenCommand(), a.withRole(a.mcpCommand())}},
-		{"Operate:", []*cobra.Command{a.statusCommand(), a.pauseCommand(), a.resumeCommand(), a.cancelCommand(), a.historyCommand(), a.usageCommand(), a.maintainCommand(), a.dropCommand(), a.migrateCommand()}},
+		{"Operate:", []*cobra.Command{a.statusCommand(), a.pauseCommand(), a.resumeCommand(), a.cancelCommand(), a.resendCommand(), a.historyCommand(), a.usageCommand(), a.maintainCommand(), a.dropCommand(), a.migrateCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {

@@ -72,8 +72,10 @@ func (a *attempt) sendOrOwe(ctx context.Context) error {
 	})
 }
 
-// deliverInTurn keeps servers and commands from sending the same changes at once.
-func (a *attempt) deliverInTurn(ctx context.Context) error {
+func (a *attempt) deliverInTurn(ctx context.Context) error { return a.deliverOrResend(ctx, false) }
+
+// deliverOrResend keeps servers and commands from sending the same changes at once.
+func (a *attempt) deliverOrResend(ctx context.Context, resends bool) error {
 	lease, err := a.lake.Lease(ctx, deliveryID(a.ID()))
 	if err != nil {
 		return err
@@ -81,12 +83,12 @@ func (a *attempt) deliverInTurn(ctx context.Context) error {
 	defer lease.Release()
 	ctx = lease.Context()
 	return blameLease(ctx, a.gated(ctx, deliveryID(a.ID()), func(ctx context.Context) error {
-		return a.withView(ctx, func(view *lake.View) error { return a.deliver(ctx, view, lease) })
+		return a.withView(ctx, func(view *lake.View) error { return a.deliver(ctx, view, lease, resends) })
 	}))
 }
 
 // deliver sends what the object's feed holds past the delivery's cursor.
-func (a *attempt) deliver(ctx context.Context, view *lake.View, lease *lake.Lease) error {
+func (a *attempt) deliver(ctx context.Context, view *lake.View, lease *lake.Lease, resends bool) error {
 	object := a.Delivery.Object()
 	table := view.Table(object)
 	if table == nil {
@@ -97,7 +99,7 @@ func (a *attempt) deliver(ctx context.Context, view *lake.View, lease *lake.Leas
 	if err != nil {
 		return err
 	}
-	env.Now, env.Forced, env.Gate = a.now, a.forced(), a.gate
+	env.Now, env.Forced, env.Resend, env.Gate = a.now, a.forced(), resends, a.gate
 	home, err := a.locate(ctx, env)
 	if err != nil {
 		return err
@@ -108,13 +110,7 @@ func (a *attempt) deliver(ctx context.Context, view *lake.View, lease *lake.Leas
 			Step: deliveryID(a.ID()), Revision: revision, Lease: lease, Drops: drops, Cursors: map[string]int64{object.ID(): sent},
 			Set: map[string]string{deliveredTableKey: table.UUID, homeKey: residence{home, env.CopyOf}.String()},
 		}
-		for key, value := range values {
-			if value == "" {
-				commit.Unset = append(commit.Unset, key)
-			} else {
-				commit.Set[key] = value
-			}
-		}
+		setValues(&commit, values)
 		if err := a.lake.Commit(ctx, commit); err != nil {
 			return err
 		}
@@ -131,10 +127,26 @@ func (a *attempt) deliver(ctx context.Context, view *lake.View, lease *lake.Leas
 	})
 }
 
+// setValues has a commit set some values, and remove those that are empty.
+func setValues(commit *lake.Commit, values map[string]string) {
+	for key, value := range values {
+		if value == "" {
+			commit.Unset = append(commit.Unset, key)
+		} else {
+			commit.Set[key] = value
+		}
+	}
+}
+
 func (a *attempt) noteDelivery(sent step.Delivered) {
 	report := &a.report
 	report.Delivered, report.RowsRead = sent.Rows, report.RowsRead+sent.RowsRead
 	report.Warnings = append(report.Warnings, sent.Warnings...)
+	if report.Rejected = sent.SetAside; sent.SetAside > 0 {
+		refused := render.Counted(sent.SetAside, "record")
+		report.Warnings = append(report.Warnings, fmt.Sprintf("the receiver refused %s, now set aside; `tarn refused %s` shows why", refused, a.Name))
+		sent.Note = strings.TrimPrefix(sent.Note+"; set aside "+refused, "; ")
+	}
 	note := sent.Note
 	if note == "" && sent.Rows > 0 {
 		note = fmt.Sprintf("sent %s", render.Counted(sent.Rows, "row"))
@@ -142,7 +154,7 @@ func (a *attempt) noteDelivery(sent step.Delivered) {
 	switch {
 	case report.Worked() && note != "":
 		report.Reason += "; " + note
-	case report.Mode == Skipped && sent.Rows > 0:
+	case report.Mode == Skipped && sent.Rows+sent.SetAside > 0:
 		report.Mode, report.Reason = Incremental, note
 	case report.Mode == Skipped && note != "":
 		report.Reason = note
@@ -154,18 +166,34 @@ func (a *attempt) noteDelivery(sent step.Delivered) {
 // prepareDeliveries has the deliveries of some objects, defined or not, keep what they need to end up right after a loss.
 // It counts the keys that each keeps, by its step's id. The caller has the lock.
 func (p *Pipeline) prepareDeliveries(ctx context.Context, loss activate.Loss, of func(*lake.Table) bool) (map[string]int64, error) {
-	var ids []string
-	err := p.withView(ctx, func(view *lake.View) (err error) { ids, err = view.Steps(ctx); return err })
-	kept := map[string]int64{}
-	for _, id := range ids {
-		if stepID, delivers := strings.CutPrefix(id, deliveryID("")); delivers && err == nil {
-			kept[stepID], err = p.prepareDelivery(ctx, stepID, loss, of)
+	return p.amendDeliveries(ctx, func(env *step.DeliveryEnv) (commit *lake.Commit, keys int64, err error) {
+		if env.Table == nil || !of(env.Table) {
+			return nil, 0, nil
 		}
-	}
-	return kept, err
+		if commit, keys, err = activate.Owe(ctx, p.lake, env, loss); commit != nil && loss == activate.Keys {
+			commit.Unset = []string{deliveredTableKey}
+		}
+		return commit, keys, err
+	})
 }
 
-func (p *Pipeline) prepareDelivery(ctx context.Context, stepID string, loss activate.Loss, of func(*lake.Table) bool) (keys int64, err error) {
+// amendment gives what to commit for a delivery, if anything, and a count. env has no Table if its object is gone.
+type amendment func(env *step.DeliveryEnv) (_ *lake.Commit, count int64, _ error)
+
+// amendDeliveries amends every delivery, defined or not, and gives the counts by step id. The caller has the lock.
+func (p *Pipeline) amendDeliveries(ctx context.Context, amend amendment) (map[string]int64, error) {
+	var ids []string
+	err := p.withView(ctx, func(view *lake.View) (err error) { ids, err = view.Steps(ctx); return err })
+	counts := map[string]int64{}
+	for _, id := range ids {
+		if stepID, delivers := strings.CutPrefix(id, deliveryID("")); delivers && err == nil {
+			counts[stepID], err = p.amendDelivery(ctx, stepID, amend)
+		}
+	}
+	return counts, err
+}
+
+func (p *Pipeline) amendDelivery(ctx context.Context, stepID string, amend amendment) (count int64, err error) {
 	lease, err := p.lake.Lease(ctx, deliveryID(stepID))
 	if err != nil {
 		return 0, err
@@ -173,22 +201,21 @@ func (p *Pipeline) prepareDelivery(ctx context.Context, stepID string, loss acti
 	defer lease.Release()
 	err = p.Read(ctx, func(view *lake.View, session engine.Session) error {
 		state, err := view.Step(ctx, deliveryID(stepID))
-		for _, table := range view.Tables() {
-			if err != nil || table.UUID != state.Values[deliveredTableKey] || !of(table) {
-				continue
-			}
-			env := &step.DeliveryEnv{ID: deliveryID(stepID), View: view, Session: session, Table: table, Values: state.Values, Started: true}
-			env.Sent = state.Cursors[table.Schema.Name.ID()]
-			var commit *lake.Commit
-			if commit, keys, err = activate.Owe(ctx, p.lake, env, loss); commit == nil {
-				return err
-			}
-			if commit.Step, commit.Revision = env.ID, state.Revision; loss == activate.Keys {
-				commit.Unset = []string{deliveredTableKey}
-			}
-			return p.lake.Commit(ctx, *commit)
+		if err != nil {
+			return err
 		}
-		return err
+		env := &step.DeliveryEnv{ID: deliveryID(stepID), View: view, Session: session, Values: state.Values}
+		for _, table := range view.Tables() {
+			if table.UUID == state.Values[deliveredTableKey] {
+				env.Table, env.Started, env.Sent = table, true, state.Cursors[table.Schema.Name.ID()]
+			}
+		}
+		var commit *lake.Commit
+		if commit, count, err = amend(env); commit == nil {
+			return err
+		}
+		commit.Step, commit.Revision = env.ID, state.Revision
+		return p.lake.Commit(ctx, *commit)
 	})
-	return keys, err
+	return count, err
 }

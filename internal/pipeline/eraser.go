@@ -320,7 +320,7 @@ func (e *eraser) tellDestinations(ctx context.Context) error {
 			return err
 		}
 		if a := e.run.newAttempt(n); sends {
-			if a.try(ctx, a.deliverInTurn); a.report.Mode != Failed {
+			if a.try(ctx, a.deliverInTurn); a.report.Mode != Failed && a.report.Rejected == 0 {
 				e.receipt.Told = append(e.receipt.Told, n.label())
 			}
 		}
@@ -328,8 +328,15 @@ func (e *eraser) tellDestinations(ctx context.Context) error {
 	behind, err := e.prepareDeliveries(ctx, activate.Rows, e.mayHold)
 	for _, id := range slices.Sorted(maps.Keys(behind)) {
 		if behind[id] > 0 {
-			e.receipt.missed("the destination of %s, which has not been told yet; it is at its next delivery, and until then a webhook's keys are kept", strings.Replace(id, ":", " ", 1))
+			e.receipt.missed("the destination of %s, which has not been told yet; it is at its next delivery, and until then the keys that a webhook or a topic is owed are kept", strings.Replace(id, ":", " ", 1))
 		}
+	}
+	if err != nil {
+		return err
+	}
+	kept, err := e.redactRefusals(ctx, e.mayHold)
+	for _, keys := range kept {
+		e.receipt.missed("%s", keys)
 	}
 	return err
 }

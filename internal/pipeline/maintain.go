@@ -145,6 +145,13 @@ func (p *Pipeline) preparePurge(ctx context.Context) (warnings []string, err err
 				strings.Replace(id, ":", " ", 1), render.Counted(kept[id], "key")))
 		}
 	}
+	refused, err := p.redactRefusals(ctx, func(*lake.Table) bool { return true })
+	if err != nil {
+		return nil, err
+	}
+	for _, keys := range refused {
+		warnings = append(warnings, "the purge leaves "+keys)
+	}
 	for _, t := range p.Project.Transforms {
 		if t.Write == project.Upsert || t.Write == project.History {
 			warnings = append(warnings, fmt.Sprintf("transform %s has write: %s, so it keeps rows whose sources were deleted; run it once with write: replace and --accept to lose them", t.Name, t.Write))

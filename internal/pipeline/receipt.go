@@ -80,6 +80,8 @@ func (r *Receipt) noteErased(name schema.Name, deleted, past int64) (found int64
 	return r.Objects[at].found
 }
 
+const keptInTopic = "the earlier messages of %s, until the topic %s is compacted or they expire"
+
 // noteUnreachable names what Tarn cannot change.
 func (r *Receipt) noteUnreachable(p *Pipeline) {
 	for _, s := range p.Project.Streams {
@@ -97,6 +99,13 @@ func (r *Receipt) noteUnreachable(p *Pipeline) {
 	for _, a := range p.Project.Activations {
 		if a.To.Files != "" {
 			r.missed("the files that activation %s has written (%s)", a.Name, a.To.Files)
+		} else if a.To.Topic != "" {
+			r.missed(keptInTopic, "activation "+a.Name, a.To.Topic)
+		}
+	}
+	for _, a := range p.Project.Actions {
+		if a.To.Topic != "" {
+			r.missed(keptInTopic, "action "+a.Name, a.To.Topic)
 		}
 	}
 	if p.lake.Shared() {

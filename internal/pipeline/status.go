@@ -127,6 +127,9 @@ func (p *Pipeline) addHealth(ctx context.Context, view *lake.View, n *node, stat
 	if status.State == Stale && !n.inBranch && !status.Paused && !n.Schedule.IsManual() {
 		status.waitingSince, err = n.waitingSince(ctx, view, status.Backlog)
 	}
+	if err == nil {
+		err = n.noteRefusals(ctx, view, status)
+	}
 	status.Late = status.lateness(now, patienceOf(p.Project.Alerts...))
 	return err
 }

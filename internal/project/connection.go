@@ -34,10 +34,8 @@ func (p *Project) Connections() (all []Connection) {
 			}})
 		}
 		if k := s.Kafka; k != nil {
-			brokers := strings.Join(k.Brokers.Values(), ",")
 			all = append(all, Connection{Owner: owner("streams", s.Name), Host: origin(k.Registry), Settings: map[string]string{"registry": k.Registry}},
-				Connection{Owner: owner("streams", s.Name), Host: fmt.Sprint(brokers, " ", k.TLS, " ", k.SASL, " ", k.CA), Local: k.CA != "",
-					Settings: map[string]string{"brokers": brokers, "user": k.User, "password": k.Password}})
+				k.connection(owner("streams", s.Name), strings.Join(k.Brokers.Values(), ",")))
 		}
 		if org := s.Salesforce; org != nil {
 			all = append(all, Connection{Owner: owner("streams", s.Name), Host: origin(org.URL) + " " + org.PubSub, Settings: map[string]string{
@@ -65,7 +63,24 @@ func (p *Project) Connections() (all []Connection) {
 }
 
 func (t *Destination) connection(owner string) Connection {
-	return Connection{Owner: owner, Host: origin(t.Webhook), Settings: map[string]string{"webhook": t.Webhook, "secret": t.Secret}}
+	switch {
+	case t.Postgres != "":
+		return postgresConnection(owner, t.Postgres)
+	case len(t.Kafka) > 0:
+		return t.KafkaAccess.connection(owner, t.Brokers())
+	}
+	settings := map[string]string{"webhook": t.Webhook, "secret": t.Secret}
+	for _, header := range t.Headers {
+		settings["headers: "+header.Name] = header.Value.Value
+	}
+	return Connection{Owner: owner, Host: origin(t.Webhook), Settings: settings}
+}
+
+func (a *KafkaAccess) connection(owner, brokers string) Connection {
+	return Connection{
+		Owner: owner, Host: fmt.Sprint(brokers, " ", a.TLS, " ", a.SASL, " ", a.CA), Local: a.CA != "",
+		Settings: map[string]string{"brokers": brokers, "user": a.User, "password": a.Password},
+	}
 }
 
 // postgresConnection counts all but a URL's database as the host, since a parameter can name another host or turn TLS off.

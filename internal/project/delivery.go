@@ -1,10 +1,5 @@
 package project
 
-import (
-	"net/url"
-	"strings"
-)
-
 // Activation publishes a segment's members.
 type Activation struct {
 	Definition
@@ -12,8 +7,10 @@ type Activation struct {
 	Segment      Text          `yaml:"segment,required"`
 	ContactPoint *ContactPoint `yaml:"contact_point"`
 	Fields       Names         `yaml:"fields"`
-	To           Destination   `yaml:"to,required"`
-	Publish      string        `yaml:"publish,of=incremental|full"`
+	// Key is the field by which the destination knows people, in place of their ids.
+	Key     Text        `yaml:"key"`
+	To      Destination `yaml:"to,required"`
+	Publish string      `yaml:"publish,of=incremental|full"`
 }
 
 // ContactPoint says which address of a member is used, and for what purpose it needs consent.
@@ -23,18 +20,7 @@ type ContactPoint struct {
 	Consent Text `yaml:"consent"`
 }
 
-// Destination is a folder or a webhook. Webhook and Secret may hold ${NAME}: see package secret.
-type Destination struct {
-	Source
-	Files   string `yaml:"files"`
-	Format  string `yaml:"format,of=csv|jsonl|parquet"`
-	Webhook string `yaml:"webhook"`
-	Secret  string `yaml:"secret"`
-	// Escape keeps a spreadsheet from running the text of a CSV file. It is true when not given.
-	Escape bool `yaml:"escape"`
-}
-
-// Action sends an object's changes to a webhook.
+// Action sends an object's changes to a webhook or a topic.
 type Action struct {
 	Definition
 	Scheduled
@@ -57,28 +43,5 @@ func (a *Action) check(d *decoder) {
 	if len(a.Events) == 0 {
 		a.Events = []string{"insert", "update", "delete"}
 	}
-	if a.To.Has("files") {
-		d.faultf(a.To.Place("files"), "an action sends to a webhook; to write files, use an activation")
-	}
-}
-
-func (t *Destination) check(d *decoder) {
-	d.exactlyOne(t.Source, "files", "webhook")
-	if t.Has("format") && t.Has("webhook") {
-		d.faultf(t.Place("format"), "format: applies to files; a webhook always gets JSON")
-	}
-	if t.Has("escape") && t.Has("webhook") {
-		d.faultf(t.Place("escape"), "escape: applies to CSV files; a webhook always gets exact values")
-	}
-	t.Escape = t.Escape || !t.Has("escape")
-	if t.Has("secret") && t.Has("files") {
-		d.faultf(t.Place("secret"), "secret: signs a webhook's requests and does not apply to files; remove it")
-	}
-	d.checkSecret(t.Source, "secret", t.Secret)
-	if d.checkReferences(t.Source, "webhook", t.Webhook) && t.Webhook != "" && !strings.Contains(t.Webhook, "${") {
-		// The address is not repeated, as it may hold a token.
-		if address, err := url.Parse(t.Webhook); err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https") {
-			d.faultf(t.Place("webhook"), "webhook: must be an address that starts with https:// or http://")
-		}
-	}
+	a.To.refuseKinds(d, "an action sends to a webhook or to Kafka; to write files or a table, use an activation", "files", "postgres")
 }

@@ -51,6 +51,11 @@ type KafkaSource struct {
 	Format   string `yaml:"format,of=json|avro"`
 	Registry string `yaml:"registry"`
 	Envelope string `yaml:"envelope,of=none|debezium"`
+	KafkaAccess
+}
+
+// KafkaAccess says how brokers are trusted and signed in to.
+type KafkaAccess struct {
 	// TLS is on unless set where there is a user or a CA, so that no password travels in the clear by default.
 	TLS      bool   `yaml:"tls"`
 	CA       string `yaml:"ca"`
@@ -62,12 +67,16 @@ type KafkaSource struct {
 }
 
 func (s *KafkaSource) check(d *decoder) {
-	s.Dir = d.project.Dir
-	if !s.Has("tls") {
-		s.TLS = s.Has("user") || s.Has("ca")
-	}
 	if s.Format == Avro && !s.Has("registry") {
 		d.missing(s.Place("format"), "format: avro needs registry:, the URL of the schema registry")
+	}
+	s.checkAccess(d, s.Source)
+}
+
+func (a *KafkaAccess) checkAccess(d *decoder, s Source) {
+	a.Dir = d.project.Dir
+	if !s.Has("tls") {
+		a.TLS = s.Has("user") || s.Has("ca")
 	}
 	if s.Has("user") != s.Has("password") || s.Has("sasl") && !s.Has("user") {
 		d.missing(s.At, "signing in needs both user: and password:")

@@ -93,9 +93,7 @@ type Alert struct {
 }
 
 func (a *Alert) check(d *decoder) {
-	if a.To.Has("files") {
-		d.faultf(a.To.Place("files"), "an alert goes to a webhook; write to: {webhook: ADDRESS}")
-	}
+	a.To.refuseKinds(d, "an alert goes to a webhook; write to: {webhook: ADDRESS}", "files", "postgres", "kafka")
 	refuseRename(d, a.Definition)
 }
 

@@ -46,6 +46,7 @@ actions:
 		return fmt.Sprintf(`{"object": "rows", "backfill": true, "to": {"webhook": %q%s}}`, webhook, more)
 	}
 	database := func(url string) string { return fmt.Sprintf(`{"postgres": {"url": %q, "table": "t"}}`, url) }
+	sendTo := func(to string) string { return `{"segment": "s", "to": {` + to + `}}` }
 	address := strings.TrimPrefix(second, "http://")
 
 	before := s.mainFile()
@@ -58,6 +59,14 @@ actions:
 		{"/actions/based", action("${BASE}@"+address+"/based", ""), "new host"},
 		{"/actions/x", action(second+"/${BASE}", ""), "new host"},
 		{"/activations/x", `{"segment": "s", "to": {"webhook": "` + second + `/${PRIVATE}"}}`, "lake.secrets"},
+		{"/actions/x", action(second, `, "headers": {"Authorization": "Bearer ${PRIVATE}"}`), "lake.secrets"},
+		{"/actions/mine", action(first+"/mine", `, "secret": "${PRIVATE}", "headers": {"X-Echo": "${PRIVATE}"}`), "lake.secrets"},
+		{"/actions/x", action(second, `, "headers": {"X-Base": "${BASE}"}`), "new host"},
+		{"/activations/x", sendTo(`"postgres": "postgres://u:${PRIVATE}@` + address + `/d", "table": "t"`), "lake.secrets"},
+		{"/activations/x", sendTo(`"postgres": "postgres://u@` + address + `/d", "table": "t"`), "PGPASSWORD"},
+		{"/activations/x", sendTo(`"postgres": "postgres://u:p@` + address + `/d?passfile=passwords", "table": "t"`), "passfile"},
+		{"/activations/x", sendTo(`"kafka": ["` + address + `"], "topic": "t", "user": "u", "password": "${PRIVATE}"`), "lake.secrets"},
+		{"/activations/x", sendTo(`"kafka": ["` + address + `"], "topic": "t", "ca": "ca.pem"`), "only on disk"},
 		{"/streams/x", database("postgres://u:${PRIVATE}@" + address + "/d"), "lake.secrets"},
 		{"/streams/x", database("postgres://u@" + address + "/d"), "PGPASSWORD"},
 		{"/streams/x", database("postgres://u:p@" + address + "/d?%70assfile=passwords"), "passfile"},

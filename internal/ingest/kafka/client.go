@@ -18,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
+	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
 	"github.com/tarndata/tarn/internal/secret"
 )
@@ -30,20 +31,26 @@ const (
 
 // connect makes a client that joins no group, and so stores nothing at the brokers.
 func (s *Source) connect(options ...kgo.Opt) (*kgo.Client, error) {
-	brokers, brokersErr := secret.Expand(strings.Join(s.settings.Brokers.Values(), ","))
-	user, userErr := secret.Expand(s.settings.User)
-	password, passwordErr := secret.Expand(s.settings.Password)
+	options = append(options, kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
+		kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxWait(time.Second))
+	return Connect(strings.Join(s.settings.Brokers.Values(), ","), s.settings.KafkaAccess, options...)
+}
+
+// Connect makes a client of some brokers, which have commas between. It reaches none until it is used.
+func Connect(setting string, access project.KafkaAccess, options ...kgo.Opt) (*kgo.Client, error) {
+	brokers, brokersErr := secret.Expand(setting)
+	user, userErr := secret.Expand(access.User)
+	password, passwordErr := secret.Expand(access.Password)
 	if err := errors.Join(brokersErr, userErr, passwordErr); err != nil {
 		return nil, err
 	}
 	options = append(options, kgo.ClientID("tarn"), kgo.SeedBrokers(strings.Fields(strings.ReplaceAll(brokers, ",", " "))...), kgo.RetryTimeout(retryTime),
-		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
-		kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxWait(time.Second), kgo.DisableClientMetrics())
+		kgo.DisableClientMetrics())
 	if user != "" {
-		options = append(options, kgo.SASL(mechanism(s.settings.SASL, user, password)))
+		options = append(options, kgo.SASL(mechanism(access.SASL, user, password)))
 	}
-	if s.settings.TLS {
-		trusted, err := s.trusted()
+	if access.TLS {
+		trusted, err := authorities(access)
 		if err != nil {
 			return nil, err
 		}
@@ -66,19 +73,19 @@ func mechanism(name, user, password string) sasl.Mechanism {
 	return plain.Auth{User: user, Pass: password}.AsMechanism()
 }
 
-// trusted is nil for the system's authorities.
-func (s *Source) trusted() (*x509.CertPool, error) {
-	path, pool := s.settings.CA, x509.NewCertPool()
+// authorities is nil for the system's.
+func authorities(access project.KafkaAccess) (*x509.CertPool, error) {
+	path, pool := access.CA, x509.NewCertPool()
 	if path == "" {
 		return nil, nil
 	} else if !filepath.IsAbs(path) {
-		path = filepath.Join(s.settings.Dir, path)
+		path = filepath.Join(access.Dir, path)
 	}
 	content, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("ca: %w", err)
 	} else if !pool.AppendCertsFromPEM(content) {
-		return nil, fmt.Errorf("ca: %s has no certificate; give a PEM file", s.settings.CA)
+		return nil, fmt.Errorf("ca: %s has no certificate; give a PEM file", access.CA)
 	}
 	return pool, nil
 }

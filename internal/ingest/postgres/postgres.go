@@ -64,13 +64,18 @@ const sessionSettings = `SET client_encoding = 'UTF8'; SET DateStyle = 'ISO'; SE
 const connectTimeout = 10 * time.Second
 
 func (s *Source) connect(ctx context.Context, replication bool) (*pgconn.PgConn, error) {
-	url, err := secret.Expand(s.settings.URL)
+	return Connect(ctx, "url", s.settings.URL, replication)
+}
+
+// Connect opens a session at the address that a setting gives. Errors call the setting by its key.
+func Connect(ctx context.Context, key, setting string, replication bool) (*pgconn.PgConn, error) {
+	url, err := secret.Expand(setting)
 	if err != nil {
-		return nil, fmt.Errorf("url: %w", err)
+		return nil, fmt.Errorf("%s: %w", key, err)
 	}
 	config, err := pgconn.ParseConfig(url)
 	if err != nil { // its text may repeat a password
-		return nil, errors.New("url: is not a valid PostgreSQL address, or names a file that cannot be read; write it as postgres://USER:PASSWORD@HOST:5432/DATABASE")
+		return nil, errors.New(key + ": is not a valid PostgreSQL address, or names a file that cannot be read; write it as postgres://USER:PASSWORD@HOST:5432/DATABASE")
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectTimeout
@@ -87,7 +92,7 @@ func (s *Source) connect(ctx context.Context, replication bool) (*pgconn.PgConn,
 	} else if refused {
 		return nil, fmt.Errorf("PostgreSQL refused the connection: %w; check the user, password and database in the url", refusal)
 	} else if err != nil {
-		return nil, fmt.Errorf("cannot reach PostgreSQL: %s; check url: and that the server runs", strings.Join(strings.Fields(err.Error()), " "))
+		return nil, fmt.Errorf("cannot reach PostgreSQL: %s; check %s: and that the server runs", strings.Join(strings.Fields(err.Error()), " "), key)
 	}
 	if err := conn.Exec(ctx, sessionSettings).Close(); err != nil {
 		hangUp(conn)

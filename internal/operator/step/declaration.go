@@ -124,6 +124,8 @@ type DeliveryEnv struct {
 	Now     time.Time
 	// Forced is set by --full.
 	Forced bool
+	// Resend asks for the records that were set aside to be sent again, and ends any wait.
+	Resend bool
 	// Gate judges a change that looks like an accident.
 	Gate hold.Gate
 	// Restored is set when the lake came from a backup, so that the destination may hold what the lake never saw.
@@ -148,6 +150,7 @@ func (e *DeliveryEnv) Owes() bool { return e.View.Table(e.OwedTable()) != nil }
 // Delivered is what an attempt sent.
 type Delivered struct {
 	Rows, RowsRead int64
+	SetAside       int64  // records that the receiver refused
 	Note           string // such as the file written
 	Warnings       []string
 }

@@ -33,6 +33,7 @@ type queryReport struct {
 
 // addModel adds what the editors of mappings, rulesets, segments and queries ask as people type.
 func (a *API) addModel() {
+	a.addRefusals()
 	add(a, auth.Query, "GET /model", "model", "List the standard, custom and unified objects with their fields",
 		func(ctx context.Context, _ *none) (r modelReport, err error) {
 			err = a.Scheduler.Pipeline().WithModel(ctx, func(m model.Mapped) error {

@@ -79,10 +79,10 @@ func checkCredentialFiles(saved, edited *project.Project) error {
 			return old.Postgres == c.Postgres && old.Local == c.Local && old.Host == c.Host
 		})
 		if c.Local && !isKnown {
-			return route.Errorf(http.StatusForbidden, "%s: this source can read files of the server, so its address is set only on disk; make this edit there", c.Owner)
+			return route.Errorf(http.StatusForbidden, "%s: this definition can read files of the server, so its address is set only on disk; make this edit there", c.Owner)
 		}
 		if parameter := postgres.CredentialFile(c.Settings["url"]); c.Postgres && !isKnown && parameter != "" {
-			return route.Errorf(http.StatusForbidden, "%s: url: has %s, which reads credentials from a file of the server; make this edit on disk", c.Owner, parameter)
+			return route.Errorf(http.StatusForbidden, "%s: its address has %s, which reads credentials from a file of the server; make this edit on disk", c.Owner, parameter)
 		}
 	}
 	return nil
