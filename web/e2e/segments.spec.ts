@@ -23,6 +23,7 @@ test("a nested segment is built without SQL, follows the data, and is activated"
   await expect(page.getByRole("table", { name: "Some members" })).toContainText(markup);
   await fillClause(own, "Tier", "is not", "1000");
   await expectSegmentCount(page, 7); // also those with no tier
+  await expect(own).toContainText("Includes rows with no value");
 
   await page.getByRole("button", { name: "Add group" }).first().click();
   const group = page.getByRole("group", { name: "Group" });
@@ -46,7 +47,11 @@ test("a nested segment is built without SQL, follows the data, and is activated"
         { where: "Tier IS DISTINCT FROM '1000'" },
         {
           any: [
-            { related: "SalesOrder", where: "PurchaseOrderDate >= NOW() - INTERVAL 30 DAY", having: "COUNT(*) >= 2" },
+            {
+              related: "SalesOrder",
+              where: "PurchaseOrderDate BETWEEN NOW() - INTERVAL 30 DAY AND NOW()",
+              having: "COUNT(*) >= 2",
+            },
             { insight: "spend", where: "total > 300" },
           ],
         },
@@ -66,6 +71,41 @@ test("a nested segment is built without SQL, follows the data, and is activated"
   await review(page, "activation");
   await saveAndAwaitRun(page);
   expect(tarn.read("out/best/send_best-00000001-full.csv")).toContain("2,CRM,O'Neil,ada@example.com,20");
+});
+
+test("a date means its whole day, and the last days end now", async ({ page, tarn }) => {
+  const soon = new Date(Date.now() + 86_400_000).toISOString();
+  tarn.write(
+    "inbox/orders/2.csv",
+    `${orders()}\nx,4,1,paid,2020-03-01T15:30:00Z\ny,4,1,paid,2020-03-03T23:59:00Z\nz,5,1,paid,${soon}\n`,
+  );
+  tarn.write(
+    "defs/days.yaml",
+    `segments: {days: {of: SalesOrder, include: {where: "PurchaseOrderDate = DATE '2020-03-01'"}}}`,
+  );
+  await openShop(tarn, sales);
+  await page.goto("/ui/segments/edit/days");
+  const clause = page.getByRole("group", { name: "Field" });
+  const compare = (label: string) => clause.getByLabel("Comparison").selectOption({ label });
+  await expectSegmentCount(page, 0);
+  await expect(clause).toContainText("This compares with midnight");
+  await compare("is on");
+  await expectSegmentCount(page, 1);
+  await expect(clause.getByLabel("Comparison")).not.toContainText("is exactly");
+  await compare("is between");
+  await clause.getByLabel("To", { exact: true }).fill("2020-03-03");
+  await expectSegmentCount(page, 2);
+  await save(page);
+  await page.reload();
+  await expect(clause.getByLabel("To", { exact: true })).toHaveValue("2020-03-03");
+  await review(page, "segment-days");
+  await compare("is newer than");
+  await expectSegmentCount(page, 4);
+  await compare("is in the last");
+  await expectSegmentCount(page, 3);
+  await save(page);
+  await page.reload();
+  await expect(clause.getByLabel("How long")).toHaveValue("30");
 });
 
 test("what was written by hand outlasts the builder, also when it changes meanwhile", async ({

@@ -13,6 +13,7 @@ export function editLink({ section, name, settings }: Definition): string | unde
     identity: "/identity",
     segments: "/segments/edit",
     activations: "/activations/edit",
+    actions: "/actions/edit",
   };
   return pages[section] && `${pages[section]}/${encodeURIComponent(name)}`;
 }

@@ -18,6 +18,7 @@ import {
   Table2,
   Users,
   Workflow,
+  Zap,
 } from "lucide-react";
 import { NavLink, Outlet } from "react-router";
 import { useEventStream, useStatus } from "@/api";
@@ -50,6 +51,7 @@ const navigation = [
       { to: "/identity", label: "Identity", icon: Fingerprint },
       { to: "/segments", label: "Segments", icon: Users },
       { to: "/activations", label: "Activations", icon: Send },
+      { to: "/actions", label: "Actions", icon: Zap },
     ],
   },
   {

@@ -56,6 +56,7 @@ export const router = createBrowserRouter(
             page("identity/*", () => import("@/pages/identity")),
             page("segments/*", () => import("@/pages/segments")),
             page("activations/*", () => import("@/pages/segments/activations")),
+            page("actions/*", () => import("@/pages/segments/actions")),
             page("explore/:object?", () => import("@/pages/explorer")),
             page("runs", () => import("@/pages/runs")),
             page("holds", () => import("@/pages/holds")),

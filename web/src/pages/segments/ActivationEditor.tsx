@@ -7,20 +7,39 @@ import { named, sameName } from "@/authoring/names";
 import { asSettings, asText, asTexts, isSettings, patch, type Settings } from "@/authoring/settings";
 import { plainForm, problemsAt, problemsOutside, useDraft, type Form } from "@/authoring/useDraft";
 import { formatCount, plural } from "@/format";
-import { Card, Checkbox, classes, DataTable, ErrorNotice, FormField, Input, Notice, RunButton, Select } from "@/ui";
+import { Card, classes, DataTable, ErrorNotice, FormField, Notice, RunButton, Select } from "@/ui";
+import { ConsentField } from "./ConsentField";
+import { Deliveries } from "./Deliveries";
+import { allKinds, Destination, missingDestination } from "./Destination";
 import { useLivePreview } from "./LiveCount";
+import { computedOf, ComputedFields, FieldPicker } from "./SentFields";
 
 export const back = { to: "/activations", label: "Activations" };
 
 const form: Form<Settings> = {
   section: "activations",
   ...plainForm,
-  missing: ({ segment, to }) => {
+  missing: ({ segment, fields, to }) => {
     if (!segment) return "Pick a segment first.";
-    return asSettings(to).files || asSettings(to).webhook ? undefined : "Say where to send it.";
+    const unfinished = asTexts(fields)
+      .map(computedOf)
+      .some((field) => field && (field.formula.trim() === "" || field.name === ""));
+    return unfinished ? "Give each computed field a formula and a name." : missingDestination(to);
   },
   suggestName: ({ segment }) => `send_${asText(segment) || "segment"}`,
 };
+
+const sentName = (field: string) => computedOf(field)?.name ?? field.slice(field.lastIndexOf(".") + 1);
+
+/** The key follows its field when that is renamed, and is dropped with it. */
+function withFields(settings: Settings, fields: string[]): Settings {
+  const before = asTexts(settings.fields);
+  const isKey = (field: string) => sameName(sentName(field), asText(settings.key));
+  const at = settings.key ? before.findIndex(isKey) : -1;
+  if (at < 0) return { fields };
+  if (fields.length === before.length) return { fields, key: sentName(fields[at] ?? "") || settings.key };
+  return { fields, key: fields.some(isKey) ? settings.key : "" };
+}
 
 export function ActivationEditor({ saved }: { saved: Definition | undefined }) {
   const segments = useDefinitions("segments").definitions;
@@ -59,6 +78,10 @@ export function ActivationEditor({ saved }: { saved: Definition | undefined }) {
       })),
   ];
 
+  const fields = asTexts(settings.fields);
+  const setFields = (fields: string[]) => change(withFields(settings, fields));
+  const key = asText(settings.key);
+
   const segmentStatus = statusOf("segment", segment);
   const built = (segmentStatus?.version ?? 0) > 0;
   const { count, sample, error, busy } = useLivePreview(check, built, { limit: 8 });
@@ -66,6 +89,7 @@ export function ActivationEditor({ saved }: { saved: Definition | undefined }) {
   const status = statusOf("activation", draft.name);
   return (
     <EditorPage draft={draft} noun="activation" back={back} status={status}>
+      {draft.base && <Deliveries status={status} />}
       <div className="editor-split">
         <div className="stack">
           <Card title="Who">
@@ -88,20 +112,32 @@ export function ActivationEditor({ saved }: { saved: Definition | undefined }) {
                 />
               </FormField>
               {!!point.object && (
-                <FormField label="With consent for">
-                  <Input
-                    placeholder="No consent needed"
-                    value={asText(point.consent)}
-                    onChange={(consent) => change({ contact_point: patch(point, { consent }) })}
-                  />
-                </FormField>
+                <ConsentField
+                  value={asText(point.consent)}
+                  onChange={(consent) => change({ contact_point: patch(point, { consent }) })}
+                />
               )}
             </div>
-            <Faults problems={problemsOutside(check.own, "fields", "to", "publish", "schedule", "timezone")} />
+            <Faults problems={problemsOutside(check.own, "fields", "key", "to", "publish", "schedule", "timezone")} />
           </Card>
           <Card title="What">
-            <FieldPicker groups={groups} picked={asTexts(settings.fields)} onChange={(fields) => change({ fields })} />
-            <Faults problems={problemsAt(check.own, "fields")} />
+            <p className="muted">
+              Each row has {key || "the member’s Id"} and whether it was added, updated or removed, and these fields.
+            </p>
+            <FieldPicker groups={groups} picked={fields} onChange={setFields} />
+            <ComputedFields picked={fields} onChange={setFields} />
+            <FormField
+              label="The destination knows people by"
+              hint={key && "It gets one row for each value, and is told to drop a value that no member has any more."}
+            >
+              <Select
+                value={key}
+                placeholder="The member’s Id"
+                options={[...new Set(fields.map(sentName).filter(Boolean))]}
+                onChange={(key) => change({ key })}
+              />
+            </FormField>
+            <Faults problems={["fields", "key"].flatMap((setting) => problemsAt(check.own, setting))} />
           </Card>
           {sample && (
             <Card title="Some of the rows" flush>
@@ -109,7 +145,12 @@ export function ActivationEditor({ saved }: { saved: Definition | undefined }) {
             </Card>
           )}
           <Card title="Where">
-            <Destination name={draft.name} to={asSettings(settings.to)} onChange={(to) => change({ to })} />
+            <Destination
+              name={draft.name}
+              kinds={allKinds}
+              to={asSettings(settings.to)}
+              onChange={(to) => change({ to })}
+            />
             <div className="editor-form">
               <FormField label="Each time, send">
                 <Select
@@ -136,14 +177,12 @@ export function ActivationEditor({ saved }: { saved: Definition | undefined }) {
             {draft.missing && <p className="muted">{draft.missing}</p>}
             {left > 0 && (
               <p className="muted">
-                {plural(left, "member has", "members have")} no usable address, and will not be sent.
+                {plural(left, "member has", "members have")} no usable address
+                {key ? `, or no ${key} of their own.` : ", and will not be sent."}
               </p>
             )}
             {segmentStatus && !built && (
               <Notice action={<RunButton small names={[segment]} />}>{segment} has not been built yet.</Notice>
-            )}
-            {!!status?.backlog && (
-              <Notice tone="warn">{plural(status.backlog, "change waits", "changes wait")} to be sent.</Notice>
             )}
             <ErrorNotice error={error} />
             {!draft.base && !settings.schedule && (
@@ -153,97 +192,5 @@ export function ActivationEditor({ saved }: { saved: Definition | undefined }) {
         </div>
       </div>
     </EditorPage>
-  );
-}
-
-interface FieldPickerProps {
-  groups: { title: string; fields: string[] }[];
-  picked: string[];
-  onChange: (fields: string[]) => void;
-}
-
-function FieldPicker({ groups, picked, onChange }: FieldPickerProps) {
-  const others = picked.filter((name) => !groups.some(({ fields }) => fields.some((field) => sameName(field, name))));
-  return (
-    <>
-      <p className="muted">
-        Each row has the member’s Id and whether it was added, updated or removed, and these fields.
-      </p>
-      {[...groups, { title: "Other fields", fields: others }].map(
-        ({ title, fields }) =>
-          fields.length > 0 && (
-            <div key={title} className="stack tight" role="group" aria-label={title}>
-              <h3>{title}</h3>
-              <div className="activation-fields">
-                {fields.map((field) => (
-                  <Checkbox
-                    key={field}
-                    label={field.startsWith(`${title}.`) ? field.slice(title.length + 1) : field}
-                    checked={picked.some((name) => sameName(name, field))}
-                    onChange={(on) =>
-                      onChange(on ? [...picked, field] : picked.filter((name) => !sameName(name, field)))
-                    }
-                  />
-                ))}
-              </div>
-            </div>
-          ),
-      )}
-    </>
-  );
-}
-
-const formats = [
-  { value: "csv", label: "CSV" },
-  { value: "jsonl", label: "JSON Lines" },
-  { value: "parquet", label: "Parquet" },
-];
-
-function Destination({ name, to, onChange }: { name: string; to: Settings; onChange: (to: Settings) => void }) {
-  const isWebhook = "webhook" in to;
-  return (
-    <div className="editor-form">
-      <FormField label="Send to">
-        <Select
-          value={isWebhook ? "A webhook" : "Files"}
-          options={["Files", "A webhook"]}
-          onChange={(kind) => onChange(kind === "Files" ? { files: `out/${name}`, format: "csv" } : { webhook: "" })}
-        />
-      </FormField>
-      {isWebhook ? (
-        <>
-          <FormField label="Address" hint="It may hold ${NAME}, for a token.">
-            <Input
-              placeholder="https://"
-              value={asText(to.webhook)}
-              onChange={(webhook) => onChange({ ...to, webhook })}
-            />
-          </FormField>
-          <FormField
-            label="Signing secret’s variable"
-            hint="Its name in the server’s environment. Never the secret itself."
-          >
-            <Input
-              placeholder="None"
-              value={asText(to.secret).replace(/^\$\{(.*)\}$/, "$1")}
-              onChange={(variable) => onChange(patch(to, { secret: variable && `\${${variable}}` }))}
-            />
-          </FormField>
-        </>
-      ) : (
-        <>
-          <FormField label="Folder in the project">
-            <Input value={asText(to.files)} onChange={(files) => onChange({ ...to, files })} />
-          </FormField>
-          <FormField label="Format">
-            <Select
-              value={asText(to.format) || "csv"}
-              options={formats}
-              onChange={(format) => onChange({ ...to, format })}
-            />
-          </FormField>
-        </>
-      )}
-    </div>
   );
 }

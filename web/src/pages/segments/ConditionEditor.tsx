@@ -10,6 +10,7 @@ import { IconButton, Input, Select } from "@/ui";
 import {
   blankClause,
   conditionOf,
+  hintOf,
   isDate,
   isNumber,
   operatorOf,
@@ -125,6 +126,14 @@ interface ClauseProps {
 
 const firstValues = (operator: OperatorName) => (operatorOf(operator).operand === "span" ? ["30", "DAY"] : []);
 
+/** Names for what is not offered for times, but may have been written. */
+const writtenTimeLabels: Partial<Record<OperatorName, string>> = {
+  equal: "is exactly",
+  between: "is exactly between",
+  above: "is after",
+  atMost: "is up to",
+};
+
 function ClauseEditor({ object, subjects, clause, onChange }: ClauseProps) {
   const subject = findSubject(subjects, clause.subject);
   const family = subject?.family ?? clause.family;
@@ -152,8 +161,10 @@ function ClauseEditor({ object, subjects, clause, onChange }: ClauseProps) {
   };
   const operators = [...new Set([...operatorsFor(family), clause.operator])].map((value) => {
     const { labels } = operatorOf(value);
-    return { value, label: labels[family] ?? Object.values(labels)[0] ?? value };
+    const other = family === "time" ? writtenTimeLabels[value] : undefined;
+    return { value, label: labels[family] ?? other ?? Object.values(labels)[0] ?? value };
   });
+  const hint = clause.subject && hintOf(clause, subject?.hasTimes ?? false);
   return (
     <div className="clause row wrap grow">
       <Select
@@ -182,6 +193,7 @@ function ClauseEditor({ object, subjects, clause, onChange }: ClauseProps) {
           />
         </>
       )}
+      {hint && <p className="clause-hint muted">{hint}</p>}
     </div>
   );
 }

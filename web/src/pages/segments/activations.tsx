@@ -6,8 +6,9 @@ import { useStatusOf } from "@/authoring/model";
 import { asSettings, asText } from "@/authoring/settings";
 import { formatCount } from "@/format";
 import { editLink } from "@/links";
-import { Ago, Card, Empty, LinkButton, Loaded, Page, StateBadge, Table } from "@/ui";
+import { Ago, Card, Empty, LinkButton, Loaded, Page, Table } from "@/ui";
 import { ActivationEditor, back } from "./ActivationEditor";
+import { deliveryColumns } from "./columns";
 import "./segments.css";
 
 export default function Activations() {
@@ -23,13 +24,6 @@ export default function Activations() {
       <Route path="*" element={<ActivationList />} />
     </Routes>
   );
-}
-
-/** A webhook's path may hold a token, so a list shows only its host. */
-function destinationOf({ settings }: Definition): string {
-  const to = asSettings(asSettings(settings).to);
-  if (to.files) return `${(asText(to.format) || "csv").toUpperCase()} files in ${asText(to.files)}`;
-  return `Webhook at ${URL.parse(asText(to.webhook))?.host ?? asText(to.webhook)}`;
 }
 
 function ActivationList() {
@@ -51,7 +45,8 @@ function ActivationList() {
           )
         }
       >
-        An activation sends a segment’s members to files or a webhook, and then who joins and who leaves.
+        An activation sends a segment’s members to files, a webhook, a table or a topic, and then who joins and who
+        leaves.
       </Empty>
     ) : (
       <Card flush>
@@ -65,13 +60,8 @@ function ActivationList() {
               header: "Segment",
               cell: (item) => <Link to={`/segments/edit/${encodeURIComponent(segment(item))}`}>{segment(item)}</Link>,
             },
-            { header: "Destination", cell: destinationOf },
             { header: "Audience", right: true, cell: (item) => formatCount(status(item)?.rows ?? 0) },
-            { header: "Waiting", right: true, cell: (item) => formatCount(status(item)?.backlog ?? 0) },
-            {
-              header: "State",
-              cell: (item) => <StateBadge state={status(item)?.state ?? "not built"} title={status(item)?.detail} />,
-            },
+            ...deliveryColumns(status),
             { header: "Changed", cell: (item) => <Ago time={status(item)?.updated_at} /> },
           ]}
         />

@@ -16,19 +16,33 @@ export interface Operator {
   labels: Partial<Record<Family, string>>;
   /** What stands before and after a pattern's text. */
   wildcards?: [string, string];
+  /** It compares the subject's day, whatever the time of day. */
+  byDay?: boolean;
+  /** Its span ends now. */
+  untilNow?: boolean;
+  /** What people would not guess from its name. */
+  hint?: string;
 }
 
 const everyFamily = (label: string) => ({ text: label, number: label, time: label, boolean: label });
 
 export const operators = {
-  equal: { sql: "=", operand: "one", labels: { text: "is", number: "is", time: "is exactly" } },
-  distinct: { sql: "IS DISTINCT FROM", operand: "one", labels: { text: "is not", number: "is not" } },
+  equal: { sql: "=", operand: "one", labels: { text: "is", number: "is" } },
+  distinct: {
+    sql: "IS DISTINCT FROM",
+    operand: "one",
+    labels: { text: "is not", number: "is not" },
+    hint: "Includes rows with no value. “Has a value other than” leaves them out.",
+  },
+  on: { sql: "=", operand: "one", byDay: true, labels: { time: "is on" } },
   atLeast: { sql: ">=", operand: "one", labels: { number: "is at least", time: "is on or after" } },
   above: { sql: ">", operand: "one", labels: { number: "is more than" } },
   atMost: { sql: "<=", operand: "one", labels: { number: "is at most" } },
   below: { sql: "<", operand: "one", labels: { number: "is less than", time: "is before" } },
   between: { sql: "BETWEEN", operand: "two", labels: { number: "is between" } },
-  recent: { sql: ">=", operand: "span", labels: { time: "is in the last" } },
+  days: { sql: "BETWEEN", operand: "two", byDay: true, labels: { time: "is between" } },
+  recent: { sql: "BETWEEN", operand: "span", untilNow: true, labels: { time: "is in the last" } },
+  newer: { sql: ">=", operand: "span", labels: { time: "is newer than" }, hint: "Includes the future." },
   older: { sql: "<", operand: "span", labels: { time: "is older than" } },
   among: { sql: "IN", operand: "list", labels: { text: "is one of", number: "is one of" } },
   contains: { sql: "ILIKE", operand: "pattern", wildcards: ["%", "%"], labels: { text: "contains" } },
@@ -127,12 +141,23 @@ function printOperand({ operator, values, family }: Clause): string | undefined 
   }
 }
 
+/** What a person should know of a clause. A bare date stands for its midnight, which only SQL that was written by hand compares with. */
+export function hintOf({ operator, values }: Clause, hasTimes: boolean): string | undefined {
+  const { byDay, hint } = operatorOf(operator);
+  if (!hasTimes) return hint;
+  if (byDay) return operator === "days" ? "Whole days in UTC, with the first and the last." : "The whole day, in UTC.";
+  const missesTheDay = !operatorOf(operator).labels.time && values.some(isDate);
+  return missesTheDay ? "This compares with midnight. For whole days, pick “is on” or “is between”." : hint;
+}
+
 /** A clause's SQL, or undefined while something is missing from it. */
 export function printClause(clause: Clause): string | undefined {
   if (clause.written !== undefined) return clause.written;
   const operand = printOperand(clause);
   if (clause.subject === "" || operand === undefined) return undefined;
-  return `${clause.subject} ${operatorOf(clause.operator).sql} ${operand}`.trimEnd();
+  const { sql, byDay, untilNow } = operatorOf(clause.operator);
+  const compared = byDay ? `CAST(${clause.subject} AS date)` : clause.subject;
+  return `${compared} ${sql} ${operand}${untilNow ? " AND NOW()" : ""}`.trimEnd();
 }
 
 /** The SQL of the finished clauses, which is empty if there is none. */
@@ -176,8 +201,10 @@ function readClause(sql: string): Clause | undefined {
     const sign = /^\w/.test(known.sql)
       ? String.raw`\s+${known.sql.replaceAll(" ", String.raw`\s+`)}\b`
       : String.raw`\s*${known.sql}`;
+    const compared = known.byDay ? String.raw`CAST\((${subject})\s+AS\s+date\)` : `(${subject})`;
+    const end = known.untilNow ? String.raw`\s+AND\s+NOW\(\)` : "";
     const found = new RegExp(
-      String.raw`^(${subject})${sign}\s*(${operandPatterns[known.operand]})(?=$|\s+(?:AND|OR)\s)`,
+      String.raw`^${compared}${sign}\s*(${operandPatterns[known.operand]})${end}(?=$|\s+(?:AND|OR)\s)`,
       "i",
     ).exec(sql);
     const operand = found && readOperand(known, found[2] ?? "");

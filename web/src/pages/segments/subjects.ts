@@ -8,10 +8,18 @@ export interface Subject {
   family: Family;
   /** Set when it is one field, whose values can be offered. */
   field?: string;
+  /** Its values have a time of day. */
+  hasTimes?: boolean;
 }
 
 export const subjectsOf = (fields: Field[]): Subject[] =>
-  fields.map(({ name, type }) => ({ sql: sqlName(name), label: name, family: familyOf(type), field: name }));
+  fields.map(({ name, type }) => ({
+    sql: sqlName(name),
+    label: name,
+    family: familyOf(type),
+    field: name,
+    hasTimes: type === "datetime",
+  }));
 
 const aggregates: Partial<Record<Family, Record<string, string>>> = {
   number: { SUM: "total", AVG: "average", MAX: "highest", MIN: "lowest" },
@@ -20,11 +28,12 @@ const aggregates: Partial<Record<Family, Record<string, string>>> = {
 
 export const aggregatesOf = (fields: Field[]): Subject[] => [
   { sql: "COUNT(*)", label: "number of rows", family: "number" },
-  ...subjectsOf(fields).flatMap(({ sql, label, family }) =>
+  ...subjectsOf(fields).flatMap(({ sql, label, family, hasTimes }) =>
     Object.entries(aggregates[family] ?? {}).map(([name, word]) => ({
       sql: `${name}(${sql})`,
       label: `${word} ${label}`,
       family,
+      hasTimes,
     })),
   ),
 ];
