@@ -70,6 +70,8 @@ type importer struct {
 	report  Report
 	// unchecked holds, by transform, what to supply that a check may be unable to see until its sources have files.
 	unchecked map[string][]string
+	// mapped lists the objects of the imported mappings, after which a check names their faults.
+	mapped []string
 }
 
 // Import adds the file's definitions to the project in dir, which is started if need be. It leaves alone those that
@@ -196,6 +198,14 @@ func (im *importer) check(ctx context.Context) error {
 		return err
 	}
 	problems, _, err := p.Check(ctx, false)
+	for _, problem := range problems {
+		isOf := func(object string) bool {
+			return strings.EqualFold(problem.Subject, fmt.Sprintf("%s %s", step.Mapping, object))
+		}
+		if !problem.Warning && slices.ContainsFunc(im.mapped, isOf) {
+			im.supplyf("%s", problem.Message)
+		}
+	}
 	for _, definition := range im.report.Definitions {
 		before := len(im.report.ToSupply)
 		for _, problem := range problems {

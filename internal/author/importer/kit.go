@@ -48,7 +48,7 @@ func (im *importer) addFolder() error {
 		case err != nil:
 			im.note(project.Faultf(im.at(1), "%v", err))
 		case isPart:
-		case isSchema(text):
+		case isIngestionSchema(text):
 			schemas[im.file] = text
 		default:
 			if exports, _ := export.Read(text); len(exports) > 0 { // most files are none
@@ -113,6 +113,9 @@ func (im *importer) addParts(parts *kit.Kit, transforms []*transform, whole bool
 // define keeps a definition that the project has. A model object gains the fields that it lacks, since the kit's mappings need them.
 func (im *importer) define(draft *project.Draft, d kit.Definition) error {
 	kind := kindsBySection[d.Section]
+	if d.Section == "mappings" {
+		im.mapped = append(im.mapped, d.Target())
+	}
 	written, found := draft.Find(d.Section, d.Name)
 	if found && d.Section == "models" {
 		if added, err := draft.Extend(written, "fields", d.Fields(), d.References()...); err != nil || added > 0 {

@@ -32,6 +32,17 @@ func member(value any, key string) any {
 	return nil
 }
 
+// isIngestionSchema tells one from a folder's other OpenAPI documents, which describe services and so have paths.
+func isIngestionSchema(text string) bool {
+	var document any
+	if !isSchema(text) || yaml.UnmarshalWithOptions([]byte(text), &document, yaml.UseOrderedMap()) != nil {
+		return false
+	}
+	objects, _ := member(member(document, "components"), "schemas").(yaml.MapSlice)
+	paths, _ := member(document, "paths").(yaml.MapSlice)
+	return len(objects) > 0 && len(paths) == 0
+}
+
 // addSchemas defines a stream for each object of an Ingestion API schema.
 func (im *importer) addSchemas(text string) error {
 	var document any

@@ -84,6 +84,12 @@ type Definition struct {
 	ToSupply string
 }
 
+// Target names the model object of a mapping.
+func (d Definition) Target() string {
+	target, _ := find(d.Settings, func(item project.Item) bool { return item.Key == "to" }).Value.(string)
+	return target
+}
+
 // References names those of its fields that refer to an object. One that the project has gains that.
 func (d Definition) References() (names []string) {
 	for _, field := range d.Fields() {
