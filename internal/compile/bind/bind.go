@@ -3,6 +3,7 @@
 package bind
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,6 +24,8 @@ type Options struct {
 	// OfInsight lets FIRST and LAST carry a group's one value, as in Data 360's insights. Of several, they give the least.
 	OfInsight bool
 	Catalog   Catalog
+	// Client is set for a query that came by PostgreSQL's protocol.
+	Client *Client
 }
 
 // Result is a bound query. Its columns carry the output names, which may repeat.
@@ -41,6 +44,9 @@ func Query(text string, o Options) (*Result, error) {
 	root := env{binder: b}.query(statement.Query)
 	if b.err != nil {
 		return nil, b.err
+	}
+	if o.Client != nil && o.Client.Describe {
+		return &Result{Plan: plan.Empty(withTypedNulls(root).Columns())}, nil
 	}
 	return &Result{Plan: withTypedNulls(root), Warnings: b.qualifierWarnings(root)}, nil
 }
@@ -90,21 +96,28 @@ type binder struct {
 	groupings  [][]*plan.Column           // as written in GROUP BY
 	facts      *plan.Facts
 	sizes      sizes
+	untyped    map[plan.Expr]*Parameter // the constants that stand for parameters of no stated type
 
 	sourceField, formulaField func(name string) (plan.Expr, error)
 }
 
 func newBinder(text string, o Options) *binder {
 	return &binder{
-		Options: o, text: text, facts: plan.NewFacts(), sizes: newSizes(),
+		Options: o, text: text, facts: plan.NewFacts(), sizes: newSizes(), untyped: map[plan.Expr]*Parameter{},
 		subqueries: map[*plan.Column]*subquery{}, origins: map[plan.Node]plan.Node{}, unsupplied: map[plan.Node]plan.Node{},
 	}
 }
 
 // fail records an error, and returns a stand-in for the value that could not be bound.
 func (b *binder) fail(at sql.Node, format string, args ...any) plan.Expr {
+	return b.failAs(sql.BadMeaning, at, format, args...)
+}
+
+func (b *binder) failAs(fault sql.Fault, at sql.Node, format string, args ...any) plan.Expr {
 	if b.err == nil {
-		b.err = sql.ErrorAt(b.text, at.At(), fmt.Sprintf(format, args...))
+		reason := fmt.Errorf(format, args...)
+		err := sql.ErrorAt(b.text, at.At(), reason.Error())
+		err.Fault, err.Cause, b.err = fault, errors.Unwrap(reason), err
 	}
 	return plan.Null(schema.Null)
 }
@@ -119,21 +132,36 @@ func standInRows() plan.Node { return plan.Empty([]*plan.Column{plan.NewColumn("
 
 // check places an error from the function table in the text.
 func (b *binder) check(at sql.Node, value plan.Expr, err error) plan.Expr {
-	if err != nil {
-		return b.fail(at, "%v", err)
+	switch {
+	case err == nil:
+		return value
+	case errors.Is(err, plan.ErrUnknownFunction):
+		return b.failAs(sql.UnknownFunction, at, "%v", err)
+	case errors.Is(err, plan.ErrConversion):
+		return b.failAs(sql.BadValue, at, "%v", err)
+	case errors.Is(err, plan.ErrDivisionByZero):
+		return b.failAs(sql.DivisionByZero, at, "%v", err)
 	}
-	return value
+	return b.fail(at, "%v", err)
 }
 
 func (b *binder) apply(at sql.Node, function string, args ...plan.Expr) plan.Expr {
 	if b.err != nil {
 		return plan.Null(schema.Null)
 	}
-	value, err := plan.NewCall(b.Dialect, function, args...)
+	if b.Client != nil && slices.Contains([]string{"||", "concat", "concat_ws"}, strings.ToLower(function)) {
+		args = mapSlice(args, func(arg plan.Expr) plan.Expr { return b.postgresText(at, arg) })
+	}
+	value, err := withArguments(b, at, function, args, func(args []plan.Expr) (plan.Expr, error) {
+		return plan.NewCall(b.Dialect, function, args...)
+	})
 	return b.check(at, value, err)
 }
 
 func (b *binder) cast(at sql.Node, value plan.Expr, to schema.Type, try bool) plan.Expr {
-	value, err := plan.NewCast(b.Dialect, value, to, try)
+	if b.Client != nil && to.Kind == schema.KindText {
+		value = b.postgresText(at, value)
+	}
+	value, err := plan.NewCast(b.Dialect, b.infer(at, value, to), to, try)
 	return b.check(at, value, err)
 }

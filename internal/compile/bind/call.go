@@ -26,6 +26,12 @@ func (e env) call(call *sql.Call) plan.Expr {
 		least.Name = "any_value"
 		return e.call(&least)
 	}
+	if value, known := e.Client.constant(name); known && len(call.Args) == 0 {
+		return value
+	}
+	if value := e.substringByPattern(call); value != nil {
+		return value
+	}
 	if name == "date_part" {
 		if value := e.partOfElapsed(call); value != nil {
 			return value
@@ -51,10 +57,10 @@ func (e env) call(call *sql.Call) plan.Expr {
 		return e.misusedScalar(call)
 	case name == "try_convert_currency":
 		return e.convertCurrency(call)
-	case name == "sequence" && len(call.Args) == 3 && asInterval(call.Args[2]) != nil:
-		return e.apply(call, name, e.expr(call.Args[0]), e.expr(call.Args[1]), e.days(asInterval(call.Args[2])))
-	case (name == "date_add" || name == "date_sub") && len(call.Args) == 2 && asInterval(call.Args[1]) != nil:
-		return e.shift(call, e.expr(call.Args[0]), asInterval(call.Args[1]), name == "date_sub")
+	case name == "sequence" && len(call.Args) == 3 && e.asInterval(call.Args[2]) != nil:
+		return e.apply(call, name, e.expr(call.Args[0]), e.expr(call.Args[1]), e.days(e.asInterval(call.Args[2])))
+	case (name == "date_add" || name == "date_sub") && len(call.Args) == 2 && e.asInterval(call.Args[1]) != nil:
+		return e.shift(call, e.expr(call.Args[0]), e.asInterval(call.Args[1]), name == "date_sub")
 	}
 	return e.apply(call, call.Name, e.arguments(name, call.Args)...)
 }
@@ -105,7 +111,9 @@ func (e env) measure(call *sql.Call) (plan.Measure, bool) {
 	if e.err != nil {
 		return plan.Measure{}, false
 	}
-	measure, err := plan.NewMeasure(e.Dialect, call.Name, call.Distinct, args...)
+	measure, err := withArguments(e.binder, call, call.Name, args, func(args []plan.Expr) (plan.Measure, error) {
+		return plan.NewMeasure(e.Dialect, call.Name, call.Distinct, args...)
+	})
 	if err == nil && order != nil {
 		measure, err = measure.InOrder(order)
 	}

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tarndata/tarn/internal/compile/plan"
@@ -30,11 +31,19 @@ func (e env) anyExpr(syntax sql.Expr) plan.Expr {
 	case *sql.Operator:
 		return e.operator(syntax)
 	case *sql.Call:
-		return e.call(syntax)
+		return e.asInPostgres(syntax, e.call(syntax))
 	case *sql.Case:
 		return e.caseExpr(syntax)
 	case *sql.Cast:
-		return e.cast(syntax, e.expr(syntax.Arg), syntax.Type, syntax.Try)
+		value := e.cast(syntax, e.expr(syntax.Arg), syntax.Type, syntax.Try)
+		if syntax.Length > 0 && e.Client != nil {
+			return e.apply(syntax, "left", value, plan.Int(int64(syntax.Length)))
+		}
+		return value
+	case *sql.Parameter:
+		return e.parameter(syntax)
+	case *sql.Quantified:
+		return e.quantified(syntax)
 	case *sql.Subquery:
 		return e.subquery(syntax)
 	case *sql.StreamField:
@@ -50,7 +59,7 @@ func (e env) condition(syntax sql.Expr) plan.Expr {
 	if syntax == nil {
 		return nil
 	}
-	value, err := plan.Condition(e.Dialect, e.expr(syntax))
+	value, err := plan.Condition(e.Dialect, e.infer(syntax, e.expr(syntax), schema.Boolean))
 	return e.check(syntax, value, err)
 }
 
@@ -77,10 +86,10 @@ func (e env) operator(op *sql.Operator) plan.Expr {
 		}
 		return e.apply(op, "element_at", list, position)
 	case "+", "-":
-		if span := asInterval(op.Args[1]); span != nil {
+		if span := e.asInterval(op.Args[1]); span != nil {
 			return e.shift(op, e.expr(op.Args[0]), span, op.Name == "-")
 		}
-		if span := asInterval(op.Args[0]); span != nil && op.Name == "+" {
+		if span := e.asInterval(op.Args[0]); span != nil && op.Name == "+" {
 			return e.shift(op, e.expr(op.Args[1]), span, false)
 		}
 	case "=", "<>", "<", "<=", ">", ">=", "same", "in":
@@ -93,7 +102,7 @@ func (e env) comparison(op *sql.Operator) plan.Expr {
 	if _, ok := op.Args[0].(*sql.Tuple); ok {
 		return e.compareTuples(op)
 	}
-	if elapsed, span := asDifference(op.Args[0]), asInterval(op.Args[1]); elapsed != nil && span != nil && op.Name != "in" {
+	if elapsed, span := e.asDifference(op.Args[0]), e.asInterval(op.Args[1]); elapsed != nil && span != nil && op.Name != "in" {
 		return e.compareElapsed(op, elapsed, span)
 	}
 	args := mapSlice(op.Args, e.expr)
@@ -151,6 +160,14 @@ func (e env) caseExpr(syntax *sql.Case) plan.Expr {
 	var otherwise plan.Expr
 	if syntax.Else != nil {
 		otherwise = e.expr(syntax.Else)
+	}
+	if len(e.untyped) > 0 {
+		results := append(mapSlice(whens, func(when plan.When) plan.Expr { return when.Result }), cmp.Or[plan.Expr](otherwise, plan.Null(schema.Null)))
+		results = e.inferArguments(syntax, "coalesce", results)
+		for i := range whens {
+			whens[i].Result = results[i]
+		}
+		otherwise = results[len(whens)]
 	}
 	value, err := plan.NewCase(e.Dialect, whens, otherwise)
 	return e.check(syntax, value, err)

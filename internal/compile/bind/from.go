@@ -72,7 +72,7 @@ func (e env) object(syntax *sql.TableName) *schema.Table {
 		e.fail(syntax, "the object %q cannot be read here; join it in an earlier step", written)
 		return nil
 	}
-	table, err := e.Catalog.Table(objectName(syntax.Parts))
+	table, err := e.findObject(syntax.Parts)
 	if err == nil {
 		return table
 	}
@@ -81,9 +81,9 @@ func (e env) object(syntax *sql.TableName) *schema.Table {
 		names = append(names, named.name)
 	}
 	if hint := schema.DidYouMean(written, names); hint != "" {
-		e.fail(syntax, "%v; WITH does not define it either%s", err, hint)
+		e.failAs(sql.UnknownObject, syntax, "%w; WITH does not define it either%s", err, hint)
 	}
-	e.fail(syntax, "%v", err)
+	e.failAs(sql.UnknownObject, syntax, "%w", err)
 	return nil
 }
 

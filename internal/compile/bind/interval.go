@@ -6,20 +6,20 @@ import (
 
 	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/compile/sql"
+	"github.com/tarndata/tarn/internal/schema"
 )
 
 // asInterval also sees through a sign and a factor. It is nil for any other expression.
-func asInterval(syntax sql.Expr) *sql.Interval {
+func (e env) asInterval(syntax sql.Expr) *sql.Interval {
 	op, ok := syntax.(*sql.Operator)
 	if !ok {
-		span, _ := syntax.(*sql.Interval)
-		return span
+		return e.writtenInterval(syntax)
 	}
 	if op.Name != "negate" && op.Name != "*" {
 		return nil
 	}
 	for i, arg := range op.Args {
-		if span := asInterval(arg); span != nil {
+		if span := e.asInterval(arg); span != nil {
 			return &sql.Interval{Pos: span.Pos, Parts: mapSlice(span.Parts, func(part sql.IntervalPart) sql.IntervalPart {
 				args := []sql.Expr{part.Amount}
 				if op.Name == "*" {
@@ -33,6 +33,9 @@ func asInterval(syntax sql.Expr) *sql.Interval {
 }
 
 func (e env) shift(at sql.Node, moment plan.Expr, span *sql.Interval, backwards bool) plan.Expr {
+	if e.Client != nil && moment.Type().Kind == schema.KindDate { // as in PostgreSQL
+		moment = e.cast(at, moment, schema.Datetime, false)
+	}
 	for _, part := range span.Parts {
 		amount := e.expr(part.Amount)
 		if n, constant := wholeNumber(part.Amount); backwards && constant && n >= 0 {
@@ -46,8 +49,8 @@ func (e env) shift(at sql.Node, moment plan.Expr, span *sql.Interval, backwards 
 }
 
 // asDifference gives the later and the earlier time of a - b. It is nil for any other expression.
-func asDifference(syntax sql.Expr) []sql.Expr {
-	if op, ok := syntax.(*sql.Operator); ok && op.Name == "-" && asInterval(op.Args[1]) == nil {
+func (e env) asDifference(syntax sql.Expr) []sql.Expr {
+	if op, ok := syntax.(*sql.Operator); ok && op.Name == "-" && e.asInterval(op.Args[1]) == nil {
 		return op.Args
 	}
 	return nil
@@ -68,10 +71,10 @@ var elapsedUnits = map[string]string{"epoch": "second", "day": "day"}
 
 // partOfElapsed binds EXTRACT(part FROM a - b). It is nil if the call is anything else.
 func (e env) partOfElapsed(call *sql.Call) plan.Expr {
-	if len(call.Args) != 2 || asDifference(call.Args[1]) == nil {
+	if len(call.Args) != 2 || e.asDifference(call.Args[1]) == nil {
 		return nil
 	}
-	times := mapSlice(asDifference(call.Args[1]), e.expr)
+	times := mapSlice(e.asDifference(call.Args[1]), e.expr)
 	if !times[1].Type().IsTime() { // a date less some days
 		return nil
 	}
@@ -135,7 +138,7 @@ func (e env) timeWindow(call *sql.Call) *timeWindow {
 		if text, ok := call.Args[1].(*sql.Literal); ok {
 			span = sql.ParseInterval(text.Pos, text.Value)
 		} else {
-			span = asInterval(call.Args[1])
+			span = e.asInterval(call.Args[1])
 		}
 	}
 	width, ok := fixedSpan(span)

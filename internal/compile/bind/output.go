@@ -37,7 +37,9 @@ func (e env) selectList(items []sql.SelectItem) {
 		}
 		e.addOutput(e.selected(item))
 	}
-	separateInventedNames(e.block.outputs)
+	if e.Client == nil {
+		separateInventedNames(e.block.outputs)
+	}
 }
 
 func (e env) selected(item sql.SelectItem) *output {
@@ -48,7 +50,9 @@ func (e env) selected(item sql.SelectItem) *output {
 			out.needs |= kind
 		}
 	}
-	if out.name == "" {
+	if e.Client != nil {
+		out.name = e.postgresName(item, out.value)
+	} else if out.name == "" {
 		out.name, out.invented = e.nameFor(item.Expr, out.value)
 	}
 	for _, measure := range e.block.measures[measures:] { // so that an overflow names the field
@@ -104,7 +108,7 @@ func (e env) star(item sql.SelectItem) {
 			e.fail(replacement, "* has no column %q to replace%s; to add one, list it after the star", replacement.Alias, schema.DidYouMean(replacement.Alias, names))
 			return
 		}
-		replacement.Alias = fields[at].name
+		replacement.Alias, replacement.AliasQuoted = fields[at].name, true
 		outputs[at] = e.selected(replacement)
 	}
 	for _, out := range outputs {

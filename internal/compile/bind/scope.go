@@ -65,7 +65,7 @@ func (s *source) isCalled(qualifier []string) bool {
 	if s.alias != "" {
 		return len(qualifier) == 1 && strings.EqualFold(qualifier[0], s.alias)
 	}
-	name := objectName(qualifier)
+	name := objectName(withoutDatabase(qualifier))
 	return strings.EqualFold(name.Object, s.object.Object) &&
 		(name.Layer == "" || s.object.Layer == "" || name.Layer == s.object.Layer)
 }
@@ -148,7 +148,7 @@ func (e env) column(name *sql.Name) *plan.Column {
 	return nil
 }
 
-var bareClocks = map[string]bool{"current_date": true, "current_timestamp": true}
+var bareClocks = map[string]bool{"current_date": true, "current_timestamp": true, "localtimestamp": true}
 
 func (e env) name(name *sql.Name) plan.Expr {
 	column := e.column(name)
@@ -158,9 +158,12 @@ func (e env) name(name *sql.Name) plan.Expr {
 		}
 	}
 	written := strings.ToLower(strings.Join(name.Parts, "."))
+	constant, isConstant := e.Client.constant(written)
 	switch {
 	case column != nil:
 		return column
+	case isConstant && !name.Quoted && written != "version":
+		return constant
 	case e.Dialect == plan.StreamFormula:
 		return e.fail(name, "write sourceField['%s'] for a column of the source, or put text in quotes", strings.Join(name.Parts, "."))
 	case bareClocks[written] && !name.Quoted:
@@ -202,7 +205,7 @@ func (e env) unknownColumn(name *sql.Name) plan.Expr {
 	if name.Quoted && len(name.Parts) == 1 {
 		hint += "; if you meant text, put it in single quotes"
 	}
-	return e.fail(name, "unknown column %q%s", strings.Join(name.Parts, "."), hint)
+	return e.failAs(sql.UnknownColumn, name, "unknown column %q%s", strings.Join(name.Parts, "."), hint)
 }
 
 func (e env) unknownTable(at sql.Node, qualifier []string) plan.Expr {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/compile/sql"
+	"github.com/tarndata/tarn/internal/schema"
 )
 
 // block collects what one SELECT computes, while its clauses are bound and before any node is built.
@@ -165,13 +166,20 @@ func (e env) present(rows plan.Node, distinct bool, order []sortKey, around *sql
 	return plan.Select(sorted, columns[:shown:shown]...)
 }
 
-func (b *binder) rowCount(clause string, syntax sql.Expr, otherwise int64) int64 {
+func (e env) rowCount(clause string, syntax sql.Expr, otherwise int64) int64 {
 	if syntax == nil {
 		return otherwise
 	}
 	count, ok := wholeNumber(syntax)
+	if !ok && e.Client != nil { // a parameter, a cast of one, or null for none
+		if constant, isConstant := e.cast(syntax, e.expr(syntax), schema.Integer, false).(*plan.Literal); isConstant {
+			if count, ok = constant.Value.(int64); !ok {
+				return otherwise
+			}
+		}
+	}
 	if !ok || count < 0 {
-		b.fail(syntax, "%s takes a whole number, 0 or more", clause)
+		e.fail(syntax, "%s takes a whole number, 0 or more", clause)
 	}
 	return count
 }

@@ -37,8 +37,8 @@ func asSeries(syntax sql.Expr) *sql.Call {
 
 // series gives the rows of SEQUENCE or GENERATE_SERIES, which unlike the other never counts down unasked.
 func (e env) series(call *sql.Call) (*plan.Unnest, plan.Expr) {
-	if len(call.Args) == 3 && asInterval(call.Args[2]) != nil {
-		return e.timeSeries(call, asInterval(call.Args[2]))
+	if len(call.Args) == 3 && e.asInterval(call.Args[2]) != nil {
+		return e.timeSeries(call, e.asInterval(call.Args[2]))
 	}
 	args := mapSlice(call.Args, e.expr)
 	if len(args) == 2 && !strings.EqualFold(call.Name, "sequence") {

@@ -127,7 +127,7 @@ func (e env) frameBound(frame *sql.Frame, bound sql.FrameBound, order []sortKey)
 	case len(order) != 1 || !order[0].value.Type().IsNumeric() && !order[0].value.Type().IsTime():
 		e.fail(frame, "RANGE with an offset needs ORDER BY one number, date or datetime; otherwise use ROWS")
 	case order[0].value.Type().IsTime():
-		span := asInterval(bound.Offset)
+		span := e.asInterval(bound.Offset)
 		if ok && order[0].value.Type().Kind == schema.KindDate {
 			span = &sql.Interval{Parts: []sql.IntervalPart{{Amount: bound.Offset, Unit: "day"}}}
 		}

@@ -54,7 +54,7 @@ func ConversionError(value schema.Value, to schema.Type) error {
 	if _, isText := value.(string); !isText && to.IsExact() {
 		return fmt.Errorf("overflow: %s does not fit %s", ShowValue(value), to)
 	}
-	return fmt.Errorf("cannot convert %s to %s", ShowValue(value), to)
+	return fmt.Errorf("%w %s to %s", ErrConversion, ShowValue(value), to)
 }
 
 // ShowValue prints a value for a message: short, and text in quotes.

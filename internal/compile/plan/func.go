@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -123,11 +124,21 @@ func groupOf(name string) string {
 	return ""
 }
 
+// IsFunction reports whether the function table has a name.
+func IsFunction(name string) bool { return groupOf(name) != "" }
+
 // IsAggregate reports whether a name is that of an aggregate function, which also works over a window.
 func IsAggregate(name string) bool { return groupOf(name) == GroupAggregate }
 
 // IsWindowOnly reports whether a name is that of a ranking or offset function.
 func IsWindowOnly(name string) bool { return groupOf(name) == GroupWindow }
+
+// What the errors of this package may match.
+var (
+	ErrUnknownFunction = errors.New("unknown function")
+	ErrConversion      = errors.New("cannot convert")
+	ErrDivisionByZero  = errors.New("division by zero")
+)
 
 func lookUpFunction(name string) (*Function, error) {
 	lower := strings.ToLower(name)
@@ -145,7 +156,7 @@ func lookUpFunction(name string) (*Function, error) {
 			names = append(names, strings.ToUpper(known))
 		}
 	}
-	return nil, fmt.Errorf("unknown function %s%s; docs/functions.md lists the functions", name, schema.DidYouMean(name, names))
+	return nil, fmt.Errorf("%w %s%s; docs/functions.md lists the functions", ErrUnknownFunction, name, schema.DidYouMean(name, names))
 }
 
 func isWord(name string) bool { return name[0] >= 'a' && name[0] <= 'z' }

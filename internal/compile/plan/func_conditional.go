@@ -20,6 +20,8 @@ func conditionalFunctions() []*Function {
 		define("isempty isblank", "x:text", "Whether `x` is null or empty text.", func(c *call) Expr {
 			return Compare("=", Coalesce(c.args[0], Text("")), Text(""))
 		}),
+		define("is_true", "x:boolean", "`x IS TRUE`, which is never null.", func(c *call) Expr { return IsTrue(c.args[0]) }),
+		define("is_false", "x:boolean", "`x IS FALSE`, which is never null.", func(c *call) Expr { return IsTrue(Not(c.args[0])) }),
 		define("coalesce ifnull nvl", "a+", "The first value that is not null.", buildCoalesce),
 		define("nullif", "a b", "Null if `a` equals `b`, else `a`.", buildNullIf),
 		define("nullifzero", "x:numeric", "`NULLIF(x, 0)`.", withZero(buildNullIf)),

@@ -32,7 +32,7 @@ func buildInData360(c *call) Expr {
 func (c *call) refusingZero(divisor Expr) Expr {
 	if literal, fixed := divisor.(*Literal); fixed {
 		if literal.Value != nil && strings.Trim(schema.Format(literal.Value), "-0.") == "" {
-			return c.failf(divisor.Type(), "division by zero")
+			return c.failf(divisor.Type(), "%w", ErrDivisionByZero)
 		}
 		return divisor
 	}

@@ -5,7 +5,8 @@ import "github.com/tarndata/tarn/internal/schema"
 // Node is any piece of syntax.
 type Node interface{ At() Pos }
 
-// Expr is a *Name, *Literal, *Operator, *Call, *Case, *Cast, *Interval, *Tuple, *Subquery or *StreamField.
+// Expr is a *Name, *Literal, *Operator, *Call, *Case, *Cast, *Interval, *Tuple, *Subquery, *StreamField,
+// *Parameter or *Quantified.
 type Expr interface{ Node }
 
 // Name is a column, after any qualifiers.
@@ -96,12 +97,32 @@ type Cast struct {
 	Arg  Expr
 	Type schema.Type
 	Try  bool
+	// Spelling is the type's first word in lower case, and Length the n of VARCHAR(n), or 0.
+	Spelling string
+	Length   int
+}
+
+// Parameter is $1, $2 and so on.
+type Parameter struct {
+	Pos
+	Number int
+}
+
+// Quantified is ANY or ALL of an array that is a parameter or a text such as '{1,2}'.
+type Quantified struct {
+	Pos
+	Operator       string
+	All            bool
+	Operand, Array Expr
+	Element        schema.Type // schema.Null unless the array is cast
 }
 
 // Interval is a span of time, the sum of its parts.
 type Interval struct {
 	Pos
 	Parts []IntervalPart
+	// From is set in place of Parts for $1::interval.
+	From *Parameter
 }
 
 // IntervalPart is so many of a unit, which is in lower case and singular.
@@ -199,11 +220,12 @@ type GroupingSets struct {
 // SelectItem is an expression or, when Expr is nil, a star.
 type SelectItem struct {
 	Pos
-	Expr      Expr
-	Alias     string
-	Qualifier []string // the t of t.*
-	Except    []*Name
-	Replace   []SelectItem
+	Expr        Expr
+	Alias       string
+	AliasQuoted bool
+	Qualifier   []string // the t of t.*
+	Except      []*Name
+	Replace     []SelectItem
 }
 
 // NamedWindow is one entry of the WINDOW clause.

@@ -81,7 +81,7 @@ func (p *parser) interval() Expr {
 	if p.sees("(") && p.ahead(1).kind == number {
 		p.bracketedExpr() // the standard's precision, which limits nothing here
 	}
-	return &Interval{at, []IntervalPart{{amount, unit}}}
+	return &Interval{Pos: at, Parts: []IntervalPart{{amount, unit}}}
 }
 
 func (p *parser) intervalFromText(at Pos, text string) Expr {

@@ -19,6 +19,7 @@ const (
 	singleQuoted
 	number
 	symbol
+	parameter
 )
 
 type token struct {
@@ -26,7 +27,8 @@ type token struct {
 	at      Pos
 	text    string // without quotes and escapes
 	key     string // a word in upper case, or a symbol; empty for other kinds
-	closing int    // for "(", the index of its ")", if it has one
+	end     Pos
+	closing int // for "(", the index of its ")", if it has one
 }
 
 // Longer symbols come before their prefixes.
@@ -39,6 +41,7 @@ type lexer struct {
 	backslashEscapes bool
 	// In stream formulas, -- is two minus signs and // starts a comment.
 	lineComment string
+	postgres    bool
 }
 
 // tokenize ends the list with an endOfText token.
@@ -51,7 +54,7 @@ func tokenize(text string, dialect plan.Dialect) ([]token, *Error) {
 			return nil, ErrorAt(text, Pos(i), "this is not UTF-8 text; save the file as UTF-8")
 		}
 	}
-	l := lexer{text: text, backslashEscapes: dialect == plan.BatchFormula, lineComment: "--"}
+	l := lexer{text: text, backslashEscapes: dialect == plan.BatchFormula, lineComment: "--", postgres: dialect == plan.Data360}
 	if dialect == plan.StreamFormula {
 		l.backslashEscapes, l.lineComment = true, "//"
 	}
@@ -62,7 +65,7 @@ func tokenize(text string, dialect plan.Dialect) ([]token, *Error) {
 		if err != nil {
 			return nil, err
 		}
-		if t.key == "(" {
+		if t.end = Pos(l.offset); t.key == "(" {
 			if open = append(open, len(tokens)); len(open) > MaxDepth {
 				return nil, ErrorAt(text, t.at, tooDeep)
 			}
@@ -105,6 +108,11 @@ func (l *lexer) next() (token, *Error) {
 		return token{}, err
 	}
 	at, rest := Pos(l.offset), l.rest()
+	if l.postgres {
+		if t, err := l.postgresToken(); t.kind != endOfText || err != nil {
+			return t, err
+		}
+	}
 	first, _ := utf8.DecodeRuneInString(rest)
 	switch {
 	case rest == "":

@@ -42,6 +42,7 @@ var infixes = map[string]infix{
 	"LIKE": {"like", predicateLevel}, "ILIKE": {"ilike", predicateLevel}, "RLIKE": {"regexp_like", predicateLevel},
 	"~": {"regexp_like", predicateLevel}, "~*": {"regexp_like", predicateLevel},
 	"!~": {"regexp_like", predicateLevel}, "!~*": {"regexp_like", predicateLevel},
+	"~~": {"like", predicateLevel}, "~~*": {"ilike", predicateLevel}, "!~~": {"like", predicateLevel}, "!~~*": {"ilike", predicateLevel},
 	"||": {"||", concatLevel},
 	"+":  {"+", addLevel}, "-": {"-", addLevel},
 	"*": {"*", multiplyLevel}, "/": {"/", multiplyLevel}, "%": {"%", multiplyLevel},
@@ -75,6 +76,9 @@ func (p *parser) peekInfix() (op infix, negated bool) {
 	}
 	if p.sees("AT") && !p.sees("AT", "TIME", "ZONE") || p.sees("^") && p.dialect != plan.Data360 { // elsewhere ^ may be meant as XOR
 		return infix{}, false
+	}
+	if postfix, found := postgresPostfixes[p.peek().key]; found && p.dialect == plan.Data360 {
+		return postfix, false
 	}
 	if following := infixes[p.ahead(1).key]; p.sees("NOT") && following.level == predicateLevel {
 		return following, true
@@ -146,6 +150,11 @@ func (p *parser) afterInfix(written token, op infix, left Expr) Expr {
 		element := operator(at, op.name, left, p.expr())
 		p.expect("]")
 		return element
+	case "is_null":
+		return negatedIf(written.key == "NOTNULL", operator(at, op.name, left))
+	case "collate":
+		p.collation()
+		return left
 	case "is":
 		return p.afterIs(at, left)
 	case "in":
@@ -160,13 +169,16 @@ func (p *parser) afterInfix(written token, op infix, left Expr) Expr {
 	}
 	isLike := op.name == "like" || op.name == "ilike"
 	if (isLike || opposites[op.name] != "") && p.seesAny("ANY", "SOME", "ALL") && p.ahead(1).key == "(" {
+		if strings.HasPrefix(written.key, "!~") {
+			p.fail(at, "write NOT (x LIKE %s (...))", p.peek().key)
+		}
 		return p.quantified(written, op.name, left)
 	}
 	result := operator(at, op.name, left, p.exprAbove(op.level))
 	if isLike && p.accept("ESCAPE") {
 		result.Args = append(result.Args, p.exprAbove(op.level))
 	}
-	return result
+	return negatedIf(strings.HasPrefix(written.key, "!~"), result)
 }
 
 // quantified reads ANY or ALL, of a subquery or of values that are written out.
@@ -177,6 +189,10 @@ func (p *parser) quantified(written token, name string, left Expr) Expr {
 			name = opposite
 		}
 		return negatedIf(all, &Subquery{Pos: at, Kind: Any, Operand: left, Operator: name, Query: p.subquery()})
+	}
+	if array := p.arrayValue(opposites[name] != ""); array != nil {
+		array.Pos, array.Operator, array.All, array.Operand = at, name, all, left
+		return array
 	}
 	values := bracketed(p, p.expr)
 	if array, ok := values[0].(*Call); ok && len(values) == 1 && strings.EqualFold(array.Name, "array") && len(array.Args) > 0 {

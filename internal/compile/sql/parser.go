@@ -21,8 +21,9 @@ type parser struct {
 	depth   int // of the rule being read
 	deepest int // of any node in the chain being read
 
-	withNames []*withName
-	objects   []*TableName
+	withNames  []*withName
+	objects    []*TableName
+	parameters int
 }
 
 // withName is an entry of WITH that is in scope.

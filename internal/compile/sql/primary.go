@@ -17,6 +17,10 @@ func (p *parser) primary() Expr {
 	switch {
 	case t.kind == number:
 		return &Literal{t.at, Number, p.take().text}
+	case t.kind == parameter:
+		return p.parameter()
+	case p.ahead(3).key == "(" && p.acceptCatalogPrefix():
+		return p.primary()
 	case p.isText(0):
 		return &Literal{t.at, Text, p.take().text}
 	case p.seesSubquery():

@@ -9,6 +9,7 @@ func (p *parser) refuseOtherStatements() {
 	if t := p.peek(); otherStatements[t.key] {
 		p.fail(t.at, "%s is not allowed: SQL here is read-only, and only SELECT queries run; "+
 			"to change an object, change its source or its definition", t.key)
+		p.err.Fault = NotAQuery
 	}
 }
 
@@ -154,6 +155,7 @@ func (p *parser) selectItem() SelectItem {
 	if p.ahead(length).key != "*" {
 		item.Expr = p.expr()
 		item.Alias = p.aliasName(nil)
+		item.AliasQuoted = item.Alias != "" && p.tokenAt(p.index-1).kind != word
 		return item
 	}
 	for range length / 2 {

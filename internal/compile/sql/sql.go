@@ -13,6 +13,8 @@ import (
 const (
 	MaxBytes = 1 << 20
 	MaxDepth = 250 // brackets, operators, subqueries and joins inside one another
+	// MaxParameters is the most that PostgreSQL's protocol can carry.
+	MaxParameters = 65535
 )
 
 // Pos is a byte offset in the text.
@@ -25,7 +27,27 @@ func (p Pos) At() Pos { return p }
 type Error struct {
 	Line, Column int
 	Message      string
+	Offset       Pos
+	Fault        Fault
+	// Cause is what the catalog refused a name with, or nil. It is not wrapped, since the fault is still the query's.
+	Cause error
 }
+
+// Fault is the kind of an Error, for programs to branch on.
+type Fault uint8
+
+// The faults.
+const (
+	BadSyntax Fault = iota
+	NotAQuery
+	UnknownObject
+	UnknownColumn
+	UnknownFunction
+	UnknownParameter
+	BadValue // a constant or a parameter does not convert
+	DivisionByZero
+	BadMeaning // any other fault of names or types
+)
 
 func (e *Error) Error() string {
 	return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Message)
@@ -35,7 +57,7 @@ func (e *Error) Error() string {
 func ErrorAt(text string, at Pos, message string) *Error {
 	before := text[:min(int(at), len(text))]
 	line := before[strings.LastIndexByte(before, '\n')+1:]
-	return &Error{Line: strings.Count(before, "\n") + 1, Column: utf8.RuneCountInString(line) + 1, Message: message}
+	return &Error{Line: strings.Count(before, "\n") + 1, Column: utf8.RuneCountInString(line) + 1, Message: message, Offset: Pos(len(before))}
 }
 
 // Statement is a whole query.
@@ -43,6 +65,8 @@ type Statement struct {
 	Query *Query
 	// Objects lists each use of a stored object, in order. Names that WITH defines are left out.
 	Objects []*TableName
+	// Parameters is the n of the highest $n.
+	Parameters int
 }
 
 // ParseQuery reads one query, which may end in a semicolon. Its errors are *Error.
@@ -56,7 +80,7 @@ func ParseQuery(text string, dialect plan.Dialect) (*Statement, error) {
 	if err := p.finish("the end of the query"); err != nil {
 		return nil, err
 	}
-	return &Statement{Query: query, Objects: p.objects}, nil
+	return &Statement{Query: query, Objects: p.objects, Parameters: p.parameters}, nil
 }
 
 // ParseExpr reads one expression or formula. Its errors are *Error.
