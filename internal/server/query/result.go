@@ -147,6 +147,7 @@ func (r *Result) Page(offset, limit int64) ([]json.RawMessage, error) {
 type shelf struct {
 	sync.Mutex
 	results []*Result
+	streams []*Stream
 }
 
 var errNotKept = route.Errorf(http.StatusNotFound, "this token has no such query, or its result has expired; run the query again")
@@ -196,8 +197,9 @@ func (s *Service) Forget(r *Result) {
 	s.kept.drop(r)
 }
 
-// ForgetAll drops every result.
+// ForgetAll drops every result, and ends every stream.
 func (s *Service) ForgetAll() {
+	s.stopStreams()
 	s.kept.Lock()
 	defer s.kept.Unlock()
 	for len(s.kept.results) > 0 {
