@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tarndata/tarn/internal/compile/bind"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/server"
 	"github.com/tarndata/tarn/internal/server/auth"
@@ -36,10 +37,11 @@ func (a *app) serveCommand() *cobra.Command {
 		Short: "Keep everything current, and serve the web UI and the APIs",
 		Long: `Runs each definition when its inputs change or its schedule says so, and serves the web UI,
 Data 360's APIs, Tarn's own, an Iceberg REST catalog and metrics. Every other command works meanwhile.
+With --postgres, SQL clients and BI tools can read too.
 
 Every route to data needs a token, on loopback too: see tarn token. TARN_TOKEN sets an admin token.
 The address goes to standard output, and the log to standard error; --json makes both JSON.`,
-		Example: "  tarn serve\n  tarn serve --listen :7360 --host tarn.example.com --tls-cert cert.pem --tls-key key.pem",
+		Example: "  tarn serve\n  tarn serve --postgres 127.0.0.1:5432\n  tarn serve --listen :7360 --host tarn.example.com --tls-cert cert.pem --tls-key key.pem",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if err := a.settleServe(&f); err != nil {
@@ -50,14 +52,15 @@ The address goes to standard output, and the log to standard error; --json makes
 	}
 	flags := command.Flags()
 	flags.StringVar(&f.listen, "listen", defaultAddress, "the `address` to listen on; port 0 picks a free one")
+	flags.StringVar(&f.Postgres, "postgres", "", "an `address` on which to speak PostgreSQL's protocol, read-only")
 	flags.BoolVar(&f.open, "open", false, "open the web UI in a browser, signed in")
 	flags.StringSliceVar(&f.Hosts, "host", nil, "a `name` to answer to, besides localhost and IP addresses")
-	flags.StringVar(&f.certificate, "tls-cert", "", "a PEM certificate `file`, to serve HTTPS")
+	flags.StringVar(&f.certificate, "tls-cert", "", "a PEM certificate `file`, to serve HTTPS, and TLS on --postgres")
 	flags.StringVar(&f.key, "tls-key", "", "that certificate's PEM key `file`")
 	flags.StringVar(&f.logLevel, "log-level", "info", "debug, which shows every request; info; warn or error")
 	flags.DurationVar(&f.Queries.Time, "query-time", query.DefaultTime, "the longest that a query may take")
 	flags.StringVar(&f.queryMemory, "query-memory", "", "memory for all queries together; an eighth of --memory by default")
-	flags.StringVar(&f.querySize, "query-size", "256MiB", "the largest result of a query")
+	flags.StringVar(&f.querySize, "query-size", "256MiB", "the largest result of a query; on --postgres, the most that waits unread")
 	return command
 }
 
@@ -71,6 +74,9 @@ func (a *app) settleServe(f *serveFlags) (err error) {
 	}
 	if host != "" {
 		f.Hosts = append(f.Hosts, host)
+	}
+	if _, _, err := net.SplitHostPort(f.Postgres); f.Postgres != "" && err != nil {
+		return usagef("--postgres takes a host and a port, such as 127.0.0.1:5432, not %q", f.Postgres)
 	}
 	var level slog.Level
 	if level.UnmarshalText([]byte(f.logLevel)) != nil {
@@ -148,6 +154,12 @@ func (a *app) announce(s *server.Server, f serveFlags, address *net.TCPAddr) err
 		options.Log.Warn("TARN_TOKEN is short enough to guess; use 16 or more random characters")
 	}
 	report := map[string]string{"url": scheme + net.JoinHostPort(host, strconv.Itoa(address.Port))}
+	if address := s.PostgresAddress(); address != nil {
+		if !address.IP.IsUnspecified() {
+			host = address.IP.String()
+		}
+		report["postgres"] = "postgres://" + net.JoinHostPort(host, strconv.Itoa(address.Port)) + "/" + bind.Database
+	}
 	needed, err := s.NeedsSignIn()
 	if needed = needed || f.open; needed && err == nil {
 		report["sign_in"], err = server.SignInLink(s.Tokens(), report["url"])
@@ -161,6 +173,9 @@ func (a *app) announce(s *server.Server, f serveFlags, address *net.TCPAddr) err
 			a.printf("Sign in, once and within an hour, at %s\n`tarn token create` makes tokens for programs.\n", report["sign_in"])
 		} else {
 			a.printf("The web UI is at %s%s; `tarn token link` signs a browser in.\n", report["url"], server.PagesPath)
+		}
+		if url := report["postgres"]; url != "" {
+			a.printf("SQL clients connect to %s with a token's name as the user and the token as the password.\n", url)
 		}
 		if f.open {
 			openBrowser(s, report["url"])

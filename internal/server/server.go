@@ -18,6 +18,7 @@ import (
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/schedule"
 	"github.com/tarndata/tarn/internal/server/auth"
+	"github.com/tarndata/tarn/internal/server/pgwire"
 	"github.com/tarndata/tarn/internal/server/query"
 	"github.com/tarndata/tarn/internal/server/route"
 )
@@ -33,8 +34,10 @@ type Options struct {
 	// Hosts lists the names that the server answers to, besides localhost and IP addresses.
 	Hosts []string
 	// TLS is nil for plain HTTP.
-	TLS     *tls.Config
-	Version string
+	TLS *tls.Config
+	// Postgres is an address on which to speak PostgreSQL's protocol too, or empty.
+	Postgres string
+	Version  string
 }
 
 // Server serves one project.
@@ -44,6 +47,7 @@ type Server struct {
 	authority *auth.Authority
 	scheduler *schedule.Scheduler
 	queries   *query.Service
+	postgres  *pgwire.Server // nil unless asked for
 	metrics   *metrics
 	routes    []route.Route
 	// stopping is closed when the server begins to stop, to end the responses that would go on for ever.
@@ -61,6 +65,7 @@ func New(ctx context.Context, options Options) (_ *Server, err error) {
 	if s.queries, err = query.New(s.scheduler.Pipeline, options.Queries); err != nil {
 		return nil, errors.Join(err, s.scheduler.Close())
 	}
+	s.queries.Log = s.log
 	s.authority = auth.NewAuthority(s.Tokens(), options.AdminToken)
 	s.metrics = newMetrics(s.scheduler)
 	s.routes = s.table()
@@ -69,7 +74,21 @@ func New(ctx context.Context, options Options) (_ *Server, err error) {
 			return nil, errors.Join(fmt.Errorf("internal error: the route %s states no scope", rt.Pattern), s.Close())
 		}
 	}
+	if options.Postgres != "" {
+		s.postgres, err = pgwire.Listen(options.Postgres, pgwire.Options{Authority: s.authority, Queries: s.queries, TLS: options.TLS, Log: s.log, Version: options.Version})
+		if err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+	}
 	return s, nil
+}
+
+// PostgresAddress is where the server speaks PostgreSQL's protocol, or nil.
+func (s *Server) PostgresAddress() *net.TCPAddr {
+	if s.postgres == nil {
+		return nil
+	}
+	return s.postgres.Address()
 }
 
 // Tokens gives the project's tokens.
@@ -81,6 +100,9 @@ func (s *Server) Memory() int64 { return s.scheduler.Pipeline().Memory() }
 // Close frees the project.
 func (s *Server) Close() error {
 	s.handling.Lock()
+	if s.postgres != nil {
+		s.postgres.Close()
+	}
 	return errors.Join(s.queries.Close(), s.scheduler.Close())
 }
 
@@ -111,6 +133,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	events := s.scheduler.Subscribe(working)
 	group.Go(func() error { return s.metrics.count(events) })
 	group.Go(func() error { return s.scheduler.Run(working) })
+	if s.postgres != nil {
+		group.Go(func() error { return s.postgres.Serve(ctx) })
+	}
 	group.Go(func() error {
 		serve := web.Serve
 		if s.options.TLS != nil {
