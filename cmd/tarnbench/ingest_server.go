@@ -25,14 +25,16 @@ const patience = 2 * time.Minute
 // served is a running `tarn serve`.
 type served struct {
 	url, token string
-	pid        int
+	// announced has the rest of what it printed at the start.
+	announced *bufio.Reader
+	pid       int
 	// kill ends it without warning, and waits until it has gone.
 	kill func()
 }
 
-func (b *bench) serve() (*served, error) {
+func (b *bench) serve(flags ...string) (*served, error) {
 	s := &served{token: rand.Text()}
-	command := exec.Command(b.binary, "-C", b.dir, "serve", "--listen", "127.0.0.1:0")
+	command := exec.Command(b.binary, append([]string{"-C", b.dir, "serve", "--listen", "127.0.0.1:0"}, flags...)...)
 	var stderr bytes.Buffer
 	command.Env, command.Stderr = append(append(os.Environ(), b.env...), "TARN_TOKEN="+s.token), &stderr
 	stdout, err := command.StdoutPipe()
@@ -44,7 +46,8 @@ func (b *bench) serve() (*served, error) {
 	}
 	s.pid, s.kill = command.Process.Pid, sync.OnceFunc(func() { _, _ = command.Process.Kill(), command.Wait() })
 	defer time.AfterFunc(patience, s.kill).Stop()
-	line, _ := bufio.NewReader(stdout).ReadString('\n')
+	s.announced = bufio.NewReader(stdout)
+	line, _ := s.announced.ReadString('\n')
 	var listening bool
 	if s.url, listening = strings.CutPrefix(strings.TrimSpace(line), "Listening on "); !listening {
 		s.kill()

@@ -28,22 +28,27 @@ mappings:
 // lookedUpID is in no order, as real ids are.
 func lookedUpID(n int) string { return fmt.Sprintf("%016x", uint64(n)*0x9E3779B97F4A7C15) }
 
+func (b *bench) loadProfiles(rows int) error {
+	if err := b.writeText("tarn.yaml", lookupProject); err != nil {
+		return err
+	}
+	if err := b.write("inbox/people.csv", func(out *bufio.Writer) {
+		fmt.Fprintln(out, "id,first,last,born")
+		for n := range rows {
+			fmt.Fprintf(out, "%s,First%d,Last%d,%d-06-15\n", lookedUpID(n), n%5000, n/4, 1940+n%60)
+		}
+	}); err != nil {
+		return err
+	}
+	_, err := b.run()
+	return err
+}
+
 func profileLookups(flags *flag.FlagSet) func(*bench) error {
 	rows := flags.Int("rows", 10_000_000, "profiles")
 	requests := flags.Int("requests", 2000, "look-ups of each kind, one at a time")
 	return func(b *bench) error {
-		if err := b.writeText("tarn.yaml", lookupProject); err != nil {
-			return err
-		}
-		if err := b.write("inbox/people.csv", func(out *bufio.Writer) {
-			fmt.Fprintln(out, "id,first,last,born")
-			for n := range *rows {
-				fmt.Fprintf(out, "%s,First%d,Last%d,%d-06-15\n", lookedUpID(n), n%5000, n/4, 1940+n%60)
-			}
-		}); err != nil {
-			return err
-		}
-		if _, err := b.run(); err != nil {
+		if err := b.loadProfiles(*rows); err != nil {
 			return err
 		}
 		s, err := b.serve()

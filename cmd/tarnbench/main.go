@@ -34,6 +34,7 @@ var benchmarks = []benchmark{
 	{"iceberg", "an append and deletes of 1,000 rows in another writer's table, beside --full", outsideTable},
 	{"kafka", "records from a topic beside the Ingestion API; under kills, that each applies once", kafkaTopic},
 	{"lookup", "percentiles of profile look-ups over HTTP, by id and by another field", profileLookups},
+	{"wire", "rows streamed to psql, with the server's memory; a look-up by key by PostgreSQL's protocol, beside HTTP", overTheWire},
 	{"ui", "the explorer's pages and a graph's node previews over HTTP, beside a scan of the same rows", webPages},
 	{"identity", "1,000 changed people beside a full resolution, with one email shared by a tenth of them", identity},
 	{"resolve", "full resolutions of 1 and 5 million people under a memory limit, verified in memory", resolve},
