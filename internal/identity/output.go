@@ -48,8 +48,7 @@ func (c *compiler) outputTables() []output {
 	link := &schema.Table{
 		Name: c.names.link(), Key: qualified(model.SourceRecordID), Identifier: schema.JoinedKey, Category: schema.Other, Qualifiers: own.Qualifiers,
 		Fields: slices.Concat(reference(model.SourceRecordID, own.Name), reference(model.UnifiedRecordID, unified.Name),
-			[]schema.Field{system(schema.JoinedKey)}, origin,
-			[]schema.Field{system(model.DataSourceID), system(model.DataSourceObjectID), system(model.OrganizationID)}),
+			[]schema.Field{system(schema.JoinedKey)}, origin, []schema.Field{system(model.OrganizationID)}),
 	}
 	outputs := []output{
 		{unified, model.ID, nil, (*run).unifiedRows},

@@ -222,7 +222,7 @@ func (c *compiler) rows(f *feed) plan.Node {
 		origins[schema.DataSource] = plan.Convert(column, schema.Text)
 	}
 	if c.object.IsStandard {
-		origins[DataSourceID], origins[DataSourceObjectID] = origins[schema.DataSource], origins[schema.DataSourceObject]
+		origins[dataSourceID], origins[dataSourceObjectID] = origins[schema.DataSource], origins[schema.DataSourceObject]
 	}
 	mapped := &plan.Project{Input: f.kept}
 	for _, field := range c.table.Fields {

@@ -18,8 +18,8 @@ var standardYAML []byte
 // The fields that every standard object has beside its own.
 const (
 	ID                 = "Id"
-	DataSourceID       = "DataSourceId"
-	DataSourceObjectID = "DataSourceObjectId"
+	dataSourceID       = "DataSourceId"
+	dataSourceObjectID = "DataSourceObjectId"
 	OrganizationID     = "InternalOrganizationId"
 )
 
@@ -60,7 +60,7 @@ func readStandard() ([]*Object, error) {
 			}
 			object.Fields = append(object.Fields, field)
 		}
-		for _, name := range []string{DataSourceID, DataSourceObjectID, OrganizationID} {
+		for _, name := range []string{dataSourceID, dataSourceObjectID, OrganizationID} {
 			object.Fields = append(object.Fields, Field{Name: name, Type: schema.Text, System: true})
 		}
 		objects = append(objects, object)
