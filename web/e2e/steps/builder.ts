@@ -88,7 +88,7 @@ export async function buildSpendTransform(page: Page) {
   await expect(b.preview.getByRole("columnheader", { name: "order_count" })).toBeVisible();
   await b.click("Take the prefixes off the names");
   await b.click("Use just customer_id, which decides the rest");
-  await expect(b.settings.getByText("No two rows of the preview share this key")).toBeVisible();
+  await expect(b.settings.getByText("No two rows share this key")).toBeVisible();
   await expect(b.preview).toHaveAttribute("aria-busy", "false");
 
   await page.getByRole("button", { name: "Save and run" }).click();

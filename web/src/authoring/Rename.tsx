@@ -61,6 +61,7 @@ function RenameDialog({ definition, onClose }: RenameProps & { onClose: () => vo
         }));
         await navigate(now, { replace: true, flushSync: true });
       }
+      queryClient.removeQueries({ type: "inactive" }); // some would ask for the old name
       await reloadDefinitions();
       onClose();
     },
