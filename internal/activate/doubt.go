@@ -145,21 +145,28 @@ func (a *attempt) findWitness(ctx context.Context) error {
 	return err
 }
 
-// otherMembers has an update for a few members of whom nothing was refused.
+// otherMembers has an update for a few members of whom nothing was refused. They lie apart, as bad records often do not.
 func (a *attempt) otherMembers(ctx context.Context) (members []event, err error) {
-	const most = 3
-	rows, err := a.Table.Slice(ctx, a.Session, a.outbox.fields, 0, int64(len(a.doubted)+a.aside.count()+most))
-	if err != nil {
-		return nil, err
-	}
-	err = a.Session.Each(ctx, rows, func(row schema.Row) error {
-		member := a.extraEvent(updated, row)
-		if _, isAside := a.aside.find(member.key); !isAside && !slices.ContainsFunc(a.doubted, member.sharesKey) && len(members) < most {
-			members = append(members, member)
+	for _, offset := range []int64{a.Table.Rows / 2, a.Table.Rows / 8 * 7, 0} {
+		rows, err := a.Table.Slice(ctx, a.Session, a.outbox.fields, offset, int64(len(a.doubted)+a.aside.count()+len(members)+1))
+		if err != nil {
+			return nil, err
 		}
-		return nil
-	})
-	return members, err
+		found := false
+		err = a.Session.Each(ctx, rows, func(row schema.Row) error {
+			member := a.extraEvent(updated, row)
+			_, isAside := a.aside.find(member.key)
+			isChosen := slices.ContainsFunc(members, func(other event) bool { return other.id == member.id })
+			if !found && !isAside && !isChosen && !slices.ContainsFunc(a.doubted, member.sharesKey) {
+				members, found = append(members, member), true
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return members, nil
 }
 
 func (a *attempt) setAside(ctx context.Context, e event, refused *refusal) error {

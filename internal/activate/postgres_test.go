@@ -1,6 +1,7 @@
 package activate_test
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -80,7 +81,7 @@ func TestPostgresTables(t *testing.T) {
 	})
 
 	t.Run("a bad password, a copy and an erasure", func(t *testing.T) {
-		p := pipelinetest.New(t, mailing(listFields+`to: {postgres: "${TEST_PG}", table: third}`))
+		p := pipelinetest.New(t, mailing(`key: hash, fields: [SHA256(EmailAddress) AS hash, FirstName], to: {postgres: "${TEST_PG}", table: third}`))
 		p.Upsert("people", "id,name,email", "1,Ana,a@x.example", "2,Zebedee,zebedee@x.example")
 		p.Run()
 		original := p.Dir
@@ -97,11 +98,11 @@ func TestPostgresTables(t *testing.T) {
 			return err
 		})
 		expectFailure(t, p, "out", "refused the connection")
-		if places := pipelinetest.Traces(t, p.Dir, "zebedee", "Zebedee", "not-the-password", pgtest.Password); len(places) > 0 {
+		if places := pipelinetest.Traces(t, p.Dir, "zebedee", "Zebedee", fmt.Sprintf("%x", sha256.Sum256([]byte("zebedee@x.example"))), "not-the-password", pgtest.Password); len(places) > 0 {
 			t.Errorf("traces in %v", places)
 		}
 		t.Setenv("TEST_PG", url)
 		p.Run()
-		expect(t, "SELECT * FROM third", "a@x.example,Ana")
+		expect(t, `SELECT "FirstName" FROM third`, "Ana")
 	})
 }

@@ -218,6 +218,33 @@ func TestAnActionsRefusedEventWaitsForAWitness(t *testing.T) {
 	r.expect(t, "D c@x.example bad", "A a@x.example Ana")
 }
 
+func TestManyBadRecordsAtTheStartHoldNothingBack(t *testing.T) {
+	r := newPicky(t)
+	p := pipelinetest.New(t, mailing(listFields+toList))
+	var rows []string
+	for i := range 100 {
+		rows = append(rows, fmt.Sprintf("%03d,%s,%03[1]d@x.example", i, map[bool]string{true: "bad", false: "good"}[i < 40]))
+	}
+	p.Upsert("people", "id,name,email", rows...)
+	if report := p.Run().Step("out"); report.Rejected != 40 || report.Delivered != 60 {
+		t.Fatalf("%+v", report)
+	}
+
+	r.dislike("nothing")
+	p.Upsert("consents", "id,status", "000,OptOut")
+	p.Run("ContactPointConsent")
+	p.With(func(opened *pipeline.Pipeline) error {
+		if _, err := opened.Resend(t.Context(), "out"); err == nil || !strings.Contains(err.Error(), "ContactPointConsent has changed") {
+			t.Errorf("a resend before the opt-out was read gave %v", err)
+		}
+		return nil
+	})
+	p.Run()
+	if report := resend(t, p, "out"); report.Delivered != 39 || slices.Contains(r.records, "A 000@x.example bad") {
+		t.Errorf("%+v", report)
+	}
+}
+
 func TestTheOnlyMembersCorrectionGetsThrough(t *testing.T) {
 	r := newPicky(t)
 	p := pipelinetest.New(t, mailing(listFields+toList))

@@ -88,9 +88,28 @@ func (p *Pipeline) Resend(ctx context.Context, name string) (*RunReport, error) 
 	if err != nil {
 		return nil, err
 	}
+	if err := p.withView(ctx, func(view *lake.View) error { return n.requireLatestConsent(ctx, view) }); err != nil {
+		return nil, err
+	}
 	a := r.newAttempt(n)
 	a.try(ctx, func(ctx context.Context) error { return a.deliverOrResend(ctx, true) })
 	return &RunReport{Steps: []StepReport{a.report}}, p.lake.RecordRun(ctx, "resend "+n.Name, a.started, a.report.encode())
+}
+
+// requireLatestConsent keeps an activation from sending again someone whose opt-out it has yet to read.
+func (n *node) requireLatestConsent(ctx context.Context, view *lake.View) error {
+	state, err := view.Step(ctx, n.ID())
+	if err != nil {
+		return err
+	}
+	delivery, err := view.Step(ctx, deliveryID(n.ID()))
+	records, _ := activate.CountRefused(delivery.Values)
+	for _, name := range n.Consent {
+		if table := view.Table(name); records > 0 && table != nil && table.Version != state.Cursors[name.ID()] {
+			return fmt.Errorf("nothing was sent, since %s has changed after %s last ran; `tarn run %s`, and try again", name.Object, n.label(), n.Name)
+		}
+	}
+	return err
 }
 
 // DiscardRefused forgets what was set aside, and counts it.
