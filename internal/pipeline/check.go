@@ -16,7 +16,7 @@ import (
 func (p *Pipeline) Check(ctx context.Context, data360 bool) (problems []project.Problem, definitions int, err error) {
 	err = p.withView(ctx, func(view *lake.View) error {
 		g := p.compile(ctx, view)
-		problems, definitions = append(g.problems, p.roleProblems(g)...), len(g.nodes)
+		problems, definitions = slices.Concat(g.problems, p.roleProblems(g)), len(g.nodes)
 		for _, n := range g.nodes {
 			problems = append(problems, n.rereadWarnings()...)
 			if data360 && n.isReady() {

@@ -17,7 +17,7 @@ import (
 // any other, so a new route is closed to roles until it is named here.
 var keepingRoles = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(\w+ )?(` + strings.Join([]string{
-		`/tarn/v1/(query|query/download|query/check|status|history|lineage|events|identity)`,
+		`/tarn/v1/(query|query/download|query/check|status|history|lineage|events|identity|functions)`,
 		`/tarn/v1/objects/\{object\}(/rows|/rejects|/changes|/versions|/why|/lineage)?`,
 		`/tarn/v1/checks/\{name\}/rows`,
 		`/tarn/v1/identity/\{name\}/profiles/\{id\}`,

@@ -89,7 +89,8 @@ func requestsOf(pattern, unifiedID string) (requests []string) {
 		}
 	case is(`^POST .*/(query|queryv2|query-sql|query/check)$`):
 		each(bodies, pattern+"\t%s")
-	case is(`^GET /tarn/v1/(status|history|lineage|identity)$|/query-config$|/metadata(/\{\$\})?$`):
+	case pagesOfKept.MatchString(pattern):
+	case is(`^GET /tarn/v1/(status|history|lineage|identity|functions)$|/query-config$|/metadata(/\{\$\})?$`):
 		requests = []string{onObject}
 	case is(`^GET /tarn/v1/objects/\{object\}/rows$`):
 		each(plantedObjects, onObject)
@@ -135,8 +136,9 @@ func requestsOf(pattern, unifiedID string) (requests []string) {
 var pagesOfKept = regexp.MustCompile(`/(query|queryv2|query-sql)/\{(batch|id)\}`)
 
 func TestAMaskedRoleFindsNoPlantedValue(t *testing.T) {
-	s := newPlanted(t, server.Options{})
-	analyst := s.as(s.withRole("analyst")).with("Accept", "application/json, text/event-stream")
+	s := newPlanted(t, server.Options{Postgres: anyPort})
+	token := s.withRole("analyst")
+	analyst := s.as(token).with("Accept", "application/json, text/event-stream")
 	admin := s.with("Accept", "application/json, text/event-stream")
 	events := analyst.open("GET /tarn/v1/events", "")
 	defer events.Body.Close()
@@ -181,6 +183,24 @@ func TestAMaskedRoleFindsNoPlantedValue(t *testing.T) {
 	}
 	if telling < 24 {
 		t.Errorf("only %d routes show an admin the planted values, so the requests miss them", telling)
+	}
+
+	session := s.postgres("analyst", token)
+	for _, sql := range append(plantedQueries(), "SELECT * FROM pg_attribute", "SELECT * FROM pg_description", "SELECT * FROM information_schema.columns") {
+		results, err := session.PgConn().Exec(t.Context(), sql).ReadAll()
+		for _, result := range results {
+			if answer := fmt.Sprintf("%s", result.Rows); planted.MatchString(answer) || strings.Contains(answer, "payroll") {
+				t.Errorf("%s, over PostgreSQL's protocol: %.400s", sql, answer)
+			}
+		}
+		if planted.MatchString(fmt.Sprintf("%#v", err)) {
+			t.Errorf("%s, over PostgreSQL's protocol: %v", sql, err)
+		}
+	}
+	for sql, want := range map[string]string{"SELECT first, contact FROM people WHERE id = 'p1'": "first contact: [Ada ]", "SELECT * FROM payroll": "42501@15"} {
+		if got := answerOf(t, session, sql); got != want {
+			t.Errorf("%s, over PostgreSQL's protocol, gave %s", sql, got)
+		}
 	}
 
 	for lines := bufio.NewScanner(events.Body); lines.Scan(); {

@@ -25,7 +25,6 @@ func (s *Server) table() []route.Route {
 	own := func(pattern string, scope auth.Scope, handler http.HandlerFunc) route.Route {
 		return route.Route{Pattern: pattern, Scope: scope, Handler: handler, Refuse: route.Problem}
 	}
-	s.queries.Log = s.log
 	routes := []route.Route{
 		own("GET /healthz", route.Public, health),
 		own("GET "+signInPath, route.Credentials, s.signIn),
