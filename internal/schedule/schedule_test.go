@@ -244,7 +244,7 @@ func TestAnActionOnACronLineMissesNothingBeforeItsFirstTime(t *testing.T) {
 	if len(received) != 1 {
 		t.Fatalf("received %d requests", len(received))
 	}
-	if body := <-received; strings.Contains(body, "ada") || !strings.Contains(body, `\"bo\"`) {
+	if body := <-received; strings.Contains(body, `\"ada\"`) || !strings.Contains(body, `\"bo\"`) {
 		t.Errorf("received %s", body)
 	}
 }
