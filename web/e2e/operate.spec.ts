@@ -89,6 +89,18 @@ test("an upload says what it did, and a stream is edited, held, accepted and rol
   await expect(tableRows(page, "Offending rows")).toHaveText([/^0/]);
   await review(page, "checks");
 
+  await tarn.api("PUT /definitions/transforms/cheap", { settings: { sql: "SELECT sku FROM sales WHERE price < 2" } });
+  await page.goto("/ui/sql/transforms/cheap");
+  await page.locator(".cm-content").fill("SELECT sku FROM sales WHERE price > 100");
+  await page.getByRole("button", { name: "Try on a branch" }).click();
+  await expect(tableRows(page, "Changes")).toHaveText(["Gained0", "Lost1"]);
+  expect(tarn.read("tarn.yaml")).toContain("price < 2");
+  await review(page, "try");
+  await page.getByRole("button", { name: "Promote" }).click();
+  await expect(page.getByRole("button", { name: "Saved" })).toBeVisible();
+  expect(tarn.read("tarn.yaml")).toContain("price > 100");
+  await expect.poll(() => tarn.api("GET /branches")).toEqual({ branches: [] });
+
   await page.goto("/ui/explore/sales");
   const downloading = page.waitForEvent("download");
   await page.getByRole("button", { name: "Download CSV" }).click();
