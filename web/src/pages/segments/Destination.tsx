@@ -169,7 +169,11 @@ function Kafka({ to, onChange }: Props) {
 
 function Variable({ label, setting, to, onChange }: Props & { label: string; setting: string }) {
   return (
-    <FormField className="destination-wide" label={label} hint="Its name in the server’s environment. Never the secret itself.">
+    <FormField
+      className="destination-wide"
+      label={label}
+      hint="Its name in the server’s environment. Never the secret itself."
+    >
       <Input
         placeholder="None"
         value={asText(to[setting]).replace(/^\$\{(.*)\}$/, "$1")}
