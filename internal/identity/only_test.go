@@ -36,5 +36,5 @@ identity:
 		}
 	}
 	p.Verify()
-	p.Expect("SELECT DISTINCT DataSource, DataSourceObject, ssot__InternalOrganizationId__c FROM IndividualIdentityLink__dlm", "files,cards,")
+	p.Expect("SELECT DISTINCT ssot__DataSourceId__c, ssot__DataSourceObjectId__c, ssot__InternalOrganizationId__c FROM IndividualIdentityLink__dlm", "files,cards,")
 }

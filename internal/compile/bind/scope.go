@@ -109,7 +109,12 @@ func matches(fields []field, parts []string) []int {
 			return found
 		}
 	}
-	return with(nameID(name))
+	found := with(nameID(name))
+	// Data 360's names for where a row came from, which only standard objects store.
+	if origin := strings.TrimSuffix(nameID(name), "id"); len(found) == 0 && (origin == "datasource" || origin == "datasourceobject") {
+		found = slices.DeleteFunc(with(origin), func(i int) bool { return !fields[i].system })
+	}
+	return found
 }
 
 // own finds a name among this env's fields alone. It is nil if there is none.
