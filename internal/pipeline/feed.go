@@ -72,7 +72,7 @@ func (p *Pipeline) Follow(ctx context.Context, object string, from Cursor, limit
 		if err != nil {
 			return err
 		}
-		rows, taken := newRows(session, feed), int64(0)
+		rows, taken := newRows(session, feed).of(table), int64(0)
 		page = FeedPage{Fields: rows.Fields, Next: Cursor{table.UUID, from.Version, from.Rows}}
 		err = rows.Each(ctx, func(row schema.Row) error {
 			if before := row[0].(int64) - 1; before != page.Next.Version {

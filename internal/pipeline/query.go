@@ -35,6 +35,15 @@ func newRows(session engine.Session, node plan.Node) *Rows {
 	return rows
 }
 
+// of marks the fields that are masked in the object whose rows these are.
+func (r *Rows) of(table *lake.Table) *Rows {
+	for i := range r.Fields {
+		field, _ := table.Schema.Field(r.Fields[i].Name)
+		r.Fields[i].Masked = field.Masked
+	}
+	return r
+}
+
 // Each streams the rows to visit, which must copy a row to keep it.
 func (r *Rows) Each(ctx context.Context, visit func(schema.Row) error) error {
 	return r.session.Each(ctx, r.node, visit)
@@ -147,6 +156,10 @@ func (p *Pipeline) rowsOf(ctx context.Context, view *lake.View, session engine.S
 	rows := newRows(session, node)
 	if masked := pushdown.Masked(root); len(masked) > 0 {
 		rows.Warnings = []string{fmt.Sprintf("masked for the role %s, and null except to COUNT: %s", access.RoleOf(ctx), strings.Join(masked, ", "))}
+		isMasked := pushdown.MaskedColumns(root)
+		for i, column := range root.Columns() {
+			rows.Fields[i].Masked = isMasked[column]
+		}
 	}
 	return rows, nil
 }
@@ -162,7 +175,7 @@ func (p *Pipeline) Changes(ctx context.Context, object string, since int64, use 
 		if err != nil {
 			return err
 		}
-		return use(newRows(session, feed))
+		return use(newRows(session, feed).of(table))
 	})
 }
 
@@ -181,7 +194,11 @@ func (p *Pipeline) Rejects(ctx context.Context, stream string, use func(*Rows) e
 			if err != nil {
 				return err
 			}
-			return use(newRows(session, node))
+			rows := newRows(session, node)
+			if table := view.Table(ingest.RejectsTable(s.Name)); table != nil {
+				rows = rows.of(table)
+			}
+			return use(rows)
 		})
 	}
 	return p.withFaults(ctx, notFound{fmt.Errorf("there is no stream %s%s; `tarn status` lists them", stream, schema.DidYouMean(stream, names))})

@@ -122,7 +122,7 @@ func (s Selection) sliced(ctx context.Context, session engine.Session, scan *pla
 	if err != nil {
 		return nil, err
 	}
-	return newRows(session, rows), nil
+	return newRows(session, rows).of(s.Table), nil
 }
 
 func (f Filter) over(table *schema.Table, rows plan.Node) (plan.Expr, error) {

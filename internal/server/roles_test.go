@@ -259,9 +259,9 @@ func TestWhatARoleReads(t *testing.T) {
 	} {
 		ask(analyst, sql).has("rows", want)
 	}
-	ask(analyst, "SELECT contact FROM people").is(200, "masked for the role analyst", "people.contact")
+	ask(analyst, "SELECT contact FROM people").is(200, "masked for the role analyst", "people.contact").has("fields.0.masked", "true")
 	ask(analyst, "SELECT COUNT(DISTINCT born) FROM people").is(400, "leave out DISTINCT")
-	ask(analyst, "SELECT * FROM payroll").is(400, "does not read lake.payroll")
+	ask(analyst, "SELECT * FROM payroll").is(403, "does not read lake.payroll")
 	analyst.call("GET /tarn/v1/objects/people/rows?stored=true&field=contact&limit=2").has("rows", "[[null],[null]]")
 	analyst.call("GET /tarn/v1/objects/payroll").is(403)
 	analyst.call("GET /tarn/v1/objects/payroll/rejects").is(403)

@@ -96,16 +96,3 @@ func isAddress(field schema.Field) bool {
 	_, isPhone := field.HoldsAddress(schema.Phone)
 	return isEmail || isPhone
 }
-
-// Masked lists the masked fields that a plan reads, as Object.Field.
-func Masked(root plan.Node) (fields []string) {
-	for _, scan := range plan.Scans(root) {
-		for _, name := range scan.Fields {
-			if field, _ := scan.Table.Field(name); field.Masked {
-				fields = append(fields, scan.Table.Name.Object+"."+field.Name)
-			}
-		}
-	}
-	slices.Sort(fields)
-	return slices.Compact(fields)
-}

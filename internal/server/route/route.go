@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tarndata/tarn/internal/compile/sql"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/server/auth"
@@ -137,12 +138,13 @@ func StatusOf(err error) int {
 	if stated, ok := errors.AsType[statusError](err); ok {
 		return stated.status
 	}
+	fault, inQuery := errors.AsType[*sql.Error](err)
 	switch {
 	case is[*http.MaxBytesError](err):
 		return http.StatusRequestEntityTooLarge
 	case errors.Is(err, pipeline.ErrNotFound):
 		return http.StatusNotFound
-	case errors.Is(err, pipeline.ErrForbidden):
+	case errors.Is(err, pipeline.ErrForbidden), inQuery && errors.Is(fault.Cause, pipeline.ErrForbidden):
 		return http.StatusForbidden
 	case errors.Is(err, lake.ErrExpired):
 		return http.StatusGone

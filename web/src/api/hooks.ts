@@ -2,6 +2,7 @@ import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { useMemo } from "react";
 import { api, ApiError, type Answer, type Input, type Route } from "./client";
 import { queryClient, type Live } from "./live";
+import { useReadOnly } from "./readonly";
 import type { LakeObject, Schemas, Section } from "./types";
 
 interface Options {
@@ -27,9 +28,9 @@ export function useApi<R extends Route>(route: R, input: Input<R>, { enabled, li
 export const useStatus = () => useApi("GET /status", {});
 export const useLineage = () => useApi("GET /lineage", {}, { live: "definitions" });
 
-/** The definitions as they are written, each with its text and revision. */
+/** The definitions as they are written, each with its text and revision. A read-only session has none. */
 export function useDefinitions(section?: Section) {
-  const query = useApi("GET /definitions", {}, { live: "definitions" });
+  const query = useApi("GET /definitions", {}, { live: "definitions", enabled: !useReadOnly() });
   const definitions = useMemo(
     () => (query.data?.definitions ?? []).filter((d) => !section || d.section === section),
     [query.data, section],

@@ -3,3 +3,4 @@ export * from "./hooks";
 export * from "./live";
 export * from "./runs";
 export * from "./types";
+export * from "./readonly";

@@ -18,6 +18,92 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/tarn/v1/branches": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the project's branches */
+        get: operations["listBranches"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tarn/v1/branches/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Show a branch's edits, and the rows that they change */
+        get: operations["diffBranch"];
+        put?: never;
+        post?: never;
+        /** Drop a branch */
+        delete: operations["discardBranch"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tarn/v1/branches/{id}/objects/{object}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read the rows of one object that differ in a branch */
+        get: operations["diffRows"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tarn/v1/branches/{id}/promote": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Save a branch's edits in the project */
+        post: operations["promote"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tarn/v1/branches/{id}/run": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Bring a branch up to date, its manual steps too */
+        post: operations["runBranch"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/tarn/v1/cancel": {
         parameters: {
             query?: never;
@@ -86,6 +172,57 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/tarn/v1/definitions/import": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Add what an export holds, or a data kit as a zip file or the files of a folder */
+        post: operations["importFiles"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tarn/v1/definitions/mappings/{name}/ids": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Give the qualifiers that a mapping's ids get, and count the references that match no row */
+        post: operations["inspectMapping"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tarn/v1/definitions/streams/{name}/inbox": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Name a folder with no files in it, for a new stream */
+        get: operations["freeInbox"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/tarn/v1/definitions/{section}/{name}": {
         parameters: {
             query?: never;
@@ -133,6 +270,40 @@ export interface paths {
         put?: never;
         /** Compute some rows of a definition without saving it */
         post: operations["previewDefinition"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tarn/v1/definitions/{section}/{name}/rename": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Rename a definition, with what it has stored and wherever others name it */
+        post: operations["renameDefinition"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tarn/v1/definitions/{section}/{name}/try": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Save a definition in a new branch, and not in the project */
+        post: operations["tryDefinition"];
         delete?: never;
         options?: never;
         head?: never;
@@ -465,6 +636,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/tarn/v1/objects/{object}/lineage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Follow fields up to their sources, and down to all that is made of them */
+        get: operations["fieldLineage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/tarn/v1/objects/{object}/rejects": {
         parameters: {
             query?: never;
@@ -676,11 +864,31 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        get?: never;
+        /** Search the whole history, with the retries of a failure as one run */
+        get: operations["searchRuns"];
         put?: never;
         /** Bring objects up to date */
         post: operations["run"];
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tarn/v1/runs/refused/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read the records that a destination refused */
+        get: operations["refused"];
+        put?: never;
+        /** Send what waits for a destination, and what it refused */
+        post: operations["resend"];
+        /** Forget the records that a destination refused */
+        delete: operations["discardRefused"];
         options?: never;
         head?: never;
         patch?: never;
@@ -750,6 +958,23 @@ export interface paths {
         put?: never;
         /** Make a token, whose secret only this reply has */
         post: operations["createToken"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tarn/v1/tokens/link": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Make the code of a link that signs one browser in, within an hour */
+        post: operations["createLink"];
         delete?: never;
         options?: never;
         head?: never;
@@ -848,6 +1073,7 @@ export interface components {
             kind: string;
             name: string;
             public_key?: string;
+            role?: string;
             scopes: string[] | null;
             token: string;
         };
@@ -860,9 +1086,35 @@ export interface components {
             kind: string;
             name: string;
             public_key?: string;
+            role?: string;
             scopes: string[] | null;
         };
+        AuthVisitor: {
+            name?: string;
+            read_only?: boolean;
+            role?: string;
+        };
         "BodyStruct {}Body": Record<string, never>;
+        Branch: {
+            /** Format: date-time */
+            created: string;
+            dir: string;
+            gone?: boolean;
+            id: string;
+        };
+        BranchList: {
+            branches: components["schemas"]["Branch"][] | null;
+        };
+        BranchReport: {
+            /** @description Those that the project has edited too, which stop that */
+            conflicts?: string[] | null;
+            /** @description The definitions and files that promoting would save */
+            edits: string[] | null;
+            objects: components["schemas"]["DiffObject"][] | null;
+            /** @description What has failed or is held in the branch, which stops it unless it is forced */
+            stopped?: components["schemas"]["ObjectStatus"][] | null;
+            warnings?: string[] | null;
+        };
         ChangesPage: {
             /** @description Where to go on from. It outlasts the server */
             cursor: string;
@@ -932,11 +1184,45 @@ export interface components {
             version: number;
             writer: string;
         };
+        DiffField: {
+            /** @enum {string} */
+            change: "added" | "removed" | "retyped" | "values";
+            name: string;
+            /**
+             * Format: int64
+             * @description The paired rows in which its value differs
+             */
+            rows: number;
+        };
+        DiffObject: {
+            /** Format: int64 */
+            deleted: number;
+            fields: components["schemas"]["DiffField"][] | null;
+            /** Format: int64 */
+            inserted: number;
+            key_changed?: boolean;
+            matched_by?: string[] | null;
+            name: string;
+            /** Format: int64 */
+            rows_after: number;
+            /** Format: int64 */
+            rows_before: number;
+            /** @enum {string} */
+            status: "added" | "removed" | "changed";
+            /** Format: int64 */
+            updated: number;
+        };
+        DiscardReport: {
+            /** Format: int64 */
+            discarded: number;
+        };
         DraftDefinition: {
             /** @description To save: the revision that was read, or none for a new definition */
             revision?: string;
             /** @description The keys that the YAML file would have, as an object */
             settings: unknown;
+            /** @description To save: write an object although it is kept from an earlier definition. Without this, that is refused with 428 */
+            take_over?: boolean;
             /** @description New content for its sql_file or graph */
             text?: string;
         };
@@ -1060,11 +1346,54 @@ export interface components {
             version?: number;
         };
         Field: {
+            masked?: boolean;
             name: string;
             references?: string;
             rollup?: string;
             system?: boolean;
             type: string;
+        };
+        FieldLineage: {
+            down: components["schemas"]["LineageLink"][] | null;
+            field: string;
+            object: string;
+            up: components["schemas"]["LineageLink"][] | null;
+        };
+        FieldsReport: {
+            fields: components["schemas"]["FieldLineage"][] | null;
+        };
+        FilesUnclearDate: {
+            day_first: string;
+            month_first: string;
+            type: string;
+        };
+        FoundRun: {
+            command: string;
+            /** Format: date-time */
+            finished?: string;
+            /**
+             * Format: date-time
+             * @description When the first of those started
+             */
+            first_tried?: string;
+            /** Format: int64 */
+            id: number;
+            /**
+             * Format: int64
+             * @description Earlier automatic runs that failed in just this way, and are not listed
+             */
+            retries?: number;
+            /** Format: date-time */
+            started: string;
+            steps: components["schemas"]["StepReport"][] | null;
+        };
+        FoundRuns: {
+            /**
+             * Format: int64
+             * @description Send this as before for the next page
+             */
+            next?: number;
+            runs: components["schemas"]["FoundRun"][] | null;
         };
         FunctionEntry: {
             aliases?: string[] | null;
@@ -1087,6 +1416,8 @@ export interface components {
             revision?: string;
             /** @description The keys that the YAML file would have. Without graph, a free file is chosen */
             settings: unknown;
+            /** @description To save: write an object although it is kept from an earlier definition. Without this, that is refused with 428 */
+            take_over?: boolean;
         };
         GraphDraftNode: {
             /**
@@ -1225,6 +1556,13 @@ export interface components {
             /** Format: int64 */
             records: number;
         };
+        ImportFilesRequest: {
+            files: components["schemas"]["ImportedFile"][];
+            /** @description For a lone transform, in place of the export's */
+            name?: string;
+            /** @description Overwrite a graph or query that differs from the file's */
+            replace?: boolean;
+        };
         ImportRequest: {
             /** @description The export's text */
             content: string;
@@ -1233,8 +1571,14 @@ export interface components {
             name?: string;
             replace?: boolean;
         };
+        ImportedFile: {
+            content: string;
+            /** @description Its name, after those of its folders if it comes with others */
+            path: string;
+        };
         ImporterDefinition: {
             detail: string;
+            differs?: boolean;
             kind: string;
             name: string;
             status: string;
@@ -1246,6 +1590,9 @@ export interface components {
             unsupported: components["schemas"]["Problem"][] | null;
             warnings: components["schemas"]["Problem"][] | null;
         };
+        InboxFolder: {
+            folder: string;
+        };
         Lag: {
             /** Format: int64 */
             failures?: number;
@@ -1253,9 +1600,20 @@ export interface components {
             next?: string;
             object?: string;
             paused?: boolean;
+            running?: boolean;
             /** Format: double */
             seconds: number;
             step: string;
+        };
+        LineageField: {
+            field: string;
+            object: string;
+        };
+        LineageLink: {
+            from: components["schemas"]["LineageField"];
+            /** @enum {string} */
+            kind: "copied" | "computed" | "aggregated" | "tested" | "counted" | "joined";
+            to: components["schemas"]["LineageField"];
         };
         LineageReport: {
             steps: components["schemas"]["Defined"][] | null;
@@ -1276,6 +1634,23 @@ export interface components {
         MaintainRequest: {
             /** @description Remove every trace of deleted and replaced rows */
             purge?: boolean;
+        };
+        MappedIDs: {
+            /**
+             * Format: int64
+             * @description The rows whose id and qualifier none of the targets has
+             */
+            dangling: number;
+            /** @description One such id */
+            example?: string;
+            field: string;
+            /** @description The first few that the rows get. An empty one is null */
+            qualifiers: string[];
+            /** @description The stored objects in which a reference's ids were looked for */
+            targets?: string[] | null;
+        };
+        MappingReport: {
+            ids: components["schemas"]["MappedIDs"][] | null;
         };
         ModelOutline: {
             category: string;
@@ -1406,7 +1781,7 @@ export interface components {
             about?: string;
             at: components["schemas"]["Position"];
             /** @enum {string} */
-            code?: "no_key" | "no_qualifier" | "no_event_time" | "no_output" | "unknown_field" | "missing_parameter" | "missing_operand" | "unmatched_keys" | "ambiguous_qualifier" | "formula" | "rereads";
+            code?: "no_key" | "no_qualifier" | "no_event_time" | "no_output" | "unknown_field" | "missing_parameter" | "missing_operand" | "unmatched_keys" | "ambiguous_qualifier" | "formula" | "rereads" | "repeated_field" | "edit_waits";
             /** Format: int64 */
             column?: number;
             /** Format: int64 */
@@ -1450,7 +1825,7 @@ export interface components {
             about?: string;
             at: components["schemas"]["Position"];
             /** @enum {string} */
-            code?: "no_key" | "no_qualifier" | "no_event_time" | "no_output" | "unknown_field" | "missing_parameter" | "missing_operand" | "unmatched_keys" | "ambiguous_qualifier" | "formula" | "rereads";
+            code?: "no_key" | "no_qualifier" | "no_event_time" | "no_output" | "unknown_field" | "missing_parameter" | "missing_operand" | "unmatched_keys" | "ambiguous_qualifier" | "formula" | "rereads" | "repeated_field" | "edit_waits";
             message: string;
             /** @description The node of a graph that the message names next */
             node?: string;
@@ -1458,6 +1833,11 @@ export interface components {
             subject?: string;
             warning?: boolean;
             within?: components["schemas"]["Within"];
+        };
+        PromoteReport: {
+            edits: string[] | null;
+            parent: string;
+            warnings?: string[] | null;
         };
         QueryReport: {
             /** @description Lines and columns are those of the query */
@@ -1492,8 +1872,23 @@ export interface components {
              */
             waiting_records?: number;
         };
+        Ref: {
+            name: string;
+            section: string;
+        };
         RelatedReport: {
             related: components["schemas"]["ModelRelative"][] | null;
+        };
+        RenameRequest: {
+            /** @description Refuse if the definition has another */
+            revision?: string;
+            to: string;
+        };
+        RenamedDefinition: {
+            definition: components["schemas"]["Definition"];
+            /** @description The definitions that named its object, and now use the new name */
+            followed: components["schemas"]["Ref"][] | null;
+            warnings: components["schemas"]["Problem"][] | null;
         };
         RollbackReport: {
             /** Format: int64 */
@@ -1588,11 +1983,17 @@ export interface components {
         };
         ScaffoldProposedField: {
             column: string;
+            /** @description Set if it is text only because the day or the month may come first */
+            dates?: components["schemas"]["FilesUnclearDate"];
             examples: string[] | null;
             name: string;
             type: string;
             /** @description It has no null and no repeat, so it can be the key */
             unique: boolean;
+        };
+        SignInCode: {
+            /** @description For /signin?code= */
+            code: string;
         };
         StatusReport: {
             lag: components["schemas"]["Lag"][] | null;
@@ -1674,6 +2075,8 @@ export interface components {
         };
         TokenRequest: {
             name: string;
+            /** @description Limits what the scope query reads */
+            role?: string;
             scopes: ("ingest" | "query" | "admin")[] | null;
             /**
              * Format: int64
@@ -1838,6 +2241,195 @@ export interface operations {
             };
         };
     };
+    listBranches: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BranchList"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    diffBranch: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BranchReport"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    discardBranch: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    diffRows: {
+        parameters: {
+            query?: {
+                offset?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                id: string;
+                object: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    promote: {
+        parameters: {
+            query?: {
+                /** @description Although a step has failed or is held in the branch */
+                force?: boolean;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PromoteReport"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    runBranch: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunReport"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
     cancel: {
         parameters: {
             query?: never;
@@ -1966,12 +2558,111 @@ export interface operations {
             };
         };
     };
+    importFiles: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ImportFilesRequest"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ImporterReport"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    inspectMapping: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DraftDefinition"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MappingReport"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    freeInbox: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["InboxFolder"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
     getDefinition: {
         parameters: {
             query?: never;
             header?: never;
             path: {
-                section: "streams" | "transforms" | "mappings" | "models" | "identity" | "insights" | "segments" | "activations" | "actions" | "checks" | "alerts" | "tests";
+                section: "streams" | "transforms" | "mappings" | "models" | "identity" | "insights" | "segments" | "activations" | "actions" | "checks" | "alerts" | "tests" | "roles";
                 name: string;
             };
             cookie?: never;
@@ -2003,7 +2694,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                section: "streams" | "transforms" | "mappings" | "models" | "identity" | "insights" | "segments" | "activations" | "actions" | "checks" | "alerts" | "tests";
+                section: "streams" | "transforms" | "mappings" | "models" | "identity" | "insights" | "segments" | "activations" | "actions" | "checks" | "alerts" | "tests" | "roles";
                 name: string;
             };
             cookie?: never;
@@ -2042,7 +2733,7 @@ export interface operations {
             };
             header?: never;
             path: {
-                section: "streams" | "transforms" | "mappings" | "models" | "identity" | "insights" | "segments" | "activations" | "actions" | "checks" | "alerts" | "tests";
+                section: "streams" | "transforms" | "mappings" | "models" | "identity" | "insights" | "segments" | "activations" | "actions" | "checks" | "alerts" | "tests" | "roles";
                 name: string;
             };
             cookie?: never;
@@ -2074,7 +2765,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                section: "streams" | "transforms" | "mappings" | "models" | "identity" | "insights" | "segments" | "activations" | "actions" | "checks" | "alerts" | "tests";
+                section: "streams" | "transforms" | "mappings" | "models" | "identity" | "insights" | "segments" | "activations" | "actions" | "checks" | "alerts" | "tests" | "roles";
                 name: string;
             };
             cookie?: never;
@@ -2120,7 +2811,7 @@ export interface operations {
             };
             header?: never;
             path: {
-                section: "streams" | "transforms" | "mappings" | "models" | "identity" | "insights" | "segments" | "activations" | "actions" | "checks" | "alerts" | "tests";
+                section: "streams" | "transforms" | "mappings" | "models" | "identity" | "insights" | "segments" | "activations" | "actions" | "checks" | "alerts" | "tests" | "roles";
                 name: string;
             };
             cookie?: never;
@@ -2138,6 +2829,78 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    renameDefinition: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                section: "streams" | "transforms" | "mappings" | "models" | "identity" | "insights" | "segments" | "activations" | "actions" | "checks" | "alerts" | "tests" | "roles";
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RenameRequest"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RenamedDefinition"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    tryDefinition: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                section: "streams" | "transforms" | "mappings" | "models" | "identity" | "insights" | "segments" | "activations" | "actions" | "checks" | "alerts" | "tests" | "roles";
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DraftDefinition"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Branch"];
                 };
             };
             /** @description Error */
@@ -2879,6 +3642,40 @@ export interface operations {
             };
         };
     };
+    fieldLineage: {
+        parameters: {
+            query?: {
+                /** @description All by default */
+                field?: string;
+            };
+            header?: never;
+            path: {
+                object: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FieldsReport"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
     rejects: {
         parameters: {
             query?: {
@@ -3235,7 +4032,7 @@ export interface operations {
         parameters: {
             query?: {
                 format?: "csv" | "json" | "jsonl" | "parquet";
-                /** @description CSV in which no text can run as a formula */
+                /** @description CSV with a byte-order mark, in which no text can run as a formula */
                 spreadsheet?: boolean;
             };
             header?: never;
@@ -3304,6 +4101,46 @@ export interface operations {
             };
         };
     };
+    searchRuns: {
+        parameters: {
+            query?: {
+                /** @description Only this step's turns, as in transform:spend */
+                step?: string;
+                /** @description With those in which it had nothing to do */
+                idle?: boolean;
+                /** @description Only the steps that failed or were held */
+                failed?: boolean;
+                /** @description The id of a run in the history */
+                after?: number;
+                before?: number;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FoundRuns"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
     run: {
         parameters: {
             query?: {
@@ -3327,6 +4164,104 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["RunState"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    refused: {
+        parameters: {
+            query?: {
+                offset?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    resend: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An activation or an action. Where both have the name, action.NAME is the action */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunReport"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    discardRefused: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An activation or an action. Where both have the name, action.NAME is the action */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DiscardReport"];
                 };
             };
             /** @description Error */
@@ -3519,6 +4454,39 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["AuthCreated"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    createLink: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AuthVisitor"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SignInCode"];
                 };
             };
             /** @description Error */

@@ -8,6 +8,7 @@ import {
   GitBranch,
   Hand,
   History,
+  KeyRound,
   ListChecks,
   LogOut,
   Monitor,
@@ -21,7 +22,7 @@ import {
   Zap,
 } from "lucide-react";
 import { NavLink, Outlet } from "react-router";
-import { useEventStream, useStatus } from "@/api";
+import { ReadOnly, useEventStream, useStatus } from "@/api";
 import { heldSteps } from "@/kinds";
 import { ErrorState, IconButton, Loading, toast, Toasts } from "@/ui";
 import { Faults } from "./Faults";
@@ -62,7 +63,16 @@ const navigation = [
       { to: "/checks", label: "Checks", icon: ListChecks },
       { to: "/branches", label: "Branches", icon: GitBranch },
       { to: "/usage", label: "Usage", icon: ChartColumn },
+      { to: "/access", label: "Access", icon: KeyRound },
     ],
+  },
+];
+
+const readersNavigation: typeof navigation = [
+  {
+    links: navigation
+      .flatMap(({ links }) => links)
+      .filter(({ to }) => ["/", "/explore", "/sql", "/checks"].includes(to)),
   },
 ];
 
@@ -91,6 +101,7 @@ export function Shell() {
   const [theme, nextTheme] = useTheme();
   if (!session.data) return session.error ? <ErrorState error={session.error} retry={session.refetch} /> : <Loading />;
   if (!session.data.signed_in) return <SignIn />;
+  const { project, read_only: readOnly = false, role } = session.data;
   return (
     <div className="shell">
       <a className="skip button" href="#content">
@@ -101,11 +112,12 @@ export function Shell() {
           <img src={`${import.meta.env.BASE_URL}icon.svg`} alt="" width={26} height={26} />
           <div className="sidebar-label grow">
             <strong>Tarn</strong>
-            <div className="muted small truncate">{session.data.project}</div>
+            <div className="muted small truncate">{project}</div>
+            {readOnly && <div className="muted small">{role ? `Reading as ${role}` : "Read-only"}</div>}
           </div>
         </div>
         <div className="sidebar-links grow">
-          {navigation.map(({ group, links }) => (
+          {(readOnly ? readersNavigation : navigation).map(({ group, links }) => (
             <div key={group ?? ""} role="group" aria-label={group}>
               {group && <div className="sidebar-group sidebar-label">{group}</div>}
               {links.map(({ to, label, icon: Icon }) => (
@@ -133,10 +145,12 @@ export function Shell() {
         </div>
       </nav>
       <div className="shell-body grow">
-        <Faults />
-        <main id="content" className="grow" tabIndex={-1}>
-          <Outlet />
-        </main>
+        <ReadOnly value={readOnly}>
+          <Faults />
+          <main id="content" className="grow" tabIndex={-1}>
+            <Outlet />
+          </main>
+        </ReadOnly>
       </div>
       <Toasts />
     </div>

@@ -1,6 +1,7 @@
-import { CircleAlert, Compass } from "lucide-react";
+import { CircleAlert, Compass, Lock } from "lucide-react";
 import type { ComponentType } from "react";
-import { createBrowserRouter, useRouteError } from "react-router";
+import { createBrowserRouter, Outlet, useRouteError } from "react-router";
+import { useReadOnly } from "@/api";
 import { Button, Empty, LinkButton, Loading, Page } from "@/ui";
 import { Shell } from "./Shell";
 
@@ -17,6 +18,21 @@ function NotFound() {
         title="There is no page at this address"
         action={<LinkButton to="/">Open the pipeline map</LinkButton>}
       />
+    </Page>
+  );
+}
+
+function AdminPages() {
+  if (!useReadOnly()) return <Outlet />;
+  return (
+    <Page title="Read-only" fill>
+      <Empty
+        icon={Lock}
+        title="This page is for admins"
+        action={<LinkButton to="/explore">Open the explorer</LinkButton>}
+      >
+        This session may only read. An admin can send a link that does more.
+      </Empty>
     </Page>
   );
 }
@@ -49,20 +65,30 @@ export const router = createBrowserRouter(
           ErrorBoundary: Crashed,
           children: [
             page("/", () => import("@/pages/map")),
-            page("streams/*", () => import("@/pages/streams")),
-            page("transforms/*", () => import("@/pages/builder")),
-            page("sql/*", () => import("@/pages/sql")),
-            page("mapping/*", () => import("@/pages/mapping")),
-            page("identity/*", () => import("@/pages/identity")),
-            page("segments/*", () => import("@/pages/segments")),
-            page("activations/*", () => import("@/pages/segments/activations")),
-            page("actions/*", () => import("@/pages/segments/actions")),
             page("explore/:object?", () => import("@/pages/explorer")),
-            page("runs", () => import("@/pages/runs")),
-            page("holds", () => import("@/pages/holds")),
             page("checks", () => import("@/pages/checks")),
-            page("branches/*", () => import("@/pages/branches")),
-            page("usage", () => import("@/pages/usage")),
+            page("sql", async () => ({ default: (await import("@/pages/sql/QueryPage")).QueryPage })),
+            page("identity/:name/profiles/:id", async () => ({
+              default: (await import("@/pages/identity/ProfilePage")).ProfilePage,
+            })),
+            {
+              Component: AdminPages,
+              children: [
+                page("streams/*", () => import("@/pages/streams")),
+                page("transforms/*", () => import("@/pages/builder")),
+                page("sql/*", () => import("@/pages/sql")),
+                page("mapping/*", () => import("@/pages/mapping")),
+                page("identity/*", () => import("@/pages/identity")),
+                page("segments/*", () => import("@/pages/segments")),
+                page("activations/*", () => import("@/pages/segments/activations")),
+                page("actions/*", () => import("@/pages/segments/actions")),
+                page("runs", () => import("@/pages/runs")),
+                page("holds", () => import("@/pages/holds")),
+                page("branches/*", () => import("@/pages/branches")),
+                page("usage", () => import("@/pages/usage")),
+                page("access", () => import("@/pages/access")),
+              ],
+            },
             { path: "*", Component: NotFound },
           ],
         },

@@ -5,6 +5,8 @@ import { queryClient, send } from "@/api";
 interface Session {
   signed_in: boolean;
   project?: string;
+  read_only?: boolean;
+  role?: string;
   /** The server has ended it since. The pages stay, with their edits, behind the request to sign in again. */
   ended?: boolean;
 }

@@ -54,12 +54,12 @@ function RenameDialog({ definition, onClose }: RenameProps & { onClose: () => vo
       const also = followed?.length ? ` Also changed: ${followed.map((other) => other.name).join(", ")}.` : "";
       toast(`Renamed ${name} to ${to}.${also}`);
       const [old, now] = [editLink({ ...renamed, name }), editLink(renamed)];
-      if (now && pathname.toLowerCase() === old?.toLowerCase()) {
+      if (now && old && `${pathname}/`.toLowerCase().startsWith(`${old}/`.toLowerCase())) {
         // Both pages find their definition while the one gives way to the other.
         queryClient.setQueriesData<{ definitions: Definition[] }>({ queryKey: ["GET /definitions"] }, (list) => ({
           definitions: [...(list?.definitions ?? []), renamed],
         }));
-        await navigate(now, { replace: true, flushSync: true });
+        await navigate(now + pathname.slice(old.length), { replace: true, flushSync: true });
       }
       queryClient.removeQueries({ type: "inactive" }); // some would ask for the old name
       await reloadDefinitions();

@@ -3,6 +3,7 @@ import { useRun, type Schemas } from "@/api";
 import { capitalize } from "@/format";
 import { Button } from "./Button";
 import { Confirm } from "./Dialog";
+import { ForAdmins } from "./ForAdmins";
 import { Notice } from "./states";
 import { announce } from "./status";
 import { toast } from "./toasts";
@@ -41,8 +42,15 @@ export function AcceptButton({ status }: { status: Status }) {
 export function HeldNotice({ status }: { status: Status | undefined }) {
   return (
     status?.hold && (
-      <Notice tone="danger" action={<AcceptButton status={status} />}>
-        Held: {status.hold.effect}. {capitalize(status.hold.remedy)}.
+      <Notice
+        tone="danger"
+        action={
+          <ForAdmins>
+            <AcceptButton status={status} />
+          </ForAdmins>
+        }
+      >
+        Held: {status.hold.effect}.{status.hold.remedy && ` ${capitalize(status.hold.remedy)}.`}
       </Notice>
     )
   );

@@ -3,6 +3,7 @@ export * from "./Changes";
 export * from "./Chart";
 export * from "./Dialog";
 export * from "./fields";
+export * from "./ForAdmins";
 export * from "./HeldNotice";
 export * from "./hooks";
 export * from "./layout";

@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { Play, Square, type LucideIcon } from "lucide-react";
 import type { ComponentProps, ReactNode } from "react";
-import { api, useRun, type Schemas } from "@/api";
+import { api, useReadOnly, useRun, type Schemas } from "@/api";
 import { capitalize, describeChanges, formatAgo, formatTime, plural } from "@/format";
 import { Button } from "./Button";
 import { useNow } from "./hooks";
@@ -95,6 +95,7 @@ export function RunButton({
   ...rest
 }: { names?: string[]; full?: boolean } & ComponentProps<typeof Button>) {
   const run = useRun();
+  if (useReadOnly()) return null;
   const start = () => run.mutateAsync({ names, full }).then(announce, (error: Error) => toast(error));
   return (
     <Button icon={Play} busy={run.isPending} onClick={() => void start()} {...rest}>

@@ -56,7 +56,7 @@ const longestShown = 500;
 
 /** A value of the lake. Null looks unlike any text. */
 export function Value({ value, field }: { value: unknown; field?: Field }) {
-  if (value == null) return <span className="null">null</span>;
+  if (value == null) return <span className="null">{field?.masked ? "masked" : "null"}</span>;
   const text = formatValue(value, field);
   return text.length > 40 ? (
     <span title={text.slice(0, 4 * longestShown)}>

@@ -57,9 +57,10 @@ function Distribution({ field, profile: { histogram, values, range, filled } }: 
 
 function FieldProfile({ object, field }: { object: Described; field: Field }) {
   const profile = useQuery({
-    queryKey: ["profile", object.metadata_location, field.name],
+    queryKey: ["profile", object.name, object.version, object.metadata_location, field.name],
     queryFn: ({ signal }) => profileOf(object, field, signal),
     staleTime: Infinity,
+    enabled: !field.masked,
   });
   const badges = (
     <>
@@ -73,21 +74,25 @@ function FieldProfile({ object, field }: { object: Described; field: Field }) {
   );
   return (
     <Card title={field.name} actions={badges} className="profile">
-      <Loaded query={profile}>
-        {(found) => (
-          <>
-            <p className="row num">
-              <span className="grow">
-                <strong>{formatCount(found.distinct)}</strong> <span className="muted">distinct</span>
-              </span>
-              <span title={formatPercent(1 - found.filled / (found.rows || 1))}>
-                <strong>{formatCount(found.rows - found.filled)}</strong> <span className="muted">empty</span>
-              </span>
-            </p>
-            <Distribution field={field} profile={found} />
-          </>
-        )}
-      </Loaded>
+      {field.masked ? (
+        <p className="muted">Masked for this role.</p>
+      ) : (
+        <Loaded query={profile}>
+          {(found) => (
+            <>
+              <p className="row num">
+                <span className="grow">
+                  <strong>{formatCount(found.distinct)}</strong> <span className="muted">distinct</span>
+                </span>
+                <span title={formatPercent(1 - found.filled / (found.rows || 1))}>
+                  <strong>{formatCount(found.rows - found.filled)}</strong> <span className="muted">empty</span>
+                </span>
+              </p>
+              <Distribution field={field} profile={found} />
+            </>
+          )}
+        </Loaded>
+      )}
     </Card>
   );
 }

@@ -1,7 +1,7 @@
 import { useState } from "react";
 import { useApi, useStatus } from "@/api";
 import { describeChanges, formatCount, formatTime } from "@/format";
-import { Ago, Empty, Loaded } from "@/ui";
+import { Ago, Empty, ForAdmins, Loaded } from "@/ui";
 import { Diff } from "./Diff";
 import { Rollback } from "./Rollback";
 import type { Described } from "./sql";
@@ -70,7 +70,9 @@ export function Versions({ object }: { object: Described }) {
                   <span className="muted">{[formatTime(chosen.time), chosen.note].filter(Boolean).join(" · ")}</span>
                 </div>
                 {stream && chosen !== versions[0] && (
-                  <Rollback key={chosen.version} stream={stream} to={chosen.version} />
+                  <ForAdmins>
+                    <Rollback key={chosen.version} stream={stream} to={chosen.version} />
+                  </ForAdmins>
                 )}
               </div>
               <Diff object={object} version={chosen} />

@@ -7,6 +7,7 @@ import { formatCompact, plural } from "@/format";
 import { stepID } from "@/kinds";
 import { exploreLink } from "@/links";
 import { Empty, Input, KindIcon, LinkButton, Loaded, Page, RunButton, StateBadge, Tabs } from "@/ui";
+import { Lineage } from "./Lineage";
 import { Profiles } from "./Profiles";
 import { Rows } from "./Rows";
 import { Versions } from "./Versions";
@@ -17,6 +18,7 @@ const tabs = [
   { id: "rows", label: "Rows" },
   { id: "columns", label: "Columns" },
   { id: "versions", label: "Versions" },
+  { id: "lineage", label: "Lineage" },
 ] as const;
 
 function ObjectList({ objects, chosen }: { objects: Stored[]; chosen?: Stored }) {
@@ -62,7 +64,7 @@ function ObjectTabs({ object }: { object: string }) {
   const choose = (id: string) =>
     setSearch([...[...search].filter(([key]) => key !== "tab"), ["tab", id]], { replace: true });
   const description = useApi("GET /objects/{object}", { path: { object } }, { live: [object] });
-  const Content = { rows: Rows, columns: Profiles, versions: Versions }[tab];
+  const Content = { rows: Rows, columns: Profiles, versions: Versions, lineage: Lineage }[tab];
   return (
     <>
       <Tabs label="Views of the object" tabs={tabs} value={tab} onChange={choose} />

@@ -1,5 +1,5 @@
 import { Link, useNavigate, useParams } from "react-router";
-import { useApi, useObjects, type Schemas } from "@/api";
+import { useApi, useObjects, useReadOnly, type Schemas } from "@/api";
 import "@/authoring/authoring.css";
 import { useStatusOf } from "@/authoring/model";
 import { sqlName, sqlObject } from "@/authoring/names";
@@ -7,6 +7,7 @@ import { asText } from "@/authoring/settings";
 import { formatCount, plural, quoteText } from "@/format";
 import { Badge, Card, classes, Facts, Loaded, Notice, Page, Table, Value } from "@/ui";
 import { EraseButton } from "./Erase";
+import "./identity.css";
 import { MatchGraph } from "./MatchGraph";
 import { useOutputs, type Outputs } from "./ruleset";
 
@@ -23,12 +24,14 @@ export function ProfilePage() {
   const query = useApi("GET /identity/{name}/profiles/{id}", { path: { name, id } }, { live: outputs?.live });
   const title = displayName((field) => query.data?.values?.find((value) => value.field === field)?.value);
   const navigate = useNavigate();
+  const readOnly = useReadOnly();
   const back = { to: `/identity/${encodeURIComponent(name)}?tab=profiles`, label: name };
   return (
     <Page
       title={title || "Profile"}
-      back={back}
+      back={readOnly ? undefined : back}
       actions={
+        !readOnly &&
         outputs &&
         query.data && <EraseButton object={outputs.object} id={query.data.id} onErased={() => void navigate(back.to)} />
       }

@@ -1,7 +1,6 @@
 import { Route, Routes } from "react-router";
 import { Editing } from "@/authoring/EditorPage";
 import "./identity.css";
-import { ProfilePage } from "./ProfilePage";
 import { back, RulesetPage } from "./RulesetPage";
 import { RulesetList } from "./RulesetList";
 
@@ -15,7 +14,6 @@ export default function Identity() {
     <Routes>
       <Route path="new/ruleset" element={editor} />
       <Route path=":name" element={editor} />
-      <Route path=":name/profiles/:id" element={<ProfilePage />} />
       <Route path="*" element={<RulesetList />} />
     </Routes>
   );

@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { Pause, Pencil, Play, X } from "lucide-react";
 import { Link } from "react-router";
-import { api, useDefinitions } from "@/api";
+import { api, useDefinitions, useReadOnly } from "@/api";
 import { capitalize, formatCount, formatSeconds, formatTime, plural } from "@/format";
 import { kindOf } from "@/kinds";
 import { editLink, exploreLink } from "@/links";
@@ -10,6 +10,7 @@ import {
   Button,
   CancelButton,
   Facts,
+  ForAdmins,
   HeldNotice,
   IconButton,
   KindIcon,
@@ -45,6 +46,7 @@ export function StepPanel({ step, allPaused, onClose }: { step: Step; allPaused:
   const definitions = useDefinitions(kindOf(defined.kind).section).definitions.filter((d) =>
     names.includes(d.name.toLowerCase()),
   );
+  const readOnly = useReadOnly();
   const tone = ({ failed: "danger", blocked: "warn" } as const)[status?.state ?? ""];
   return (
     <aside className="map-panel" style={{ width: panelWidth }} aria-label={`About ${defined.name}`}>
@@ -54,11 +56,14 @@ export function StepPanel({ step, allPaused, onClose }: { step: Step; allPaused:
         <IconButton label="Close" icon={X} onClick={onClose} />
       </div>
       <div className="stack pad scroll">
-        <div className="row wrap">
-          <RunButton names={[defined.name]} />
-          {step.state === "running" && <CancelButton name={defined.name} />}
-          {!allPaused && <PauseButton name={defined.name} paused={!!status?.paused} />}
-        </div>
+        <ForAdmins>
+          {" "}
+          <div className="row wrap">
+            <RunButton names={[defined.name]} />
+            {step.state === "running" && <CancelButton name={defined.name} />}
+            {!allPaused && <PauseButton name={defined.name} paused={!!status?.paused} />}
+          </div>
+        </ForAdmins>
         {defined.problems?.length ? (
           <Problems problems={defined.problems} />
         ) : status?.hold ? (
@@ -79,9 +84,13 @@ export function StepPanel({ step, allPaused, onClose }: { step: Step; allPaused:
             Failures: lag?.failures ? `${lag.failures} in a row` : undefined,
             Waiting: status?.backlog ? plural(status.backlog, "change") : undefined,
             Rejected: status?.rejected ? (
-              <Link to={`/streams/${encodeURIComponent(defined.name)}`}>{plural(status.rejected, "row")}</Link>
+              readOnly ? (
+                plural(status.rejected, "row")
+              ) : (
+                <Link to={`/streams/${encodeURIComponent(defined.name)}`}>{plural(status.rejected, "row")}</Link>
+              )
             ) : undefined,
-            History: <Link to={`/runs?step=${encodeURIComponent(step.id)}`}>Show its runs</Link>,
+            History: !readOnly && <Link to={`/runs?step=${encodeURIComponent(step.id)}`}>Show its runs</Link>,
           }}
         />
         {status?.object && <h3>Writes</h3>}

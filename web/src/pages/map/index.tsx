@@ -5,7 +5,7 @@ import { useSearchParams } from "react-router";
 import { useLineage, useStatus, type Schemas } from "@/api";
 import { plural } from "@/format";
 import { stepID } from "@/kinds";
-import { Badge, Button, Empty, LinkButton, Loaded, Notice, Page, RunButton, type Tone } from "@/ui";
+import { Badge, Button, Empty, ForAdmins, LinkButton, Loaded, Notice, Page, RunButton, type Tone } from "@/ui";
 import { Canvas } from "./Canvas";
 import { lineOf, linksOf } from "./links";
 import { stepsOf, type Step } from "./model";
@@ -64,10 +64,10 @@ export default function PipelinePage() {
   const choose = (step: string | undefined) => setSearch(step ? { step } : {}, { replace: true });
   const paused = !!status.data?.paused.all;
   const actions = steps.length > 0 && (
-    <>
+    <ForAdmins>
       <PauseButton paused={paused} />
       <RunButton variant="primary">Run all</RunButton>
-    </>
+    </ForAdmins>
   );
   const content = () =>
     steps.length === 0 ? (

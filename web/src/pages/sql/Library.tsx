@@ -5,7 +5,7 @@ import { useDefinitions, useObjects, type LakeObject } from "@/api";
 import { sqlName, sqlObject } from "@/authoring/names";
 import { asSettings } from "@/authoring/settings";
 import { editLink } from "@/links";
-import { IconButton, Input, LinkButton, Loaded, Tabs } from "@/ui";
+import { ForAdmins, IconButton, Input, LinkButton, Loaded, Tabs } from "@/ui";
 
 const tabs = [
   { id: "objects", label: "Objects" },
@@ -20,7 +20,9 @@ export function Library({ onInsert }: { onInsert: (text: string) => void }) {
   const matches = ({ name }: { name: string }) => name.toLowerCase().includes(search.trim().toLowerCase());
   return (
     <aside className="sql-library" aria-label="Library">
-      <Tabs label="Library" tabs={tabs} value={tab} onChange={setTab} />
+      <ForAdmins>
+        <Tabs label="Library" tabs={tabs} value={tab} onChange={setTab} />
+      </ForAdmins>
       <div className="sql-search">
         <Input type="search" aria-label="Search the library" placeholder="Search" value={search} onChange={setSearch} />
       </div>

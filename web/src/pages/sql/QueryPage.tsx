@@ -2,7 +2,7 @@ import { ChartColumn, Play, Square, Workflow } from "lucide-react";
 import { useEffect, useState } from "react";
 import { useSearchParams } from "react-router";
 import { useApi } from "@/api";
-import { Button, LinkButton, Page, Pager, useDebounced } from "@/ui";
+import { Button, ForAdmins, LinkButton, Page, Pager, useDebounced } from "@/ui";
 import { pageRows, Results } from "./Results";
 import { Workbench } from "./Workbench";
 
@@ -31,12 +31,15 @@ export function QueryPage() {
 
   const actions = (
     <>
-      <LinkButton icon={Workflow} to="/sql/transforms" state={{ sql }}>
-        Save as transform
-      </LinkButton>
-      <LinkButton icon={ChartColumn} to="/sql/insights" state={{ sql }}>
-        Save as insight
-      </LinkButton>
+      <ForAdmins>
+        {" "}
+        <LinkButton icon={Workflow} to="/sql/transforms" state={{ sql }}>
+          Save as transform
+        </LinkButton>
+        <LinkButton icon={ChartColumn} to="/sql/insights" state={{ sql }}>
+          Save as insight
+        </LinkButton>
+      </ForAdmins>
       {result.isFetching ? (
         <Button icon={Square} onClick={() => setRan({ sql: "", offset: 0 })}>
           Cancel

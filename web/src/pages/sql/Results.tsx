@@ -2,8 +2,8 @@ import type { UseQueryResult } from "@tanstack/react-query";
 import { ChartColumn, CircleAlert, Download, Table2 } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { downloadQuery, type RowsPage } from "@/api";
-import { formatValue, isNumeric } from "@/format";
-import { Button, Chart, Checkbox, DataTable, Empty, Loading, Select, Tabs, toast } from "@/ui";
+import { capitalize, formatValue, isNumeric } from "@/format";
+import { Button, Chart, Checkbox, DataTable, Empty, Loading, Notice, Select, Tabs, toast } from "@/ui";
 
 export const pageRows = 200;
 
@@ -49,6 +49,7 @@ export function Results({ query, download, hint, follows, children }: ResultsPro
       );
     return (
       <>
+        {!!page.warnings?.length && <Notice tone="warn">{page.warnings.map(capitalize).join(". ")}.</Notice>}
         {tab === "table" ? (
           <DataTable label="Results" page={page} empty="The query gives no rows." />
         ) : (

@@ -3,6 +3,7 @@ import { useObjects } from "@/api";
 import "@/authoring/authoring.css";
 import { CodeEditor, useFunctions, type EditorError, type EditorHandle } from "@/editor";
 import { Library } from "./Library";
+import "./sql.css";
 
 interface WorkbenchProps {
   sql: string;

@@ -1,8 +1,6 @@
-import { Route, Routes, useLocation } from "react-router";
+import { Navigate, Route, Routes, useLocation } from "react-router";
 import { Editing } from "@/authoring/EditorPage";
 import { DefinitionEditor, back } from "./DefinitionEditor";
-import { QueryPage } from "./QueryPage";
-import "./sql.css";
 
 const editor = (section: "transforms" | "insights", search: string) => (
   <Editing key={section + search} section={section} back={back}>
@@ -16,7 +14,7 @@ export default function SQL() {
     <Routes>
       <Route path="transforms/:name?" element={editor("transforms", search)} />
       <Route path="insights/:name?" element={editor("insights", search)} />
-      <Route path="*" element={<QueryPage />} />
+      <Route path="*" element={<Navigate to="/sql" replace />} />
     </Routes>
   );
 }
