@@ -36,5 +36,6 @@ identity:
 		}
 	}
 	p.Verify()
-	p.Expect("SELECT DISTINCT ssot__DataSourceId__c, ssot__DataSourceObjectId__c, ssot__InternalOrganizationId__c FROM IndividualIdentityLink__dlm", "files,cards,")
+	p.Expect(`SELECT DISTINCT DataSourceId, DataSourceObjectId, InternalOrganizationId
+		FROM (SELECT ssot__DataSourceId__c, ssot__DataSourceObjectId__c, ssot__InternalOrganizationId__c FROM IndividualIdentityLink__dlm) l`, "files,cards,")
 }

@@ -120,6 +120,9 @@ func (e env) star(item sql.SelectItem) {
 func (e env) nameFor(syntax sql.Expr, value plan.Expr) (name string, invented bool) {
 	if written, ok := syntax.(*sql.Name); ok {
 		if column := e.column(written); column != nil && column == value {
+			if last := describe(written); strings.EqualFold(last, column.Name+"Id") { // see matches
+				return last, false
+			}
 			return column.Name, false
 		}
 	}
