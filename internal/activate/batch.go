@@ -91,9 +91,9 @@ func (a *attempt) closeSnapshot(ctx context.Context) error {
 		return nil
 	}
 	err := a.post(ctx, nil, true)
-	if begun && contentRefusal(err) != nil {
-		a.result.Warnings = append(a.result.Warnings, fmt.Sprintf("the request that ends the snapshot has no events, and %v", err))
-		return nil
+	if refused := contentRefusal(err); begun && refused != nil {
+		a.result.Warnings = append(a.result.Warnings, "the request that ends the snapshot has no events, and "+refused.reason)
+		err = nil
 	}
 	return err
 }

@@ -148,7 +148,7 @@ func (a *attempt) findWitness(ctx context.Context) error {
 // otherMembers has an update for a few members of whom nothing was refused. They lie apart, as bad records often do not.
 func (a *attempt) otherMembers(ctx context.Context) (members []event, err error) {
 	for _, offset := range []int64{a.Table.Rows / 2, a.Table.Rows / 8 * 7, 0} {
-		rows, err := a.Table.Slice(ctx, a.Session, a.outbox.fields, offset, int64(len(a.doubted)+a.aside.count()+len(members)+1))
+		rows, err := a.Table.Slice(ctx, a.Session, a.fields, offset, int64(len(a.doubted)+a.aside.count()+len(members)+1))
 		if err != nil {
 			return nil, err
 		}

@@ -106,13 +106,14 @@ func (c *compiler) computed(formula project.Text) plan.Expr {
 	}
 	member := plan.Empty(inputs)
 	rows, value, err := bind.Expr(formula.Value, member, bind.ExprOptions{Options: bind.Options{Dialect: plan.SQL}})
-	if err != nil {
+	switch {
+	case err != nil:
 		c.problems = append(c.problems, view.Fault(formula, err))
 		return nil
-	} else if rows != member {
+	case rows != member:
 		c.faultf(formula.At, "a field's formula must give one value for each member")
 		return nil
-	} else if value.Type() == schema.Null {
+	case value.Type() == schema.Null:
 		return plan.Null(schema.Text)
 	}
 	return plan.Substitute(value, values)

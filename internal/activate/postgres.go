@@ -85,7 +85,7 @@ func (w *tableWrite) run(ctx context.Context) (err error) {
 		return err
 	}
 	was := w.table.mark
-	sameTable, err := w.table.fit(ctx, w.Table.Schema, w.outbox.fields)
+	sameTable, err := w.table.fit(ctx, w.Table.Schema, w.fields)
 	if err != nil {
 		return err
 	}
@@ -206,7 +206,7 @@ func (w *tableWrite) apply(ctx context.Context, statement, kind string, rows []s
 			return nil
 		}
 		w.taken, w.lastRefusal = w.taken-1, refused
-		return w.putAside(w.name, keyOf(row), w.newRecord(kind, w.outbox.fields, row, refused))
+		return w.putAside(w.name, keyOf(row), w.newRecord(kind, w.fields, row, refused))
 	})
 	w.changed += changed
 	return err

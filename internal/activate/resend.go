@@ -21,7 +21,7 @@ func (a *attempt) resend(ctx context.Context) error {
 	a.resending = true
 	var outdated int64
 	var due []event
-	removed := &plan.Values{Cols: plan.FindAll(plan.NewScan(a.Table.Schema), a.outbox.fields)}
+	removed := &plan.Values{Cols: plan.FindAll(plan.NewScan(a.Table.Schema), a.fields)}
 	for _, r := range all {
 		kind := a.kindNow(r)
 		if kind == "" || asideName(r.row[:len(a.Table.Schema.Key)]) != r.name { // or the key was edited

@@ -310,7 +310,7 @@ func (a *attempt) wanted(e events, kinds []string) plan.Expr {
 
 // notRelabelled is false of an update that only gives a row its stream's new name. It is nil if there can be none.
 func (a *attempt) notRelabelled(e events) plan.Expr {
-	label := slices.Index(a.outbox.fields, schema.DataSourceObject)
+	label := slices.Index(a.fields, schema.DataSourceObject)
 	if label < len(a.eventSender.fields) || e.before == nil {
 		return nil
 	}
