@@ -22,7 +22,8 @@ func (s *Server) guard(rt route.Route) http.Handler {
 	return http.HandlerFunc(func(plain http.ResponseWriter, r *http.Request) {
 		w := &response{ResponseWriter: plain, control: http.NewResponseController(plain)}
 		var caller auth.Caller
-		defer func(started time.Time) { s.finish(w, r, rt, caller, started, recover()) }(time.Now())
+		subject := []string{r.PathValue("section"), r.PathValue("source"), r.PathValue("object"), r.PathValue("name")}
+		defer func(started time.Time) { s.finish(w, r, rt, caller, subject, started, recover()) }(time.Now())
 
 		header := w.Header()
 		header.Set("Cache-Control", "no-store")
@@ -49,7 +50,7 @@ func (s *Server) guard(rt route.Route) http.Handler {
 			rt.Refuse(w, r, route.StatusOf(err), err.Error())
 			return
 		}
-		rt.Handler.ServeHTTP(w, r.WithContext(auth.WithCaller(r.Context(), caller)))
+		rt.Handler.ServeHTTP(w, r.WithContext(auth.WithCaller(route.WithSubject(r.Context(), &subject), caller)))
 	})
 }
 
@@ -102,7 +103,7 @@ func (s *Server) knowsHost(host string) bool {
 }
 
 // finish logs a request by its route's pattern: paths and query strings may hold secrets and people's ids.
-func (s *Server) finish(w *response, r *http.Request, rt route.Route, caller auth.Caller, started time.Time, panicked any) {
+func (s *Server) finish(w *response, r *http.Request, rt route.Route, caller auth.Caller, subject []string, started time.Time, panicked any) {
 	aborted := panicked != nil && w.status != 0
 	if err, _ := panicked.(error); panicked != nil && !errors.Is(err, http.ErrAbortHandler) {
 		s.log.Error("request failed", "route", rt.Pattern, "panic", fmt.Sprint(panicked), "stack", string(debug.Stack()))
@@ -113,7 +114,8 @@ func (s *Server) finish(w *response, r *http.Request, rt route.Route, caller aut
 	status, took, level := cmp.Or(w.status, http.StatusOK), time.Since(started), slog.LevelDebug
 	about := []any{"route", rt.Pattern, "status", status, "seconds", took.Seconds(), "caller", caller.ID, "name", caller.Name, "from", r.RemoteAddr}
 	if changes := (rt.Scope == auth.Admin || rt.Scope == auth.Ingest) && r.Method != http.MethodGet; changes && status < http.StatusBadRequest {
-		level, about = slog.LevelInfo, append(about, "of", subjectOf(r))
+		subject = slices.DeleteFunc(subject, func(name string) bool { return name == "" }) // it succeeded, so these are definitions' or tokens'
+		level, about = slog.LevelInfo, append(about, "of", strings.Join(subject, "/"))
 	}
 	switch {
 	case status >= http.StatusInternalServerError:
@@ -126,10 +128,4 @@ func (s *Server) finish(w *response, r *http.Request, rt route.Route, caller aut
 	if aborted {
 		panic(http.ErrAbortHandler) // so that half a response does not look whole
 	}
-}
-
-// subjectOf gives the names in the path of a change that was made. They are known to be definitions' or tokens'.
-func subjectOf(r *http.Request) string {
-	names := []string{r.PathValue("section"), r.PathValue("source"), r.PathValue("object"), r.PathValue("name")}
-	return strings.Join(slices.DeleteFunc(names, func(name string) bool { return name == "" }), "/")
 }

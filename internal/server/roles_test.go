@@ -288,6 +288,9 @@ func TestWhatARoleReads(t *testing.T) {
 	browser.call("GET /tarn/v1/objects/people/rows").is(200).lacks(planted)
 	browser.call("POST /tarn/v1/runs", `{}`).is(403)
 	browser.call("POST /signin").is(403)
+	if !regexp.MustCompile(`route="POST /tarn/v1/tokens/link" status=200 .* name=TARN_TOKEN .* of=ana`).MatchString(s.log.String()) {
+		t.Errorf("the log does not say who made the link: %.2000s", s.log)
+	}
 }
 
 // A mask must hold while the definitions that explain it are broken, gone or ahead of the lake.

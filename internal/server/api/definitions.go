@@ -100,19 +100,22 @@ func (a *API) addDefinitions() {
 	upload := operation(auth.Admin, "PUT /files", "upload", "Put a data file in the project")
 	upload.MaxBodyBytes = largestUpload
 	upload.RequestBody = &huma.RequestBody{Content: map[string]*huma.MediaType{"application/octet-stream": {}}}
-	register(a, upload, func(_ context.Context, in *uploadRequest) (*body[uploaded], error) {
+	register(a, upload, func(ctx context.Context, in *uploadRequest) (*body[uploaded], error) {
+		route.About(ctx, path.Dir(in.Path))
 		size, err := a.Editor.Upload(in.Path, in.content)
 		return &body[uploaded]{uploaded{in.Path, size}}, err
 	})
 	register(a, operation(auth.Admin, "DELETE /files", "removeFile", "Remove a data file from the project"),
-		func(_ context.Context, in *struct {
+		func(ctx context.Context, in *struct {
 			Path string `query:"path" required:"true"`
 		}) (*none, error) {
+			route.About(ctx, path.Dir(in.Path))
 			return &none{}, a.Editor.RemoveFile(in.Path)
 		})
 	add(a, auth.Admin, "POST /add", "add", "Write a stream for a data file, with types inferred from all of it",
 		func(ctx context.Context, in *body[addRequest]) (*scaffold.Added, error) {
 			r := in.Body
+			route.About(ctx, r.Name)
 			options := files.Options{Delimiter: r.Delimiter, Encoding: r.Encoding, Decimal: r.Decimal, Sheet: r.Sheet, Records: r.Records}
 			return a.Editor.Add(ctx, scaffold.Request{Path: r.Path, Name: r.Name, Key: r.Key, Options: options})
 		})

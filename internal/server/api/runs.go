@@ -142,6 +142,7 @@ func (a *API) addRuns() {
 			Wait bool `query:"wait" doc:"Answer when the run has ended"`
 			Body runRequest
 		}) (runState, error) {
+			route.About(ctx, in.Body.Names...)
 			j, err := a.jobs.start(a.Scheduler, pipeline.RunOptions{Names: in.Body.Names, Full: in.Body.Full, Accept: in.Body.Accept, Changes: in.Body.Changes})
 			if err != nil {
 				return runState{}, err
@@ -163,6 +164,7 @@ func (a *API) addRuns() {
 
 	holding := func(change func(*pipeline.Pipeline, context.Context, string) error) func(context.Context, *body[pauseRequest]) (pipeline.Pauses, error) {
 		return func(ctx context.Context, in *body[pauseRequest]) (pipeline.Pauses, error) {
+			route.About(ctx, in.Body.Name)
 			if err := change(a.Scheduler.Pipeline(), ctx, in.Body.Name); err != nil {
 				return pipeline.Pauses{}, err
 			}
@@ -174,6 +176,7 @@ func (a *API) addRuns() {
 
 	add(a, auth.Admin, "POST /cancel", "cancel", "Stop the work under way, whoever started it",
 		func(ctx context.Context, in *body[pauseRequest]) (struct{}, error) {
+			route.About(ctx, in.Body.Name)
 			return struct{}{}, a.Scheduler.Pipeline().Cancel(ctx, in.Body.Name)
 		})
 

@@ -32,12 +32,14 @@ func (a *API) addTokens() {
 			return list, err
 		})
 	add(a, auth.Admin, "POST /tokens", "createToken", "Make a token, whose secret only this reply has",
-		func(_ context.Context, in *body[tokenRequest]) (created auth.Created, err error) {
+		func(ctx context.Context, in *body[tokenRequest]) (created auth.Created, err error) {
+			route.About(ctx, in.Body.Name)
 			created.Token, created.Secret, err = a.Tokens.CreateLike(auth.Token{Name: in.Body.Name, Scopes: in.Body.Scopes, Role: in.Body.Role}, time.Duration(in.Body.Seconds)*time.Second)
 			return created, err
 		})
 	add(a, auth.Admin, "POST /tokens/link", "createLink", "Make the code of a link that signs one browser in, within an hour",
-		func(_ context.Context, in *body[auth.Visitor]) (link signInCode, err error) {
+		func(ctx context.Context, in *body[auth.Visitor]) (link signInCode, err error) {
+			route.About(ctx, in.Body.Name)
 			link.Code, err = a.Tokens.CreateSignIn(in.Body)
 			return link, err
 		})
