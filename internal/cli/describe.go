@@ -8,7 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tarndata/tarn/internal/compile/lineage"
 	"github.com/tarndata/tarn/internal/pipeline"
+	"github.com/tarndata/tarn/internal/read/access"
 	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -26,12 +28,16 @@ func (a *app) describeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.report(d, func() error { return a.description(d) })
+			rights, err := p.Rights(ctx)
+			if err != nil {
+				return err
+			}
+			return a.report(d, func() error { return a.description(d, rights) })
 		}),
 	}
 }
 
-func (a *app) description(d *pipeline.Description) error {
+func (a *app) description(d *pipeline.Description, rights *access.Rights) error {
 	category := string(d.Category)
 	if d.EventTime != "" {
 		category += ", with the event time " + d.EventTime
@@ -62,7 +68,11 @@ func (a *app) description(d *pipeline.Description) error {
 			notes = append(notes, "references "+field.References)
 		}
 		if field.Masked {
-			notes = append(notes, "masked")
+			note := "masked"
+			for _, cause := range rights.Because(lineage.Field{Object: d.Name, Name: field.Name}) {
+				note += " through " + cause.String()
+			}
+			notes = append(notes, note)
 		}
 		if field.System {
 			notes = append(notes, "system")

@@ -14,7 +14,7 @@ func (a *app) lineageCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "lineage OBJECT[.FIELD]",
 		Short: "Follow a field up to its sources, and down to all that is made of it",
-		Long: `Each link says how the values pass: copied, computed, aggregated, tested or counted.
+		Long: `Each link says how the values pass: copied, cleaned, computed, combined, aggregated, tested or counted.
 A field that only decides which rows there are, in a filter or a join, makes no link.`,
 		Example:           "  tarn lineage people.email\n  tarn lineage insight.lifetime_value",
 		Args:              one("an object's name, or OBJECT.FIELD"),

@@ -24,7 +24,12 @@ func (s *Stream) Links() (links []lineage.Link) {
 			if slices.ContainsFunc(s.formulas.sources, func(t sourceText) bool { return t.value == input }) {
 				from = column(input.Name)
 			}
-			links = append(links, lineage.Link{From: from, To: lineage.FieldOf(s.Table, f.output.Name), Kind: lineage.Computed})
+			links = append(links, lineage.Link{From: from, To: lineage.FieldOf(s.Table, f.output.Name), Kind: lineage.KindIn(f.value, input)})
+		}
+	}
+	for _, field := range s.source.Fields {
+		if field.RenamedFrom.IsSet() {
+			links = append(links, lineage.Link{From: lineage.FieldOf(s.Table, field.RenamedFrom.Value), To: lineage.FieldOf(s.Table, field.Name), Kind: lineage.Copied})
 		}
 	}
 	readers := map[string]int{}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/tarndata/tarn/internal/compile/lineage"
 	"github.com/tarndata/tarn/internal/compile/plan"
-	"github.com/tarndata/tarn/internal/define/model"
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/operator/step"
@@ -60,8 +59,10 @@ func (p *Pipeline) Rights(ctx context.Context) (*access.Rights, error) {
 		return nil, nil
 	}
 	role := p.Project.Role(name)
-	if role == nil || role.Broken {
-		return nil, forbiddenf("the role %s is not defined, or has a fault, so it reads nothing; `tarn check` shows faults, and roles: in %s defines it", name, project.MainFile)
+	if role == nil {
+		return nil, forbidden{p.Project.NoRole(name)}
+	} else if role.Broken {
+		return nil, forbiddenf("the role %s has a fault, so it reads nothing; `tarn check` shows it", name)
 	}
 	view, err := p.lake.View(ctx)
 	if err != nil {
@@ -142,7 +143,9 @@ const noLinks = "none"
 
 // knownOf joins what the definitions say with what the lake remembers, so that a mask outlasts an edit or a fault.
 func (p *Pipeline) knownOf(g *graph, stored map[string]storedShape) access.Known {
-	k := access.Known{Model: model.Of(p.Project)}
+	mapped := p.mapped(g)
+	k := access.Known{Model: mapped.Model}
+	k.Tables, k.Links = mapped.AsWritten()
 	for _, n := range g.nodes {
 		k.Tables, k.Links = append(k.Tables, n.tables...), append(k.Links, n.links()...)
 	}

@@ -32,6 +32,11 @@ func (p *Pipeline) Why(ctx context.Context, object, key string) (rows []*why.Row
 		if err != nil {
 			return err
 		}
+		for _, name := range table.Schema.Key {
+			if field, _ := table.Schema.Field(name); field.Masked {
+				return forbiddenf("%s, of the key of %s, is masked for this role, so no row can be named; query the other fields", name, table.Schema.Name)
+			}
+		}
 		g := p.compile(ctx, view.Whole())
 		env := why.Env{View: view, Session: session, Runs: runs, Mapped: model.Mapped{Model: model.Of(p.Project), Catalog: g}}
 		env.Writer = func(name schema.Name) (why.Writer, error) {

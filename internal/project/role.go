@@ -1,8 +1,11 @@
 package project
 
 import (
+	"fmt"
 	"path"
 	"strings"
+
+	"github.com/tarndata/tarn/internal/schema"
 )
 
 // Role limits what a token or a session reads.
@@ -36,4 +39,13 @@ func (p *Project) Role(name string) *Role {
 		}
 	}
 	return nil
+}
+
+// NoRole is the error for a name that Role does not find.
+func (p *Project) NoRole(name string) error {
+	var names []string
+	for _, role := range p.Roles {
+		names = append(names, role.Name)
+	}
+	return fmt.Errorf("there is no role %s%s; define it under roles: in %s", name, schema.DidYouMean(name, names), MainFile)
 }

@@ -6,9 +6,10 @@ import (
 )
 
 var addressNames = sync.OnceValue(func() map[Type]*regexp.Regexp {
+	const which = `([-_ ]?(work|home|personal|business|office|other|primary|secondary|alt))?[-_ ]?\d*$`
 	return map[Type]*regexp.Regexp{
-		Email: regexp.MustCompile(`(?i)e[-_ ]?mail([-_ ]?addr(ess)?)?[-_ ]?\d*$`),
-		Phone: regexp.MustCompile(`(?i)(phone|mobile|(^|[-_ ])(cell|tel|fax))([-_ ]?(number|num|no))?[-_ ]?\d*$`),
+		Email: regexp.MustCompile(`(?i)(e[-_ ]?|^)mails?([-_ ]?addr(ess)?)?` + which),
+		Phone: regexp.MustCompile(`(?i)(phone|mobile|(^|[-_ ])(cell|tel|fax))([-_ ]?(number|num|no))?` + which),
 	}
 })
 

@@ -23,6 +23,8 @@ type Field struct {
 	References string `json:"references,omitempty"` // the model object whose key it holds
 	Rollup     Rollup `json:"rollup,omitempty"`     // set on an insight's measures
 	Masked     bool   `json:"masked,omitempty"`     // for the role that reads; never stored
+	// Uncounted marks a masked field that cannot be counted, since its nulls may give a masked value away.
+	Uncounted bool `json:"-"`
 }
 
 // Rollup is how a measure's values for several groups give its value for all of them together.

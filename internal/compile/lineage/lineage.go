@@ -20,18 +20,18 @@ func (f Field) String() string { return f.Object + "." + f.Name }
 // ID is the same for every spelling.
 func (f Field) ID() Field { return Field{strings.ToLower(f.Object), schema.FieldID(f.Name)} }
 
+// Compare orders fields by object, and then by name.
+func (f Field) Compare(other Field) int {
+	return cmp.Or(cmp.Compare(f.Object, other.Object), cmp.Compare(f.Name, other.Name))
+}
+
 // FieldOf names a table's field.
 func FieldOf(table *schema.Table, name string) Field { return Field{table.Name.String(), name} }
 
 // ColumnOf names a column of a stream's source.
 func ColumnOf(stream *schema.Table, header string) Field {
-	return Field{sourcePrefix + stream.Name.Object, header}
+	return Field{"source." + stream.Name.Object, header}
 }
-
-const sourcePrefix = "source."
-
-// IsColumn reports whether ColumnOf gave the field.
-func (f Field) IsColumn() bool { return strings.HasPrefix(f.Object, sourcePrefix) }
 
 // Kind is how one field's values bear on another's.
 type Kind string
@@ -39,7 +39,9 @@ type Kind string
 // The kinds.
 const (
 	Copied     Kind = "copied"
+	Cleaned    Kind = "cleaned"    // the same value in another case, spacing or type, or with a fallback
 	Computed   Kind = "computed"   // within a row
+	Combined   Kind = "combined"   // as one part of a text or a list
 	Aggregated Kind = "aggregated" // over many rows
 	Tested     Kind = "tested"     // it chooses or ranks the values
 	Counted    Kind = "counted"
@@ -48,7 +50,7 @@ const (
 )
 
 // byDistance lists the kinds from the one that keeps most of a value.
-var byDistance = []Kind{Copied, Computed, Aggregated, Tested, Counted, Joined}
+var byDistance = []Kind{Copied, Cleaned, Computed, Combined, Aggregated, Tested, Counted, Joined}
 
 func (k Kind) distance() int { return slices.Index(byDistance, k) }
 
@@ -62,7 +64,7 @@ func (k Kind) Within(other Kind) bool { return k.distance() <= other.distance() 
 type Link struct {
 	From Field `json:"from"`
 	To   Field `json:"to"`
-	Kind Kind  `json:"kind" enum:"copied,computed,aggregated,tested,counted,joined"`
+	Kind Kind  `json:"kind" enum:"copied,cleaned,computed,combined,aggregated,tested,counted,joined"`
 }
 
 // Tracer is a step that has no plan, and states its own links.
@@ -74,8 +76,7 @@ type Tracer interface {
 func Merge(lists ...[]Link) []Link {
 	links := slices.Concat(lists...)
 	slices.SortFunc(links, func(a, b Link) int {
-		return cmp.Or(cmp.Compare(a.To.Object, b.To.Object), cmp.Compare(a.To.Name, b.To.Name),
-			cmp.Compare(a.From.Object, b.From.Object), cmp.Compare(a.From.Name, b.From.Name), cmp.Compare(a.Kind, b.Kind))
+		return cmp.Or(a.To.Compare(b.To), a.From.Compare(b.From), cmp.Compare(a.Kind, b.Kind))
 	})
 	return slices.Compact(links)
 }
@@ -94,7 +95,7 @@ func Implied(tables []*schema.Table) (links []Link) {
 				links = append(links, Link{id, own, Joined}, Link{own, id, Joined})
 			}
 			if field.Name != schema.JoinedKey && slices.Contains(table.Key, field.Name) && table.Index(schema.JoinedKey) >= 0 {
-				links = append(links, Link{own, FieldOf(table, schema.JoinedKey), Computed})
+				links = append(links, Link{own, FieldOf(table, schema.JoinedKey), Combined})
 			}
 		}
 	}
@@ -113,6 +114,12 @@ func NewGraph(links []Link) *Graph {
 	}
 	return g
 }
+
+// Into lists the links that end at a field.
+func (g *Graph) Into(field Field) []Link { return g.into[field.ID()] }
+
+// From lists those that start there.
+func (g *Graph) From(field Field) []Link { return g.from[field.ID()] }
 
 // Up lists the links that lead to some fields, nearest first, through none that keeps less than the given kind.
 func (g *Graph) Up(furthest Kind, fields ...Field) []Link {

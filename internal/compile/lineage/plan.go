@@ -33,16 +33,56 @@ func (c columns) of(e plan.Expr) sources {
 		if e.T.SameStorage(e.Arg.Type()) {
 			return c.of(e.Arg)
 		}
-		s.add(c.of(e.Arg), Computed)
+		s.add(c.of(e.Arg), Cleaned)
 	case *plan.Call:
 		for _, arg := range e.Args {
-			s.add(c.of(arg), Computed)
+			s.add(c.of(arg), kindOf(e))
 		}
 	case *plan.Case:
 		for _, when := range e.Whens {
 			s.add(c.of(when.Condition), Tested).add(c.of(when.Result), Computed)
 		}
 		s.add(c.of(e.Else), Computed)
+	}
+	return s
+}
+
+// KindIn says how a column bears on an expression that reads it.
+func KindIn(e plan.Expr, column *plan.Column) Kind {
+	return columns{column: {Field{}: Copied}}.of(e)[Field{}]
+}
+
+func kindOf(call *plan.Call) Kind {
+	switch call.Func {
+	case "lower", "upper", "coalesce":
+		return Cleaned
+	case "trim", "ltrim", "rtrim":
+		if len(call.Args) == 1 {
+			return Cleaned
+		}
+	case "nullif":
+		if blank, fixed := call.Args[1].(*plan.Literal); fixed && blank.Value == "" {
+			return Cleaned
+		}
+	case "concat", "concat_ws", "key":
+		return Combined
+	}
+	return Computed
+}
+
+// counted gives the sources of a count. One of anything but a field's own values tests them.
+func (c columns) counted(e plan.Expr) sources {
+	s := sources{}
+	if choice, chooses := e.(*plan.Case); chooses {
+		for _, when := range choice.Whens {
+			s.add(c.of(when.Condition), Tested).add(c.counted(when.Result), Copied)
+		}
+		return s.add(c.counted(choice.Else), Copied)
+	}
+	for field, kind := range c.of(e) {
+		if s[field] = kind.Then(Aggregated); kind.Within(Cleaned) {
+			s[field] = Counted
+		}
 	}
 	return s
 }
@@ -55,7 +95,9 @@ func (c columns) ofMeasure(m plan.Measure) sources {
 	for i, arg := range m.Args {
 		switch picks := slices.Contains(picking, m.Func); {
 		case m.Func == "count":
-			s.add(c.of(arg), Counted)
+			s.add(c.counted(arg), Copied)
+		case m.Func == "list" || m.Func == "string_agg":
+			s.add(c.of(arg), Combined)
 		case picks && i == 0:
 			s.add(c.of(arg), Copied)
 		case picks:
@@ -77,6 +119,14 @@ func OfPlan(table *schema.Table, root plan.Node) (links []Link) {
 				left, right := traced[join.Left][key.Left], traced[join.Right][key.Right]
 				links = slices.Concat(links, joined(left, right), joined(right, left))
 			}
+			in := maps.Clone(traced[join.Left])
+			maps.Copy(in, traced[join.Right])
+			plan.Visit(join.On, func(e plan.Expr) {
+				if call, calls := e.(*plan.Call); calls && (call.Func == "=" || call.Func == "same") {
+					left, right := in.of(call.Args[0]), in.of(call.Args[1])
+					links = slices.Concat(links, joined(left, right), joined(right, left))
+				}
+			})
 		}
 	}
 	for i, column := range root.Columns() {
@@ -95,7 +145,7 @@ func OfPlan(table *schema.Table, root plan.Node) (links []Link) {
 func joined(side, other sources) (links []Link) {
 	for from, fromKind := range side {
 		for to, toKind := range other {
-			if from != to && fromKind.Within(Computed) && (toKind == Copied || toKind == Computed && len(other) == 1) {
+			if from != to && fromKind.Within(Computed) && (toKind.Within(Cleaned) || toKind == Computed && len(other) == 1) {
 				links = append(links, Link{from, to, Joined})
 			}
 		}
@@ -135,6 +185,11 @@ func trace(n plan.Node, traced map[plan.Node]columns) columns {
 			out[n.Mark] = sources{}.add(in.of(n.On), Tested)
 			for _, key := range n.Keys {
 				out[n.Mark].add(traced[n.Left][key.Left], Tested).add(traced[n.Right][key.Right], Tested)
+			}
+			for _, below := range plan.Nodes(n.Right) {
+				if filter, filters := below.(*plan.Filter); filters {
+					out[n.Mark].add(traced[filter].of(filter.Where), Tested)
+				}
 			}
 		}
 	case *plan.Aggregate:

@@ -4,6 +4,7 @@ package access
 import (
 	"context"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -45,16 +46,19 @@ type Rights struct {
 	masks    bool
 	types    []schema.Type
 	known    map[lineage.Field]bool
-	masked   map[lineage.Field]bool
+	masked   covers
 }
 
 // RightsOf resolves a role. After a fault it must not be used, since it may show too much.
 func RightsOf(role *project.Role, k Known) (*Rights, []project.Problem) {
-	r := &Rights{Role: role.Name, masks: len(role.Mask) > 0, known: map[lineage.Field]bool{}, masked: map[lineage.Field]bool{}}
+	r := &Rights{Role: role.Name, masks: len(role.Mask) > 0, known: map[lineage.Field]bool{}}
 	var problems []project.Problem
 	for _, written := range role.Read {
 		if strings.Contains(written.Value, "*") {
-			r.patterns = append(r.patterns, strings.ToLower(written.Value))
+			pattern := strings.ToLower(written.Value)
+			if r.patterns = append(r.patterns, pattern); !hasLayer(pattern) {
+				problems = append(problems, project.Warningf(written.At, "%s matches no layer; they are lake, model, insight, segment and activation", written.Value))
+			}
 		} else if name, err := k.Resolve(schema.ParseName(written.Value)); err == nil {
 			r.patterns = append(r.patterns, name.ID())
 		} else {
@@ -62,8 +66,12 @@ func RightsOf(role *project.Role, k Known) (*Rights, []project.Problem) {
 		}
 	}
 	fields := k.fields()
-	for field := range fields {
-		r.known[field] = true
+	ids := map[lineage.Field]bool{}
+	for _, table := range k.Tables {
+		for _, field := range table.Fields {
+			id := lineage.FieldOf(table, field.Name).ID()
+			r.known[id], ids[id] = true, ids[id] || field.References != "" || slices.Contains(table.Key, field.Name)
+		}
 	}
 	var seeds []lineage.Field
 	for _, written := range role.Mask {
@@ -82,12 +90,21 @@ func RightsOf(role *project.Role, k Known) (*Rights, []project.Problem) {
 		}
 	}
 	if r.masks {
-		r.spread(lineage.NewGraph(slices.Concat(k.Links, lineage.Implied(k.Tables))), seeds, k.Untraced)
+		slices.SortFunc(seeds, lineage.Field.Compare)
+		r.masked = spread(lineage.NewGraph(slices.Concat(k.Links, lineage.Implied(k.Tables))), seeds, k.Untraced, func(f lineage.Field) bool { return ids[f.ID()] })
 	}
 	return r, problems
 }
 
-// fields gives each field's shapes by its id. A source's column is text.
+func hasLayer(pattern string) bool {
+	start, _, _ := strings.Cut(pattern, ".")
+	return slices.ContainsFunc(schema.PublicLayers, func(layer schema.Layer) bool {
+		matches, _ := path.Match(start, string(layer)) // loading has checked the pattern
+		return matches
+	})
+}
+
+// fields gives each field's shapes by its id. A source's column, and a field's former name, are text.
 func (k Known) fields() map[lineage.Field][]schema.Field {
 	fields := map[lineage.Field][]schema.Field{}
 	for _, table := range k.Tables {
@@ -97,7 +114,7 @@ func (k Known) fields() map[lineage.Field][]schema.Field {
 		}
 	}
 	for _, link := range k.Links {
-		if id := link.From.ID(); link.From.IsColumn() && fields[id] == nil {
+		if id := link.From.ID(); fields[id] == nil {
 			fields[id] = []schema.Field{{Name: link.From.Name, Type: schema.Text}}
 		}
 	}
@@ -142,42 +159,15 @@ func suggestion(fields map[lineage.Field][]schema.Field, text string) string {
 	return schema.DidYouMean(field, names)
 }
 
+// emailID is the address to some, and a campaign's id to others.
+var emailID = regexp.MustCompile(`(?i)^e-?mail[_ ]?id$`)
+
 func (r *Rights) masksType(field schema.Field) bool {
 	return slices.ContainsFunc(r.types, func(t schema.Type) bool {
 		_, isAddress := field.HoldsAddress(t)
+		isAddress = isAddress || t == schema.Email && field.Type.Kind == schema.KindText && emailID.MatchString(field.Name)
 		return isAddress || field.Type == t || t.Flavor == "" && field.Type.Kind == t.Kind && !field.System
 	})
-}
-
-// spread masks the seeds, what they are made of, what is expected to hold the same values, and all that is made of those.
-func (r *Rights) spread(g *lineage.Graph, seeds, untraced []lineage.Field) {
-	held := map[lineage.Field]bool{}
-	for len(seeds) > 0 {
-		for _, link := range g.Up(lineage.Computed, seeds...) {
-			seeds = append(seeds, link.From)
-		}
-		for _, field := range seeds {
-			held[field.ID()] = true
-		}
-		copies := seeds
-		for _, link := range g.Down(lineage.Copied, seeds...) {
-			copies = append(copies, link.To)
-		}
-		seeds = nil
-		for _, field := range copies {
-			seeds = append(seeds, slices.DeleteFunc(g.JoinedTo(field), func(other lineage.Field) bool { return held[other.ID()] })...)
-		}
-	}
-	origins := slices.Clone(untraced)
-	for field := range held {
-		origins = append(origins, field)
-	}
-	for _, field := range origins {
-		r.masked[field.ID()] = true
-	}
-	for _, link := range g.Down(lineage.Tested, origins...) {
-		r.masked[link.To.ID()] = true
-	}
 }
 
 // Reads reports whether the role may read an object. Nil rights have no limits.
@@ -194,7 +184,19 @@ func (r *Rights) HasMask() bool { return r != nil && r.masks }
 // Masks reports whether a field reads as null. One that only a past state of the object has does.
 func (r *Rights) Masks(table *schema.Table, field schema.Field) bool {
 	id := lineage.FieldOf(table, field.Name).ID()
-	return r.HasMask() && (r.masked[id] || !r.known[id] || r.masksType(field))
+	if !r.HasMask() {
+		return false
+	}
+	_, covered := r.masked[id]
+	return covered || !r.known[id] || r.masksType(field)
+}
+
+// Because gives the masked fields through which a mask reached one, ending with the one that the role names.
+func (r *Rights) Because(field lineage.Field) (chain []lineage.Field) {
+	for field = r.masked[field.ID()].because; field != (lineage.Field{}); field = r.masked[field.ID()].because {
+		chain = append(chain, field)
+	}
+	return chain
 }
 
 // Shape is an object with its masked fields marked, or nil if the role may not read it.
@@ -202,7 +204,11 @@ func (r *Rights) Shape(table *schema.Table) *schema.Table {
 	if !r.Reads(table.Name) {
 		return nil
 	}
-	return Marked(table, func(field schema.Field) bool { return r.Masks(table, field) })
+	shape := Marked(table, func(field schema.Field) bool { return r.Masks(table, field) })
+	for i, field := range shape.Fields {
+		shape.Fields[i].Uncounted = field.Masked && !r.masked[lineage.FieldOf(table, field.Name).ID()].countable
+	}
+	return shape
 }
 
 // Marked is a copy of a shape with some fields masked.

@@ -20,7 +20,6 @@ import (
 	"time"
 
 	"github.com/tarndata/tarn/internal/project"
-	"github.com/tarndata/tarn/internal/schema"
 )
 
 // Scope is what a token allows, or what a route demands.
@@ -150,11 +149,7 @@ func (s *Store) checkRole(name string) error {
 	if loaded.Role(name) != nil {
 		return nil
 	}
-	var names []string
-	for _, role := range loaded.Roles {
-		names = append(names, role.Name)
-	}
-	return fmt.Errorf("there is no role %s%s; define it under roles: in %s first", name, schema.DidYouMean(name, names), project.MainFile)
+	return loaded.NoRole(name)
 }
 
 // Visitor is whom a sign-in link is for. The zero value is an admin.
