@@ -6,6 +6,7 @@ import (
 
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/operator/step"
+	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
@@ -29,9 +30,9 @@ func (p *Pipeline) FinishRenames(ctx context.Context) error {
 	})
 }
 
-// TakenOver lists the objects that are kept without a definition, and that an edit would begin to write. It leaves out
-// those that a step which is still defined wrote itself, and model objects that are mapped again.
-func (p *Pipeline) TakenOver(ctx context.Context, edited *Pipeline) (objects []StoredObject, err error) {
+// TakenOver describes what is kept without a definition, and that an edit would begin to use: objects, and actions' places
+// in their feeds. It leaves out objects that a step which is still defined wrote itself, and model objects that are mapped again.
+func (p *Pipeline) TakenOver(ctx context.Context, edited *Pipeline) (kept []string, err error) {
 	before, _ := p.declare()
 	after, _ := edited.declare()
 	err = p.withRenamedView(ctx, func(view *lake.View) error {
@@ -43,10 +44,20 @@ func (p *Pipeline) TakenOver(ctx context.Context, edited *Pipeline) (objects []S
 			}
 			isDefined := slices.ContainsFunc(before, func(n *node) bool { return n.ID() == writer.ID() })
 			if table.Writer != writer.ID() || !isDefined && writer.Kind != step.Mapping {
-				objects = append(objects, storedObject(table))
+				kept = append(kept, name.String()+" ("+render.Counted(table.Rows, "row")+")")
+			}
+		}
+		for _, n := range after {
+			if n.Kind != step.Action || n.saysRenamed() || slices.ContainsFunc(before, func(other *node) bool { return other.ID() == n.ID() }) {
+				continue
+			}
+			if state, err := view.Step(ctx, deliveryID(n.ID())); err != nil {
+				return err
+			} else if state.Values[deliveredTableKey] != "" {
+				kept = append(kept, "the place of "+n.label()+", so that it would send every change since that was removed")
 			}
 		}
 		return nil
 	})
-	return objects, err
+	return kept, err
 }

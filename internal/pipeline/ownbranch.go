@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/project"
 )
 
@@ -91,7 +92,40 @@ func (p *Pipeline) Edits() ([]string, error) {
 	return project.NewDraft(p.mark.Parent).Merge(p.mark.Base, edited)
 }
 
-// RunEverything is Run with every step named, so that manual ones run too.
-func (p *Pipeline) RunEverything(ctx context.Context) (*RunReport, error) {
-	return p.Run(ctx, p.everything())
+// RunEdits is Run in a branch, with the manual steps that its edits concern. Other manual steps would only add to its diff.
+func (p *Pipeline) RunEdits(ctx context.Context) (*RunReport, error) {
+	if err := p.requireBranch(); err != nil {
+		return nil, err
+	}
+	unedited := *p
+	unedited.Project, unedited.problems = project.Load(p.mark.Parent)
+	var options RunOptions
+	err := p.withView(ctx, func(view *lake.View) error {
+		before, concerned := map[string]string{}, map[*node]bool{}
+		for _, n := range unedited.compile(ctx, view).nodes {
+			before[n.ID()] = n.fingerprint()
+		}
+		for _, n := range p.compile(ctx, view).nodes {
+			concerned[n] = n.fingerprint() != before[n.ID()] || slices.ContainsFunc(n.upstream, func(above *node) bool { return concerned[above] })
+			if concerned[n] || !n.Schedule.IsManual() {
+				options.Names = append(options.Names, n.Name)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return p.Run(ctx, options)
+}
+
+// fingerprint is empty for a step that does not compile, or only delivers.
+func (n *node) fingerprint() string {
+	switch {
+	case n.stream != nil:
+		return n.stream.Fingerprint()
+	case n.Operator != nil:
+		return n.Operator.Fingerprint()
+	}
+	return ""
 }

@@ -156,7 +156,7 @@ func (p *Pipeline) knownOf(g *graph, stored map[string]storedShape) access.Known
 			decoded[s.writer], k.Links = true, append(k.Links, rememberedLinks(s.links)...)
 		}
 		writer, defined := g.writers[s.shape.Name.ID()], g.Peek(s.shape.Name)
-		isCurrent := writer != nil && writer.Operator != nil && writer.Operator.Fingerprint() == s.fingerprint
+		isCurrent := writer != nil && s.fingerprint != "" && writer.fingerprint() == s.fingerprint
 		isTraced := s.links != noLinks || isCurrent || strings.HasPrefix(s.writer, step.ID(step.Stream, ""))
 		isLeaving := writer == nil && slices.ContainsFunc(g.nodes, func(n *node) bool { return n.formerID == s.writer })
 		for _, field := range s.shape.Fields {

@@ -35,11 +35,12 @@ mappings:
   sales: {from: orders, to: SalesOrder, fields: {Id: id, SoldToCustomerId: person}}
 insights:
   persons: {sql: "SELECT Id AS who, COUNT(*) AS n FROM Individual GROUP BY 1"}
+  spend: {sql: "SELECT SoldToCustomerId, KQ_SoldToCustomerId, COUNT(*) AS n FROM SalesOrder GROUP BY 1, 2"}
 segments:
   everyone: {of: Individual}
   nobody: {of: Individual, include: {all: [{not: {segment: everyone}}]}}
 activations:
-  sent: {segment: everyone, to: {files: out}}
+  sent: {segment: everyone, fields: [spend.n], to: {files: out}}
 checks:
   positive: {object: orders, expect: amount > 0}
 roles:
@@ -89,6 +90,7 @@ func TestARenameKeepsRowsAndReaders(t *testing.T) {
 	rename("streams/till sales", "orders").is(http.StatusOK)
 	rename("streams/orders", "till").is(http.StatusOK)
 	rename("segments/everyone", "all_people").has("followed.#.name", `["nobody","sent"]`)
+	rename("insights/spend", "bought").has("followed.#.name", `["sent"]`)
 	rename("activations/sent", "mailed").has("definition.settings.renamed_from", `"sent"`)
 	rename("transforms/drawn", "sketched").has("followed", `[]`)
 	rename("transforms/later", "never_run").has("definition.settings.renamed_from", ``)
@@ -107,6 +109,12 @@ func TestAKeptObjectIsTakenOverOnlyOnRequest(t *testing.T) {
 	s.call("DELETE /tarn/v1/definitions/transforms/plain").is(http.StatusOK)
 	s.call("DELETE /tarn/v1/definitions/activations/sent").is(http.StatusOK)
 	s.call("PUT /tarn/v1/definitions/activations/sent", `{"settings":{"segment":"nobody","to":{"files":"elsewhere"}}}`).is(http.StatusPreconditionRequired)
+	const action = "/tarn/v1/definitions/actions/told"
+	settings := `{"settings":{"object":"people","to":{"webhook":"` + s.url + `/hook"}}}`
+	s.call("PUT "+action, settings).is(http.StatusOK)
+	s.run()
+	s.call("DELETE " + action).is(http.StatusOK)
+	s.call("PUT "+action, settings).is(http.StatusPreconditionRequired, "the place of action told")
 	graph := func(output string) string {
 		return `{"nodes":{"L":` + loadNode("people") + `,"O":{"action":"output","sources":["L"],"parameters":{"name":"` + output + `"}}}}`
 	}

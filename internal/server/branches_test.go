@@ -28,6 +28,7 @@ streams:
   orders: {files: in/*.csv, key: id, fields: {id: text, n: integer}}
 transforms:
   big: {sql: SELECT id FROM orders WHERE n > 1, schedule: manual}
+  unrelated: {sql: SELECT id FROM orders, schedule: manual}
 `)
 	s.write("in/1.csv", "id,n\na,1\nb,2\nc,3\n")
 	s.serve(server.Options{}).call("POST /tarn/v1/runs?wait=true", `{"names": ["big"]}`).is(200)

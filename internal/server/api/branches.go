@@ -52,7 +52,7 @@ func (a *API) addBranches() {
 		func(ctx context.Context, in *draftRequest) (pipeline.Branch, error) {
 			return a.Editor.Try(ctx, in.Name, in.Body.TakeOver, in.putIn)
 		})
-	add(a, auth.Admin, "POST /branches/{id}/run", "runBranch", "Bring a branch up to date, its manual steps too", with.run)
+	add(a, auth.Admin, "POST /branches/{id}/run", "runBranch", "Bring a branch up to date, with the manual steps that its edits concern", with.run)
 	add(a, auth.Admin, "GET /branches/{id}", "diffBranch", "Show a branch's edits, and the rows that they change", with.report)
 	add(a, auth.Admin, "GET /branches/{id}/objects/{object}", "diffRows", "Read the rows of one object that differ in a branch", with.rows)
 	add(a, auth.Admin, "POST /branches/{id}/promote", "promote", "Save a branch's edits in the project",
@@ -85,7 +85,7 @@ func (in *draftRequest) putIn(draft *edit.Draft) error {
 
 func (with withBranch) run(ctx context.Context, in *BranchPath) (report *pipeline.RunReport, err error) {
 	err = with(ctx, in.ID, func(branch *pipeline.Pipeline) error {
-		report, err = branch.RunEverything(ctx)
+		report, err = branch.RunEdits(ctx)
 		return err
 	})
 	return report, err

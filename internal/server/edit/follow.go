@@ -31,6 +31,9 @@ var naming = map[string]schema.Layer{
 	"actions/object": schema.Lake, "checks/object": schema.Lake, "checks/references/*": schema.Lake, "roles/read": schema.Lake,
 }
 
+// namingFields is naming for the settings that may be Object.Field.
+var namingFields = map[string]schema.Layer{"roles/mask": schema.Lake, "activations/fields": schema.Model, "segments/by": schema.Insight}
+
 // follow makes every definition name the object as it is now called, and lists the others that changed. What it cannot
 // see, such as a name within a formula, becomes a fault that keeps the draft from being saved.
 func (d *Draft) follow(r renaming, renamed Ref) ([]Ref, error) {
@@ -88,8 +91,10 @@ func (r renaming) inSetting(section string, keys []string, text string, isKey bo
 		keys = keys[len(keys)-1:]
 	}
 	setting := section + "/" + strings.Join(keys, "/")
-	if dot := strings.LastIndex(text, "."); setting == "roles/mask" && dot > 0 && r.isMeant(text[:dot], schema.Lake) {
-		return export.Respell(text[:dot], r.old, r.object) + text[dot:]
+	if prefer, namesField := namingFields[setting]; namesField {
+		if dot := strings.LastIndex(text, "."); dot > 0 && r.isMeant(text[:dot], prefer) {
+			return export.Respell(text[:dot], r.old, r.object) + text[dot:]
+		}
 	}
 	prefer, names := schema.Lake, isKey && (setting == "tests/given" || setting == "tests/expect")
 	for pattern, layer := range naming {

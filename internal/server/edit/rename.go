@@ -11,7 +11,6 @@ import (
 	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/project"
-	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
 	"github.com/tarndata/tarn/internal/server/route"
 )
@@ -162,13 +161,9 @@ func (r renaming) checkRoles(roles []*project.Role) error {
 // RefuseTakeOver fails if a draft would write an object whose rows are kept from a definition that is gone.
 func (e *Editor) RefuseTakeOver(ctx context.Context, draft *Draft) error {
 	saved := e.scheduler.Pipeline().Reloaded()
-	objects, err := saved.TakenOver(ctx, draft.Over(saved))
-	if err != nil || len(objects) == 0 {
+	kept, err := saved.TakenOver(ctx, draft.Over(saved))
+	if err != nil || len(kept) == 0 {
 		return err
-	}
-	var kept []string
-	for _, object := range objects {
-		kept = append(kept, object.Name.String()+" ("+render.Counted(object.Rows, "row")+")")
 	}
 	return route.Errorf(http.StatusPreconditionRequired, "this would take over what is kept from an earlier definition: %s; choose another name, or confirm that it is meant",
 		strings.Join(kept, ", "))
