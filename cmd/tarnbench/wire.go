@@ -27,8 +27,12 @@ func overTheWire(flags *flag.FlagSet) func(*bench) error {
 		if err := b.loadProfiles(*rows); err != nil {
 			return err
 		}
-		for _, limit := range []int{*rows / 10, *rows} {
-			if err := b.withWire(func(s *served, url string) error { return s.streamToPsql(url, limit) }); err != nil {
+		const all = "SELECT * FROM people"
+		for _, part := range []struct {
+			query string
+			rows  int
+		}{{all + " WHERE first LIKE '%0'", (*rows + 9) / 10}, {all, *rows}} {
+			if err := b.withWire(func(s *served, url string) error { return s.streamToPsql(url, part.query, part.rows) }); err != nil {
 				return err
 			}
 		}
@@ -62,11 +66,11 @@ func (c *lineCounter) Write(content []byte) (int, error) {
 	return len(content), nil
 }
 
-func (s *served) streamToPsql(url string, rows int) error {
+func (s *served) streamToPsql(url, query string, rows int) error {
 	var printed lineCounter
 	// FETCH_COUNT only keeps psql from holding the whole result.
 	psql := exec.Command(filepath.Join(os.Getenv(pgtest.Variable), "psql"), url, "--no-psqlrc", "--no-align", "--tuples-only", "--set", "FETCH_COUNT=10000",
-		"--command", fmt.Sprintf("SELECT * FROM people LIMIT %d", rows))
+		"--command", query)
 	psql.Stdout, psql.Stderr = &printed, os.Stderr
 	before, started := s.residentMiB(), time.Now()
 	if err := psql.Run(); err != nil {
