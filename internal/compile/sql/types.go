@@ -72,9 +72,10 @@ func (p *parser) sizedType() (_ schema.Type, length int) {
 	}
 	if p.sees("(") {
 		sizes := append(bracketed(p, p.typeSize), 0)
-		if t == schema.Text {
+		switch t {
+		case schema.Text:
 			length = sizes[0]
-		} else if t == schema.Number {
+		case schema.Number:
 			if t = schema.NumberOf(sizes[0], sizes[1]); len(sizes) > 3 || t.Precision < 1 || t.Precision > schema.MaxPrecision || t.Scale > t.Precision {
 				p.fail(at, "this size is out of range: use 1 to %d digits, and no more decimals than digits", schema.MaxPrecision)
 			}

@@ -1,4 +1,4 @@
-// Package duck prints plans as DuckDB's SQL and runs them. No other package knows that dialect.
+// Package duck prints plans as DuckDB's SQL and runs them. No other package prints a plan in that dialect.
 //
 // It talks to DuckDB's C API and not to database/sql, whose driver holds each whole result in memory.
 package duck

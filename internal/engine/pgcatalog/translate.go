@@ -171,7 +171,7 @@ func (t *translator) sequence(until string) (pieces []piece) {
 			return adjust(pieces)
 		case t.accept("OPERATOR", "("):
 			t.accept("PG_CATALOG", ".")
-			if t.ahead(0).Kind != sql.SymbolToken || t.ahead(1).Keyword != ")" || strings.Contains("()[];", t.ahead(0).Text) {
+			if t.ahead(0).Kind != sql.SymbolToken || t.ahead(1).Keyword != ")" || strings.ContainsAny(t.ahead(0).Text, "()[];") {
 				t.fail(sql.BadSyntax, "expected an operator")
 			}
 			pieces = append(pieces, piece{keyword: t.take().Keyword})

@@ -86,12 +86,13 @@ func (w *worker) ask(ctx context.Context, r request) (reply, error) {
 	for failure == nil {
 		select {
 		case err := <-answered:
-			if err != nil {
+			switch {
+			case err != nil:
 				w.stop()
 				return reply{}, fmt.Errorf("the catalog's process ended (%s); send the query again, or a simpler one", w.process.ProcessState)
-			} else if answer.Error == nil {
+			case answer.Error == nil:
 				return answer, nil
-			} else if answer.Error.Code == brokenCode {
+			case answer.Error.Code == brokenCode:
 				w.stop()
 			}
 			return reply{}, answer.Error

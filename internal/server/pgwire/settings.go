@@ -60,7 +60,7 @@ type settings struct {
 
 func newSettings(user string) settings {
 	values := map[string]string{"application_name": "", "extra_float_digits": "1", "intervalstyle": "postgres", "statement_timeout": "0",
-		"client_min_messages": "notice", "search_path": "lake, model, insight, segment, activation", "session_authorization": user}
+		"client_min_messages": "notice", "default_table_access_method": "heap", "search_path": "lake, model, insight, segment, activation", "session_authorization": user}
 	for name, fixed := range fixedSettings {
 		values[name] = fixed.value
 	}

@@ -1,8 +1,8 @@
 package query
 
 import (
-"cmp"
-"os"
+	"cmp"
+	"os"
 )
 
 // ring is a queue of bytes in a temporary file of bounded size.

@@ -260,4 +260,3 @@ func signal(to chan struct{}) {
 	default:
 	}
 }
-

@@ -36,3 +36,4 @@ WITH names (n) AS (SELECT relname FROM pg_class WHERE relkind IN ('r', 'i') AND 
 SELECT ceil(extract(month FROM at) / 3), round(extract(day FROM at) / 8, 3), at::date + extract(dow FROM at)::int FROM orders ORDER BY id
 SELECT round(sum(amount::bigint) / count(*), 2), sum(CASE WHEN amount > 6 THEN 1 ELSE 0 END) / count(*), sum(length(id)) / 4 FROM orders HAVING sum(amount::bigint) > 1
 SELECT extract(month FROM at) AS m, round(sum(count(*)) OVER () / 2, 1) FROM orders GROUP BY extract(month FROM at) ORDER BY extract(month FROM at)
+SELECT amname = current_setting('default_table_access_method') AS usual FROM pg_class c JOIN pg_am a ON a.oid = relam WHERE relname = 'orders'
