@@ -136,14 +136,35 @@ func (p *Pipeline) QueryIn(ctx context.Context, how bind.Options, text string, a
 			return err
 		}
 		return p.withSession(func(session engine.Session) error {
-			rows, err := p.rowsOf(ctx, view, session, bound.Plan)
+			root, limit := bound.Plan, int64(plan.NoLimit)
+			if how.Client != nil { // as in PostgreSQL, any rows will do, so a preview need not sort the table
+				root, limit = withoutBareLimit(root)
+			}
+			rows, err := p.rowsOf(ctx, view, session, root)
 			if err != nil {
 				return err
+			}
+			if limit != plan.NoLimit {
+				rows.node = plan.Take(rows.node, limit)
 			}
 			rows.Warnings = append(bound.Warnings, rows.Warnings...)
 			return use(rows)
 		})
 	})
+}
+
+// withoutBareLimit takes off a query's last LIMIT, if it has no order and no offset.
+func withoutBareLimit(n plan.Node) (_ plan.Node, limit int64) {
+	switch n := n.(type) {
+	case *plan.Project:
+		input, limit := withoutBareLimit(n.Input)
+		return plan.WithInputs(n, input), limit
+	case *plan.Sort:
+		if len(n.Order) == 0 && n.Offset == 0 {
+			return n.Input, n.Limit
+		}
+	}
+	return n, plan.NoLimit
 }
 
 // rowsOf points a reader's plan at the view.

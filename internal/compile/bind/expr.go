@@ -64,6 +64,7 @@ func (e env) condition(syntax sql.Expr) plan.Expr {
 }
 
 func (e env) operator(op *sql.Operator) plan.Expr {
+	e.dividing = e.dividing || op.Name == "/" && e.Dialect == plan.Data360
 	switch op.Name {
 	case "and":
 		return plan.And(mapSlice(op.Args, e.condition)...)

@@ -9,7 +9,7 @@ import (
 	"github.com/tarndata/tarn/internal/schema"
 )
 
-// This file has the meanings that only a Client's query takes from PostgreSQL. Definitions in that dialect keep their stored types.
+// This file has meanings that a Client's query takes from PostgreSQL. Definitions in that dialect take those that keep their stored types.
 
 // postgresText is a datetime, or a number with a declared scale, as PostgreSQL prints it. Any other value stays as it is.
 func (b *binder) postgresText(at sql.Node, value plan.Expr) plan.Expr {
@@ -25,7 +25,7 @@ func (b *binder) postgresText(at sql.Node, value plan.Expr) plan.Expr {
 
 // asInPostgres makes numbers of the results that are integers only in Tarn, so that dividing one keeps the fraction.
 func (e env) asInPostgres(call *sql.Call, value plan.Expr) plan.Expr {
-	if e.Client == nil || value.Type().Kind != schema.KindInteger {
+	if e.Client == nil && !e.dividing || value.Type().Kind != schema.KindInteger {
 		return value
 	}
 	name := strings.ToLower(call.Name)
@@ -56,7 +56,7 @@ func isBigint(syntax sql.Expr) bool {
 
 // substringByPattern binds SUBSTRING(s FROM 'regex'). It is nil for any other call.
 func (e env) substringByPattern(call *sql.Call) plan.Expr {
-	if e.Client == nil || !strings.EqualFold(call.Name, "substring") || len(call.Args) != 2 {
+	if e.Dialect != plan.Data360 || !strings.EqualFold(call.Name, "substring") || len(call.Args) != 2 {
 		return nil
 	}
 	if pattern, ok := call.Args[1].(*sql.Literal); !ok || pattern.Kind != sql.Text {

@@ -20,6 +20,7 @@ type env struct {
 	block  *block
 
 	unordered bool // the query's rows feed another, so ORDER BY only matters with LIMIT
+	dividing  bool // within an operand of Data 360's division
 
 	clause  string // for messages
 	allowed allowance
