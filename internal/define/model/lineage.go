@@ -7,7 +7,7 @@ import (
 
 // AsWritten gives the mapped objects' declared shapes, and the links that their mappings state, even if those have faults.
 func (m Mapped) AsWritten() (tables []*schema.Table, links []lineage.Link) {
-	for _, object := range m.Model.Objects {
+	for _, object := range m.Objects {
 		if len(object.Mappings) == 0 {
 			continue
 		}
