@@ -1,12 +1,12 @@
 import { join } from "node:path";
 import { AxeBuilder } from "@axe-core/playwright";
 import { test as base, expect, type Page } from "@playwright/test";
-import { Tarn } from "./server.ts";
+import { Tarn, type Project } from "./server.ts";
 
 export { expect, Tarn };
 
 interface Fixtures {
-  project: "empty" | "demo";
+  project: Project;
   /** Statuses that the test provokes. Chromium logs each refusal as a console error; any other fails the test. */
   refusals: number[];
   tarn: Tarn;

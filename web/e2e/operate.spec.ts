@@ -207,3 +207,20 @@ test("streams are added from forms, and Runs folds retries and cancels a step", 
     );
   expect(loss?.top).toBeCloseTo(gain!.bottom);
 });
+
+test.describe(() => {
+  test.use({ project: "broken" });
+
+  test("a server that starts on broken YAML does not call the project empty", async ({ page, tarn, refusals }) => {
+    refusals.push(422);
+    await page.goto("/");
+    await expect(page.getByText("The project has 1 fault, and nothing runs")).toBeVisible();
+    for (const label of ["Transforms", "SQL", "Streams"]) {
+      await navigate(page, label);
+      await expect(page.getByRole("heading", { name: label, level: 1 })).toBeVisible();
+      await expect(page.getByRole("main")).toContainText("not valid YAML");
+    }
+    tarn.write("tarn.yaml", "streams:\n  sales: {files: inbox/sales/*.csv, key: id, fields: {id: text}}\n");
+    await expect(tableRows(page, "Streams")).toHaveText([/^sales/]);
+  });
+});

@@ -8,6 +8,8 @@ import { fileURLToPath } from "node:url";
 
 const binary = process.env.TARN_TEST_BINARY ?? fileURLToPath(new URL("../../bin/tarn", import.meta.url));
 
+export type Project = "empty" | "demo" | "broken";
+
 /** The real binary, serving a project in a temporary folder. */
 export class Tarn {
   readonly #scratch = mkdtempSync(join(tmpdir(), "tarn-web-"));
@@ -17,8 +19,9 @@ export class Tarn {
   #server?: ChildProcess;
 
   /** Makes the project and serves it. */
-  async start(project: "empty" | "demo") {
+  async start(project: Project) {
     execFileSync(binary, [project === "demo" ? "demo" : "init", this.dir], { stdio: "pipe" });
+    if (project === "broken") this.write("tarn.yaml", "streams: [\n");
     const server = spawn(binary, ["-C", this.dir, "serve", "--json", "--listen", "127.0.0.1:0"], {
       env: { ...process.env, TARN_TOKEN: this.token },
     });

@@ -1,4 +1,4 @@
-import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
+import { keepPreviousData, useMutation, useQuery, type UseQueryResult } from "@tanstack/react-query";
 import { useMemo } from "react";
 import { api, ApiError, type Answer, type Input, type Route } from "./client";
 import { queryClient, type Live } from "./live";
@@ -26,11 +26,22 @@ export function useApi<R extends Route>(route: R, input: Input<R>, { enabled, li
 }
 
 export const useStatus = () => useApi("GET /status", {});
-export const useLineage = () => useApi("GET /lineage", {}, { live: "definitions" });
+
+/** A server that has never read its files lists nothing. That is their fault, and not an empty project. */
+function useUnlessUnread<T>(query: UseQueryResult<T>, listed: unknown[] | null | undefined) {
+  const { error } = useApi("GET /status", {}, { enabled: false }); // the banner asks; asking again would clear the error
+  return error?.problems.length && query.data && !listed?.length ? ({ ...query, error } as UseQueryResult<T>) : query;
+}
+
+export function useLineage() {
+  const query = useApi("GET /lineage", {}, { live: "definitions" });
+  return useUnlessUnread(query, query.data?.steps);
+}
 
 /** The definitions as they are written, each with its text and revision. A read-only session has none. */
 export function useDefinitions(section?: Section) {
-  const query = useApi("GET /definitions", {}, { live: "definitions", enabled: !useReadOnly() });
+  const asked = useApi("GET /definitions", {}, { live: "definitions", enabled: !useReadOnly() });
+  const query = useUnlessUnread(asked, asked.data?.definitions);
   const definitions = useMemo(
     () => (query.data?.definitions ?? []).filter((d) => !section || d.section === section),
     [query.data, section],

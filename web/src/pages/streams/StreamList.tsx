@@ -57,6 +57,7 @@ export function StreamList() {
                   columns={[
                     {
                       header: "Name",
+                      wrap: true,
                       cell: ({ name }) => (
                         <Link to={streamLink(name)}>
                           <strong>{name}</strong>
@@ -65,6 +66,7 @@ export function StreamList() {
                     },
                     {
                       header: "Source",
+                      wrap: true,
                       cell: ({ settings }) => <span className="mono muted">{settings && sourceOf(settings)}</span>,
                     },
                     { header: "Key", cell: ({ settings }) => [settings?.key].flat().join(", ") },
@@ -80,7 +82,7 @@ export function StreamList() {
                         status?.rejected ? (
                           <Badge tone="warn">{formatCount(status.rejected)}</Badge>
                         ) : (
-                          <span className="muted">0</span>
+                          status && <span className="muted">0</span>
                         ),
                     },
                     { header: "Changed", right: true, cell: ({ status }) => <Ago time={status?.updated_at} /> },

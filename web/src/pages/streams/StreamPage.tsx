@@ -229,12 +229,14 @@ function Stream({ definition }: { definition: Definition }) {
       )}
       <HeldNotice status={status} />
       <LastLoad name={name} />
-      <div className="columns stats">
-        <Stat label="Rows" value={formatCount(status?.rows ?? 0)} />
-        <Stat label="Rejected" value={formatCount(status?.rejected ?? 0)} />
-        <Stat label="Version" value={formatCount(status?.version ?? 0)} />
-        <Stat label="Changed" value={status?.updated_at ? <Ago time={status.updated_at} /> : "never"} />
-      </div>
+      {status && (
+        <div className="columns stats">
+          <Stat label="Rows" value={formatCount(status.rows)} />
+          <Stat label="Rejected" value={formatCount(status.rejected ?? 0)} />
+          <Stat label="Version" value={formatCount(status.version)} />
+          <Stat label="Changed" value={status.updated_at ? <Ago time={status.updated_at} /> : "never"} />
+        </div>
+      )}
       {takesUploads(settings.files) && <Uploader name={name} pattern={settings.files} settings={settings} />}
       {!!status?.rejected && <Rejects name={name} total={status.rejected} hasFiles={!!settings.files} />}
       <div className="columns stream-details">
