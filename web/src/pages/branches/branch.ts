@@ -29,8 +29,9 @@ export function usePromote(onPromoted: () => void) {
       const { edits, warnings } = await api("POST /branches/{id}/promote", { path: { id }, query: { force } });
       toast([`Promoted ${edits?.join(", ")}`, ...(warnings ?? [])].join(". ") + ".", warnings?.length ? "warn" : "ok");
       await reloadDefinitions();
+      onPromoted(); // at once, or an editor would take its own edit for a change on disk
       await discard(id).catch((error: Error) => toast(error));
+      await queryClient.invalidateQueries({ queryKey: ["GET /branches"] });
     },
-    onSuccess: onPromoted,
   });
 }
