@@ -45,7 +45,7 @@ function RenameDialog({ definition, onClose }: RenameProps & { onClose: () => vo
   const section = definition.section as Section;
   const [to, setTo] = useState(name);
   const [others] = useState(useDefinitions(section).definitions.filter((other) => other.name !== name));
-  const { pathname } = useLocation();
+  const { pathname, search } = useLocation();
   const navigate = useNavigate();
   const rename = useMutation({
     mutationFn: () =>
@@ -59,7 +59,7 @@ function RenameDialog({ definition, onClose }: RenameProps & { onClose: () => vo
         queryClient.setQueriesData<{ definitions: Definition[] }>({ queryKey: ["GET /definitions"] }, (list) => ({
           definitions: [...(list?.definitions ?? []), renamed],
         }));
-        await navigate(now + pathname.slice(old.length), { replace: true, flushSync: true });
+        await navigate(now + pathname.slice(old.length) + search, { replace: true, flushSync: true });
       }
       queryClient.removeQueries({ type: "inactive" }); // some would ask for the old name
       await reloadDefinitions();

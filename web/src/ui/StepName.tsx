@@ -9,7 +9,7 @@ export function StepName({ kind, name }: { kind?: string; name: string }) {
   return (
     <span className="row" title={`${kind ?? ""} ${name}`}>
       <KindIcon kind={kind} />
-      <span className="truncate">{name}</span>
+      <span className="breaks">{name}</span>
     </span>
   );
 }

@@ -35,10 +35,14 @@ type Control<Tag extends "input" | "select" | "textarea", Value> = Omit<Componen
   onChange?: (value: Value) => void;
 };
 
+/** A control may be too narrow for its value, so a long one shows on pointing too. */
+const titleOf = (value: unknown) => (typeof value === "string" && value.length > 16 ? value : undefined);
+
 export function Input({ onChange, className, ...rest }: Control<"input", string>) {
   return (
     <input
       className={classes("input", className)}
+      title={rest.type === "password" ? undefined : titleOf(rest.value)}
       autoComplete="off"
       spellCheck={false}
       onChange={(event) => onChange?.(event.target.value)}
@@ -84,6 +88,7 @@ export function Select<T extends string = string>({
     <select
       className={classes("input", className)}
       value={value ?? ""}
+      title={titleOf(choices.find((choice) => choice.value === value)?.label)}
       onChange={(event) => onChange?.(event.target.value as T)}
       {...use(Labelled)}
       {...rest}

@@ -68,7 +68,7 @@ export function Stat({ label, value, note }: { label: string; value: ReactNode; 
   return (
     <div className="card stat" role="group" aria-label={label}>
       <span className="muted small">{label}</span>
-      <span className="stat-value num truncate">{value}</span>
+      <span className="stat-value num">{value}</span>
       {note && <span className="muted small">{note}</span>}
     </div>
   );

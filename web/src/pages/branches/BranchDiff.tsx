@@ -63,10 +63,10 @@ function ChangedRows({ id, object }: { id: string; object: Changed }) {
 
 /** What a branch's edits do to the rows that it began with. */
 export function BranchDiff({ id, report }: { id: string; report: Schemas["BranchReport"] }) {
-  const objects = report.objects ?? [];
+  const objects = (report.objects ?? []).toSorted((a, b) => Number(isSegment(b)) - Number(isSegment(a)));
   const [wanted, setWanted] = useState<string>();
   const listed = objects.filter(hasRows);
-  const chosen = listed.find(({ name }) => name === wanted) ?? listed.find(isSegment) ?? listed[0];
+  const chosen = listed.find(({ name }) => name === wanted) ?? listed[0];
   const count = (header: string, of: (object: Changed) => number) => ({
     header,
     right: true,
@@ -99,7 +99,7 @@ export function BranchDiff({ id, report }: { id: string; report: Schemas["Branch
       {objects.length === 0 ? (
         <Notice>No row or field differs from what the branch began with.</Notice>
       ) : (
-        <Card flush>
+        <Card flush className="long-list">
           <Table
             label="Objects that differ"
             items={objects}

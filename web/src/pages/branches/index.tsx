@@ -28,7 +28,11 @@ function BranchList() {
                 items={branches}
                 itemKey={({ id }) => id}
                 columns={[
-                  { header: "Name", cell: (branch) => <Link to={branchLink(branch.id)}>{nameOf(branch)}</Link> },
+                  {
+                    header: "Name",
+                    wrap: true,
+                    cell: (branch) => <Link to={branchLink(branch.id)}>{nameOf(branch)}</Link>,
+                  },
                   { header: "Made", cell: ({ created }) => <Ago time={created} /> },
                   {
                     header: "Folder",

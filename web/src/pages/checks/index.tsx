@@ -114,7 +114,11 @@ export default function ChecksPage() {
                       cell: ({ outcome }) => <Badge tone={tones[outcome]}>{capitalize(outcome)}</Badge>,
                     },
                     { header: "Offending", right: true, cell: ({ rows }) => formatCount(rows) },
-                    { header: "Object", cell: ({ object }) => <Link to={exploreLink(object)}>{object}</Link> },
+                    {
+                      header: "Object",
+                      wrap: true,
+                      cell: ({ object }) => <Link to={exploreLink(object)}>{object}</Link>,
+                    },
                     { header: "Rule", wrap: true, cell: ({ rule }) => <span className="mono">{rule}</span> },
                     { header: "On failure", cell: ({ on_fail }) => on_fail ?? "late" },
                   ]}

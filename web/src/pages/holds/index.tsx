@@ -7,6 +7,8 @@ import { editLink } from "@/links";
 import { below, linksOf } from "@/pages/map/links";
 import { AcceptButton, Card, Empty, Facts, LinkButton, Loaded, Page, StepName } from "@/ui";
 
+const mostNamed = 8;
+
 function Held({ status, hold }: { status: ObjectStatus; hold: Schemas["HoldHold"] }) {
   const id = stepID(status);
   const steps = useLineage().data?.steps ?? [];
@@ -26,7 +28,11 @@ function Held({ status, hold }: { status: ObjectStatus; hold: Schemas["HoldHold"
             </p>
           )),
           Meanwhile: status.object && `${status.object} keeps its ${plural(status.rows, "row")}.`,
-          "Waiting on it": waiting.map(({ name }) => name).join(", "),
+          "Waiting on it":
+            waiting
+              .slice(0, mostNamed)
+              .map(({ name }) => name)
+              .join(", ") + (waiting.length > mostNamed ? `, and ${waiting.length - mostNamed} more on the map` : ""),
         }}
       />
       <div className="row wrap">

@@ -91,7 +91,7 @@ export function Consolidation({ ruleset, outputs }: { ruleset: string; outputs: 
                 label="Records by source"
                 items={rows ?? []}
                 columns={[
-                  { header: "Source", cell: (row) => asText(row[0]) },
+                  { header: "Source", wrap: true, cell: (row) => asText(row[0]) },
                   { header: "Records", right: true, cell: (row) => formatCount(Number(row[1])) },
                   { header: "Matched", right: true, cell: (row) => formatCount(Number(row[2])) },
                   { header: "Share", right: true, cell: (row) => formatPercent(Number(row[2]) / Number(row[1])) },
@@ -162,7 +162,7 @@ function Guards({ summary }: { summary: Summary }) {
           label="Held back"
           items={items}
           columns={[
-            { header: "Value or record", cell: (item) => item[0] },
+            { header: "Value or record", wrap: true, cell: (item) => item[0] },
             { header: "Why", wrap: true, cell: (item) => item[1] },
           ]}
         />

@@ -35,7 +35,7 @@ export function ProfilePage() {
         outputs &&
         query.data && <EraseButton object={outputs.object} id={query.data.id} onErased={() => void navigate(back.to)} />
       }
-      about={<span className="mono truncate">{id}</span>}
+      about={<span className="mono breaks">{id}</span>}
     >
       <Loaded query={query}>{(profile) => outputs && <Details profile={profile} outputs={outputs} />}</Loaded>
     </Page>
@@ -77,6 +77,7 @@ function Details({ profile, outputs }: { profile: Profile; outputs: Outputs }) {
                 { header: "Linked to", cell: ({ from }) => from },
                 {
                   header: "Rule",
+                  wrap: true,
                   cell: ({ rule, held }) => (
                     <span className="row">
                       {rule}
@@ -110,7 +111,7 @@ function Details({ profile, outputs }: { profile: Profile; outputs: Outputs }) {
                 items={rows ?? []}
                 columns={[
                   { header: "Record", cell: (row) => asText(row[0]) },
-                  { header: "Source", cell: (row) => asText(row[1]) },
+                  { header: "Source", wrap: true, cell: (row) => asText(row[1]) },
                   ...fields.map((field, i) => ({
                     header: field.name,
                     cell: (row: unknown[]) => (

@@ -166,7 +166,7 @@ function Rule({ rule, number, fields, problems, onChange, onRemove, onRaise }: R
   const unused = fields.filter((field) => !Object.keys(all).some((key) => sameName(key, field)));
   return (
     <div className="identity-rule stack" role="group" aria-label={`Rule ${number}`}>
-      <div className="row">
+      <div className="row wrap">
         <Input
           className="identity-field"
           aria-label="Rule name"
@@ -174,7 +174,7 @@ function Rule({ rule, number, fields, problems, onChange, onRemove, onRaise }: R
           value={asText(rule.name)}
           onChange={(name) => onChange(patch(rule, { name }))}
         />
-        <span className="grow muted">
+        <span className="identity-about muted">
           {learned ? "weighs these fields against each other" : "links records that agree in all of these"}
         </span>
         {onRaise && <IconButton label="Try this rule earlier" icon={ArrowUp} onClick={onRaise} />}
@@ -201,7 +201,7 @@ function Rule({ rule, number, fields, problems, onChange, onRemove, onRaise }: R
       ) : (
         <>
           {Object.entries(all).map(([field, method], i) => (
-            <div key={i} className="row">
+            <div key={i} className="row wrap">
               <Select
                 className="identity-field"
                 aria-label="Field"
@@ -214,13 +214,16 @@ function Rule({ rule, number, fields, problems, onChange, onRemove, onRaise }: R
                 aria-label={`How ${field} is compared`}
                 value={asText(isSettings(method) ? method.method : method)}
                 options={methods}
-                onChange={(method) => setAll({ ...all, [field]: method })}
+                onChange={(other) =>
+                  setAll({ ...all, [field]: isSettings(method) ? { ...method, method: other } : other })
+                }
               />
               <IconButton
                 label={`Remove ${field}`}
                 icon={X}
                 onClick={() => setAll(patch(all, { [field]: undefined }))}
               />
+              <Only values={asSettings(asSettings(method).only)} />
             </div>
           ))}
           <Select
@@ -236,6 +239,12 @@ function Rule({ rule, number, fields, problems, onChange, onRemove, onRaise }: R
       <Faults problems={problems} />
     </div>
   );
+}
+
+/** The rows that a field is kept to, which are set in the file. */
+function Only({ values }: { values: Settings }) {
+  const conditions = Object.entries(values).map(([field, value]) => `${field} is ${asTexts(value).join(" or ")}`);
+  return conditions.length > 0 && <span className="muted breaks">Only where {conditions.join(" and ")}</span>;
 }
 
 const policies = [
@@ -265,8 +274,8 @@ function Reconcile({
     const set = (value: unknown) => onChange(patch(rules, { [key]: value }));
     const label = i === 0 ? "Any field" : key;
     return (
-      <div key={key} className="row top">
-        <span className="identity-label truncate">{i === 0 ? <strong>{label}</strong> : label}</span>
+      <div key={key} className="row top wrap">
+        <span className="identity-label">{i === 0 ? <strong>{label}</strong> : label}</span>
         <Select
           className="auto"
           aria-label={`Value of ${label}`}

@@ -63,11 +63,11 @@ function Ruleset({ definition, alone }: { definition: Definition; alone: boolean
   const link = editLink(definition) ?? "";
   return (
     <section className="stack">
-      <div className="row">
-        <h2>
+      <div className="row wrap">
+        <h2 className="breaks">
           <Link to={link}>{definition.name}</Link>
         </h2>
-        <span className="grow muted">
+        <span className="identity-about breaks muted">
           {plural(asList(asSettings(definition.settings).match).length, "match rule")}
           {outputs ? `, written to ${outputs.object}` : ", not run yet"}
         </span>

@@ -93,7 +93,7 @@ export function MappingList() {
                   header: "Object",
                   wrap: true,
                   cell: ({ name, standard, mappable }) => (
-                    <span className="row">
+                    <span className="row wrap">
                       <Link to={exploreLink(`model.${name}`)}>{name}</Link>
                       {!standard && <Badge>{mappable ? "Custom" : "Derived"}</Badge>}
                     </span>

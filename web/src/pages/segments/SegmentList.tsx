@@ -44,7 +44,11 @@ export function SegmentList() {
             items={definitions}
             itemKey={({ name }) => name}
             columns={[
-              { header: "Segment", cell: (segment) => <Link to={editLink(segment) ?? ""}>{segment.name}</Link> },
+              {
+                header: "Segment",
+                wrap: true,
+                cell: (segment) => <Link to={editLink(segment) ?? ""}>{segment.name}</Link>,
+              },
               { header: "Of", cell: of },
               { header: "Members", right: true, cell: (segment) => formatCount(status(segment)?.rows ?? 0) },
               { header: "Share", right: true, cell: share },
@@ -55,7 +59,7 @@ export function SegmentList() {
                 ),
               },
               { header: "Changed", cell: (segment) => <Ago time={status(segment)?.updated_at} /> },
-              { header: "Activations", cell: sentTo },
+              { header: "Activations", wrap: true, cell: sentTo },
             ]}
           />
         </Card>

@@ -45,8 +45,8 @@ function ActionList() {
           items={definitions}
           itemKey={({ name }) => name}
           columns={[
-            { header: "Action", cell: (item) => <Link to={editLink(item) ?? ""}>{item.name}</Link> },
-            { header: "Object", cell: ({ settings }) => asText(asSettings(settings).object) },
+            { header: "Action", wrap: true, cell: (item) => <Link to={editLink(item) ?? ""}>{item.name}</Link> },
+            { header: "Object", wrap: true, cell: ({ settings }) => asText(asSettings(settings).object) },
             { header: "Rows that are", cell: eventsIn },
             ...deliveryColumns(({ name }) => statusOf(name)),
           ]}

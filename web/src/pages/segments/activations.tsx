@@ -55,9 +55,10 @@ function ActivationList() {
           items={definitions}
           itemKey={({ name }) => name}
           columns={[
-            { header: "Activation", cell: (item) => <Link to={editLink(item) ?? ""}>{item.name}</Link> },
+            { header: "Activation", wrap: true, cell: (item) => <Link to={editLink(item) ?? ""}>{item.name}</Link> },
             {
               header: "Segment",
+              wrap: true,
               cell: (item) => <Link to={`/segments/edit/${encodeURIComponent(segment(item))}`}>{segment(item)}</Link>,
             },
             { header: "Audience", right: true, cell: (item) => formatCount(status(item)?.rows ?? 0) },

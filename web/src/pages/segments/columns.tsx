@@ -6,7 +6,11 @@ import { describeDestination } from "./Destination";
 
 /** What the lists of activations and of actions both show. */
 export const deliveryColumns = (status: (item: Definition) => ObjectStatus | undefined): Column<Definition>[] => [
-  { header: "Destination", cell: ({ settings }) => describeDestination(asSettings(asSettings(settings).to)) },
+  {
+    header: "Destination",
+    wrap: true,
+    cell: ({ settings }) => describeDestination(asSettings(asSettings(settings).to)),
+  },
   { header: "Waiting", right: true, cell: (item) => formatCount(status(item)?.backlog ?? 0) },
   {
     header: "State",

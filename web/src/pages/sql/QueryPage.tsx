@@ -62,7 +62,7 @@ export function QueryPage() {
         <Results
           query={result}
           download={{ sql: ran.sql, name: "query" }}
-          hint="Write a query, and press Ctrl+Enter. Click a name on the left to put it in."
+          hint="Write a query, and press Ctrl+Enter. Click a name under Objects to put it in."
         >
           {(page) => (
             <Pager

@@ -65,7 +65,7 @@ function Report({ report, lines }: { report: Schemas["UsageReport"]; lines: Line
           label="Usage by step"
           items={lines}
           columns={[
-            { header: "Step", cell: (line) => <StepName {...line} /> },
+            { header: "Step", wrap: true, cell: (line) => <StepName {...line} /> },
             { header: "Kind", cell: (line) => <span className="muted">{capitalize(line.kind)}</span> },
             { header: "Runs", right: true, cell: (line) => formatCount(line.runs) },
             { header: "Rebuilds", right: true, cell: (line) => formatCount(line.rebuilds) },
