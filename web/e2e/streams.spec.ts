@@ -51,6 +51,7 @@ test("a file is reviewed, loaded, corrected and explored, and its markup stays t
   await expect(rows).toHaveText(["B2it's7.50"]);
 
   await page.getByRole("tab", { name: "Rows" }).press("End");
+  await page.getByRole("tab", { name: "Lineage", selected: true }).press("ArrowLeft");
   const changes = page.getByRole("table", { name: "Changes" });
   await expect(changes.locator("tbody tr")).toHaveText(["DeletedC3null9.00"]);
   await page.getByRole("button", { name: "Version 2" }).click();
