@@ -4,7 +4,7 @@ export default defineConfig({
   testDir: "e2e",
   timeout: 240_000,
   expect: { timeout: 30_000 },
-  workers: 1,
+  workers: 2,
   forbidOnly: !!process.env.CI,
   reporter: "list",
   use: {

@@ -147,7 +147,7 @@ func (d *decoder) decodeStruct(e entry, target reflect.Value) {
 		self.decode(d, e)
 		return
 	}
-	source := Source{At: e.at, keys: map[string]Position{}, body: e.value}
+	source := Source{At: e.at, keys: map[string]Position{}}
 	target.FieldByName("Source").Set(reflect.ValueOf(source))
 	settings := settingsOf(target.Type())
 	for _, s := range settings {

@@ -18,7 +18,7 @@ func (e Edit) Subject() string { return e.Kind + " " + e.Name }
 
 // content is all that a definition says, wherever it is written.
 func content(definition any) string {
-	text := definitionOf(definition).body.asJSON()
+	text := definitionOf(definition).written
 	switch d := definition.(type) {
 	case *Transform:
 		return text + d.SQL.Value + d.Graph.Value

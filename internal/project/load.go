@@ -180,7 +180,7 @@ func (l *loader) loadDefinition(s section, e entry) {
 		l.faultf(e.at, "%v", err)
 	}
 	l.decodeStruct(e, value.Elem())
-	definition.Broken = l.faults > before
+	definition.Broken, definition.written = l.faults > before, e.value.asJSON()
 
 	id := [2]string{s.key, strings.ToLower(e.key)}
 	if first := l.defined[id]; first != nil {

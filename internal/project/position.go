@@ -85,7 +85,6 @@ type Pair struct {
 type Source struct {
 	At   Position
 	keys map[string]Position
-	body *node
 }
 
 // Has reports whether the key was given a value.

@@ -59,6 +59,8 @@ type Definition struct {
 	Description string `yaml:"description"`
 	// RenamedFrom is the name under which the lake may still hold what the definition has stored and sent.
 	RenamedFrom Text `yaml:"renamed_from"`
+	// written is its settings as JSON. Definitions are compared deeply, so it must hold nothing of the rest of its file.
+	written string
 }
 
 func (d *Definition) definition() *Definition { return d }

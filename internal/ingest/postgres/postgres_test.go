@@ -374,7 +374,7 @@ func polling(t *testing.T, server *pgtest.Server) {
 	}
 	w.define(", streaming: off", "transforms:\n  copy: {sql: SELECT * FROM t}")
 	if w.scheduler.Reload(t.Context()); !w.scheduler.Lag()[0].Next.Equal(next) {
-		t.Error("an edit of something else moved the next poll")
+		t.Errorf("an edit of something else moved the next poll from %v: %+v", next, w.scheduler.Lag())
 	}
 }
 
