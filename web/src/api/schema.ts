@@ -96,7 +96,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Bring a branch up to date, its manual steps too */
+        /** Bring a branch up to date, with the manual steps that its edits concern */
         post: operations["runBranch"];
         delete?: never;
         options?: never;
@@ -1612,7 +1612,7 @@ export interface components {
         LineageLink: {
             from: components["schemas"]["LineageField"];
             /** @enum {string} */
-            kind: "copied" | "computed" | "aggregated" | "tested" | "counted" | "joined";
+            kind: "copied" | "cleaned" | "computed" | "combined" | "aggregated" | "tested" | "counted" | "joined";
             to: components["schemas"]["LineageField"];
         };
         LineageReport: {

@@ -1,1 +1,0 @@
-import{k as o,j as e}from"./index-4QYL8v5m.js";function r({kind:s}){const{icon:t,color:n}=o(s);return e.jsx(t,{role:"img","aria-label":s??"object",style:{color:n}})}function c({kind:s,name:t}){return e.jsxs("span",{className:"row",title:`${s??""} ${t}`,children:[e.jsx(r,{kind:s}),e.jsx("span",{className:"truncate",children:t})]})}export{r as K,c as S};
