@@ -46,6 +46,12 @@ type loader struct {
 // was readable; its Files are empty when the folder is not a project.
 func Load(dir string) (*Project, []Problem) { return load(dir, nil) }
 
+// Outdated reports whether the files have changed since Load read them.
+func (p *Project) Outdated() bool {
+	now, _ := Load(p.Dir)
+	return now.digest != p.digest
+}
+
 func load(dir string, drafted map[string]string) (*Project, []Problem) {
 	if absolute, err := filepath.Abs(dir); err == nil {
 		dir = absolute

@@ -7,6 +7,7 @@
 package project
 
 import (
+	"crypto/sha256"
 	"path/filepath"
 	"time"
 )
@@ -25,6 +26,8 @@ type Project struct {
 	Files []string
 	// Incomplete is set when a file or a section could not be read, so that definitions may be missing.
 	Incomplete bool
+	// digest covers the names and texts of those files.
+	digest [sha256.Size]byte
 
 	Streams     []*Stream
 	Transforms  []*Transform

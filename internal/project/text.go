@@ -1,6 +1,7 @@
 package project
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -71,6 +72,7 @@ func (d *decoder) textOf(name string) (string, error) {
 		return text, nil
 	}
 	text, _, err := readTextFile(d.project.Path(name))
+	d.project.digest = sha256.Sum256(fmt.Appendf(d.project.digest[:], "%s\x00%s\x00%v", name, text, err))
 	return text, err
 }
 

@@ -28,6 +28,14 @@ func (s *Scheduler) nextReload() time.Time {
 	return s.editedAt.Add(editSettleTime)
 }
 
+// hasUnreadEdit looks at the files themselves, since the watcher hears of an edit some time after it is saved.
+func (s *Scheduler) hasUnreadEdit() bool {
+	s.mu.Lock()
+	heard, read := !s.editedAt.IsZero(), s.latest
+	s.mu.Unlock()
+	return heard || read.Outdated()
+}
+
 // Reload reads the definitions now, without waiting for a run, and gives their problems.
 // A fault stops no step that works: see pipeline.Graph.Adopt.
 func (s *Scheduler) Reload(ctx context.Context) []project.Problem {

@@ -218,7 +218,7 @@ func (s *Scheduler) work(ctx context.Context) (next time.Time) {
 		s.Reload(ctx)
 	}
 	if job := s.takeJob(); job != nil {
-		if !s.nextReload().IsZero() { // whoever asks has seen their edit saved
+		if s.hasUnreadEdit() { // whoever asks has seen their edit saved
 			s.Reload(ctx)
 		}
 		s.beside.Go(func() { // it waits for the lock, which a fork may keep for long

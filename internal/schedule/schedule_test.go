@@ -271,6 +271,24 @@ func TestBrokenEditLeavesTheLastGoodDefinitionsRunning(t *testing.T) {
 	}
 }
 
+func TestAJobRunsAnEditThatTheWatcherHasNotHeardOf(t *testing.T) {
+	w := newWorld(t, shop)
+	w.Write("in/1.csv", "id,n\na,1\n")
+	w.start()
+	for _, edit := range []struct{ file, text, query, want string }{
+		{"tarn.yaml", strings.Replace(shop, "id, n FROM orders", "id, n + 1 AS n FROM orders", 1), "SELECT n FROM copy", "2"},
+		{"defs/more.yaml", "transforms: {more: {sql: 'SELECT id, n + 2 AS n FROM orders'}}", "SELECT n FROM more", "3"},
+	} {
+		for _, folder := range w.s.watcher.events.WatchList() {
+			w.must(w.s.watcher.events.Remove(folder))
+		}
+		w.Write(edit.file, edit.text)
+		w.s.Request(pipeline.RunOptions{})
+		w.pass(0)
+		w.Expect(edit.query, edit.want)
+	}
+}
+
 func TestWaitingEditThatWasRunByHandIsNotUndone(t *testing.T) {
 	w := newWorld(t, shop)
 	w.start()
