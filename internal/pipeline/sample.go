@@ -217,26 +217,11 @@ func (s *sampler) matching(ctx context.Context, n plan.Node, columns []*plan.Col
 	})
 }
 
-// passed gives the input's columns that decide the given ones, or nil if a node's rows for some values of those need
-// other rows of its input too.
+// passed is pushdown.Through for several columns, or nil if one does not pass.
 func passed(n, input plan.Node, columns []*plan.Column) (sources []*plan.Column) {
 	for _, column := range columns {
-		source, position := column, slices.Index(n.Columns(), column)
-		var allowed []*plan.Column
-		switch n := n.(type) {
-		case *plan.Project:
-			source, _ = n.Exprs[position].(*plan.Column)
-			allowed = input.Columns()
-		case *plan.Union:
-			source, allowed = input.Columns()[position], input.Columns()
-		case *plan.Filter, *plan.Unnest:
-			allowed = input.Columns()
-		case *plan.Aggregate:
-			allowed = n.Groups
-		case *plan.Window:
-			allowed = n.Partition
-		}
-		if !slices.Contains(allowed, source) {
+		source := pushdown.Through(n, input, column)
+		if source == nil {
 			return nil
 		}
 		sources = append(sources, source)

@@ -58,47 +58,54 @@ func mirrored(keys []plan.JoinKey) (mirror []plan.JoinKey) {
 	return mirror
 }
 
-// matchesIn follows the right columns of some keys down to scans, through nodes whose other rows do not depend on
-// those that are left out.
+// matchesIn follows the right columns of some keys down to scans.
 func matchesIn(n plan.Node, on []plan.JoinKey, leader plan.Node, readers map[plan.Node]int) (matches []match) {
 	if len(on) == 0 || readers[n] > 1 {
 		return nil
 	}
-	into := func(input plan.Node, columns []*plan.Column, values []plan.Expr) {
+	if scan, stored := n.(*plan.Scan); stored {
+		left, _ := (&plan.Join{Keys: on}).KeyColumns()
+		return []match{{scan, on, &plan.Project{Input: leader, Cols: plan.Fresh(left), Exprs: plan.Exprs(left)}}}
+	}
+	for _, input := range plan.Inputs(n) {
 		var passed []plan.JoinKey
 		for _, key := range on {
-			if at := slices.Index(columns, key.Right); at >= 0 {
-				if key.Right, _ = values[at].(*plan.Column); key.Right != nil {
-					passed = append(passed, key)
-				}
+			if key.Right = Through(n, input, key.Right); key.Right != nil {
+				passed = append(passed, key)
 			}
 		}
 		matches = append(matches, matchesIn(input, passed, leader, readers)...)
 	}
-	through := func(input plan.Node, columns []*plan.Column) { into(input, columns, plan.Exprs(columns)) }
-	switch n := n.(type) {
-	case *plan.Scan:
-		left, _ := (&plan.Join{Keys: on}).KeyColumns()
-		return []match{{n, on, &plan.Project{Input: leader, Cols: plan.Fresh(left), Exprs: plan.Exprs(left)}}}
-	case *plan.Filter:
-		through(n.Input, n.Columns())
-	case *plan.Project:
-		into(n.Input, n.Cols, n.Exprs)
-	case *plan.Aggregate:
-		through(n.Input, n.Groups)
-	case *plan.Window:
-		through(n.Input, n.Partition)
-	case *plan.Union:
-		for _, input := range n.Inputs {
-			into(input, n.Cols, plan.Exprs(input.Columns()))
-		}
-	case *plan.Join:
-		if n.Kind != plan.Right && n.Kind != plan.Full {
-			through(n.Left, n.Left.Columns())
-		}
-		if n.Kind == plan.Inner || n.Kind == plan.Right {
-			through(n.Right, n.Right.Columns())
-		}
-	}
 	return matches
+}
+
+// Through gives the input's column that a node's column passes on, if the node's rows with one value in it
+// depend on no row of that input with another. Otherwise it is nil.
+func Through(n, input plan.Node, column *plan.Column) *plan.Column {
+	position, allowed := slices.Index(n.Columns(), column), input.Columns()
+	if position < 0 {
+		return nil
+	}
+	switch n := n.(type) {
+	case *plan.Filter, *plan.Unnest:
+	case *plan.Project:
+		column, _ = n.Exprs[position].(*plan.Column)
+	case *plan.Union:
+		column = input.Columns()[position]
+	case *plan.Aggregate:
+		allowed = n.Groups
+	case *plan.Window:
+		allowed = n.Partition
+	case *plan.Join:
+		padsLeft, padsRight := n.Kind == plan.Right || n.Kind == plan.Full, n.Kind != plan.Inner && n.Kind != plan.Right
+		if input == n.Left && padsLeft || input == n.Right && padsRight {
+			return nil
+		}
+	default:
+		return nil
+	}
+	if !slices.Contains(allowed, column) {
+		return nil
+	}
+	return column
 }
