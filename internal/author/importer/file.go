@@ -7,11 +7,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/tarndata/tarn/internal/define/graph/export"
 	"github.com/tarndata/tarn/internal/project"
 )
+
+// declaredEncoding is in an XML declaration. It no longer holds once the file is decoded, or was saved again by an editor.
+var declaredEncoding = regexp.MustCompile(`\A(\s*<\?xml[^>]*?)[ \t]encoding\s*=\s*["'][^"'>]*["']`)
 
 // readText gives a file as UTF-8 with LF line ends.
 func readText(path string) (string, error) {
@@ -31,7 +35,7 @@ func readText(path string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", path, err)
 	}
-	return strings.ReplaceAll(text, "\r\n", "\n"), nil
+	return strings.ReplaceAll(declaredEncoding.ReplaceAllString(text, "$1"), "\r\n", "\n"), nil
 }
 
 // writeNew writes a file of the project under the first name like the wanted one that is free or has that content.

@@ -1,12 +1,17 @@
 package importer
 
 import (
+	"encoding/xml"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/goccy/go-yaml"
 
 	"github.com/tarndata/tarn/internal/author/kit"
 	"github.com/tarndata/tarn/internal/define/graph/export"
@@ -53,6 +58,8 @@ func (im *importer) addFolder() error {
 		default:
 			if exports, _ := export.Read(text); len(exports) > 0 { // most files are none
 				exported[im.file] = text
+			} else if err := syntaxError(extension, text); err != nil {
+				im.noteUnreadable(text, err)
 			} else {
 				others++
 			}
@@ -79,6 +86,36 @@ func (im *importer) addFolder() error {
 		im.report.Ignored = append(im.report.Ignored, render.Counted(others, "other file"))
 	}
 	return err
+}
+
+// syntaxError says why a file is not the XML, JSON or schema that it seems to be.
+func syntaxError(extension, text string) *export.Error {
+	switch content := strings.TrimSpace(text); {
+	case extension == ".yaml" || extension == ".yml":
+		if isSchema(text) && yaml.Unmarshal([]byte(text), new(any)) != nil {
+			return &export.Error{Line: 1, Message: "this is not valid YAML; import it alone to see why"}
+		}
+	case content == "":
+		return &export.Error{Line: 1, Message: "it is empty; export it again"}
+	case strings.HasPrefix(content, "<"):
+		if err := xml.Unmarshal([]byte(text), new(struct{})); err != nil {
+			return &export.Error{Line: 1, Message: fmt.Sprintf("this is not valid XML: %v; retrieve it again", err)}
+		}
+	default:
+		_, err := export.ParseJSON(text)
+		fault, _ := errors.AsType[*export.Error](err)
+		return fault
+	}
+	return nil
+}
+
+var data360Name = regexp.MustCompile(`__(dll|dlm|cio)\b`)
+
+// noteUnreadable only warns of a file that names no object, since it may be another tool's, such as JSON with comments.
+func (im *importer) noteUnreadable(text string, cause *export.Error) {
+	problem := project.Faultf(im.at(cause.Line), "the file is left out: %s", cause.Message)
+	problem.Warning = !data360Name.MatchString(text)
+	im.note(problem)
 }
 
 // addParts saves a kit's definitions together, and then the transforms, which may read its streams.
