@@ -12,13 +12,15 @@ import (
 
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/schema"
+	"github.com/tarndata/tarn/internal/secret"
 )
 
 // ownerOf stands for a stream in this copy of the project, so that a copy leaves the original's slot alone. It goes by
 // a random mark and by the inode of the mark's file, which a move keeps and a copy does not. Folders that share a
 // catalog are one project.
 func ownerOf(p *project.Project, stream string, last link) (string, error) {
-	if p.Lake.Catalog.IsSet() && last.Owner != "" {
+	catalog, _ := secret.Expand(p.Lake.Catalog.Value) // the lake was opened with it
+	if strings.Contains(catalog, "://") && last.Owner != "" {
 		return last.Owner, nil
 	}
 	path := filepath.Join(p.Dir, project.StateDir, "source-mark")

@@ -260,6 +260,7 @@ func slot(t *testing.T, server *pgtest.Server) {
 func copies(t *testing.T, server *pgtest.Server) {
 	w := newWorld(t, server, people)
 	w.passwordFile()
+	w.define("", "lake: {catalog: .tarn}") // naming the default does not make the copies one lake
 	w.Run()
 	original := w.slots()
 	copyOf := func() *world {
