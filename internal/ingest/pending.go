@@ -72,6 +72,9 @@ func (s *Stream) ledgerOf(state lake.StepState) (*ledger, error) {
 	return past, err
 }
 
+// unmatched shows the pattern, since a slip in it looks like an empty folder.
+func (s *Stream) unmatched() string { return "no file matches " + s.source.Files.Value }
+
 // Pending compares the files and the definition with what was last loaded. It changes nothing.
 func (s *Stream) Pending(ctx context.Context, state lake.StepState, full bool) (*Work, error) {
 	past, err := s.ledgerOf(state)
@@ -118,7 +121,9 @@ func (s *Stream) Pending(ctx context.Context, state lake.StepState, full bool) (
 
 	switch before := past.Definition; {
 	case before == nil:
-		w.makeFull(step.FirstBuild)
+		if w.makeFull(step.FirstBuild); len(matched) == 0 {
+			w.Reason = s.unmatched()
+		}
 	case !before.equal(s.definition) && s.onlyGainedColumns(before):
 		w.Full, w.Reason = true, strings.TrimPrefix(w.Reason+", with new columns", ", with ")
 	case !before.equal(s.definition):
@@ -128,6 +133,9 @@ func (s *Stream) Pending(ctx context.Context, state lake.StepState, full bool) (
 		return w, nil
 	case full:
 		w.makeFull(step.Forced)
+	case w.Reason == "" && len(matched) == 0:
+		w.Reason = s.unmatched()
+		return w, nil
 	case w.Reason == "":
 		w.Reason = cmp.Or(w.Waiting, "no new files")
 		return w, nil

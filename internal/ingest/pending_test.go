@@ -58,6 +58,14 @@ func TestFilesApplyByTimeThenName(t *testing.T) {
 	w.expect(w.work.Reason, "first load")
 }
 
+func TestAPatternThatMatchesNothingIsNamed(t *testing.T) {
+	w := newWorld(t, plain)
+	for range 2 {
+		w.run("")
+		w.expect(w.work.Reason, "no file matches in/*")
+	}
+}
+
 func TestPendingGoesByContent(t *testing.T) {
 	w := newWorld(t, plain)
 	w.save("1.csv", "id,v|1,1")
