@@ -133,7 +133,7 @@ func (a *app) printReceipt(r *pipeline.Receipt) error {
 	}
 	a.printList("Also erased in the branches", r.Branches)
 	a.printList("Told", r.Told)
-	a.printList("Somebody else might go too, so erasing needs --accept", r.Doubts)
+	a.printList("Somebody else might go too, so erasing needs --accept, or --only to leave linked records alone", r.Doubts)
 	a.printList("Not reached", r.NotReached)
 	return nil
 }

@@ -70,7 +70,7 @@ func (f *finder) doubtRows() {
 		switch {
 		case !r.living:
 		case seen && looksOther(o, r.row, other.row):
-			f.doubt("the records %s and %s are linked, but their first names or birth dates differ; --only leaves linked records alone",
+			f.doubt("the records %s and %s are linked, but their first names or birth dates differ",
 				other.tupleAt(o, o.key()), r.tupleAt(o, o.key()))
 		case !seen || other.text(o, "FirstName") == "":
 			first[f.who(r.person)] = r

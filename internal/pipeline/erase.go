@@ -49,7 +49,7 @@ type DoubtError []string
 
 func (e DoubtError) Error() string {
 	return "nothing was erased, since somebody else might go too:\n  " + strings.Join(e, "\n  ") +
-		"\n--dry-run shows the rows. Name the person by id instead, or use --accept if all of this is meant"
+		"\n--dry-run shows the rows. Name the person by id instead, leave linked records alone with --only, or use --accept if all of this is meant"
 }
 
 // Erase takes people out of the lake and its branches, tells the destinations, and keeps them out.

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -125,6 +126,39 @@ func TestAKeptObjectIsTakenOverOnlyOnRequest(t *testing.T) {
 		s.run()
 		saved = s.call("PUT /tarn/v1/graphs/other", graphBody(t, `{}`, graph(output), saved.text("revision"))).is(http.StatusOK)
 	}
+}
+
+func TestAnImportOrAnAddedFileTakesOverOnlyOnRequest(t *testing.T) {
+	s := newReaders(t)
+	for _, removed := range []string{"plain", "qualified"} {
+		s.call("DELETE /tarn/v1/definitions/transforms/" + removed).is(http.StatusOK)
+	}
+	before := s.mainFile()
+	graph := func(input, output string) string {
+		return `{"nodes":{"L":` + loadNode(input) + `,"O":{"action":"output","sources":["L"],"parameters":{"name":"` + output + `"}}}}`
+	}
+	export := func(name, content, more string) reply {
+		return s.call("POST /tarn/v1/import", fmt.Sprintf(`{"name":%q,"content":%q%s}`, name, content, more))
+	}
+	kit := func(more string) reply {
+		files, err := json.Marshal([]edit.ImportedFile{{Path: "kit/a.json", Content: []byte(graph("people", "plain"))}, {Path: "kit/README.md", Content: []byte{}}})
+		must(t, err)
+		return s.call("POST /tarn/v1/definitions/import", fmt.Sprintf(`{"files":%s%s}`, files, more))
+	}
+	export("other", graph("people", "plain"), "").is(http.StatusPreconditionRequired, "lake.plain (5 rows)")
+	export("drawn", graph("people", "plain"), `,"replace":true`).is(http.StatusPreconditionRequired, "lake.plain (5 rows)")
+	export("other", graph("plain", "fresh"), "").is(http.StatusPreconditionRequired, "lake.plain (5 rows)") // by the stream for its input
+	kit("").is(http.StatusPreconditionRequired, "lake.plain (5 rows)")
+	s.write("qualified.csv", "id\nq1\n")
+	s.call("POST /tarn/v1/add", `{"path":"qualified.csv"}`).is(http.StatusPreconditionRequired, "lake.qualified (1 row)")
+	if _, err := os.Stat(filepath.Join(s.dir, "graphs")); err == nil || s.mainFile() != before {
+		t.Fatalf("a refused import wrote a graph, or changed the file:\n%s", s.mainFile())
+	}
+	s.holds("g.json", "orders_copy")
+
+	s.call("POST /tarn/v1/add", `{"path":"qualified.csv","take_over":true}`).is(http.StatusOK)
+	kit(`,"take_over":true`).has("definitions.#.status", `["added"]`)
+	kit("").has("definitions.#.status", `["unchanged"]`)
 }
 
 func TestAMappingShowsItsQualifiersAndDanglingReferences(t *testing.T) {

@@ -77,6 +77,18 @@ type importer struct {
 // Import adds the file's definitions to the project in dir, which is started if need be. It leaves alone those that
 // are there already, so importing a file again loses no edit.
 func Import(ctx context.Context, dir string, request Request) (*Report, error) {
+	im, err := add(dir, request)
+	if im == nil {
+		return nil, err
+	}
+	if err == nil && len(im.report.Definitions) > 0 {
+		err = im.check(ctx)
+	}
+	return &im.report, err
+}
+
+// add writes the definitions. It gives no importer if it could not begin.
+func add(dir string, request Request) (*importer, error) {
 	info, err := os.Stat(request.Path)
 	if err != nil {
 		return nil, err
@@ -90,14 +102,9 @@ func Import(ctx context.Context, dir string, request Request) (*Report, error) {
 		return nil, fmt.Errorf("the project's definitions cannot all be read; fix that first:\n%w", pipeline.DefinitionError(problems))
 	}
 	if info.IsDir() {
-		err = im.addFolder()
-	} else {
-		err = im.addFile()
+		return im, im.addFolder()
 	}
-	if err == nil && len(im.report.Definitions) > 0 {
-		err = im.check(ctx)
-	}
-	return &im.report, err
+	return im, im.addFile()
 }
 
 func (im *importer) addFile() error {

@@ -25,6 +25,8 @@ type Request struct {
 	Name    string
 	Key     []string
 	Options files.Options
+	// Approve, if set, may refuse the project as it would be, before anything is written.
+	Approve func(*project.Draft) error
 }
 
 // Added is the stream that was written.
@@ -61,6 +63,15 @@ func Add(ctx context.Context, dir string, request Request) (*Added, error) {
 	}
 	if added.Files, err = patternFor(dir, request.Path); err != nil {
 		return nil, err
+	}
+	if request.Approve != nil {
+		draft := project.NewDraft(dir)
+		if err := draft.Set("streams", added.Name, added.definition(inferred)); err != nil {
+			return nil, err
+		}
+		if err := request.Approve(draft); err != nil {
+			return nil, err
+		}
 	}
 	if _, err := os.Stat(filepath.Join(dir, project.MainFile)); errors.Is(err, fs.ErrNotExist) {
 		if err := Init(dir); err != nil {

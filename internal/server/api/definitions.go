@@ -117,7 +117,7 @@ func (a *API) addDefinitions() {
 			r := in.Body
 			route.About(ctx, r.Name)
 			options := files.Options{Delimiter: r.Delimiter, Encoding: r.Encoding, Decimal: r.Decimal, Sheet: r.Sheet, Records: r.Records}
-			return a.Editor.Add(ctx, scaffold.Request{Path: r.Path, Name: r.Name, Key: r.Key, Options: options})
+			return a.Editor.Add(ctx, scaffold.Request{Path: r.Path, Name: r.Name, Key: r.Key, Options: options}, r.TakeOver)
 		})
 	add(a, auth.Admin, "POST /import", "import", "Add a Data 360 transform, an Ingestion API schema or a recipe",
 		func(ctx context.Context, in *body[importRequest]) (*importer.Report, error) {
@@ -125,11 +125,11 @@ func (a *API) addDefinitions() {
 			if !filepath.IsLocal(file.Path) || file.Path == "." {
 				file.Path = "imported.json"
 			}
-			return a.Editor.ImportFiles(ctx, importer.Request{Name: in.Body.Name, Replace: in.Body.Replace}, []edit.ImportedFile{file})
+			return a.Editor.ImportFiles(ctx, importer.Request{Name: in.Body.Name, Replace: in.Body.Replace}, []edit.ImportedFile{file}, in.Body.TakeOver)
 		})
 	add(a, auth.Admin, "POST /definitions/import", "importFiles", "Add what an export holds, or a data kit as a zip file or the files of a folder",
 		func(ctx context.Context, in *body[importFilesRequest]) (*importer.Report, error) {
-			return a.Editor.ImportFiles(ctx, importer.Request{Name: in.Body.Name, Replace: in.Body.Replace}, in.Body.Files)
+			return a.Editor.ImportFiles(ctx, importer.Request{Name: in.Body.Name, Replace: in.Body.Replace}, in.Body.Files, in.Body.TakeOver)
 		})
 }
 
@@ -254,17 +254,20 @@ type addRequest struct {
 	Decimal   string   `json:"decimal,omitempty"`
 	Sheet     string   `json:"sheet,omitempty"`
 	Records   string   `json:"records,omitempty"`
+	TakeOver  bool     `json:"take_over,omitempty" doc:"Write an object although it is kept from an earlier definition. Without this, that is refused with 428"`
 }
 
 type importFilesRequest struct {
-	Files   []edit.ImportedFile `json:"files" minItems:"1" nullable:"false"`
-	Name    string              `json:"name,omitempty" doc:"For a lone transform, in place of the export's"`
-	Replace bool                `json:"replace,omitempty" doc:"Overwrite a graph or query that differs from the file's"`
+	Files    []edit.ImportedFile `json:"files" minItems:"1" nullable:"false"`
+	Name     string              `json:"name,omitempty" doc:"For a lone transform, in place of the export's"`
+	Replace  bool                `json:"replace,omitempty" doc:"Overwrite a graph or query that differs from the file's"`
+	TakeOver bool                `json:"take_over,omitempty" doc:"Write an object although it is kept from an earlier definition. Without this, that is refused with 428"`
 }
 
 type importRequest struct {
-	Content string `json:"content" doc:"The export's text"`
-	File    string `json:"file,omitempty" doc:"The export's file name, for messages and as a default name"`
-	Name    string `json:"name,omitempty"`
-	Replace bool   `json:"replace,omitempty"`
+	Content  string `json:"content" doc:"The export's text"`
+	File     string `json:"file,omitempty" doc:"The export's file name, for messages and as a default name"`
+	Name     string `json:"name,omitempty"`
+	Replace  bool   `json:"replace,omitempty"`
+	TakeOver bool   `json:"take_over,omitempty" doc:"Write an object although it is kept from an earlier definition. Without this, that is refused with 428"`
 }

@@ -72,7 +72,7 @@ func (e *Editor) isDefinitionFile(location string) bool {
 }
 
 // Add writes a stream for a data file of the project, as `tarn add` does.
-func (e *Editor) Add(ctx context.Context, request scaffold.Request) (added *scaffold.Added, err error) {
+func (e *Editor) Add(ctx context.Context, request scaffold.Request, takeOver bool) (added *scaffold.Added, err error) {
 	if _, err := Locate(e.dir, request.Path, dataExtensions...); err != nil {
 		return nil, err
 	}
@@ -82,6 +82,9 @@ func (e *Editor) Add(ctx context.Context, request scaffold.Request) (added *scaf
 	request.Path = filepath.Join(e.dir, project.CleanPath(request.Path))
 	if _, err := os.Stat(request.Path); err != nil {
 		return nil, route.Errorf(http.StatusNotFound, "the project has no file %s; upload it first", filepath.Base(request.Path))
+	}
+	if !takeOver {
+		request.Approve = func(files *project.Draft) error { return e.RefuseTakeOver(ctx, &Draft{files, e.dir}) }
 	}
 	err = e.alone(ctx, func() error {
 		added, err = scaffold.Add(ctx, e.dir, request)

@@ -33,7 +33,7 @@ type ImportedFile struct {
 
 // ImportFiles adds the definitions of an export, or of a data kit as a folder or a zip file, as `tarn import` does.
 // The request's path is not used.
-func (e *Editor) ImportFiles(ctx context.Context, request importer.Request, files []ImportedFile) (report *importer.Report, err error) {
+func (e *Editor) ImportFiles(ctx context.Context, request importer.Request, files []ImportedFile, takeOver bool) (report *importer.Report, err error) {
 	scratch, err := os.MkdirTemp("", "tarn-import-")
 	if err != nil {
 		return nil, err
@@ -52,6 +52,15 @@ func (e *Editor) ImportFiles(ctx context.Context, request importer.Request, file
 		}
 		for _, w := range project.NewDraft(e.dir).Definitions() {
 			if _, err := Locate(e.dir, project.CleanPath(textFile(w))); err != nil && request.Replace {
+				return err
+			}
+		}
+		if !takeOver {
+			imported, err := importer.Rehearse(e.dir, request)
+			if err != nil {
+				return err
+			}
+			if err := e.RefuseTakeOver(ctx, &Draft{imported, e.dir}); err != nil {
 				return err
 			}
 		}
