@@ -14,6 +14,7 @@ export function editLink({ section, name, settings }: Definition): string | unde
     segments: "/segments/edit",
     activations: "/activations/edit",
     actions: "/actions/edit",
+    checks: "/checks/edit",
   };
   return pages[section] && `${pages[section]}/${encodeURIComponent(name)}`;
 }

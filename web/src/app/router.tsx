@@ -10,6 +10,8 @@ const page = (path: string, load: () => Promise<{ default: ComponentType }>) => 
   lazy: async () => ({ Component: (await load()).default }),
 });
 
+const checkEditor = async () => ({ default: (await import("@/pages/checks/CheckEditor")).CheckPage });
+
 function NotFound() {
   return (
     <Page title="Not found" fill>
@@ -82,6 +84,8 @@ export const router = createBrowserRouter(
                 page("segments/*", () => import("@/pages/segments")),
                 page("activations/*", () => import("@/pages/segments/activations")),
                 page("actions/*", () => import("@/pages/segments/actions")),
+                page("checks/new", checkEditor),
+                page("checks/edit/:name", checkEditor),
                 page("runs", () => import("@/pages/runs")),
                 page("holds", () => import("@/pages/holds")),
                 page("branches/*", () => import("@/pages/branches")),

@@ -70,11 +70,22 @@ interface EditorPageProps<State> {
   status: ObjectStatus | undefined;
   actions?: ReactNode;
   fill?: boolean;
+  /** It is a step, and so can be run by its name. */
+  runs?: boolean;
   children: ReactNode;
 }
 
 /** The frame of every editor: its state, Save, Run now and Delete, and what stands in the way of saving. */
-export function EditorPage<State>({ draft, noun, back, status, actions, fill, children }: EditorPageProps<State>) {
+export function EditorPage<State>({
+  draft,
+  noun,
+  back,
+  status,
+  actions,
+  fill,
+  runs = true,
+  children,
+}: EditorPageProps<State>) {
   const { base, dirty, check } = draft;
   const [deleting, setDeleting] = useState(false);
   const [answered, setAnswered] = useState<Error>();
@@ -119,7 +130,7 @@ export function EditorPage<State>({ draft, noun, back, status, actions, fill, ch
               onPromoted={() => void draft.promoted()}
             />
           ) : (
-            <RunButton names={[base.name]} />
+            runs && <RunButton names={[base.name]} />
           )}
           <Button
             variant={unsaved ? "primary" : undefined}
@@ -245,7 +256,10 @@ function Delete({
       onClose={onClose}
       onConfirm={() => remove.mutate({ section, name, revision }, { onSuccess })}
     >
-      <p>Its definition is taken out of {definition.at.file}. Its data is kept until you drop it.</p>
+      <p>
+        Its definition is taken out of {definition.at.file}.
+        {section !== "checks" && " Its data is kept until you drop it."}
+      </p>
       <ErrorNotice error={remove.error} />
     </Confirm>
   );

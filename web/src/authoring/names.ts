@@ -1,3 +1,4 @@
+import type { LakeObject } from "@/api";
 import { isNumeric, quoteName } from "@/format";
 
 /** Types that are compared and entered alike. */
@@ -32,6 +33,11 @@ export const sameName = (a: string, b: string) => plain(a) === plain(b);
 
 export const named = <T extends { name: string }>(items: readonly T[] | null | undefined, name: string) =>
   items?.find((item) => sameName(item.name, name));
+
+/** A bare name means the model first. */
+export const findObject = (objects: LakeObject[], written: string) =>
+  objects.find(({ layer, object }) => layer === "model" && sameName(object, written)) ??
+  objects.find(({ layer, object }) => sameName(`${layer}.${object}`, written) || sameName(object, written));
 
 /** The wanted name, with a number after it if it is taken. */
 export function freeName(wanted: string, taken: readonly { name: string }[]): string {

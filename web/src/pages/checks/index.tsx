@@ -1,11 +1,24 @@
-import { ListChecks } from "lucide-react";
+import { ListChecks, Plus } from "lucide-react";
 import { useState } from "react";
 import { Link, useSearchParams } from "react-router";
 import { toJSON, useApi, useDefinitions, useStatus, type ObjectStatus, type Schemas } from "@/api";
 import { asSettings } from "@/authoring/settings";
 import { capitalize, formatCount } from "@/format";
 import { exploreLink } from "@/links";
-import { Badge, Card, DataTable, Empty, HeldNotice, Loaded, Notice, Page, Pager, Table } from "@/ui";
+import {
+  Badge,
+  Card,
+  DataTable,
+  Empty,
+  ForAdmins,
+  HeldNotice,
+  LinkButton,
+  Loaded,
+  Notice,
+  Page,
+  Pager,
+  Table,
+} from "@/ui";
 
 type Check = Schemas["CheckResult"] & { status: ObjectStatus; rule: string };
 
@@ -84,13 +97,23 @@ export default function ChecksPage() {
     .toSorted((a, b) => worstFirst.indexOf(a.outcome) - worstFirst.indexOf(b.outcome));
   const chosen = checks.find(({ name }) => name === search.get("check")) ?? checks[0];
   return (
-    <Page title="Checks" about="What must be true of each object">
+    <Page
+      title="Checks"
+      about="What must be true of each object"
+      actions={
+        <ForAdmins>
+          <LinkButton variant="primary" icon={Plus} to="/checks/new">
+            New check
+          </LinkButton>
+        </ForAdmins>
+      }
+    >
       <Loaded query={query}>
         {() =>
           !chosen ? (
             <Empty icon={ListChecks} title="There are no checks">
-              A check is judged before each change commits. Add one under <code>checks:</code> in tarn.yaml, such as{" "}
-              <code>{"sane: {object: orders, expect: amount >= 0}"}</code>.
+              A check is judged before each change commits. It can hold a change that fails it, warn, or reject the
+              rows.
             </Empty>
           ) : (
             <>
@@ -121,6 +144,17 @@ export default function ChecksPage() {
                     },
                     { header: "Rule", wrap: true, cell: ({ rule }) => <span className="mono">{rule}</span> },
                     { header: "On failure", cell: ({ on_fail }) => on_fail ?? "late" },
+                    {
+                      header: "Edit",
+                      quiet: true,
+                      cell: ({ name }) => (
+                        <ForAdmins>
+                          <Link to={`/checks/edit/${encodeURIComponent(name)}`} aria-label={`Edit ${name}`}>
+                            Edit
+                          </Link>
+                        </ForAdmins>
+                      ),
+                    },
                   ]}
                 />
               </Card>

@@ -1,8 +1,8 @@
 import { useSearchParams } from "react-router";
-import { useObjects, useStatus, type Definition, type LakeObject } from "@/api";
+import { useObjects, useStatus, type Definition } from "@/api";
 import { EditorPage } from "@/authoring/EditorPage";
 import { Faults, NameField, ScheduleField } from "@/authoring/fields";
-import { sameName } from "@/authoring/names";
+import { findObject, sameName } from "@/authoring/names";
 import { asSettings, asText, asTexts, patch, type Settings } from "@/authoring/settings";
 import { problemsAt, problemsOutside, useDraft, type Form } from "@/authoring/useDraft";
 import { Button, Card, Checkbox, FormField, Notice, Select } from "@/ui";
@@ -26,11 +26,6 @@ export function useActionStatus() {
   const objects = useStatus().data?.objects;
   return (name: string) => objects?.find((status) => status.kind === "action" && sameName(status.name, name));
 }
-
-/** A bare name means the model first. */
-const findObject = (objects: LakeObject[], written: string) =>
-  objects.find(({ layer, object }) => layer === "model" && sameName(object, written)) ??
-  objects.find(({ layer, object }) => sameName(`${layer}.${object}`, written) || sameName(object, written));
 
 interface State {
   settings: Settings;
