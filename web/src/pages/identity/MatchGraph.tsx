@@ -88,7 +88,7 @@ export function MatchGraph({ records, links, nameOf }: MatchGraphProps) {
                 {nameOf(record) || record}
               </strong>
               <span className="muted small truncate" title={record}>
-                {source === undefined ? "In another profile" : `${source} · ${record}`}
+                {source === undefined ? "In another profile" : `${record} · ${source}`}
               </span>
             </div>
           );

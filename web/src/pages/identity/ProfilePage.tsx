@@ -33,7 +33,7 @@ export function ProfilePage() {
       actions={
         !readOnly &&
         outputs &&
-        query.data && <EraseButton object={outputs.object} id={query.data.id} onErased={() => void navigate(back.to)} />
+        query.data && <Erase id={query.data.id} outputs={outputs} onErased={() => void navigate(back.to)} />
       }
       about={<span className="mono breaks">{id}</span>}
     >
@@ -42,11 +42,11 @@ export function ProfilePage() {
   );
 }
 
-function Details({ profile, outputs }: { profile: Profile; outputs: Outputs }) {
-  const { fields, key, sql, live } = outputs;
+/** A profile's records. Each row has its label, its source, the mapped fields, and then its id and qualifier. */
+function useRecords(profile: string, { fields, key, sql, live }: Outputs) {
   const [id, qualifier] = [`r.${sqlName(key)}`, `r.${sqlName(`KQ_${key}`)}`];
-  const select = `SELECT ${[`${id} || COALESCE(' (' || ${qualifier} || ')', '')`, "r.DataSourceObject", ...fields.map(({ name }) => `r.${sqlName(name)}`)].join(", ")}
-    FROM ${sql.link} l JOIN ${sql.records} r ON ${id} = l.SourceRecordId AND ${qualifier} <=> l.KQ_SourceRecordId WHERE l.UnifiedRecordId = ${quoteText(profile.id)} ORDER BY 2, 1`;
+  const select = `SELECT ${[`${id} || COALESCE(' (' || ${qualifier} || ')', '')`, "r.DataSourceObject", ...fields.map(({ name }) => `r.${sqlName(name)}`), id, qualifier].join(", ")}
+    FROM ${sql.link} l JOIN ${sql.records} r ON ${id} = l.SourceRecordId AND ${qualifier} <=> l.KQ_SourceRecordId WHERE l.UnifiedRecordId = ${quoteText(profile)} ORDER BY 2, 1`;
   const records = useApi("POST /query", { query: { limit: mostRows }, body: { sql: select } }, { live });
   const nameOf = (record: string) => {
     const row = records.data?.rows?.find(([label]) => label === record);
@@ -55,6 +55,21 @@ function Details({ profile, outputs }: { profile: Profile; outputs: Outputs }) {
       return index < 0 ? "" : asText(row?.[index + 2]);
     });
   };
+  return { records, nameOf };
+}
+
+function Erase({ id, outputs, onErased }: { id: string; outputs: Outputs; onErased: () => void }) {
+  const { records, nameOf } = useRecords(id, outputs);
+  const choices = (records.data?.rows ?? []).map((row) => ({
+    label: [asText(row[0]), nameOf(asText(row[0]))].filter(Boolean).join(": "),
+    request: { object: outputs.records, ids: [asText(row.at(-2))], qualifier: asText(row.at(-1)) },
+  }));
+  return <EraseButton object={outputs.object} id={id} records={choices} onErased={onErased} />;
+}
+
+function Details({ profile, outputs }: { profile: Profile; outputs: Outputs }) {
+  const { fields, live } = outputs;
+  const { records, nameOf } = useRecords(profile.id, outputs);
   const chosen = (field: string) => profile.values?.find((value) => value.field === field);
   const links = [
     ...(profile.links ?? []).map((link) => ({ ...link, held: false })),

@@ -71,6 +71,7 @@ export function Profiles({ ruleset, outputs }: { ruleset: string; outputs: Outpu
               <Table
                 label="Profiles"
                 items={rows ?? []}
+                itemKey={([id]) => asText(id)}
                 columns={[
                   {
                     header: "Profile",

@@ -22,6 +22,7 @@ export function useOutputs(ruleset: string) {
   const sql = (object: string) => sqlObject(`model.${object}`);
   return {
     object: unified,
+    records: `model.${records.name}`,
     live: [unified, link, records.name, ...contacts].map((object) => `model.${object}`),
     sql: { unified: sql(unified), link: sql(link), records: sql(records.name) },
     key: records.key?.[0] ?? "Id",
