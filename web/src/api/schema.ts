@@ -1063,6 +1063,8 @@ export interface components {
             path: string;
             records?: string;
             sheet?: string;
+            /** @description Write an object although it is kept from an earlier definition. Without this, that is refused with 428 */
+            take_over?: boolean;
         };
         AuthCreated: {
             /** Format: date-time */
@@ -1562,6 +1564,8 @@ export interface components {
             name?: string;
             /** @description Overwrite a graph or query that differs from the file's */
             replace?: boolean;
+            /** @description Write an object although it is kept from an earlier definition. Without this, that is refused with 428 */
+            take_over?: boolean;
         };
         ImportRequest: {
             /** @description The export's text */
@@ -1570,6 +1574,8 @@ export interface components {
             file?: string;
             name?: string;
             replace?: boolean;
+            /** @description Write an object although it is kept from an earlier definition. Without this, that is refused with 428 */
+            take_over?: boolean;
         };
         ImportedFile: {
             content: string;

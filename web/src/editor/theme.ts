@@ -39,14 +39,19 @@ export const theme = EditorView.theme({
     color: "var(--text)",
     boxShadow: "var(--shadow-lg)",
   },
-  ".cm-diagnostic": { maxWidth: "420px", fontFamily: "var(--font)" },
+  ".cm-diagnostic": { maxWidth: "min(420px, 90vw)", fontFamily: "var(--font)" },
   ".cm-tooltip.cm-tooltip-autocomplete > ul": {
-    maxWidth: "420px",
+    maxWidth: "min(420px, 90vw)",
     maxHeight: "200px",
     padding: "4px",
     fontFamily: "var(--mono)",
   },
-  ".cm-tooltip.cm-tooltip-autocomplete > ul > li": { padding: "4px 8px", borderRadius: "4px" },
+  ".cm-tooltip.cm-tooltip-autocomplete > ul > li": {
+    padding: "4px 8px",
+    borderRadius: "4px",
+    overflowWrap: "anywhere",
+    whiteSpace: "normal",
+  },
   ".cm-tooltip.cm-tooltip-autocomplete > ul > li[aria-selected]": {
     backgroundColor: "var(--accent-soft)",
     color: "var(--text)",

@@ -59,7 +59,7 @@ export function Value({ value, field }: { value: unknown; field?: Field }) {
   if (value == null) return <span className="null">{field?.masked ? "masked" : "null"}</span>;
   const text = formatValue(value, field);
   return text.length > 40 ? (
-    <span className="long-value truncate" title={text.slice(0, 4 * longestShown)}>
+    <span className="long-value truncate" tabIndex={-1} title={text.slice(0, 4 * longestShown)}>
       {text.length > longestShown ? `${text.slice(0, longestShown)}…` : text}
     </span>
   ) : (

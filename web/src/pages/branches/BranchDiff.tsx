@@ -107,6 +107,7 @@ export function BranchDiff({ id, report }: { id: string; report: Schemas["Branch
             columns={[
               {
                 header: "Object",
+                wrap: true,
                 cell: (object) =>
                   hasRows(object) ? (
                     <Button

@@ -2,6 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { GitBranch } from "lucide-react";
 import { useState } from "react";
 import { api, type Schemas, type Section } from "@/api";
+import { isTakeOver, TakeOverDialog } from "@/authoring/TakeOver";
 import { Button, Dialog, ErrorNotice, Loaded, Loading, toast } from "@/ui";
 import { discard, nameOf, promotion, useBranchReport, usePromote } from "./branch";
 import { BranchDiff } from "./BranchDiff";
@@ -21,12 +22,15 @@ export function TryButton({ section, name, body, disabled, onPromoted }: TryButt
   const [branch, setBranch] = useState<Schemas["Branch"]>();
   const run = useMutation({ mutationFn: (id: string) => api("POST /branches/{id}/run", { path: { id } }) });
   const create = useMutation({
-    mutationFn: () => api("POST /definitions/{section}/{name}/try", { path: { section, name }, body }),
+    mutationFn: (take_over: boolean) =>
+      api("POST /definitions/{section}/{name}/try", { path: { section, name }, body: { ...body, take_over } }),
     onSuccess: (made) => {
       setBranch(made);
       run.mutate(made.id);
     },
-    onError: (error) => toast(error),
+    onError: (error) => {
+      if (!isTakeOver(error)) toast(error);
+    },
   });
   const report = useBranchReport(branch?.id ?? "", !!branch && run.isSuccess && run.variables === branch.id);
   const promote = usePromote(() => {
@@ -55,9 +59,12 @@ export function TryButton({ section, name, body, disabled, onPromoted }: TryButt
   );
   return (
     <>
-      <Button icon={GitBranch} busy={create.isPending} disabled={disabled} onClick={() => create.mutate()}>
+      <Button icon={GitBranch} busy={create.isPending} disabled={disabled} onClick={() => create.mutate(false)}>
         Try on a branch
       </Button>
+      {create.error && isTakeOver(create.error) && (
+        <TakeOverDialog refusal={create.error} onConfirm={() => create.mutate(true)} onClose={create.reset} />
+      )}
       {branch && (
         <Dialog wide title={`${name}, on a branch`} onClose={drop} footer={footer}>
           <ErrorNotice error={promote.error ?? run.error} />

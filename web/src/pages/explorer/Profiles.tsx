@@ -45,7 +45,7 @@ function Distribution({ field, profile: { histogram, values, range, filled } }: 
     <ul className="profile-values">
       {values?.map(({ value, rows }, index) => (
         <li key={index} className="row" style={{ backgroundSize: `${(100 * rows) / filled}% 100%` }}>
-          <span className="grow truncate">
+          <span className="grow breaks">
             <Value value={value} field={field} />
           </span>
           <span className="muted num">{formatCount(rows)}</span>

@@ -101,7 +101,7 @@ export function Rows({ object }: { object: Described }) {
         />
         {filters.map((filter) => (
           <span key={labelOf(filter)} className="explorer-filter row">
-            <span className="truncate">{labelOf(filter)}</span>
+            <span className="breaks">{labelOf(filter)}</span>
             <IconButton
               small
               label={`Remove the filter ${labelOf(filter)}`}

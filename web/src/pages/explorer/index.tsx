@@ -46,7 +46,7 @@ function ObjectList({ objects, chosen }: { objects: Stored[]; chosen?: Stored })
                 aria-current={status === chosen ? "page" : undefined}
               >
                 <KindIcon kind={status.kind} />
-                <span className="grow truncate">{status.object.slice(layer.length + 1)}</span>
+                <span className="grow breaks">{status.object.slice(layer.length + 1)}</span>
                 <span className="muted small num">{formatCompact(status.rows)}</span>
               </Link>
             ))}

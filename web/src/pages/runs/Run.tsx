@@ -66,7 +66,8 @@ export function Run({ run, startsOpen }: { run: Schemas["FoundRun"]; startsOpen:
   const idle = steps.length - worked.length;
   const elapsed = run.finished ? (Date.parse(run.finished) - Date.parse(run.started)) / 1000 : 0;
   const seconds = Math.max(elapsed, ...steps.map((step) => step.seconds));
-  const cause = worked.find((step) => step.mode === "failed") ?? worked[0];
+  const stopped = worked.filter((step) => step.mode === "failed");
+  const cause = stopped.find((step) => !step.held) ?? stopped[0] ?? worked[0];
   return (
     <div className="run">
       <button type="button" className="run-summary" aria-expanded={open} onClick={() => setOpen(!open)}>
@@ -75,7 +76,10 @@ export function Run({ run, startsOpen }: { run: Schemas["FoundRun"]; startsOpen:
         <span>
           <Outcome run={run} />
         </span>
-        <span className="truncate">{cause ? `${cause.name}: ${cause.reason}` : "Nothing to do"}</span>
+        <span className="run-cause row wrap">
+          {cause && <span className="breaks">{cause.name}: </span>}
+          <span className="truncate">{cause ? cause.reason : "Nothing to do"}</span>
+        </span>
         <span className="muted truncate">
           {run.retries ? `tried ${plural(run.retries + 1, "time")}` : describeChanges(steps)}
         </span>
@@ -84,7 +88,7 @@ export function Run({ run, startsOpen }: { run: Schemas["FoundRun"]; startsOpen:
       </button>
       {open && (
         <div className="run-steps">
-          {run.first_tried && <p className="muted">It has failed in this way since {formatTime(run.first_tried)}.</p>}
+          {run.first_tried && <p className="muted">The first of these tries was on {formatTime(run.first_tried)}.</p>}
           <Table label={`Steps of run ${run.id}`} items={showIdle || !cause ? steps : worked} columns={columns} />
           {idle > 0 && cause && (
             <Checkbox

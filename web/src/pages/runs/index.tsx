@@ -28,7 +28,7 @@ const keyOf = (run: Schemas["FoundRun"]) => `${run.first_tried ?? run.started} $
 
 function RowsChart({ runs }: { runs: Schemas["FoundRun"][] }) {
   const shown = runs
-    .filter((run) => run.steps?.some((step) => step.rows_read > 0))
+    .filter((run) => run.steps?.some((step) => step.mode !== "failed" && step.rows_read > 0))
     .slice(0, pageSize)
     .toReversed();
   if (shown.length === 0) return null;

@@ -49,7 +49,7 @@ function FieldTable({
             />
           ),
         },
-        { header: "Column", cell: (f) => f.proposed.column },
+        { header: "Column", wrap: true, cell: (f) => f.proposed.column },
         {
           header: "Field",
           width: 220,
@@ -223,7 +223,7 @@ export function NewStream({ file, onCancel }: { file: File; onCancel: () => void
     <Page
       title="New stream"
       about={
-        <span className="truncate">
+        <span className="breaks">
           {file.name}
           {proposal.data && ` · ${plural(proposal.data.rows, "row")}`}
         </span>

@@ -13,7 +13,7 @@ import { type DragEvent, type KeyboardEvent, useCallback, useLayoutEffect, useMe
 import type { Addition } from "../model/edits";
 import { canConnect, type Graph, lastOf, type Link, type Point } from "../model/graph";
 import { kindOf } from "../model/kinds";
-import { cardSize, fromCanvas } from "../model/layout";
+import { cardSizeOf, fromCanvas } from "../model/layout";
 import type { NodeReport } from "../model/reports";
 import { Actions, type CanvasActions, type CardNode, cardNodes, dragType, type LinkEdge, linkEdges } from "./elements";
 import { LinkLine } from "./LinkLine";
@@ -93,7 +93,7 @@ export function Canvas(props: CanvasProps) {
       const all = [...changes];
       const moves = all.flatMap((change) =>
         change.type === "position" && change.position && !change.dragging
-          ? [[change.id, fromCanvas(change.position)] as const]
+          ? [[change.id, fromCanvas(change.position, cardSizeOf(graph))] as const]
           : [],
       );
       if (moves.length > 0) onMove(new Map(moves), isDragging.current ? undefined : "arrow keys");
@@ -154,7 +154,8 @@ export function Canvas(props: CanvasProps) {
         if (slot >= 0) onConnect({ source: from.id, sourceHandle: null, target: to.id, targetHandle: String(slot) });
       } else if (under?.closest(".react-flow")) {
         const { x, y } = flow.screenToFlowPosition({ x: pointer.clientX, y: pointer.clientY });
-        onAsk({ after: lastOf(from).id, place: fromCanvas({ x, y: y - cardSize.height / 2 }) });
+        const size = cardSizeOf(graph);
+        onAsk({ after: lastOf(from).id, place: fromCanvas({ x, y: y - size.height / 2 }, size) });
       }
     },
     [flow, onConnect],
@@ -169,7 +170,8 @@ export function Canvas(props: CanvasProps) {
     const card = graph.cards.find((other) => other.id === id);
     const within = edges.find((edge) => edge.id === id)?.data?.link;
     const { x, y } = flow.screenToFlowPosition({ x: event.clientX, y: event.clientY });
-    const place = card || within ? undefined : fromCanvas({ x: x - cardSize.width / 2, y: y - cardSize.height / 2 });
+    const size = cardSizeOf(graph);
+    const place = card || within ? undefined : fromCanvas({ x: x - size.width / 2, y: y - size.height / 2 }, size);
     props.onDrop({ kind: kindOf(action), after: card && lastOf(card).id, within, place });
   }
 
@@ -216,8 +218,6 @@ export function Canvas(props: CanvasProps) {
           zoomOnDoubleClick={false}
           connectionRadius={16}
           minZoom={0.1}
-          fitView
-          fitViewOptions={fitting}
           ariaLabelConfig={ariaLabelConfig}
         >
           <Background gap={20} />
@@ -227,6 +227,7 @@ export function Canvas(props: CanvasProps) {
             fitViewOptions={fitting}
             onZoomIn={hold}
             onZoomOut={hold}
+            onFitView={hold}
           />
         </ReactFlow>
       </Actions>

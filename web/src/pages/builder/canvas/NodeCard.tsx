@@ -1,6 +1,7 @@
 import { Handle, type NodeProps, Position } from "@xyflow/react";
 import { CircleAlert, CircleDashed, Plus, TriangleAlert } from "lucide-react";
 import { memo, use } from "react";
+import { classes } from "@/ui";
 import { KindIcon } from "../KindIcon";
 import { kindOf } from "../model/kinds";
 import { Actions, type CardData, type CardNode } from "./elements";
@@ -15,10 +16,10 @@ const marks = {
 
 /** It takes only what it shows, so that dragging does not draw it again. */
 const CardBody = memo(function CardBody({ data }: { data: CardData }) {
-  const { label, summary, standing, steps, inputs, yields } = data;
+  const { label, summary, object, standing, steps, inputs, yields } = data;
   const actions = use(Actions);
   const Mark = marks[standing.state];
-  const note = standing.state === "fault" || standing.state === "incomplete" ? standing.message : summary;
+  const trouble = (standing.state === "fault" || standing.state === "incomplete") && standing.message;
   return (
     <div className="builder-card" data-state={standing.state} title={[label, standing.message || summary].join("\n")}>
       {inputs.map((input, slot) => (
@@ -33,9 +34,11 @@ const CardBody = memo(function CardBody({ data }: { data: CardData }) {
       ))}
       <KindIcon kind={kindOf(steps[0]?.action ?? "")} />
       <div className="grow">
-        <div className="builder-card-label truncate">{label}</div>
+        <div className="builder-card-label">{label}</div>
         {steps.length === 1 || standing.state === "fault" ? (
-          <div className="builder-card-note">{note}</div>
+          <div className={classes("builder-card-note", !trouble && object && "whole")}>
+            {trouble || object || summary}
+          </div>
         ) : (
           <div className="builder-card-steps">
             {steps.map((step, i) => (

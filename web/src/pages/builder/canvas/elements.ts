@@ -2,13 +2,15 @@ import type { Edge, Node } from "@xyflow/react";
 import { createContext } from "react";
 import type { Addition } from "../model/edits";
 import { type Card, type Graph, lastOf, type Link, parametersOf, slotsOf } from "../model/graph";
-import { cardSize, type Detour, detourOf, placesOf, toCanvas } from "../model/layout";
+import { cardSizeOf, type Detour, detourOf, objectOf, placesOf, toCanvas } from "../model/layout";
 import { type NodeReport, type Standing, standingOf } from "../model/reports";
 
 /** All that a card shows, as plain values, so that an unchanged card is not drawn again. */
 export type CardData = {
   label: string;
   summary: string;
+  /** The object that it reads or writes, unless that is its label. */
+  object: string;
   standing: Standing;
   steps: { id: string; action: string; label: string; isSelected: boolean }[];
   inputs: string[];
@@ -40,6 +42,7 @@ function dataOf(card: Card, reports: ReadonlyMap<string, NodeReport>, selected: 
   return {
     label: card.label,
     summary: first.kind.summary(parametersOf(first)),
+    object: objectOf(card),
     standing,
     steps: card.members.map(({ id, kind, label }) => ({
       id,
@@ -60,28 +63,31 @@ export function cardNodes(
   before: CardNode[],
 ): CardNode[] {
   const [places, old] = [placesOf(graph), new Map(before.map((node) => [node.id, node]))];
+  const size = cardSizeOf(graph);
   const selectedCard = graph.cardOf.get(selected ?? "")?.id ?? "";
   const keepsOthers = old.get(selectedCard)?.selected === true;
   return graph.cards.map((card) => {
     const previous = old.get(card.id);
     const data = dataOf(card, reports, selected);
-    const position = previous?.dragging ? previous.position : toCanvas(places.get(card.id) ?? { left: 0, top: 0 });
+    const position = previous?.dragging
+      ? previous.position
+      : toCanvas(places.get(card.id) ?? { left: 0, top: 0 }, size);
     const isSelected = card.id === selectedCard || (keepsOthers && previous?.selected === true);
     if (
       previous &&
-      JSON.stringify([previous.data, previous.position, previous.selected]) ===
-        JSON.stringify([data, position, isSelected])
+      JSON.stringify([previous.data, previous.position, previous.selected, previous.width, previous.height]) ===
+        JSON.stringify([data, position, isSelected, size.width, size.height])
     )
       return previous;
     const ariaLabel = [card.label, data.standing.message].filter(Boolean).join(": ");
-    return { ...previous, ...cardSize, id: card.id, type: "card", data, position, selected: isSelected, ariaLabel };
+    return { ...previous, ...size, id: card.id, type: "card", data, position, selected: isSelected, ariaLabel };
   });
 }
 
 export function linkEdges(graph: Graph, before: LinkEdge[]): LinkEdge[] {
   const old = new Map(before.map((edge) => [edge.id, edge]));
   const places = placesOf(graph);
-  const all = [...places.values()];
+  const [all, size] = [[...places.values()], cardSizeOf(graph)];
   return graph.links.flatMap((link) => {
     const [from, to] = [graph.cardOf.get(link.source), graph.cardOf.get(link.target)];
     if (!from || !to || lastOf(from).kind.isOutput) return [];
@@ -89,7 +95,7 @@ export function linkEdges(graph: Graph, before: LinkEdge[]): LinkEdge[] {
     const id = `link-${encodeURIComponent(JSON.stringify([from.id, to.id, link]))}`;
     const previous = old.get(id);
     const [start, end] = [places.get(from.id), places.get(to.id)];
-    const detour = start && end && detourOf(start, end, all);
+    const detour = start && end && detourOf(start, end, all, size);
     return previous?.ariaLabel === ariaLabel && JSON.stringify(previous.data?.detour) === JSON.stringify(detour)
       ? previous
       : {

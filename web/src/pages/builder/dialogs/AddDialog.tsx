@@ -101,8 +101,8 @@ export function AddDialog({ after, onKind, onObject, onClose }: AddDialogProps) 
               >
                 <KindIcon kind={choice.kind} />
                 <span className="grow">
-                  <strong className="truncate">{choice.name}</strong>{" "}
-                  <span className="muted small truncate">{choice.about}</span>
+                  <strong className="breaks">{choice.name}</strong>{" "}
+                  <span className="muted small breaks">{choice.about}</span>
                 </span>
               </div>
             ))}

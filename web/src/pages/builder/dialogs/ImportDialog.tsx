@@ -4,6 +4,7 @@ import { useState } from "react";
 import { Link, useNavigate } from "react-router";
 import { api, ApiError, reloadDefinitions, type Schemas, useDefinitions } from "@/api";
 import { nameFault } from "@/authoring/names";
+import { isTakeOver, TakeOverDialog } from "@/authoring/TakeOver";
 import { capitalize, plural } from "@/format";
 import { kindOf } from "@/kinds";
 import { editLink } from "@/links";
@@ -16,6 +17,7 @@ interface Upload {
   files: File[];
   name?: string;
   replace?: boolean;
+  take_over?: boolean;
 }
 
 /** What fits a request to the server, once it is written in base 64. */
@@ -48,7 +50,11 @@ async function upload({ files, ...options }: Upload): Promise<Report> {
 /** Imports an export or a data kit, and says what came of it. */
 export function ImportDialog({ onClose }: { onClose: () => void }) {
   const importing = useMutation({ mutationFn: upload, onSuccess: reloadDefinitions });
-  const { data: report, variables } = importing;
+  const { data: report, variables, error } = importing;
+  if (error && variables && isTakeOver(error)) {
+    const confirm = () => importing.mutate({ ...variables, take_over: true });
+    return <TakeOverDialog refusal={error} onConfirm={confirm} onClose={importing.reset} />;
+  }
   if (report && variables) {
     const again = (options: Omit<Upload, "files">) => importing.mutate({ files: variables.files, ...options });
     return <Imported report={report} again={again} onClose={onClose} />;
@@ -73,7 +79,7 @@ export function ImportDialog({ onClose }: { onClose: () => void }) {
         Choose a transform’s export, a recipe or an Ingestion API schema; or a data kit, as a zip file or a folder.
         Definitions that the project already has are left as they are.
       </p>
-      <ErrorNotice error={importing.error} />
+      <ErrorNotice error={error} />
     </Dialog>
   );
 }
@@ -105,7 +111,7 @@ function Imported({ report, again, onClose }: ImportedProps) {
           <Button onClick={onClose}>Close</Button>
           {opened?.link && (
             <Button variant="primary" onClick={() => void navigate(opened.link ?? "")}>
-              <span className="truncate">Open {opened.name}</span>
+              Open {opened.name}
             </Button>
           )}
         </>

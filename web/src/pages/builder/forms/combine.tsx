@@ -161,7 +161,7 @@ export function AppendForm({ p, fields, rightFields }: FormProps) {
       <List noun="pair" at={mappings} blank={{ top: "", bottom: "" }}>
         {(item) =>
           item.at("sources").exists ? (
-            <span className="grow truncate">
+            <span className="grow">
               {item.at("targetField").text} from {item.at("sources").names.join(", ")}
             </span>
           ) : (

@@ -1,20 +1,56 @@
 import dagre from "@dagrejs/dagre";
-import type { Graph, Point } from "./graph";
+import { type Card, type Graph, parametersOf, type Point } from "./graph";
+import { objectName } from "./kinds";
 
 /** Data 360's editor puts its nodes on a grid of this pitch, from this corner. */
 export const pitch = 140;
 const corner = 112;
 
-export const cardSize = { width: 176, height: 60 };
+export interface CardSize {
+  width: number;
+  height: number;
+}
+
+/** The name of the object that a card reads or writes, where its note has to give it. */
+export function objectOf({ label, members: [node] }: Card): string {
+  const name = node.kind.isOutput || node.kind.inputs.length === 0 ? objectName(parametersOf(node)) : "";
+  return name === label ? "" : name;
+}
+
+/** How many lines a text takes. That is judged from its letters, since it is needed before anything is drawn. */
+function linesOf(text: string, fontSize: number, room: number): number {
+  let [lines, used] = [1, 0];
+  for (const word of text.split(/(?<=[ -])/)) {
+    const count = (letters: RegExp) => word.match(letters)?.length ?? 0;
+    const width = fontSize * (0.58 * word.length + 0.15 * count(/[A-Z]/g) + 0.35 * count(/[mwMW\u0530-\uffff]/g));
+    if (used > 0 && used + width > room) [lines, used] = [lines + 1, 0];
+    for (used += width; used > room; used -= room) lines++;
+  }
+  return lines;
+}
+
+/** A graph's cards have one size, which holds its longest names in full. */
+export function cardSizeOf({ cards }: Graph): CardSize {
+  const heightAt = (width: number) => {
+    const room = width - 62;
+    const heightOf = (card: Card) =>
+      18 * linesOf(card.label, 14, room) + 14 * Math.max(2, linesOf(objectOf(card), 12, room));
+    return Math.max(60, ...cards.map((card) => heightOf(card) + 14));
+  };
+  const width = heightAt(176) === 60 ? 176 : 240;
+  return { width, height: heightAt(width) };
+}
 
 /** Cards are wider and lower than Data 360's icons, so its grid is stretched to fit them. */
-const scale = { x: 1.6, y: 0.625 };
+const scaleOf = ({ width, height }: CardSize) => ({ x: (width + 48) / pitch, y: (height + 27.5) / pitch });
 
-export function toCanvas({ left, top }: Point) {
+export function toCanvas({ left, top }: Point, size: CardSize) {
+  const scale = scaleOf(size);
   return { x: left * scale.x, y: top * scale.y };
 }
 
-export function fromCanvas({ x, y }: { x: number; y: number }): Point {
+export function fromCanvas({ x, y }: { x: number; y: number }, size: CardSize): Point {
+  const scale = scaleOf(size);
   return { left: Math.round(x / scale.x), top: Math.round(y / scale.y) };
 }
 
@@ -65,12 +101,12 @@ export interface Detour {
 }
 
 /** The detour for a line between two cards, unless its plain curve is clear of the others. */
-export function detourOf(source: Point, target: Point, cards: readonly Point[]): Detour | undefined {
-  const { width, height } = cardSize;
+export function detourOf(source: Point, target: Point, cards: readonly Point[], size: CardSize): Detour | undefined {
+  const { width, height } = size;
   const margin = 12;
-  const [start, end] = [toCanvas(source), toCanvas(target)];
+  const [start, end] = [toCanvas(source, size), toCanvas(target, size)];
   const [x0, y0, x1, y1] = [start.x + width, start.y + height / 2, end.x, end.y + height / 2];
-  const between = cards.map(toCanvas).filter(({ x }) => x > x0 && x + width < x1);
+  const between = cards.map((card) => toCanvas(card, size)).filter(({ x }) => x > x0 && x + width < x1);
   const covers = (card: { y: number }, y: number) => y > card.y - margin && y < card.y + height + margin;
   const isHidden = Array.from({ length: 100 }, (_, i) => i / 100).some((t) => {
     const x = x0 + (x1 - x0) * (1.5 * t * (1 - t) + t ** 3);
