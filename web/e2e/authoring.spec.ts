@@ -23,6 +23,9 @@ test("a SQL transform loses no edit, shows current rows, and is renamed", async 
   await expect(page.getByText("Your session has ended")).toBeHidden();
   await expect(editor).toContainText('"open" AS state');
 
+  await page.getByRole("button", { name: "Try on a branch" }).click();
+  await page.getByRole("dialog", { name: "Take over a kept object?" }).getByRole("button", { name: "Cancel" }).click();
+
   const key = page.getByRole("combobox", { name: "Key" });
   await key.pressSequentially("id");
   await key.press("Control+s");
@@ -39,6 +42,7 @@ test("a SQL transform loses no edit, shows current rows, and is renamed", async 
   await editor.fill('SELECT id, "shut" AS state, amount FROM orders');
   await page.getByRole("button", { name: "Try on a branch" }).click();
   await page.getByRole("button", { name: "Promote" }).click();
+  await expect(page.getByRole("dialog")).toBeHidden(); // it has such cells too
   await expect(page.getByRole("cell", { name: "shut" })).toHaveCount(4);
   tarn.write("inbox/orders/2.csv", "id,customer_id,amount,status,ordered_at\ne,1,1,paid,\n");
   await expect(page.getByRole("cell", { name: "shut" })).toHaveCount(5);
@@ -62,6 +66,8 @@ test("a mapping shows its qualifiers, its dangling references and whose schedule
   await expect(page.getByText("Resolves to SHOP")).toBeVisible();
   await expect(page.getByText("4 rows refer to no Individual under the qualifier CRM")).toBeVisible();
   await page.getByLabel("Source of SoldToCustomerId").selectOption("customer_id");
+  await expect(page.getByText("rows refer to no")).toBeHidden();
+  await expect(page.getByText("Resolves to SHOP")).toBeVisible(); // both notes are away until the edit is checked
   await expect(page.getByText("rows refer to no")).toBeHidden();
   await page.goto("/ui/mapping/edit/crm_people");
   await expect(page.getByRole("group", { name: "Runs" })).toContainText("Daily at 06:00As set on web_people");
@@ -90,6 +96,7 @@ const exported = (least: number) => ({
       T: { action: "output", sources: ["A"], parameters: { name: "totals" } },
       R: { action: "output", sources: ["L"], parameters: { name: "refs" } },
     },
+    ui: { nodes: Object.fromEntries([..."LFATR"].map((id, i) => [id, { label: id, left: 140 * i, top: 0 }])) },
     outputDataObjects: [{ name: "refs", category: "Profile", fields: [{ name: "id", isPrimaryKey: true }] }],
   },
 });
@@ -110,6 +117,13 @@ test("the builder imports again, and tells what is true of all rows", async ({ p
   await dialog.getByRole("button", { name: "Replace with the file’s" }).click();
   await expect(dialog.getByRole("cell", { name: "Updated" })).toBeVisible();
   await dialog.getByRole("button", { name: "Open Totals" }).click();
+
+  // The cards are in one row, so the line to the last has to leave it.
+  const [line, row] = [b.canvas.getByLabel("From L to R"), b.card("F")];
+  await expect(line).toBeAttached();
+  await expect
+    .poll(async () => (await line.boundingBox())!.height / (await row.boundingBox())!.height)
+    .toBeGreaterThan(0.6);
 
   await b.card("F").click();
   await expect(b.settings.getByText("Rows where kind is empty are left out too")).toBeVisible();
@@ -141,9 +155,17 @@ test("the builder imports again, and tells what is true of all rows", async ({ p
   await expect(dialog.getByRole("alert")).toContainText("61");
   await dialog.getByRole("button", { name: "Cancel" }).click();
 
+  // The run that the page asks for comes second, and so finds nothing left to do.
+  await page.route("**/runs?wait=true", async (route) => {
+    await tarn.api("POST /runs?wait=true", {});
+    await route.continue();
+  });
   const saves: string[] = [];
   page.on("request", (request) => void (request.method() === "PUT" && saves.push(request.url())));
-  await page.getByRole("button", { name: "Save and run" }).dblclick();
+  await page.getByRole("button", { name: "Save and run" }).evaluate((button) => {
+    // Both clicks come before the button is drawn as busy, as they do on a slow page.
+    for (const detail of [1, 2]) button.dispatchEvent(new MouseEvent("click", { bubbles: true, detail }));
+  });
   await expect(page.getByRole("log")).toContainText("1 updated");
   expect(saves).toHaveLength(1);
   expect(tarn.cli("query", "SELECT common_n, rare_n FROM totals", "--format", "csv")).toContain("50000,1");

@@ -93,10 +93,11 @@ test("logic follows its conditions", () => {
 
 test("a line goes around the cards between its ends, and only then", () => {
   const at = (column: number, row: number) => ({ left: 140 * column, top: 140 * row });
+  const size = { width: 176, height: 60 };
   const cards = [at(0, 0), at(1, 0), at(2, 0), at(3, 0), at(1, 1)];
-  expect(detourOf(at(0, 0), at(3, 0), cards)).toEqual({ from: 224, to: 624, y: 72 });
-  expect(detourOf(at(0, 0), at(1, 1), cards)).toBeUndefined();
-  expect(detourOf(at(0, 2), at(3, 2), cards)).toBeUndefined();
+  expect(detourOf(at(0, 0), at(3, 0), cards, size)).toEqual({ from: 224, to: 624, y: 72 });
+  expect(detourOf(at(0, 0), at(1, 1), cards, size)).toBeUndefined();
+  expect(detourOf(at(0, 2), at(3, 2), cards, size)).toBeUndefined();
 });
 
 withServer("a graph that is downloaded as a request is imported with its key", async ({ tarn }) => {

@@ -225,6 +225,9 @@ test("a drag among 100 nodes touches only that node and its lines", async ({ pag
   await page.goto("/ui/transforms/wide");
   await expect(page.locator(".react-flow__edge")).toHaveCount(90);
   await expect(page.getByText("Writes lake.wide_0")).toBeVisible();
+  await expect(page.locator(".react-flow__viewport")).toHaveAttribute("style", /scale\(0\.6\)/); // large enough to read
+  await page.getByRole("button", { name: "Fit View" }).click();
+  for (const id of ["N0", "N99"]) await expect(page.locator(`.react-flow__node[data-id="${id}"]`)).toBeInViewport();
   const touched = await page.locator(".react-flow__viewport").evaluateHandle((viewport) => {
     const ids = new Set<string | null | undefined>();
     new MutationObserver((records) =>

@@ -71,7 +71,8 @@ export async function review(page: Page, name: string) {
       { width: 1280, height: 800 },
     ]) {
       await page.setViewportSize(size);
-      await page.waitForTimeout(300); // canvases and charts follow a resize a frame or two later
+      // Canvases and charts follow a resize a few frames later.
+      for (let frame = 0; frame < 4; frame++) await page.evaluate(() => new Promise(requestAnimationFrame));
       await page.screenshot({ path: join(folder, `${name}-${size.width}-${colorScheme}.png`) });
     }
     if (colorScheme === "dark") await expectAccessible(page);

@@ -69,4 +69,24 @@ test("rules are written, and a profile shows how they linked its records", async
   await dialog.getByRole("button", { name: "Erase", exact: true }).click();
   await expect(dialog).toContainText("This person was erased");
   expect(bobs()).toMatch(/^n\s+0/);
+
+  // Two people share an address, and only one of them is to go.
+  await dialog.getByRole("button", { name: "Done" }).click();
+  await profiles.first().waitFor();
+  expect(await profiles.count()).toBe(4); // at once, and not only after the list has been asked for again
+  await page
+    .getByRole("row", { name: /\bNg\b/ })
+    .getByRole("link")
+    .click();
+  await page.getByRole("button", { name: "Erase…" }).click();
+  await expect(dialog).toContainText("their first names or birth dates differ");
+  await expect(dialog).not.toContainText("--");
+  await dialog.getByLabel("Whom to erase").selectOption({ label: "Only 3 (WEB): Cy Ng" });
+  await expect(dialog.getByRole("row", { name: "lake.web" })).toBeVisible();
+  await expect(dialog.getByRole("row", { name: "lake.crm" })).toBeHidden();
+  await dialog.getByLabel("I understand").check();
+  await dialog.getByRole("button", { name: "Erase", exact: true }).click();
+  await expect(dialog).toContainText("This record was erased");
+  const sql = "SELECT DataSourceObject FROM Individual WHERE LastName = 'Ng'";
+  expect(await tarn.api("POST /query", { sql })).toMatchObject({ rows: [["crm"]] });
 });

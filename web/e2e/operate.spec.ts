@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { Page } from "@playwright/test";
 import { expect, navigate, review, test } from "./harness.ts";
 import { openShop, settingsOf } from "./shop.ts";
+import { save } from "./steps/audience.ts";
 import { dropFile, uploadChange } from "./steps/streams.ts";
 
 const messages = (page: Page) => page.getByRole("log", { name: "Messages" });
@@ -29,6 +30,7 @@ test("an upload says what it did, and a stream is edited, held, accepted and rol
   await uploadChange(page, "second.csv", second);
   await expect(messages(page)).toContainText("Loaded sales: 1 inserted, 1 updated, with 2 warnings.");
   await expect(page.getByRole("region", { name: "Last load" })).toContainText("rounded");
+  await expect(page.getByRole("region", { name: "Last load" })).toContainText("dropped 1 row");
   await review(page, "stream-warnings");
   await uploadChange(page, "second.csv", second);
   await expect(messages(page)).toContainText("No row of sales changed");
@@ -58,8 +60,11 @@ test("an upload says what it did, and a stream is edited, held, accepted and rol
   await page.getByRole("button", { name: "Version 2" }).click();
   const changed = page.getByRole("table", { name: "Changes" }).locator("ins");
   await expect(changed).toHaveText(note("blue"));
-  await expect(changed).toBeInViewport({ ratio: 0.99 });
-  expect(await changed.evaluate((cell) => cell.scrollWidth - cell.clientWidth)).toBe(0);
+  for (const width of [1440, 1280]) {
+    await page.setViewportSize({ width, height: 800 });
+    await expect(changed).toBeInViewport({ ratio: 0.99 });
+    expect(await changed.evaluate((cell) => cell.scrollWidth - cell.clientWidth)).toBe(0);
+  }
   await review(page, "explorer-long-values");
   await page.reload();
   await page.getByRole("tab", { name: "Rows" }).click();
@@ -74,7 +79,28 @@ test("an upload says what it did, and a stream is edited, held, accepted and rol
   await page.getByRole("button", { name: "Roll back", exact: true }).click();
   await expect(page.locator(".page-about")).toContainText("2 rows");
 
-  await tarn.api("PUT /definitions/checks/sane", { settings: { object: "sales", expect: "price < 100" } });
+  await navigate(page, "Checks");
+  await page.getByRole("link", { name: "New check" }).click();
+  await page.getByLabel("Name", { exact: true }).fill("sane");
+  await page.getByLabel("Object").selectOption("lake.sales");
+  await page.getByLabel("Rule").selectOption("accepted_values");
+  await page.getByRole("combobox", { name: "Fields" }).selectOption("sku");
+  await page.getByRole("combobox", { name: "Values of sku" }).fill("1");
+  await page.getByLabel("On failure").selectOption("warn");
+  await save(page);
+  expect(await settingsOf(tarn, "checks/sane")).toEqual({
+    object: "lake.sales",
+    accepted_values: { sku: ["1"] },
+    on_fail: "warn",
+  });
+  await expect(page).toHaveURL(/checks\/edit\/sane/);
+  await navigate(page, "Checks");
+  await page.getByRole("link", { name: "Edit sane" }).click();
+  await page.getByLabel("Rule").selectOption("expect");
+  await page.getByLabel("On failure").selectOption("hold");
+  await page.getByRole("textbox", { name: "Condition" }).fill("price < 100");
+  await save(page);
+  await review(page, "check");
   await page.goto("/ui/streams/sales");
   await uploadChange(page, "cents.csv", `${header}0,e,250,01/01/2026\n`);
   await expect(messages(page)).toContainText("sales is held");
@@ -117,6 +143,7 @@ test("every page shows a fault, and a map of 100 steps can be read", async ({ pa
   await page.goto("/");
   const cards = page.locator(".map-step");
   await expect(cards).toHaveCount(100);
+  await expect(page.locator(".react-flow__viewport")).not.toHaveAttribute("style", /scale\(1\)/); // it has been fitted
   expect((await cards.first().boundingBox())?.width).toBeGreaterThan(140);
   await review(page, "map-large");
   await page.getByLabel("Find a step").fill("line_42");
@@ -179,10 +206,15 @@ test("streams are added from forms, and Runs folds retries and cancels a step", 
   rmSync(join(tarn.dir, "defs/new.yaml"));
 
   await tarn.addStream("big", `id,n\n${Array.from({ length: 3000 }, (_, n) => `o${n},${n}`).join("\n")}\n`);
+  for (let run = 0; run < 50; run++) await tarn.api("POST /runs?wait=true", { names: ["clicks"] });
+  await page.goto("/ui/runs");
+  await expect(page.getByRole("button", { name: "Show earlier runs" })).toBeVisible();
+  await page.getByLabel("Step", { exact: true }).selectOption("stream:big");
+  await expect(page.locator(".run-summary")).toHaveText([/3,000 inserted/]);
+
   const sql = "SELECT 1 AS one, COUNT(*) AS n FROM big a, big b, big c, big d WHERE a.n * b.n + c.n * d.n = 7";
-  await page.goto("/ui/runs?step=transform:slow");
   await tarn.api("PUT /definitions/transforms/slow", { settings: { sql, key: "one" } });
-  await page.reload();
+  await page.goto("/ui/runs?step=transform:slow");
   await expect(stat(page, "Running: slow")).toBeVisible();
   await stat(page, "Running: slow").getByRole("button", { name: "Cancel" }).click();
   await expect(page.locator(".run-summary")).toHaveText([/Canceled/]);
@@ -191,7 +223,7 @@ test("streams are added from forms, and Runs folds retries and cancels a step", 
   tarn.write("inbox/big/big.csv", "other\n1\n");
   await page.getByLabel("Step", { exact: true }).selectOption("stream:big");
   await page.getByLabel("Failures only").check();
-  await expect(page.locator(".run-summary")).toHaveText([/tried \d times/]);
+  await expect(page.locator(".run-summary")).toHaveText([/tried \d+ times/]);
   await review(page, "runs-retries");
 
   await navigate(page, "SQL");

@@ -1,7 +1,7 @@
 import { execFileSync, spawn, type ChildProcess } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -60,9 +60,12 @@ export class Tarn {
     return (await response.json()) as T;
   }
 
+  /** Replaces a file all at once, so that the server never reads half of it. */
   write(file: string, content: string) {
+    const staged = join(this.#scratch, "staged");
+    writeFileSync(staged, content);
     mkdirSync(dirname(join(this.dir, file)), { recursive: true });
-    writeFileSync(join(this.dir, file), content);
+    renameSync(staged, join(this.dir, file));
   }
 
   read(file: string): string {
