@@ -16,9 +16,6 @@ type origin struct {
 	when []plan.Expr
 }
 
-// passingMeasures give one of their first argument's own values.
-var passingMeasures = []string{"min", "max", "min_by", "max_by", "only", "mode"}
-
 // trace follows expressions over a node's columns down to the objects that they read, one origin for each way there.
 func (m *Map) trace(n plan.Node, parts []plan.Expr) []origin {
 	origins := m.follow(n, origin{parts: parts})
@@ -62,7 +59,7 @@ func (m *Map) follow(n plan.Node, o origin) (origins []origin) {
 		return origins
 	case *plan.Aggregate:
 		for _, measure := range n.Measures {
-			if slices.Contains(passingMeasures, measure.Func) {
+			if measure.Picks() {
 				o = o.substituted([]*plan.Column{measure.Col}, measure.Args[:1])
 			}
 		}

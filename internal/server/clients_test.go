@@ -105,12 +105,18 @@ func runClient(t *testing.T, program, script string, scopes []auth.Scope, enviro
 	}
 }
 
-func runNodeClient(t *testing.T, script string, scopes ...auth.Scope) {
+// nodeWithModules gives Node, and the variable by which it finds the clients.
+func nodeWithModules(t *testing.T) (node, variable string) {
 	node, modules := os.Getenv("TARN_TEST_NODE"), os.Getenv("TARN_TEST_NODE_MODULES")
 	if node == "" || modules == "" {
 		t.Skip("needs $TARN_TEST_NODE (Node 22 or later) and $TARN_TEST_NODE_MODULES (where testdata/clients/package.json is installed)")
 	}
-	runClient(t, node, script, scopes, "NODE_PATH="+modules+string(os.PathListSeparator)+filepath.Join(modules, "node_modules"))
+	return node, "NODE_PATH=" + modules + string(os.PathListSeparator) + filepath.Join(modules, "node_modules")
+}
+
+func runNodeClient(t *testing.T, script string, scopes ...auth.Scope) {
+	node, modules := nodeWithModules(t)
+	runClient(t, node, script, scopes, modules)
 }
 
 func TestAppLink(t *testing.T) { runNodeClient(t, "applink.cjs", auth.Ingest, auth.Query) }

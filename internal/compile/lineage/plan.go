@@ -87,13 +87,10 @@ func (c columns) counted(e plan.Expr) sources {
 	return s
 }
 
-// picking are the functions that give one of their first argument's own values.
-var picking = []string{"min", "max", "min_by", "max_by", "only", "mode", "lag", "lead", "first_value", "last_value", "nth_value"}
-
 func (c columns) ofMeasure(m plan.Measure) sources {
 	s := sources{}
 	for i, arg := range m.Args {
-		switch picks := slices.Contains(picking, m.Func); {
+		switch picks := m.Picks(); {
 		case m.Func == "count":
 			s.add(c.counted(arg), Copied)
 		case m.Func == "list" || m.Func == "string_agg":

@@ -150,6 +150,11 @@ func buildOffset(c *call) Expr {
 	return Apply(c.function.Name, t, values[0], c.args[1], values[1])
 }
 
+// Picks reports whether the measure, or window function, gives one of its first argument's own values.
+func (m Measure) Picks() bool {
+	return slices.Contains([]string{"min", "max", "min_by", "max_by", "only", "mode", "lag", "lead", "first_value", "last_value", "nth_value"}, m.Func)
+}
+
 // ValueKey is one key of an ORDER BY inside an aggregate.
 type ValueKey struct {
 	Value                  Expr

@@ -50,6 +50,17 @@ func (p Path) IsPlural() bool {
 	return false
 }
 
+// Members names the objects' members that the path goes through, up to its first index or wildcard.
+func (p Path) Members() (names []string) {
+	for _, step := range p {
+		if step.byIndex || step.all {
+			break
+		}
+		names = append(names, step.key)
+	}
+	return names
+}
+
 // Select finds the values at the path, in the document's order.
 func (p Path) Select(document gjson.Result) []gjson.Result {
 	found := []gjson.Result{document}
