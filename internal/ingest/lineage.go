@@ -18,14 +18,14 @@ func (s *Stream) Links() (links []lineage.Link) {
 		}
 		return lineage.ColumnOf(s.Table, header)
 	}
-	for _, f := range s.formulas.list {
-		for _, input := range plan.ColumnsOf(f.value) {
-			from := lineage.FieldOf(s.Table, input.Name)
-			if slices.ContainsFunc(s.formulas.sources, func(t sourceText) bool { return t.value == input }) {
-				from = column(input.Name)
-			}
-			links = append(links, lineage.Link{From: from, To: lineage.FieldOf(s.Table, f.output.Name), Kind: lineage.KindIn(f.value, input)})
+	fieldOf := func(input *plan.Column) lineage.Field {
+		if slices.ContainsFunc(s.formulas.sources, func(t sourceText) bool { return t.value == input }) {
+			return column(input.Name)
 		}
+		return lineage.FieldOf(s.Table, input.Name)
+	}
+	for _, f := range s.formulas.list {
+		links = append(links, lineage.OfFormula(lineage.FieldOf(s.Table, f.output.Name), f.value, fieldOf)...)
 	}
 	for _, field := range s.source.Fields {
 		if field.RenamedFrom.IsSet() {
@@ -44,5 +44,23 @@ func (s *Stream) Links() (links []lineage.Link) {
 			links = append(links, lineage.Link{From: column(r.Source), To: lineage.FieldOf(s.Table, r.Name), Kind: lineage.Copied})
 		}
 	}
-	return lineage.Merge(links)
+	return lineage.Merge(links, s.nested())
+}
+
+// nested links a field that holds JSON to those that are read from a dotted path into the same column.
+func (s *Stream) nested() (links []lineage.Link) {
+	for _, inner := range s.definition.Fields {
+		for i, c := range inner.Source {
+			if c != '.' {
+				continue
+			}
+			for _, outer := range s.definition.Fields {
+				if looseName(outer.Source) == looseName(inner.Source[:i]) {
+					part := lineage.FieldOf(s.Table, outer.Name).Part(inner.Source[i+1:])
+					links = append(links, lineage.Link{From: part, To: lineage.FieldOf(s.Table, inner.Name), Kind: lineage.Computed})
+				}
+			}
+		}
+	}
+	return links
 }

@@ -43,6 +43,8 @@ type node struct {
 	waitsFor *node
 	// proven is set once a scheduler has found or brought the step up to date under this definition.
 	proven atomic.Bool
+	// linked is a value under linksKey that is known to have all of this definition's links.
+	linked atomic.Pointer[string]
 	// carriesConsent is set when opt-outs pass through the step, so that no failure above it may stop it.
 	carriesConsent bool
 	follow         following

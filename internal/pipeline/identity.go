@@ -10,17 +10,15 @@ import (
 	"github.com/tarndata/tarn/internal/identity"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/operator/step"
+	"github.com/tarndata/tarn/internal/read/access"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
 // Identities summarizes the ruleset with that name, or all of them if it is empty.
 func (p *Pipeline) Identities(ctx context.Context, name string) (summaries []*identity.Summary, err error) {
 	var names []string
-	rights, err := p.Rights(ctx)
-	if err != nil {
-		return nil, err
-	}
-	err = p.Read(Unrestricted(ctx), func(view *lake.View, session engine.Session) error {
+	err = p.readWithRights(ctx, func(seen *lake.View, session engine.Session, rights *access.Rights) error {
+		view := seen.Whole()
 		for _, n := range p.compile(ctx, view).nodes {
 			if n.Kind != step.Identity {
 				continue

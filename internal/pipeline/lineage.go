@@ -2,20 +2,17 @@ package pipeline
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tarndata/tarn/internal/compile/lineage"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/operator/delta"
+	"github.com/tarndata/tarn/internal/read/access"
 	"github.com/tarndata/tarn/internal/schema"
 )
-
-// linksKey holds every link that a step has ever had, since its past versions and kept rows still hold what those brought.
-const linksKey = "step.links"
 
 // links says how the step's objects are made, as it is defined now.
 func (n *node) links() (links []lineage.Link) {
@@ -33,26 +30,6 @@ func (n *node) links() (links []lineage.Link) {
 	return links
 }
 
-// withLinks adds the step's present links to those that it remembers, among the values that a commit sets.
-func (n *node) withLinks(set map[string]string, state lake.StepState) map[string]string {
-	links := n.links()
-	if n.stream != nil && len(links) == 0 {
-		return set
-	}
-	encoded, _ := json.Marshal(lineage.Merge(rememberedLinks(state.Values[linksKey]), links)) // plain data always encodes
-	if string(encoded) == state.Values[linksKey] {
-		return set
-	}
-	all := map[string]string{linksKey: string(encoded)}
-	maps.Copy(all, set)
-	return all
-}
-
-func rememberedLinks(encoded string) (links []lineage.Link) {
-	_ = json.Unmarshal([]byte(encoded), &links) // none are stored yet
-	return links
-}
-
 // FieldLineage is where one field comes from and where it goes, each nearest first.
 type FieldLineage struct {
 	lineage.Field
@@ -62,11 +39,7 @@ type FieldLineage struct {
 
 // Trace follows OBJECT.FIELD, or each field of OBJECT, through the definitions. A role sees only the objects that it reads.
 func (p *Pipeline) Trace(ctx context.Context, object, field string) (traced []FieldLineage, err error) {
-	rights, err := p.Rights(ctx)
-	if err != nil {
-		return nil, err
-	}
-	err = p.withView(ctx, func(view *lake.View) error {
+	err = p.withRights(ctx, time.Time{}, func(view *lake.View, rights *access.Rights) error {
 		g := p.compile(ctx, view.Whole())
 		table, field, err := g.findField(object, field)
 		if err != nil {
@@ -76,9 +49,12 @@ func (p *Pipeline) Trace(ctx context.Context, object, field string) (traced []Fi
 		}
 		var links []lineage.Link
 		for _, n := range g.nodes {
-			links = append(links, n.links()...)
+			for _, link := range n.links() {
+				link.From = link.From.Whole()
+				links = append(links, link)
+			}
 		}
-		graph := lineage.NewGraph(links)
+		graph := lineage.NewGraph(slices.Compact(links))
 		shown := func(links []lineage.Link) []lineage.Link {
 			return slices.DeleteFunc(append([]lineage.Link{}, links...), func(link lineage.Link) bool {
 				return !rights.Reads(schema.ParseName(link.From.Object)) || !rights.Reads(schema.ParseName(link.To.Object))

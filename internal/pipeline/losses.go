@@ -106,6 +106,6 @@ func (a *attempt) followName(ctx context.Context, view *lake.View) error {
 		}
 		a.report.Mode = Incremental
 		a.report.count(outcome.Writes)
-		return a.commit(ctx, lake.Commit{Revision: state.Revision, Writes: outcome.Writes, Set: outcome.Set, Note: outcome.Note}, false)
+		return a.commit(ctx, lake.Commit{Revision: state.Revision, Writes: outcome.Writes, Set: a.withLinks(outcome.Set, state), Note: outcome.Note}, false)
 	})
 }

@@ -108,6 +108,9 @@ func isRebuildable(stepID string) bool {
 
 // forget removes the step's record first, so that after a crash in between it rebuilds.
 func (p *Pipeline) forget(ctx context.Context, view *lake.View, stepID string, objects ...schema.Name) error {
+	if err := p.retireLinks(ctx, stepID, objects); err != nil {
+		return err
+	}
 	if err := p.lake.ForgetStep(ctx, stepID); err != nil {
 		return err
 	}

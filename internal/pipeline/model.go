@@ -13,6 +13,7 @@ import (
 	"github.com/tarndata/tarn/internal/identity"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/operator/step"
+	"github.com/tarndata/tarn/internal/read/access"
 	"github.com/tarndata/tarn/internal/read/why"
 	"github.com/tarndata/tarn/internal/schema"
 )
@@ -40,11 +41,8 @@ func (p *Pipeline) CheckQuery(ctx context.Context, text string) (warnings []stri
 
 // Profile explains one unified profile of a ruleset. It reads by index, and no history.
 func (p *Pipeline) Profile(ctx context.Context, ruleset, id string) (profile *identity.Explanation, err error) {
-	rights, err := p.Rights(ctx)
-	if err != nil {
-		return nil, err
-	}
-	err = p.Read(Unrestricted(ctx), func(view *lake.View, session engine.Session) error {
+	err = p.readWithRights(ctx, func(seen *lake.View, session engine.Session, rights *access.Rights) error {
+		view := seen.Whole()
 		nodes := p.compile(ctx, view).nodes
 		i := slices.IndexFunc(nodes, func(n *node) bool { return n.Kind == step.Identity && strings.EqualFold(n.Name, ruleset) })
 		if i < 0 {

@@ -21,6 +21,7 @@ import (
 	"github.com/tarndata/tarn/internal/lake/catalog"
 	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/project"
+	"github.com/tarndata/tarn/internal/read/access"
 	"github.com/tarndata/tarn/internal/storage"
 )
 
@@ -180,20 +181,7 @@ func (p *Pipeline) withView(ctx context.Context, use func(*lake.View) error) err
 
 // withViewAt lends what the context's role sees of the lake: now, or at a time that is not zero.
 func (p *Pipeline) withViewAt(ctx context.Context, at time.Time, use func(*lake.View) error) error {
-	open := p.lake.View
-	if !at.IsZero() {
-		open = func(ctx context.Context) (*lake.View, error) { return p.lake.ViewAt(ctx, at) }
-	}
-	view, err := open(ctx)
-	if err != nil {
-		return err
-	}
-	defer view.Close()
-	seen, err := p.restricted(ctx, view)
-	if err != nil {
-		return err
-	}
-	return use(seen)
+	return p.withRights(ctx, at, func(view *lake.View, _ *access.Rights) error { return use(view) })
 }
 
 // Read lends one consistent state of the lake, and a session to read it with.

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/tarndata/tarn/internal/compile/lineage"
 	"github.com/tarndata/tarn/internal/define/check"
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
@@ -187,6 +189,7 @@ func (r renames) describe(ctx context.Context, n *node) (rename lake.Rename, err
 	old := n.oldID()
 	rename.Steps, rename.Tables = map[string]string{old: n.ID(), deliveryID(old): deliveryID(n.ID())}, map[string]schema.Name{}
 	var objects []schema.Name
+	var links []lineage.Link
 	for _, table := range r.view.Tables() {
 		switch name := table.Schema.Name; {
 		case rename.Steps[table.Writer] == "":
@@ -213,12 +216,17 @@ func (r renames) describe(ctx context.Context, n *node) (rename lake.Rename, err
 			}
 		}
 		rename.Tables[object.ID()] = n.Writes[0]
-	}
-	if n.source == nil {
-		return rename, nil
+		links = append(links, lineage.Renamed(r.view.Table(object).Schema, n.Writes[0])...)
 	}
 	state, err := r.view.Step(ctx, old)
-	rename.Set = map[string]map[string]string{n.ID(): ingest.RenamedValues(state.Values, n.renamedFrom.Value)}
+	values := map[string]string{}
+	if n.source != nil {
+		maps.Copy(values, ingest.RenamedValues(state.Values, n.renamedFrom.Value))
+	}
+	if len(links) > 0 && (n.source != nil || state.Values[linksKey] != "") { // remembered links know the object by its old name
+		values[linksKey] = encodeLinks(rememberedLinks(state), links)
+	}
+	rename.Set = map[string]map[string]string{n.ID(): values}
 	return rename, err
 }
 

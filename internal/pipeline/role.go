@@ -9,9 +9,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/tarndata/tarn/internal/compile/lineage"
 	"github.com/tarndata/tarn/internal/compile/plan"
+	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/operator/step"
@@ -33,13 +35,43 @@ func unreadable(object schema.Name) error {
 	return forbiddenf("this role does not read %s; an admin can add it under the role's read:", object)
 }
 
-// restricted is the view as the context's role sees it. Every read of the lake passes here, and nothing else enforces
-// a role on rows. The rights are worked out after the view was opened, so they know of all that it holds.
-func (p *Pipeline) restricted(ctx context.Context, view *lake.View) (*lake.View, error) {
-	rights, err := p.Rights(ctx)
-	if rights == nil {
-		return view, err
+// withRights is withViewAt with the role's rights, which are nil if there is no role. Every read of the lake passes
+// here, and nothing else enforces a role on rows.
+func (p *Pipeline) withRights(ctx context.Context, at time.Time, use func(*lake.View, *access.Rights) error) error {
+	open := p.lake.View
+	if !at.IsZero() {
+		open = func(ctx context.Context) (*lake.View, error) { return p.lake.ViewAt(ctx, at) }
 	}
+	view, err := open(ctx)
+	if err != nil {
+		return err
+	}
+	defer view.Close()
+	if access.RoleOf(ctx) == "" {
+		return use(view, nil)
+	}
+	present := view
+	if !at.IsZero() {
+		if present, err = p.lake.View(ctx); err != nil {
+			return err
+		}
+		defer present.Close()
+	}
+	rights, err := p.rightsIn(ctx, present)
+	if err != nil {
+		return err
+	}
+	return use(p.restricted(view, present, rights), rights)
+}
+
+// readWithRights is Read with the role's rights.
+func (p *Pipeline) readWithRights(ctx context.Context, use func(*lake.View, engine.Session, *access.Rights) error) error {
+	return p.withRights(ctx, time.Time{}, func(view *lake.View, rights *access.Rights) error {
+		return p.withSession(func(session engine.Session) error { return use(view, session, rights) })
+	})
+}
+
+func (p *Pipeline) restricted(view, present *lake.View, rights *access.Rights) *lake.View {
 	rejects := map[string]bool{}
 	for _, s := range p.Project.Streams {
 		rejects[ingest.RejectsTable(s.Name).ID()] = rights.Reads(schema.Name{Layer: schema.Lake, Object: schema.ParseName(s.Name).Object})
@@ -47,28 +79,35 @@ func (p *Pipeline) restricted(ctx context.Context, view *lake.View) (*lake.View,
 	return view.Restricted(func(table *lake.Table) *schema.Table {
 		if rejects[table.Schema.Name.ID()] {
 			return access.Marked(table.Schema, func(field schema.Field) bool { return rights.HasMask() && ingest.QuotesRecord(field) })
+		} else if now := present.Table(table.Schema.Name); now == nil || now.UUID != table.UUID {
+			return rights.FormerShape(table.Schema)
 		}
 		return rights.Shape(table.Schema)
-	}), nil
+	})
 }
 
-// Rights gives those of the context's role, or nil if it has none. A role that is missing or has a fault reads nothing.
+// Rights gives those of the context's role, or nil if it has none.
 func (p *Pipeline) Rights(ctx context.Context) (*access.Rights, error) {
-	name := access.RoleOf(ctx)
-	if name == "" {
+	if access.RoleOf(ctx) == "" {
 		return nil, nil
-	}
-	role := p.Project.Role(name)
-	if role == nil {
-		return nil, forbidden{p.Project.NoRole(name)}
-	} else if role.Broken {
-		return nil, forbiddenf("the role %s has a fault, so it reads nothing; `tarn check` shows it", name)
 	}
 	view, err := p.lake.View(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer view.Close()
+	return p.rightsIn(ctx, view)
+}
+
+// rightsIn refuses a role that is missing or has a fault.
+func (p *Pipeline) rightsIn(ctx context.Context, view *lake.View) (*access.Rights, error) {
+	name := access.RoleOf(ctx)
+	role := p.Project.Role(name)
+	if role == nil {
+		return nil, forbidden{p.Project.NoRole(name)}
+	} else if role.Broken {
+		return nil, forbiddenf("the role %s has a fault, so it reads nothing; `tarn check` shows it", name)
+	}
 	return p.roles.rightsOf(ctx, p, view, role)
 }
 
@@ -97,7 +136,12 @@ func (c *roleCache) rightsOf(ctx context.Context, p *Pipeline, view *lake.View, 
 		return nil, err
 	}
 	if changed || c.project != p.Project {
-		known := p.knownOf(p.compile(access.WithRole(ctx, ""), view), stored)
+		remembered, err := allRemembered(ctx, view)
+		if err != nil {
+			return nil, err
+		}
+		copied := view.Restricted(func(table *lake.Table) *schema.Table { return table.Schema }) // compiling assumes renames in it
+		known := p.knownOf(p.compile(Unrestricted(ctx), copied), stored, remembered)
 		if ctx.Err() != nil { // what was cut short may lack links
 			return nil, ctx.Err()
 		}
@@ -142,19 +186,17 @@ func storedShapes(ctx context.Context, view *lake.View, before map[string]stored
 const noLinks = "none"
 
 // knownOf joins what the definitions say with what the lake remembers, so that a mask outlasts an edit or a fault.
-func (p *Pipeline) knownOf(g *graph, stored map[string]storedShape) access.Known {
+func (p *Pipeline) knownOf(g *graph, stored map[string]storedShape, remembered []lineage.Link) access.Known {
 	mapped := p.mapped(g)
 	k := access.Known{Model: mapped.Model}
 	k.Tables, k.Links = mapped.AsWritten()
 	for _, n := range g.nodes {
 		k.Tables, k.Links = append(k.Tables, n.tables...), append(k.Links, n.links()...)
 	}
-	names, decoded := slices.Clone(g.names), map[string]bool{}
+	k.Links = append(k.Links, remembered...)
+	names := slices.Clone(g.names)
 	for _, s := range stored {
 		k.Tables, names = append(k.Tables, s.shape), append(names, s.shape.Name)
-		if !decoded[s.writer] {
-			decoded[s.writer], k.Links = true, append(k.Links, rememberedLinks(s.links)...)
-		}
 		writer, defined := g.writers[s.shape.Name.ID()], g.Peek(s.shape.Name)
 		isCurrent := writer != nil && s.fingerprint != "" && writer.fingerprint() == s.fingerprint
 		isTraced := s.links != noLinks || isCurrent || strings.HasPrefix(s.writer, step.ID(step.Stream, ""))
@@ -180,7 +222,7 @@ func (p *Pipeline) roleProblems(g *graph) (problems []project.Problem) {
 			stored[table.Name.ID()] = storedShape{shape: table}
 		}
 	}
-	known := p.knownOf(g, stored)
+	known := p.knownOf(g, stored, nil)
 	for _, role := range p.Project.Roles {
 		if _, found := access.RightsOf(role, known); !role.Broken {
 			for _, problem := range found {

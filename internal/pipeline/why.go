@@ -12,6 +12,7 @@ import (
 	"github.com/tarndata/tarn/internal/identity"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/operator/step"
+	"github.com/tarndata/tarn/internal/read/access"
 	"github.com/tarndata/tarn/internal/read/pushdown"
 	"github.com/tarndata/tarn/internal/read/why"
 	"github.com/tarndata/tarn/internal/schema"
@@ -23,11 +24,7 @@ func (p *Pipeline) Why(ctx context.Context, object, key string) (rows []*why.Row
 	if err != nil {
 		return nil, err
 	}
-	rights, err := p.Rights(ctx)
-	if err != nil {
-		return nil, err
-	}
-	err = p.Read(ctx, func(view *lake.View, session engine.Session) error {
+	err = p.readWithRights(ctx, func(view *lake.View, session engine.Session, rights *access.Rights) error {
 		table, err := p.Find(view, schema.ParseName(object))
 		if err != nil {
 			return err

@@ -47,10 +47,14 @@ const (
 	Counted    Kind = "counted"
 	// Joined makes no value: a join or a reference expects the first field's values in the second.
 	Joined Kind = "joined"
+	// Contained leads from a part of some JSON to the whole.
+	Contained Kind = "contained"
+	// Typed says that a field has had the type which is the other end's name.
+	Typed Kind = "typed"
 )
 
 // byDistance lists the kinds from the one that keeps most of a value.
-var byDistance = []Kind{Copied, Cleaned, Computed, Combined, Aggregated, Tested, Counted, Joined}
+var byDistance = []Kind{Copied, Cleaned, Computed, Combined, Contained, Aggregated, Tested, Counted, Joined, Typed}
 
 func (k Kind) distance() int { return slices.Index(byDistance, k) }
 
@@ -100,6 +104,31 @@ func Implied(tables []*schema.Table) (links []Link) {
 		}
 	}
 	return links
+}
+
+// Addresses gives a Typed link for each field whose type is that of an address.
+func Addresses(tables ...*schema.Table) (links []Link) {
+	for _, table := range tables {
+		for _, field := range table.Fields {
+			if field.Type == schema.Email || field.Type == schema.Phone {
+				links = append(links, Link{Field{Name: field.Type.String()}, FieldOf(table, field.Name), Typed})
+			}
+		}
+	}
+	return links
+}
+
+// Renamed links each field of a table to itself under the table's new name.
+func Renamed(table *schema.Table, name schema.Name) (links []Link) {
+	for _, field := range table.Fields {
+		links = append(links, Link{FieldOf(table, field.Name), Field{name.String(), field.Name}, Copied})
+	}
+	return links
+}
+
+// IsID is true of a part of a key, and of a reference.
+func IsID(table *schema.Table, field schema.Field) bool {
+	return field.References != "" || slices.Contains(table.Key, field.Name)
 }
 
 // Graph finds links by either end.
@@ -156,4 +185,26 @@ func walk(next map[Field][]Link, farEnd func(Link) Field, furthest Kind, fields 
 		}
 	}
 	return links
+}
+
+// Leading gives those of some links that make or describe a field of the tables, or of any object that all the links
+// lead from to those.
+func Leading(some, all []Link, tables []*schema.Table) []Link {
+	above := map[string][]string{}
+	for _, link := range all {
+		if link.Kind != Joined {
+			above[link.To.ID().Object] = append(above[link.To.ID().Object], link.From.ID().Object)
+		}
+	}
+	var queue []string
+	for _, table := range tables {
+		queue = append(queue, FieldOf(table, "").ID().Object)
+	}
+	needed := map[string]bool{}
+	for ; len(queue) > 0; queue = queue[1:] {
+		if !needed[queue[0]] {
+			needed[queue[0]], queue = true, append(queue, above[queue[0]]...)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(some), func(link Link) bool { return link.Kind == Joined || !needed[link.To.ID().Object] })
 }

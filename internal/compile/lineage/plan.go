@@ -2,9 +2,10 @@ package lineage
 
 import (
 	"maps"
-	"slices"
+	"strings"
 
 	"github.com/tarndata/tarn/internal/compile/plan"
+	"github.com/tarndata/tarn/internal/compile/plan/pattern"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
@@ -35,6 +36,9 @@ func (c columns) of(e plan.Expr) sources {
 		}
 		s.add(c.of(e.Arg), Cleaned)
 	case *plan.Call:
+		if path := pathOf(e); path != "" {
+			return s.add(c.of(e.Args[0]).at(path), Computed)
+		}
 		for _, arg := range e.Args {
 			s.add(c.of(arg), kindOf(e))
 		}
@@ -47,9 +51,41 @@ func (c columns) of(e plan.Expr) sources {
 	return s
 }
 
-// KindIn says how a column bears on an expression that reads it.
-func KindIn(e plan.Expr, column *plan.Column) Kind {
-	return columns{column: {Field{}: Copied}}.of(e)[Field{}]
+// pathOf gives the members that lead to all that a call reads of its JSON, joined by dots.
+func pathOf(call *plan.Call) string {
+	if call.Func != "json_value" && call.Func != "json_query" && call.Func != "json_elements" {
+		return ""
+	}
+	written, fixed := call.Args[1].(*plan.Literal)
+	if !fixed {
+		return ""
+	}
+	path, _ := pattern.CompilePath(schema.Format(written.Value)) // binding has checked it
+	return strings.Join(path.Members(), ".")
+}
+
+// at gives the sources of one part of a JSON value.
+func (s sources) at(path string) sources {
+	parts := sources{}
+	for field, kind := range s {
+		if kind == Copied {
+			field = field.Part(path)
+		}
+		parts[field] = kind
+	}
+	return parts
+}
+
+// OfFormula gives the links into a field from a formula, whose columns are those fields.
+func OfFormula(to Field, formula plan.Expr, fieldOf func(*plan.Column) Field) (links []Link) {
+	in := columns{}
+	for _, column := range plan.ColumnsOf(formula) {
+		in[column] = sources{fieldOf(column): Copied}
+	}
+	for from, kind := range in.of(formula) {
+		links = append(links, Link{from, to, kind})
+	}
+	return links
 }
 
 func kindOf(call *plan.Call) Kind {
@@ -90,14 +126,14 @@ func (c columns) counted(e plan.Expr) sources {
 func (c columns) ofMeasure(m plan.Measure) sources {
 	s := sources{}
 	for i, arg := range m.Args {
-		switch picks := m.Picks(); {
+		switch joins := m.Func == "list" || m.Func == "string_agg"; {
 		case m.Func == "count":
 			s.add(c.counted(arg), Copied)
-		case m.Func == "list" || m.Func == "string_agg":
+		case joins && i == 0:
 			s.add(c.of(arg), Combined)
-		case picks && i == 0:
+		case m.Picks() && i == 0:
 			s.add(c.of(arg), Copied)
-		case picks:
+		case joins || m.Picks():
 			s.add(c.of(arg), Tested)
 		default:
 			s.add(c.of(arg), Aggregated)
@@ -111,21 +147,8 @@ func OfPlan(table *schema.Table, root plan.Node) (links []Link) {
 	traced := map[plan.Node]columns{}
 	for _, n := range plan.Nodes(root) {
 		traced[n] = trace(n, traced)
-		if join, joins := n.(*plan.Join); joins {
-			for _, key := range join.Keys {
-				left, right := traced[join.Left][key.Left], traced[join.Right][key.Right]
-				links = slices.Concat(links, joined(left, right), joined(right, left))
-			}
-			in := maps.Clone(traced[join.Left])
-			maps.Copy(in, traced[join.Right])
-			plan.Visit(join.On, func(e plan.Expr) {
-				if call, calls := e.(*plan.Call); calls && (call.Func == "=" || call.Func == "same") {
-					left, right := in.of(call.Args[0]), in.of(call.Args[1])
-					links = slices.Concat(links, joined(left, right), joined(right, left))
-				}
-			})
-		}
 	}
+	links = equated(root, traced)
 	for i, column := range root.Columns() {
 		name := column.Name
 		if len(table.Fields) == len(root.Columns()) {
@@ -136,18 +159,6 @@ func OfPlan(table *schema.Table, root plan.Node) (links []Link) {
 		}
 	}
 	return Merge(links)
-}
-
-// joined links one side of an equality to the other, unless the other is a mix of several fields.
-func joined(side, other sources) (links []Link) {
-	for from, fromKind := range side {
-		for to, toKind := range other {
-			if from != to && fromKind.Within(Computed) && (toKind.Within(Cleaned) || toKind == Computed && len(other) == 1) {
-				links = append(links, Link{from, to, Joined})
-			}
-		}
-	}
-	return links
 }
 
 func trace(n plan.Node, traced map[plan.Node]columns) columns {

@@ -70,7 +70,7 @@ func RightsOf(role *project.Role, k Known) (*Rights, []project.Problem) {
 	for _, table := range k.Tables {
 		for _, field := range table.Fields {
 			id := lineage.FieldOf(table, field.Name).ID()
-			r.known[id], ids[id] = true, ids[id] || field.References != "" || slices.Contains(table.Key, field.Name)
+			r.known[id], ids[id] = true, ids[id] || lineage.IsID(table, field)
 		}
 	}
 	var seeds []lineage.Field
@@ -91,7 +91,8 @@ func RightsOf(role *project.Role, k Known) (*Rights, []project.Problem) {
 	}
 	if r.masks {
 		slices.SortFunc(seeds, lineage.Field.Compare)
-		r.masked = spread(lineage.NewGraph(slices.Concat(k.Links, lineage.Implied(k.Tables))), seeds, k.Untraced, func(f lineage.Field) bool { return ids[f.ID()] })
+		links := slices.Concat(k.Links, lineage.Implied(k.Tables))
+		r.masked = spread(lineage.NewGraph(slices.Concat(links, lineage.Parts(links))), seeds, k.Untraced, func(f lineage.Field) bool { return ids[f.ID()] })
 	}
 	return r, problems
 }
@@ -104,7 +105,7 @@ func hasLayer(pattern string) bool {
 	})
 }
 
-// fields gives each field's shapes by its id. A source's column, and a field's former name, are text.
+// fields gives each field's shapes by its id. A source's column, a part of JSON and a field's former name are text.
 func (k Known) fields() map[lineage.Field][]schema.Field {
 	fields := map[lineage.Field][]schema.Field{}
 	for _, table := range k.Tables {
@@ -114,8 +115,14 @@ func (k Known) fields() map[lineage.Field][]schema.Field {
 		}
 	}
 	for _, link := range k.Links {
-		if id := link.From.ID(); fields[id] == nil {
+		if id := link.From.ID(); link.Kind != lineage.Typed && fields[id] == nil {
 			fields[id] = []schema.Field{{Name: link.From.Name, Type: schema.Text}}
+		}
+	}
+	for _, link := range k.Links {
+		if link.Kind == lineage.Typed {
+			former, _ := schema.ParseType(link.From.Name) // it was printed from one
+			fields[link.To.ID()] = append(fields[link.To.ID()], schema.Field{Name: link.To.Name, Type: former})
 		}
 	}
 	return fields
@@ -207,6 +214,17 @@ func (r *Rights) Shape(table *schema.Table) *schema.Table {
 	shape := Marked(table, func(field schema.Field) bool { return r.Masks(table, field) })
 	for i, field := range shape.Fields {
 		shape.Fields[i].Uncounted = field.Masked && !r.masked[lineage.FieldOf(table, field.Name).ID()].countable
+	}
+	return shape
+}
+
+// FormerShape is Shape for an object that has since been dropped. Nothing says any more how its fields were made.
+func (r *Rights) FormerShape(table *schema.Table) *schema.Table {
+	shape := r.Shape(table)
+	if shape != nil && r.masks {
+		for i := range shape.Fields {
+			shape.Fields[i].Masked, shape.Fields[i].Uncounted = true, true
+		}
 	}
 	return shape
 }
