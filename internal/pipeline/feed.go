@@ -34,7 +34,11 @@ func orderedFeed(ctx context.Context, session engine.Session, table *lake.Table,
 	version, changeType := columns[0], columns[1]
 	is := func(kind string) plan.Expr { return plan.Compare("=", changeType, plan.Text(kind)) }
 	ranked, isNew := plan.Extend(feed, "new", plan.Or(is("insert"), is("update_postimage")))
-	order := slices.Concat([]*plan.Column{version}, plan.FindAll(feed, table.Schema.Key), []*plan.Column{isNew})
+	ties := plan.FindAll(feed, tieBreakers(table.Schema, fields))
+	order := slices.Concat([]*plan.Column{version}, slices.Insert(ties, len(table.Schema.Key), isNew))
+	if len(ties) > len(table.Schema.Key) { // rows of different keys may be alike but for this
+		order = append(order, changeType)
+	}
 	return plan.Select(&plan.Sort{Input: ranked, Order: plan.Ascending(order...), Offset: part.offset, Limit: part.limit}, columns...), nil
 }
 

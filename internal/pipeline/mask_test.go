@@ -1,12 +1,15 @@
 package pipeline_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/tarndata/tarn/internal/engine"
+	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/pipeline/pipelinetest"
 	"github.com/tarndata/tarn/internal/read/access"
@@ -153,4 +156,36 @@ func valuesFor(t *testing.T, p *pipelinetest.Project, role, object string, at ti
 		})
 	})
 	return values
+}
+
+func TestPagesOfAMaskedKeyDoNotOverlap(t *testing.T) {
+	p := pipelinetest.New(t, "streams:\n  s: {files: in/*.csv, key: email, fields: {email: email, v: integer}}\nroles: {analyst: {mask: [email]}}")
+	const rows, page = 600, 100
+	var lines []string
+	for i := range rows {
+		lines = append(lines, fmt.Sprintf("a%d@example.org,%d", i, i*7%rows))
+	}
+	p.Upsert("in", "email,v", lines...)
+	p.Run()
+	p.With(func(opened *pipeline.Pipeline) error {
+		ctx, cursor := access.WithRole(t.Context(), "analyst"), pipeline.Cursor{}
+		fed, paged := map[schema.Value]bool{}, map[schema.Value]bool{}
+		for offset := int64(0); offset < rows; offset += page {
+			followed, err := opened.Follow(ctx, "s", cursor, page, func(row schema.Row) bool { fed[row[3]] = true; return true })
+			cursor, err = followed.Next, errors.Join(err, opened.Read(ctx, func(view *lake.View, session engine.Session) error {
+				selected, err := opened.Select(ctx, view, session, pipeline.Selection{Table: view.Table(schema.ParseName("lake.s")), Offset: offset, Limit: page})
+				if err != nil {
+					return err
+				}
+				return selected.Each(ctx, func(row schema.Row) error { paged[row[1]] = true; return nil })
+			}))
+			if err != nil {
+				return err
+			}
+		}
+		if len(fed) != rows || len(paged) != rows {
+			t.Errorf("of %d rows, the feed's pages have %d and the object's %d", rows, len(fed), len(paged))
+		}
+		return nil
+	})
 }

@@ -87,7 +87,7 @@ func (p *Pipeline) Select(ctx context.Context, view *lake.View, session engine.S
 		}
 		rows = plan.Where(rows, condition)
 	}
-	ties := plan.FindAll(scan, table.Key)
+	ties := plan.FindAll(scan, tieBreakers(table, s.Fields))
 	if s.Regroup {
 		if rows, ties, err = s.regrouped(scan, rows); err != nil {
 			return nil, err
@@ -104,6 +104,20 @@ func (p *Pipeline) Select(ctx context.Context, view *lake.View, session engine.S
 		return nil, err
 	}
 	return p.rowsOf(ctx, view, session, rows)
+}
+
+// tieBreakers names the fields that keep pages of some fields from overlapping: the key, and those too if it is masked.
+func tieBreakers(table *schema.Table, shown []string) []string {
+	names := slices.Clone(table.Key)
+	if !slices.ContainsFunc(table.Fields, func(f schema.Field) bool { return f.Masked && slices.Contains(table.Key, f.Name) }) {
+		return names
+	}
+	for _, name := range shown {
+		if field, found := table.Field(name); found && !field.Masked && !slices.Contains(names, field.Name) {
+			names = append(names, field.Name)
+		}
+	}
+	return names
 }
 
 func (s Selection) sliced(ctx context.Context, session engine.Session, scan *plan.Scan) (*Rows, error) {
