@@ -8,10 +8,14 @@ type Mapping struct {
 	Scheduled
 	From       Text    `yaml:"from,required"`
 	To         Text    `yaml:"to,required"`
-	Where      Text    `yaml:"where"`           // which of the source's rows are mapped
+	Where      Text    `yaml:"where"` // which of the source's rows are mapped
+	Repeats    string  `yaml:"repeats,of=fail|latest"`
 	Fields     []*Pair `yaml:"fields,required"` // model field -> source field
 	Qualifiers []*Pair `yaml:"qualifiers"`      // reference field -> whose ids it holds
 }
+
+// Latest maps one of the source's rows that give the same key.
+const Latest = "latest"
 
 // Model defines a custom model object, or adds fields to a standard one.
 type Model struct {

@@ -40,7 +40,7 @@ func (im *importer) addFolder() error {
 		}
 		im.file = filepath.ToSlash(strings.TrimPrefix(strings.TrimPrefix(path, filepath.Clean(im.Path)), "/"))
 		extension := strings.ToLower(filepath.Ext(path))
-		if !slices.Contains([]string{".xml", ".json", ".wdpr", ".yaml", ".yml", ".object"}, extension) && !strings.HasPrefix(extension, ".data") {
+		if !slices.Contains([]string{".xml", ".json", ".wdpr", ".yaml", ".yml"}, extension) && !kit.IsExtension(extension) {
 			others++
 			return nil
 		}
@@ -69,7 +69,7 @@ func (im *importer) addFolder() error {
 	var transforms []*transform
 	for _, file := range slices.Sorted(maps.Keys(exported)) {
 		im.file = file
-		exports, _ := export.Read(parts.Unprefixed(exported[file])) // it was read before
+		exports, _ := export.Read(parts.Respelled(exported[file])) // it was read before
 		transforms = append(transforms, im.transformsIn(exports)...)
 	}
 	if err == nil {

@@ -8,11 +8,10 @@ import (
 	"github.com/tarndata/tarn/internal/define/graph/export"
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/render"
-	"github.com/tarndata/tarn/internal/schema"
 )
 
 func (t *translation) ruleset(p payload) *Definition {
-	p = t.unprefixed(p)
+	p = t.renamedPayload(p)
 	of, id := "Individual", p.Get("rulesetId").Text()
 	name := export.Nameable(cmp.Or(p.Get("objectApiName").Text(), p.Get("label").Text(), p.name))
 	switch kind := p.Get("configurationType"); kind.Enum() {
@@ -45,7 +44,7 @@ func (t *translation) ruleset(p payload) *Definition {
 		}
 		reconcile := project.Map{{Key: "default", Value: t.reconciliation(p.part, name, rule)}}
 		for _, field := range rule.Get("fields").Items() {
-			reconcile = append(reconcile, project.Item{Key: schema.PlainField(field.Get("fieldName").Text()), Value: t.reconciliation(p.part, name, field)})
+			reconcile = append(reconcile, project.Item{Key: t.fieldOf(rule.Get("entityName").Text(), field.Get("fieldName").Text()), Value: t.reconciliation(p.part, name, field)})
 		}
 		settings = append(settings, project.Item{Key: "reconcile", Value: reconcile})
 	}
@@ -55,7 +54,7 @@ func (t *translation) ruleset(p payload) *Definition {
 // criteria is nil if one cannot be run, since the others alone would match more.
 func (t *translation) criteria(p part, ruleset, of string, rule *export.Value) (all project.Map) {
 	for _, criterion := range rule.Get("criteria").Items() {
-		field, method := schema.PlainField(criterion.Get("fieldName").Text()), criterion.Get("matchMethodType").Enum()
+		field, method := t.fieldOf(criterion.Get("entityName").Text(), criterion.Get("fieldName").Text()), criterion.Get("matchMethodType").Enum()
 		if object := objectName(criterion.Get("entityName").Text()); !strings.EqualFold(object, of) {
 			field = object + "." + field
 		}

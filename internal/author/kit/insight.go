@@ -23,7 +23,7 @@ func (t *translation) insight(i insight) *Definition {
 		return nil
 	}
 	var lines []string
-	for line := range strings.Lines(t.qualified(i.part, name, t.Unprefixed(i.Expression))) {
+	for line := range strings.Lines(t.qualified(i.part, name, t.Respelled(i.Expression))) {
 		lines = append(lines, strings.TrimRight(line, " \t\r\n"))
 	}
 	t.warnOfOrigins(i.part, "insight "+name, i.Expression)

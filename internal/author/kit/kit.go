@@ -3,7 +3,7 @@ package kit
 
 import (
 	"path"
-	"regexp"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -31,6 +31,11 @@ type Kit struct {
 
 	// namespace is a packaged kit's prefix, with its underscores. A kit has it where parts refer to each other, and not in their own names.
 	namespace string
+	spelling  *spelling
+
+	// listed is what the kit says that it holds, and present has the kind and the name of each XML part.
+	listed  []listedPart
+	present map[string]bool
 
 	// Ignored counts, by what they are, the parts that have no meaning in Tarn.
 	Ignored map[string]int
@@ -48,7 +53,13 @@ type payload struct {
 }
 
 // New has no parts.
-func New() *Kit { return &Kit{Ignored: map[string]int{}} }
+func New() *Kit { return &Kit{Ignored: map[string]int{}, present: map[string]bool{}} }
+
+// IsExtension holds for those of parts in the Metadata API's own layout, in lower case. In an SFDX project all end in .xml.
+func IsExtension(extension string) bool {
+	return strings.HasPrefix(extension, ".data") || strings.HasPrefix(extension, ".mkt") ||
+		slices.Contains([]string{".object", ".objectsourcetargetmap", ".fieldsrctrgtrelationship", ".marketsegmentdefinition"}, extension)
+}
 
 // Add takes a file, by its path with slashes, and reports whether that is such a part.
 func (k *Kit) Add(file, text string) (bool, error) {
@@ -60,19 +71,34 @@ func (k *Kit) Add(file, text string) (bool, error) {
 	return err == nil && k.findJSON(part{file, name}, document, 0), nil
 }
 
-// Unprefixed takes the kit's namespace off the names in a text. Call it once every part is added.
-func (k *Kit) Unprefixed(text string) string {
-	if k.namespace == "" {
-		return text
-	}
-	return regexp.MustCompile(`\b`+k.namespace).ReplaceAllLiteralString(text, "")
-}
-
-func (k *Kit) unprefixed(p payload) payload {
-	if v, err := export.ParseJSON(k.Unprefixed(p.Source())); err == nil {
+func (k *Kit) renamedPayload(p payload) payload {
+	if v, err := export.ParseJSON(k.renamed(p.Source())); err == nil {
 		p.Value = v
 	}
 	return p
+}
+
+// renameParts gives the model objects and fields that are declared, mapped and related their names in Tarn.
+func (k *Kit) renameParts() {
+	k.spelled() // from the names as they were written
+	for i, o := range k.declared {
+		for j, f := range o.Fields {
+			o.Fields[j].Name = k.fieldOf(o.name, f.Name)
+		}
+		k.declared[i].name = k.renamed(o.name)
+	}
+	for i, m := range k.objectMaps {
+		for j, f := range m.Fields {
+			m.Fields[j].Target = k.fieldOf(m.Target, f.Target[strings.LastIndex(f.Target, ".")+1:])
+		}
+		k.objectMaps[i].Target = k.renamed(m.Target)
+	}
+	for i, f := range k.fieldMaps {
+		k.fieldMaps[i].Source, k.fieldMaps[i].Target = k.unprefixed(f.Source), k.renamed(f.Target)
+	}
+	for i, r := range k.relationships {
+		k.relationships[i].Source, k.relationships[i].Target = k.renamed(r.Source), k.renamed(r.Target)
+	}
 }
 
 // Definition is one to add.
@@ -138,20 +164,24 @@ type translation struct {
 // Translate gives the definitions in the order in which data flows through them.
 func (k *Kit) Translate(setting Setting) Result {
 	t := &translation{Kit: k, Setting: setting, known: model.Of(setting.Project), Result: Result{Problems: k.refused}}
+	k.renameParts()
+	t.noteAbsent()
 	t.gatherLake()
 	mappings := t.gatherMappings()
 	t.relateAll()
-	insights, segments := each(k.insights, t.insight), t.segmentsOf() // which may declare references, so types are fitted after
+	insights, segments := each(t, k.insights, t.insight), t.segmentsOf() // which may declare references, so types are fitted after
 	t.fit(mappings)
-	all := slices.Concat(t.streams(), t.models(), each(mappings, (*mapping).definition), each(k.rulesets, t.ruleset), insights, segments)
-	for _, d := range all { // a kit repeats a part for each that needs it
-		if !slices.ContainsFunc(t.Definitions, func(other Definition) bool {
-			return other.Section == d.Section && strings.EqualFold(other.Name, d.Name)
-		}) {
-			t.Definitions = append(t.Definitions, d)
+	t.Definitions = slices.Concat(t.streams(), t.models(), each(t, mappings, t.mapping), each(t, k.rulesets, t.ruleset), insights, segments)
+	return t.Result
+}
+
+// noteAbsent names the parts that the kit lists and the folder lacks.
+func (t *translation) noteAbsent() {
+	for _, listed := range t.listed {
+		if t.Whole && !t.present[listed.Kind+" "+t.unprefixed(listed.Name)] {
+			t.warnf(listed.part, "the kit lists the %s %s, which is not in the folder; retrieve it, and import again", listed.Kind, listed.Name)
 		}
 	}
-	return t.Result
 }
 
 func (t *translation) isDerived(layer schema.Layer, object string) bool {
@@ -166,13 +196,26 @@ func find[T any](items []T, fits func(T) bool) (found T) {
 	return found
 }
 
-func each[T any](parts []T, translate func(T) *Definition) (all []Definition) {
+// each gives one definition of a name, since a kit repeats a part for each that needs it. It names a repeat that differs.
+func each[T interface{ at() project.Position }](t *translation, parts []T, translate func(T) *Definition) (all []Definition) {
+	var places []project.Position
 	for _, p := range parts {
-		if d := translate(p); d != nil {
-			all = append(all, *d)
+		d := translate(p)
+		if d == nil {
+			continue
+		}
+		switch first := slices.IndexFunc(all, func(other Definition) bool { return strings.EqualFold(other.Name, d.Name) }); {
+		case first < 0:
+			all, places = append(all, *d), append(places, p.at())
+		case !reflect.DeepEqual(all[first].meaning(), d.meaning()):
+			t.note(project.Faultf(p.at(), "this %s is left out, since %s has another of that name; remove the one that is out of date, or rename one", d.Name, places[first].File))
 		}
 	}
 	return all
+}
+
+func (d Definition) meaning() project.Map {
+	return slices.DeleteFunc(slices.Clone(d.Settings), func(item project.Item) bool { return item.Key == "description" || item.Key == "" })
 }
 
 func (t *translation) note(problem project.Problem) {

@@ -124,7 +124,7 @@ func (t *translation) addSource(source *sourceObject) *lakeObject {
 }
 
 func (t *translation) addTemplated(template streamTemplate) {
-	source := t.source(t.Unprefixed(template.Source))
+	source := t.source(t.unprefixed(template.Source))
 	if source == nil {
 		t.faultf(template.part, "the stream's fields are in the source object %s, which is not here; import the whole kit", template.Source)
 		return

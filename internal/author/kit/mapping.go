@@ -33,6 +33,8 @@ type filter struct {
 	values []string
 }
 
+func (m *mapping) at() project.Position { return m.source.at() }
+
 func (m *mapping) name() string { return m.source.name + "_to_" + m.target.name }
 
 func (m *mapping) fills(field string) bool {
@@ -48,7 +50,6 @@ func (t *translation) gatherMappings() (all []*mapping) {
 		return find(all, func(m *mapping) bool { return m.source == source && m.target == o })
 	}
 	for _, f := range t.fieldMaps {
-		f.Source, f.Target = t.Unprefixed(f.Source), t.Unprefixed(f.Target)
 		name, _, _ := strings.Cut(f.Source, ".")
 		source := t.source(name)
 		if source == nil || t.lakeObject(source.lakeName()) == nil {
@@ -235,7 +236,29 @@ func converts(from, to schema.Type) bool {
 	return from.Kind == to.Kind || from.IsTime() && to.IsTime() || from.IsNumeric() && to.IsNumeric()
 }
 
-func (m *mapping) definition() *Definition {
+// repeatableKey names the source's fields that fill the model object's key, unless they tell the source's rows apart.
+func (t *translation) repeatableKey(m *mapping) (names []string) {
+	for _, p := range m.pairs {
+		if m.target.isKey(p.to) {
+			names = append(names, p.from.Name)
+		}
+	}
+	key, _ := m.source.key()
+	if m.source.defined != nil {
+		key = m.source.defined.Key.Values()
+	}
+	if t.isDerived(schema.Lake, m.source.name) || slices.EqualFunc(key, names, schema.SameField) {
+		return nil
+	}
+	return names
+}
+
+// describesAParty holds if rows with one key say the same of someone, so that one of them will do.
+func (o *object) describesAParty() bool {
+	return o.category == schema.Profile || o.known != nil && (o.known.Category == schema.Profile || o.known.Field("PartyId") != nil)
+}
+
+func (t *translation) mapping(m *mapping) *Definition {
 	var fields project.Map
 	for _, p := range m.pairs {
 		fields = append(fields, project.Item{Key: p.to, Value: p.from.Name})
@@ -245,12 +268,21 @@ func (m *mapping) definition() *Definition {
 	for _, f := range m.filters {
 		conditions = append(conditions, oneOf(quoted(f.field), f.values))
 	}
-	detail := render.Counted(int64(len(fields)), "field")
+	detail, repeats := render.Counted(int64(len(fields)), "field"), ""
 	if len(conditions) > 0 {
 		detail += ", filtered"
 	}
+	switch key := t.repeatableKey(m); {
+	case key == nil:
+	case m.target.describesAParty():
+		conditions, repeats = append(conditions, quoted(key[0])+" IS NOT NULL"), project.Latest
+		t.warnf(m.source.part, "mapping %s: %s is not the stream's key, so of the rows that share one Tarn maps the latest, and none that has none", m.name(), key[0])
+	default:
+		t.warnf(m.source.part, "mapping %s: %s is not the stream's key, and the step fails if two rows share one; add repeats: latest to keep one of them", m.name(), key[0])
+	}
 	return &Definition{"mappings", m.name(), project.Map{
-		project.Given("from", m.source.name), project.Given("to", m.target.name), project.Given("where", strings.Join(conditions, " AND ")), {Key: "fields", Value: fields},
+		project.Given("from", m.source.name), project.Given("to", m.target.name), project.Given("where", strings.Join(conditions, " AND ")),
+		project.Given("repeats", repeats), {Key: "fields", Value: fields},
 	}, detail, ""}
 }
 

@@ -116,8 +116,14 @@ type relationship struct {
 	Creation string `xml:"definitionCreationType"`
 }
 
+type listedPart struct {
+	part
+	Kind string `xml:"referenceObjectType"`
+	Name string `xml:"referenceObjectName"`
+}
+
 // wrappers only say which other parts belong together.
-var wrappers = strings.Fields(`DataPackageKitDefinition DataPackageKitObject DataKitObjectDependency DataSource DataSourceBundleDefinition DataSourceTenant`)
+var wrappers = strings.Fields(`DataPackageKitDefinition DataKitObjectDependency DataSource DataSourceBundleDefinition DataSourceTenant`)
 
 var meaningless = map[string]string{
 	"DataSpaceMember": "data space membership", "MktDataConnection": "connection", "InternalDataConnector": "connection",
@@ -133,7 +139,13 @@ func (k *Kit) addXML(p part, text string) (bool, error) {
 		Label   string `xml:"masterLabel"`
 	}
 	err := xml.Unmarshal([]byte(text), &root)
+	k.present[root.XMLName.Local+" "+p.name] = true
 	switch kind, owner := root.XMLName.Local, path.Base(path.Dir(path.Dir(p.file))); {
+	case kind == "DataPackageKitObject":
+		listed := listedPart{part: p}
+		if err = xml.Unmarshal([]byte(text), &listed); listed.Kind == "DataKitObjectTemplate" || listed.Kind == "DataCalcInsightTemplate" {
+			k.listed = append(k.listed, listed) // the lack of any other kind shows where it is used
+		}
 	case kind == "DataStreamTemplate":
 		k.templates, err = appendXML(k.templates, streamTemplate{part: p}, text)
 	case kind == "DataSourceObject":
@@ -199,6 +211,8 @@ func (k *Kit) addTemplate(p part, kind, label, payload, text string) bool {
 	case err == nil && k.addJSON(p, inner):
 	case kind == "IdentityResolution", kind == "MarketSegment", kind == "MktDataTransform":
 		k.refused = append(k.refused, project.Faultf(p.at(), "the %s %s is left out, since Tarn cannot read its entityPayload; retrieve it again", kind, label))
+	case strings.Contains(kind, "Activation"), strings.Contains(kind, "DataAction"):
+		k.refused = append(k.refused, project.Faultf(p.at(), "the %s %s is left out, since Tarn's destinations are its own; write it under activations: or actions:", kind, label))
 	case kind == "DataSpaceMember" && !isEmpty(inner.Get("filter", "filters")):
 		k.refused = append(k.refused, project.Faultf(p.at(), "the data space's filter on %s is left out, so every row is mapped; add it as where: to that object's mappings", objectName(label)))
 	default:

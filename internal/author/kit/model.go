@@ -133,11 +133,10 @@ func (t *translation) isUsed(name string) bool {
 func (t *translation) relateAll() {
 	var standard []relationship
 	for _, r := range t.relationships {
-		r.Source, r.Target = t.Unprefixed(r.Source), t.Unprefixed(r.Target)
 		if export.Fold(r.Creation) == "standard" {
 			standard = append(standard, r)
 		} else if err := t.relate(objectPart(r.Source), fieldPart(r.Source), objectPart(r.Target), fieldPart(r.Target)); err != nil {
-			t.faultf(r.part, "the relationship of %s.%s to %s.%s is left out, since %v; join them in SQL",
+			t.warnf(r.part, "the relationship of %s.%s to %s.%s is no reference, since %v; imported segments follow it, and new ones need a subquery",
 				objectPart(r.Source), fieldPart(r.Source), objectPart(r.Target), fieldPart(r.Target), err)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/tarndata/tarn/internal/define/graph/export"
 	"github.com/tarndata/tarn/internal/project"
-	"github.com/tarndata/tarn/internal/schema"
 )
 
 // criteria translates one segment's. It keeps the first thing that it cannot, since a segment that lacked a criterion would have other members.
@@ -31,11 +30,11 @@ func segmentName(p payload) string {
 }
 
 // segmentsOf also leaves out a segment that holds one which is left out.
-func (t *translation) segmentsOf() (all []Definition) {
+func (t *translation) segmentsOf() []Definition {
 	var kept []*criteria
 	var missing []string
 	for _, p := range t.segments {
-		c := &criteria{translation: t, payload: t.unprefixed(p), of: objectName(t.Unprefixed(p.Get("segmentOnApiName").Text()))}
+		c := &criteria{translation: t, payload: t.renamedPayload(p), of: objectName(t.renamed(p.Get("segmentOnApiName").Text()))}
 		if c.translate(); c.err != nil {
 			t.faultf(p.part, "segment %s is left out: %v", segmentName(p), c.err)
 		} else {
@@ -55,10 +54,7 @@ func (t *translation) segmentsOf() (all []Definition) {
 			return holds
 		})
 	}
-	for _, c := range kept {
-		all = append(all, c.result)
-	}
-	return all
+	return each(t, kept, func(c *criteria) *Definition { return &c.result })
 }
 
 func (t *translation) hasSegment(name string) bool {
@@ -71,7 +67,7 @@ func (c *criteria) translate() {
 	models, include := c.Get("includeDbt").Get("models"), decoded(c.Get("includeCriteria"))
 	switch models, kind := cmp.Or(models.Get("models"), models).Items(), c.Get("segmentType", "type"); {
 	case len(models) == 1:
-		settings, include = append(settings, project.Given("sql", unescaped(models[0].Get("sql").Text()))), nil
+		settings, include = append(settings, project.Given("sql", c.Respelled(unescaped(models[0].Get("sql").Text())))), nil
 	case include.Get("type").Enum() == "waterfall":
 		var names []string
 		for _, nested := range include.Get("segments").Items() {
@@ -83,7 +79,7 @@ func (c *criteria) translate() {
 	}
 	for i, tree := range []*export.Value{include, decoded(c.Get("excludeCriteria"))} {
 		switch side := []string{"include", "exclude"}[i]; {
-		case isEmpty(tree):
+		case isEmpty(tree), isBlank(tree):
 		case tree.Kind() == export.Object:
 			settings = append(settings, project.Item{Key: side, Value: c.criterion(tree)})
 		default:
@@ -126,11 +122,21 @@ func (c *criteria) nestedName(v *export.Value) string {
 	return name
 }
 
+// filtersOf leaves out the groups that have nothing in them.
+func filtersOf(group *export.Value) []*export.Value {
+	return slices.DeleteFunc(slices.Clone(group.Get("filters").Items()), isBlank)
+}
+
+func isGroup(v *export.Value) bool { return v.Get("type").Enum() == "logicalcomparison" }
+
+func isBlank(v *export.Value) bool { return isGroup(v) && len(filtersOf(v)) == 0 }
+
 func (c *criteria) criterion(v *export.Value) project.Map {
+	path, subject := c.hops(v), c.endOf(v.Get("subject"))
 	switch v.Get("type").Enum() {
 	case "logicalcomparison":
 		var parts []project.Map
-		for _, filter := range v.Get("filters").Items() {
+		for _, filter := range filtersOf(v) {
 			parts = append(parts, c.criterion(filter))
 		}
 		return project.Map{{Key: map[string]string{" AND ": "all", " OR ": "any"}[c.joiner(v)], Value: parts}}
@@ -139,17 +145,25 @@ func (c *criteria) criterion(v *export.Value) project.Map {
 		if filter := v.Get("filter"); filter != nil {
 			where = both(where, c.condition(filter, ""))
 		}
-		return project.Map{project.Given("insight", objectOf(v.Get("subject"))), project.Given("where", where)}
+		via, ok := c.via(path)
+		if !ok {
+			c.failf("it reaches the insight %s by a join that is no reference; write it by hand, in SQL", subject.object)
+		}
+		return project.Map{project.Given("insight", subject.object), project.OneOrList("via", via), project.Given("where", where)}
 	case "numberaggregation":
 		return c.container(v)
 	case "nestedsegment":
 		return project.Map{project.Given("segment", c.nestedName(v))}
 	}
-	if object := objectOf(v.Get("subject")); !strings.EqualFold(object, c.of) {
-		where := c.recent(object, c.comparison(v, fieldOf(v.Get("subject"))))
-		return project.Map{project.Given("related", object), project.OneOrList("via", c.references(v)), project.Given("where", where)}
+	if len(path) == 0 && strings.EqualFold(subject.object, c.of) {
+		return project.Map{project.Given("where", c.condition(v, ""))}
 	}
-	return project.Map{project.Given("where", c.condition(v, ""))}
+	if via, ok := c.via(path); ok {
+		where := c.recent(subject.object, "", c.comparison(v, quoted(subject.field)))
+		return project.Map{project.Given("related", subject.object), project.OneOrList("via", via), project.Given("where", where)}
+	}
+	last := aliasAt(len(path))
+	return project.Map{project.Given("where", c.subquery(path)+" WHERE "+c.recent(subject.object, last, c.comparison(v, last+quoted(subject.field)))+")")}
 }
 
 func (c *criteria) container(v *export.Value) project.Map {
@@ -159,17 +173,23 @@ func (c *criteria) container(v *export.Value) project.Map {
 		c.failf("a container of %s has a hierarchy, an inner aggregation or the function %s", object, v.Get("aggregateFunction").Text())
 	}
 	var where string
-	if filter := v.Get("filter"); filter != nil {
+	if filter := v.Get("filter"); filter != nil && !isBlank(filter) {
 		where = c.condition(filter, object)
 	}
-	return project.Map{project.Given("related", object), project.OneOrList("via", c.references(v)), project.Given("where", c.recent(object, where)),
-		project.Given("having", c.comparison(comparison, function+"("+fieldOf(comparison.Get("subject"))+")"))}
+	where = c.recent(object, "", where)
+	having := func(alias string) string {
+		return c.comparison(comparison, function+"("+alias+quoted(c.endOf(comparison.Get("subject")).field)+")")
+	}
+	if via, ok := c.via(c.hops(v)); ok {
+		return project.Map{project.Given("related", object), project.OneOrList("via", via), project.Given("where", where), project.Given("having", having(""))}
+	}
+	return project.Map{project.Given("where", c.aggregated(c.hops(v), where, having("r.")))}
 }
 
 var period = regexp.MustCompile(`^P(\d+)([DMY])$`)
 
 // recent narrows a condition on engagement to the segment's lookback period.
-func (c *criteria) recent(object, where string) string {
+func (c *criteria) recent(object, alias, where string) string {
 	o, lookback := c.object(object), period.FindStringSubmatch(c.Get("lookbackPeriod").Text())
 	if o.eventTime == "" {
 		return where
@@ -179,7 +199,7 @@ func (c *criteria) recent(object, where string) string {
 		return where
 	}
 	unit := map[string]string{"D": "DAY", "M": "MONTH", "Y": "YEAR"}[lookback[2]]
-	return both(where, fmt.Sprintf("%s >= CURRENT_DATE - INTERVAL %s %s", quoted(o.eventTime), lookback[1], unit))
+	return both(where, fmt.Sprintf("%s >= CURRENT_DATE - INTERVAL %s %s", alias+quoted(o.eventTime), lookback[1], unit))
 }
 
 func both(first, second string) string {
@@ -187,37 +207,6 @@ func both(first, second string) string {
 		return second
 	}
 	return "(" + first + ") AND (" + second + ")"
-}
-
-func objectOf(ref *export.Value) string { return objectName(ref.Get("objectApiName").Text()) }
-
-func fieldOf(ref *export.Value) string {
-	return quoted(schema.PlainField(ref.Get("fieldApiName").Text()))
-}
-
-// hops gives a path's pairs of fields.
-func hops(v *export.Value) (pairs [][2]*export.Value) {
-	for _, hop := range v.Get("joinPath", "path").Items() {
-		if ends := hop.Items(); len(ends) == 2 {
-			pairs = append(pairs, [2]*export.Value{ends[0], ends[1]})
-		}
-	}
-	return pairs
-}
-
-// references names those on a path, and declares any that the model lacks. Tarn passes through identity's links by itself.
-func (c *criteria) references(v *export.Value) (names []string) {
-	for _, hop := range hops(v) {
-		if strings.Contains(objectOf(hop[0])+objectOf(hop[1]), "IdentityLink") || strings.HasPrefix(objectOf(hop[0]), "Unified") {
-			continue
-		}
-		name, err := c.reference(objectOf(hop[0]), hop[0].Get("fieldApiName").Text(), objectOf(hop[1]), hop[1].Get("fieldApiName").Text())
-		if err != nil {
-			c.failf("it joins %s to %s, and %v; write it by hand, in SQL", objectOf(hop[0]), objectOf(hop[1]), err)
-		}
-		names = append(names, name)
-	}
-	return names
 }
 
 func (c *criteria) joiner(v *export.Value) string {
@@ -231,45 +220,31 @@ func (c *criteria) joiner(v *export.Value) string {
 // condition is SQL over a container's row. Filters that leave the container by one path apply to one row there.
 func (c *criteria) condition(v *export.Value, container string) string {
 	filters, joiner := []*export.Value{v}, ""
-	if v.Get("type").Enum() == "logicalcomparison" {
-		filters, joiner = v.Get("filters").Items(), c.joiner(v)
+	if isGroup(v) {
+		filters, joiner = filtersOf(v), c.joiner(v)
 	}
-	var parts, paths []string
+	var parts, starts []string
 	elsewhere := map[string][]string{}
 	for _, filter := range filters {
-		subject := filter.Get("subject")
+		subject, path := c.endOf(filter.Get("subject")), c.hops(filter)
+		leaves := len(path) > 0 && strings.EqualFold(path[0].near.object, container)
 		switch {
-		case filter.Get("type").Enum() == "logicalcomparison":
+		case isGroup(filter):
 			parts = append(parts, "("+c.condition(filter, container)+")")
-		case container == "" || strings.EqualFold(objectOf(subject), container):
-			parts = append(parts, c.comparison(filter, fieldOf(subject)))
+		case container == "" || strings.EqualFold(subject.object, container) && !leaves:
+			parts = append(parts, c.comparison(filter, quoted(subject.field)))
+		case !leaves:
+			c.failf("a filter on %s has no path from %s", subject.object, container)
 		default:
-			path, last := c.subquery(filter)
-			if elsewhere[path] == nil {
-				paths = append(paths, path)
+			start := c.subquery(path)
+			if elsewhere[start] == nil {
+				starts = append(starts, start)
 			}
-			elsewhere[path] = append(elsewhere[path], c.comparison(filter, last+"."+fieldOf(subject)))
+			elsewhere[start] = append(elsewhere[start], c.comparison(filter, aliasAt(len(path))+quoted(subject.field)))
 		}
 	}
-	for _, path := range paths {
-		parts = append(parts, path+" WHERE "+strings.Join(elsewhere[path], joiner)+")")
+	for _, start := range starts {
+		parts = append(parts, start+" WHERE "+strings.Join(elsewhere[start], joiner)+")")
 	}
 	return cmp.Or(strings.Join(parts, joiner), "TRUE")
-}
-
-// subquery gives the start of one that follows a filter's path, and the alias of the object at its end.
-func (c *criteria) subquery(filter *export.Value) (start, last string) {
-	for i, hop := range hops(filter) {
-		alias, object := fmt.Sprint("t", i+1), "model."+quoted(objectOf(hop[1]))
-		if i == 0 {
-			start = fmt.Sprintf("%s IN (SELECT %s.%s FROM %s %[2]s", fieldOf(hop[0]), alias, fieldOf(hop[1]), object)
-		} else {
-			start += fmt.Sprintf(" JOIN %s %s ON %[2]s.%s = %s.%s", object, alias, fieldOf(hop[1]), last, fieldOf(hop[0]))
-		}
-		last = alias
-	}
-	if start == "" {
-		c.failf("a filter on %s has no path", objectOf(filter.Get("subject")))
-	}
-	return start, last
 }

@@ -68,6 +68,9 @@ func (t *translation) stream(o *lakeObject) Definition {
 	if o.filter != "" {
 		needs = append(needs, "give it only the rows that meet its filter in Data 360, "+o.filter)
 	}
+	if o.refreshMode == "" && o.fileName != "" {
+		needs = append(needs, "set write: replace if its refresh in Data 360 is a full one, which nothing here says")
+	}
 	return Definition{"streams", o.name, project.Map{
 		project.Given("files", files), project.Given("delimiter", delimiter), project.OneOrList("key", key), project.Given("qualifier", o.qualifier()),
 		project.Given("write", writeModes[export.Fold(o.refreshMode)]), project.Given("modified", modified),
@@ -139,24 +142,20 @@ func (t *translation) delimiterOf(o *lakeObject) string {
 	return ""
 }
 
-var plainSource = regexp.MustCompile(`^sourceField\['([^']*)'\]$`)
+// isoFormat matches the patterns that Tarn reads without being told.
+var isoFormat = regexp.MustCompile(`^yyyy-MM-dd(('T'|T| )HH:mm(:ss(\.S+)?)?('Z'|Z|X+)?)?$`)
 
 func (t *translation) streamField(o *lakeObject, f *sourceField) any {
 	if _, known := typeOf(f.Datatype); !known && f.Datatype != "" {
 		t.warnf(o.part, "stream %s: Tarn does not know the type %q of %s, so it is text", o.name, f.Datatype, f.Name)
 	}
 	fieldType := cmp.Or(o.typeOf(f), schema.Text)
-	typed, formula, column := project.Item{Key: "type", Value: fieldType}, strings.TrimSpace(f.Formula), cmp.Or(f.External, f.Name)
-	if stem, isCustom := strings.CutSuffix(f.Name, "_c"); isCustom && f.External == "" && o.isCRM() { // a lake object's name has no double underscore
-		column = stem + "__c"
-	}
-	if named := plainSource.FindStringSubmatch(formula); named != nil {
-		column = named[1]
-	} else if formula != "" {
-		return project.Map{typed, project.Given("formula", formula)}
+	typed, column := project.Item{Key: "type", Value: fieldType}, o.column(f)
+	if column == "" {
+		return project.Map{typed, project.Given("formula", o.formula(f))}
 	}
 	format := f.DateFormat
-	if strings.HasPrefix(format, "yyyy-MM-dd") || !fieldType.IsTime() { // Tarn reads every ISO form
+	if isoFormat.MatchString(format) || !fieldType.IsTime() {
 		format = ""
 	}
 	if column == f.Name {

@@ -28,6 +28,15 @@ func buildInData360(c *call) Expr {
 	return c.function.build(c)
 }
 
+const zeroDivisor = "division by "
+
+// IsZeroDivisor reports whether a value that did not convert is the one by which a division fails.
+func IsZeroDivisor(value schema.Value) bool {
+	text, _ := value.(string)
+	divisor, found := strings.CutPrefix(text, zeroDivisor)
+	return found && strings.Trim(divisor, "-0.") == ""
+}
+
 // refusingZero fails for the rows where a divisor is zero, by a cast that cannot succeed.
 func (c *call) refusingZero(divisor Expr) Expr {
 	if literal, fixed := divisor.(*Literal); fixed {
@@ -37,6 +46,6 @@ func (c *call) refusingZero(divisor Expr) Expr {
 		return divisor
 	}
 	sides, _ := c.comparable([]Expr{divisor, Int(0)})
-	failure := &Cast{Arg: Apply("concat", schema.Text, Text("division by "), Convert(divisor, schema.Text)), T: divisor.Type()}
+	failure := &Cast{Arg: Apply("concat", schema.Text, Text(zeroDivisor), Convert(divisor, schema.Text)), T: divisor.Type()}
 	return If(Compare("=", sides[0], sides[1]), failure, divisor)
 }

@@ -225,6 +225,9 @@ func (c *compiler) rows(f *feed) plan.Node {
 		origins[dataSourceID], origins[dataSourceObjectID] = origins[schema.DataSource], origins[schema.DataSourceObject]
 	}
 	mapped := &plan.Project{Input: f.kept}
+	if f.Repeats == project.Latest {
+		mapped.Input = c.latest(f)
+	}
 	for _, field := range c.table.Fields {
 		value := f.values[field.Name]
 		if value == nil {
@@ -235,6 +238,28 @@ func (c *compiler) rows(f *feed) plan.Node {
 		}
 	}
 	return plan.WithSystemFields(mapped, c.table, plan.Origin{})
+}
+
+// latest keeps one row for each key and qualifier: the last modified, and of those the one with the source's highest key.
+func (c *compiler) latest(f *feed) plan.Node {
+	window := &plan.Window{Input: f.kept}
+	for _, name := range c.table.Key {
+		if value := f.values[name]; value != nil {
+			var part *plan.Column
+			window.Input, part = plan.Extend(window.Input, "key's "+name, value)
+			window.Partition = append(window.Partition, part)
+		}
+	}
+	by := plan.FindAll(f.source, f.source.Table.Key)
+	if pair := pairFor(f.Fields, lastModified); pair != nil {
+		by = slices.Insert(by, 0, plan.Find(f.source, pair.Value.Value))
+	}
+	place := plan.WindowFunc{Measure: plan.Measure{Col: plan.NewColumn("row's place", schema.Integer), Func: "row_number"}}
+	for _, column := range plan.ColumnsOf(plan.Exprs(by)...) {
+		place.Order = append(place.Order, plan.SortKey{Col: column, Descending: true})
+	}
+	window.Funcs = []plan.WindowFunc{place}
+	return plan.Where(window, plan.Compare("=", place.Col, plan.Int(1)))
 }
 
 // blame names the mappings that gave rows with one key and qualifier.
@@ -249,7 +274,7 @@ func (c *compiler) blame(feeds []*feed, rows []schema.Row) string {
 		}
 	}
 	if len(names) == 1 {
-		return fmt.Sprintf("The mapping %s gives them all. Map %s from a field that is unique in its source", names[0], strings.Join(c.object.Key, ", "))
+		return fmt.Sprintf("The mapping %s gives them all. Map %s from a field that is unique in its source, or keep one row with repeats: latest", names[0], strings.Join(c.object.Key, ", "))
 	}
 	return fmt.Sprintf("They come from the mappings %s. Give each source its own qualifier:, or make their keys differ", strings.Join(names, " and "))
 }

@@ -18,6 +18,7 @@ var standardYAML []byte
 // The fields that every standard object has beside its own.
 const (
 	ID                 = "Id"
+	lastModified       = "LastModifiedDate"
 	dataSourceID       = "DataSourceId"
 	dataSourceObjectID = "DataSourceObjectId"
 	OrganizationID     = "InternalOrganizationId"

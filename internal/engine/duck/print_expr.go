@@ -136,6 +136,9 @@ func castValue(args schema.Row, t schema.Type) (schema.Value, error) {
 	if value, ok := plan.ConvertValue(args[0], t); ok {
 		return value, nil
 	}
+	if plan.IsZeroDivisor(args[0]) {
+		return nil, fmt.Errorf("%w; divide by NULLIF(x, 0) to get null instead", plan.ErrDivisionByZero)
+	}
 	advice := "use a wider type"
 	if _, isText := args[0].(string); isText {
 		advice = "correct the value, or use TRY_CAST to get null instead"
