@@ -100,7 +100,7 @@ func TestTheData360DialectEqualsPostgreSQL(t *testing.T) {
 					return nil
 				})
 			})
-			if (err != nil) != (theirErr != nil) || err == nil && strings.Join(got, "|") != strings.Join(want, "|") || err != nil && !strings.Contains(err.Error(), "division by") {
+			if (err != nil) != (theirErr != nil) || err == nil && strings.Join(got, "|") != strings.Join(want, "|") || err != nil && !strings.Contains(err.Error(), "division by zero") {
 				t.Errorf("%s: got %q, %v; PostgreSQL gives %q, %v", expression, got, err, want, theirErr)
 			}
 		}

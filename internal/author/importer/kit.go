@@ -70,7 +70,14 @@ func (im *importer) addFolder() error {
 	for _, file := range slices.Sorted(maps.Keys(exported)) {
 		im.file = file
 		exports, _ := export.Read(parts.Respelled(exported[file])) // it was read before
-		transforms = append(transforms, im.transformsIn(exports)...)
+		for _, t := range im.transformsIn(exports) {               // a kit repeats a part for each that needs it
+			switch at := slices.IndexFunc(transforms, func(other *transform) bool { return strings.EqualFold(other.name, t.name) }); {
+			case at < 0:
+				transforms = append(transforms, t)
+			case !sameText(transforms[at].content, t.content):
+				im.note(project.Faultf(im.at(1), "this %s is left out, since an earlier file has another of that name; remove the one that is out of date, or import this one with --name", t.name))
+			}
+		}
 	}
 	if err == nil {
 		err = im.addParts(parts, transforms, true)

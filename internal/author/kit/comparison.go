@@ -31,6 +31,8 @@ func (c *criteria) comparison(v *export.Value, subject string) string {
 		switch _, isNumber := schema.ParseDecimal(text); {
 		case text == "''": // the builder's empty text
 			values = append(values, text)
+		case operator == "matches":
+			values = append(values, literal(text))
 		case kind == "text":
 			values = append(values, literal(strings.ToLower(text)))
 		case isNumber, text == "true", text == "false":
@@ -52,6 +54,8 @@ func (c *criteria) comparison(v *export.Value, subject string) string {
 		test = subject + " IS NULL"
 	case kind == "text" && len(values) == 1 && textTests[operator] != "":
 		test = fmt.Sprintf("%s(LOWER(%s), %s)", textTests[operator], subject, values[0])
+	case kind == "text" && len(values) == 1 && operator == "matches":
+		test = fmt.Sprintf("REGEXP_LIKE(%s, %s)", subject, values[0])
 	case kind == "text":
 		test = compared("LOWER("+subject+")", operator, values)
 	case kind == "boolean" && (operator == "true" || operator == "false"):
@@ -62,6 +66,8 @@ func (c *criteria) comparison(v *export.Value, subject string) string {
 		test = cmp.Or(compared("CAST("+subject+" AS date)", operator, values), relative(subject, operator, values))
 	case kind == "relativetonowdate":
 		test = relative(subject, operator, values)
+	case kind == "exactlyrelativedate": // only with an operator that names its period
+		test = relative(subject, operator, nil)
 	}
 	switch name := segmentName(c.payload); {
 	case strings.Contains(test, "CURRENT_DATE"):
@@ -69,7 +75,7 @@ func (c *criteria) comparison(v *export.Value, subject string) string {
 	case kind == "text" && strings.Contains(test, "NOT ") && !slices.Contains(values, "''"):
 		c.warnf(c.part, "segment %s: an empty %s is null in Tarn and fails the test %q, which in Data 360 it may pass", name, subject, v.Get("operator").Text())
 	}
-	c.warnOfOrigins(c.part, "segment "+segmentName(c.payload), subject)
+	c.warnOfOrigins(c.part, "segment "+segmentName(c.payload), test)
 	if test == "" {
 		c.failf("Tarn cannot translate its %s %q on %s; write the segment by hand", v.Get("type").Text(), v.Get("operator").Text(), subject)
 	}
@@ -118,7 +124,7 @@ func relative(subject, operator string, values []string) string {
 	case err != nil:
 	case operator == "lastnumberofdays":
 		return fmt.Sprintf("%s BETWEEN %s AND NOW()", subject, startOf("DAY", -n))
-	case operator == "greaterthanlastnumberofdays", operator == "greaterthanthelastnumberofdays":
+	case operator == "greaterthanlastnumberofdays", operator == "greaterthanthelastnumberofdays", operator == "beforethelastnumberofdays":
 		return subject + " < " + startOf("DAY", -n)
 	case operator == "nextnumberofdays":
 		return within("NOW()", startOf("DAY", n+1))

@@ -22,7 +22,7 @@ func (k *Kit) findJSON(p part, v *export.Value, depth int) (found bool) {
 		inner = v.Items()
 	}
 	for _, item := range inner {
-		found = depth < deepest && item.Key != "outputDataObjects" && item.Key != "nodes" && k.findJSON(p, item, depth+1) || found
+		found = depth < deepest && !slices.Contains([]string{"outputDataObjects", "Output", "nodes"}, item.Key) && k.findJSON(p, item, depth+1) || found
 	}
 	return found
 }

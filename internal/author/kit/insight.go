@@ -16,7 +16,11 @@ type insight struct {
 	Description string `xml:"description"`
 }
 
+// token is how a newer kit marks each name in an insight's SQL, such as {Source:Visit__dlm} and {Source_Field:Day__c}.
+var token = regexp.MustCompile(`\{(?:Source|CI_Target)\w*:(\w+)\}`)
+
 func (t *translation) insight(i insight) *Definition {
+	i.Expression = token.ReplaceAllString(i.Expression, "$1")
 	name := objectName(cmp.Or(i.Name, i.name))
 	if strings.TrimSpace(i.Expression) == "" {
 		t.faultf(i.part, "insight %s has no SQL, as when it was made in the builder; copy its SQL from Data 360", name)
@@ -64,7 +68,13 @@ func (t *translation) qualified(p part, name, query string) string {
 
 var origin = regexp.MustCompile(`(?i)(\b|__)DataSource(Object)?(Id)?(__c)?\b`)
 
+// qualifierValue finds a qualifier that is compared with a text.
+var qualifierValue = regexp.MustCompile(`(?i)\bKQ_\w+\)?\s*(=|<>|!=|,|(NOT\s+)?(IN\s*\(|LIKE))\s*'[^']`)
+
 func (t *translation) warnOfOrigins(p part, subject, query string) {
+	if qualifierValue.MatchString(query) {
+		t.warnf(p, "%s: it tests the value of a key qualifier, and a kit has none; set qualifier: on each stream to its value in Data 360", subject)
+	}
 	if origin.MatchString(query) {
 		t.warnf(p, "%s: it reads where rows came from, and in Tarn DataSource is the kind of source and DataSourceObject the stream's name; check the values that it expects", subject)
 	}

@@ -127,6 +127,7 @@ var wrappers = strings.Fields(`DataPackageKitDefinition DataKitObjectDependency 
 
 var meaningless = map[string]string{
 	"DataSpaceMember": "data space membership", "MktDataConnection": "connection", "InternalDataConnector": "connection",
+	"ActivationTarget": "connection", "DataActionTarget": "connection",
 	"CopyFieldEnrichment": "CRM enrichment", "IRRelatedListEnrichment": "CRM enrichment", "RelatedListEnrichment": "CRM enrichment",
 	"DataSemanticSearch": "search configuration", "MlRetriever": "retriever", "MlConfiguredModel": "prediction model", "MlPredictionJob": "prediction job",
 }
@@ -211,7 +212,7 @@ func (k *Kit) addTemplate(p part, kind, label, payload, text string) bool {
 	case err == nil && k.addJSON(p, inner):
 	case kind == "IdentityResolution", kind == "MarketSegment", kind == "MktDataTransform":
 		k.refused = append(k.refused, project.Faultf(p.at(), "the %s %s is left out, since Tarn cannot read its entityPayload; retrieve it again", kind, label))
-	case strings.Contains(kind, "Activation"), strings.Contains(kind, "DataAction"):
+	case meaningless[kind] == "" && (strings.Contains(kind, "Activation") || kind == "DataAction"):
 		k.refused = append(k.refused, project.Faultf(p.at(), "the %s %s is left out, since Tarn's destinations are its own; write it under activations: or actions:", kind, label))
 	case kind == "DataSpaceMember" && !isEmpty(inner.Get("filter", "filters")):
 		k.refused = append(k.refused, project.Faultf(p.at(), "the data space's filter on %s is left out, so every row is mapped; add it as where: to that object's mappings", objectName(label)))

@@ -46,7 +46,8 @@ func (e end) isUnified() bool { return strings.HasPrefix(e.object, "Unified") }
 func (h hop) isIdentitys() bool {
 	isLink := func(e end) bool { return identityLink.MatchString(e.object) }
 	isWritten := func(e end) bool { return isLink(e) || e.isUnified() }
-	return isWritten(h.near) && isWritten(h.far) || isLink(h.near) != isLink(h.far) && h.near.record() == h.far.record()
+	ofContactPoints := strings.HasPrefix(h.near.object, "UnifiedLink") // Tarn has no such link, and needs none
+	return ofContactPoints || isWritten(h.near) && isWritten(h.far) || isLink(h.near) != isLink(h.far) && h.near.record() == h.far.record()
 }
 
 // referenceOf names the reference that a hop follows, and declares it if the model lacks it. It is empty if the hop is none.

@@ -29,11 +29,21 @@ func segmentName(p payload) string {
 	return export.Nameable(cmp.Or(p.Get("developerName", "apiName").Text(), p.Get("displayName").Text(), p.name))
 }
 
+// restates holds if it is another segment with its lookback period, which a kit's copy has and an org's lacks.
+func (p payload) restates(other payload) bool {
+	same := func(key string) bool { return p.Get(key).Text() == other.Get(key).Text() }
+	return p.Get("lookbackPeriod") != nil && other.Get("lookbackPeriod") == nil && segmentName(p) == segmentName(other) &&
+		p.Get("includeCriteria").Text() != "" && same("includeCriteria") && same("excludeCriteria")
+}
+
 // segmentsOf also leaves out a segment that holds one which is left out.
 func (t *translation) segmentsOf() []Definition {
 	var kept []*criteria
 	var missing []string
 	for _, p := range t.segments {
+		if slices.ContainsFunc(t.segments, func(other payload) bool { return other.restates(p) }) {
+			continue
+		}
 		c := &criteria{translation: t, payload: t.renamedPayload(p), of: objectName(t.renamed(p.Get("segmentOnApiName").Text()))}
 		if c.translate(); c.err != nil {
 			t.faultf(p.part, "segment %s is left out: %v", segmentName(p), c.err)
@@ -157,6 +167,9 @@ func (c *criteria) criterion(v *export.Value) project.Map {
 	}
 	if len(path) == 0 && strings.EqualFold(subject.object, c.of) {
 		return project.Map{project.Given("where", c.condition(v, ""))}
+	}
+	if strings.HasSuffix(v.Get("operator").Enum(), "novalue") {
+		c.warnf(c.part, "segment %s: only someone with a row of %s has no value in its %s; in Data 360 one with no row may too", segmentName(c.payload), subject.object, subject.field)
 	}
 	if via, ok := c.via(path); ok {
 		where := c.recent(subject.object, "", c.comparison(v, quoted(subject.field)))

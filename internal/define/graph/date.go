@@ -38,6 +38,7 @@ var periodUnits = map[string]string{
 var periodAliases = map[string]string{
 	"absolute": "ABSOLUTE_DATE", "day": "DAYS", "week": "WEEKS", "month": "MONTHS", "quarter": "QUARTERS", "year": "YEARS",
 	"fiscalquarter": "FISCAL_QUARTERS", "fiscalyear": "FISCAL_YEARS",
+	"ndays": "DAYS", "nweeks": "WEEKS", "nmonths": "MONTHS", "nquarters": "QUARTERS", "nyears": "YEARS",
 }
 
 // period gives an operand's start, and its end, which lies outside it. An instant has no end.

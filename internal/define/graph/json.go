@@ -35,16 +35,32 @@ func flattenJSON(s *site) frame {
 		f, document = s.elements(f, document, "$")
 		shape = items
 	}
-	tables := s.jsonTables(f, document, shape, "", source.Name)
-	listed := s.parameters.Get("tables")
-	if listed.Kind() == export.Object {
-		tables = s.nameTables(tables, listed.Members())
-	} else {
-		tables = s.nameTables(tables, listed.Items())
-	}
+	tables := s.nameTables(s.jsonTables(f, document, shape, "", source.Name))
 	f = tables[0].frame
 	f.tables = tables
 	return f
+}
+
+func (s *site) listedTables() []*export.Value {
+	listed := s.parameters.Get("tables")
+	if listed.Kind() == export.Object {
+		return listed.Members()
+	}
+	return listed.Items()
+}
+
+// listedName is the name that "tables" gives the value at a path, if it gives one.
+func (s *site) listedName(path string) string {
+	for _, table := range s.listedTables() {
+		if f := first(table.Get("fields").Items(), func(f *export.Value) bool { return attributePath(f) == path }); f != nil {
+			return f.Name()
+		}
+	}
+	return ""
+}
+
+func attributePath(field *export.Value) string {
+	return pathDecoration.Replace(field.Get("attributePath").Text())
 }
 
 func (s *site) elements(f frame, document plan.Expr, path string) (frame, plan.Expr) {
@@ -60,6 +76,11 @@ func (s *site) elements(f frame, document plan.Expr, path string) (frame, plan.E
 type jsonMember struct {
 	keys  []string
 	shape *export.Value
+}
+
+// within is its path in the document, given that of its table.
+func (m jsonMember) within(table string) string {
+	return strings.TrimPrefix(table+"."+strings.Join(m.keys, "."), ".")
 }
 
 func (m jsonMember) jsonPath() string {
@@ -105,15 +126,14 @@ func (s *site) jsonTables(f frame, document plan.Expr, shape *export.Value, path
 	}
 	for _, member := range members {
 		if member.shape.Get("items") == nil {
-			add(strings.Join(member.keys, "_"), s.call("json_value", held, plan.Text(member.jsonPath())), member.shape)
+			add(cmp.Or(s.listedName(member.within(path)), strings.Join(member.keys, "_")), s.call("json_value", held, plan.Text(member.jsonPath())), member.shape)
 		}
 	}
 	tables := []jsonTable{table}
 	for _, member := range members {
 		if items := member.shape.Get("items"); items != nil {
 			inner, element := s.elements(table.frame, held, member.jsonPath())
-			innerPath := strings.TrimPrefix(path+"."+strings.Join(member.keys, "."), ".")
-			tables = append(tables, s.jsonTables(inner, element, items, innerPath, strings.Join(member.keys, "_"))...)
+			tables = append(tables, s.jsonTables(inner, element, items, member.within(path), strings.Join(member.keys, "_"))...)
 		}
 	}
 	tables[0].frame = table.reshape(fieldsOf(table.fields))
@@ -139,10 +159,27 @@ func jsonType(shape *export.Value) schema.Type {
 
 var pathDecoration = strings.NewReplacer("[*]", "", "[]", "", "$.", "", "$", "")
 
-func (s *site) nameTables(tables []jsonTable, listed []*export.Value) []jsonTable {
-	for _, entry := range listed {
+// innermost is the table that has all of some fields, since each has those of the tables that hold it.
+func innermost(tables []jsonTable, fields []*export.Value) jsonTable {
+	found := tables[0]
+	for _, table := range tables {
+		isInside := func(f *export.Value) bool { return strings.HasPrefix(attributePath(f), table.path+".") }
+		if len(table.path) > len(found.path) && slices.ContainsFunc(fields, isInside) {
+			found = table
+		}
+	}
+	return found
+}
+
+func (s *site) nameTables(tables []jsonTable) []jsonTable {
+	for _, entry := range s.listedTables() {
 		name, path := cmp.Or(entry.Key, entry.Name()), entry.Get("path", "jsonPath", "source")
 		if path == nil {
+			if fields := entry.Get("fields").Items(); len(fields) > 0 {
+				table := innermost(tables, fields)
+				table.name = name
+				tables = append(tables, table)
+			}
 			continue
 		}
 		i := slices.IndexFunc(tables, func(t jsonTable) bool { return t.path == pathDecoration.Replace(path.Text()) })

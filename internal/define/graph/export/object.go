@@ -29,7 +29,7 @@ func (d Definition) Object(name schema.Name) DataObject {
 }
 
 func dataObjectsOf(definition, body *Value) (objects []DataObject) {
-	described := definition.Get("outputDataObjects")
+	described := definition.Get("outputDataObjects", "Output") // the second in a data kit
 	if described == nil {
 		described = body.Get("outputDataObjects")
 	}
