@@ -27,7 +27,7 @@ var kindsBySection = map[string]step.Kind{
 
 // addFolder takes every part below a folder. An SFDX project also holds much that is not Data 360's, which is only counted.
 func (im *importer) addFolder() error {
-	parts, others := kit.New(), int64(0)
+	parts, others, strangers := kit.New(), int64(0), int64(0)
 	schemas, exported := map[string]string{}, map[string]string{}
 	err := filepath.WalkDir(im.Path, func(path string, entry fs.DirEntry, err error) error {
 		switch {
@@ -59,7 +59,7 @@ func (im *importer) addFolder() error {
 			if exports, _ := export.Read(text); len(exports) > 0 { // most files are none
 				exported[im.file] = text
 			} else if err := syntaxError(extension, text); err != nil {
-				im.noteUnreadable(text, err)
+				strangers = im.noteUnreadable(text, err, strangers)
 			} else {
 				others++
 			}
@@ -86,6 +86,9 @@ func (im *importer) addFolder() error {
 		if im.file = file; err == nil {
 			err = im.addSchemas(schemas[file])
 		}
+	}
+	if strangers > mostStrangers {
+		im.report.Ignored = append(im.report.Ignored, render.Counted(strangers-mostStrangers, "more unreadable file"))
 	}
 	if err == nil && len(im.report.Definitions)+len(im.report.Unsupported) == 0 {
 		return fmt.Errorf("%s has no part of Data 360 that Tarn imports; give the folder of a data kit or an SFDX project, unzipped", im.Path)
@@ -118,20 +121,31 @@ func syntaxError(extension, text string) *export.Error {
 
 var data360Name = regexp.MustCompile(`__(dll|dlm|cio)\b`)
 
-// noteUnreadable only warns of a file that names no object, since it may be another tool's, such as JSON with comments.
-func (im *importer) noteUnreadable(text string, cause *export.Error) {
+// mostStrangers keeps the files of other tools, of which a project may have hundreds, from burying the report.
+const mostStrangers = 5
+
+// noteUnreadable only warns of a file that names no object, since it may be another tool's, such as JSON with comments. It counts those.
+func (im *importer) noteUnreadable(text string, cause *export.Error, strangers int64) int64 {
 	problem := project.Faultf(im.at(cause.Line), "the file is left out: %s", cause.Message)
-	problem.Warning = !data360Name.MatchString(text)
-	im.note(problem)
+	if problem.Warning = !data360Name.MatchString(text); problem.Warning {
+		strangers++
+	}
+	if !problem.Warning || strangers <= mostStrangers {
+		im.note(problem)
+	}
+	return strangers
 }
 
 // addParts saves a kit's definitions together, and then the transforms, which may read its streams.
 func (im *importer) addParts(parts *kit.Kit, transforms []*transform, whole bool) error {
-	derived := im.derivedObjects()
+	derived, keys := im.derivedObjects(), map[string][]string{}
 	for _, t := range transforms {
 		derived = append(derived, t.writes...)
+		for _, output := range t.outputs {
+			keys[output.Name.ID()] = output.Key
+		}
 	}
-	result := parts.Translate(kit.Setting{Project: im.project, Derived: derived, Whole: whole})
+	result := parts.Translate(kit.Setting{Project: im.project, Derived: derived, Keys: keys, Whole: whole})
 	im.note(result.Problems...)
 	for _, what := range slices.Sorted(maps.Keys(parts.Ignored)) {
 		im.report.Ignored = append(im.report.Ignored, render.Counted(int64(parts.Ignored[what]), what))

@@ -21,6 +21,7 @@ type transform struct {
 	settings               project.Map
 	sources                []*graph.Source
 	writes                 []schema.Name
+	outputs                []graph.Output
 	toSupply               []string
 }
 
@@ -61,7 +62,7 @@ func (im *importer) graphTransform(name string, e export.Transform) []*transform
 	if !im.note(append(problems, survey.Problems...)...) {
 		return nil
 	}
-	t := &transform{name: name, fileKey: "graph", path: "graphs/" + name + ".json", content: e.Body.Source(), sources: survey.Sources, writes: g.Writes()}
+	t := &transform{name: name, fileKey: "graph", path: "graphs/" + name + ".json", content: e.Body.Source(), sources: survey.Sources, writes: g.Writes(), outputs: survey.Outputs}
 	var outputs project.Map
 	for _, output := range survey.Outputs {
 		if output.NeedsQualifier {

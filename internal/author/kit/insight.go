@@ -3,6 +3,7 @@ package kit
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tarndata/tarn/internal/define/model"
@@ -47,23 +48,34 @@ func (t *translation) qualified(p part, name, query string) string {
 	return qualifierJoin.ReplaceAllStringFunc(query, func(join string) string {
 		m := qualifierJoin.FindStringSubmatch(join)
 		objects, fields := [2]string{objectName(m[1] + m[3]), objectName(m[5] + m[7])}, [2]string{m[2] + m[4], m[6] + m[8]}
-		lacking := false
 		for i, object := range objects {
 			if link := identityLink.FindStringSubmatch(object); link != nil && strings.EqualFold(fields[i], model.SourceRecordID) {
 				objects[i], fields[i] = link[1], model.ID
 			}
-			o := t.object(objects[i])
-			if !t.isUsed(o.name) {
+			if !t.isUsed(objects[i]) {
 				return join
 			}
-			lacking = lacking || !o.isKey(fields[i]) && (o.field(fields[i]) == nil || len(o.field(fields[i]).Targets) == 0)
 		}
-		if !lacking || t.relate(objects[0], fields[0], objects[1], fields[1]) == nil {
+		if t.canShareQualifiers(t.object(objects[0]), fields[0], t.object(objects[1]), fields[1]) {
 			return join
 		}
-		t.warnf(p, "insight %s: it joins %s.%s to %s.%s whatever their qualifiers, since in Tarn only keys and references have one", name, objects[0], fields[0], objects[1], fields[1])
+		t.warnf(p, "insight %s: it joins %s.%s to %s.%s whatever their qualifiers, since in Tarn only a key and its references share one", name, objects[0], fields[0], objects[1], fields[1])
 		return "TRUE"
 	})
+}
+
+// canShareQualifiers holds if equal ids in two fields have equal qualifiers too, for which it may declare a reference.
+func (t *translation) canShareQualifiers(a *object, aField string, b *object, bField string) bool {
+	targets := func(o *object, field string) []string { return cmp.Or(o.field(field), &model.Field{}).Targets }
+	isProjects := func(o *object) bool { return o.known != nil && len(o.known.Mappings) > 0 } // whose qualifiers are the user's
+	switch {
+	case slices.ContainsFunc(targets(a, aField), func(target string) bool { return slices.Contains(targets(b, bField), target) }):
+		return true
+	case a.isKey(aField) && b.isKey(bField):
+		return a == b || a.isQualifiedAs(b) || b.isQualifiedAs(a) || isProjects(a) && isProjects(b) ||
+			slices.Contains(targets(a, aField), b.name) || slices.Contains(targets(b, bField), a.name)
+	}
+	return t.relate(a.name, aField, b.name, bField) == nil
 }
 
 var origin = regexp.MustCompile(`(?i)(\b|__)DataSource(Object)?(Id)?(__c)?\b`)

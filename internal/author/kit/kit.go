@@ -148,6 +148,8 @@ type Setting struct {
 	Project *project.Project
 	// Derived lists what transforms write, in the project and in the kit.
 	Derived []schema.Name
+	// Keys has, by Name.ID, the keys of what the kit's graphs write.
+	Keys map[string][]string
 	// Whole is set for a folder. A lone file's mapping waits for its stream, which another file may describe.
 	Whole bool
 }

@@ -65,6 +65,11 @@ func (t *translation) object(apiName string) *object {
 	for _, f := range key {
 		o.key = append(o.key, schema.PlainField(f.Name))
 	}
+	if len(key) == 0 {
+		for _, field := range t.Keys[model.Name(name).ID()] {
+			o.key = append(o.key, schema.PlainField(field))
+		}
+	}
 	return o
 }
 
@@ -206,6 +211,11 @@ func (t *translation) models() (all []Definition) {
 func (o *object) definition() Definition {
 	if o.known == nil && len(o.key) == 0 {
 		o.own(model.ID)
+	}
+	for _, field := range o.key {
+		if o.field(field) == nil {
+			o.own(field)
+		}
 	}
 	slices.SortFunc(o.added, func(a, b *model.Field) int { return strings.Compare(a.Name, b.Name) })
 	var fields, settings project.Map

@@ -40,8 +40,8 @@ type SourceField struct {
 // Output is an object that a graph writes.
 type Output struct {
 	Name schema.Name
-	// Fields is empty if the graph has a fault.
-	Fields []string
+	// Fields and Key are empty if the graph has a fault.
+	Fields, Key []string
 	// NeedsKey and NeedsQualifier are set when the project must give them under outputs:.
 	NeedsKey, NeedsQualifier bool
 }
@@ -84,7 +84,7 @@ func (c *compiler) surveyTarget(writers []*node) Output {
 	t, ok := c.target(writers, project.Shape{})
 	output := Output{Name: t.name}
 	if ok {
-		output.Fields = frame{fields: t.rows.Columns()}.names()
+		output.Fields, output.Key = frame{fields: t.rows.Columns()}.names(), t.shape.Key.Values()
 		output.NeedsKey = t.keyless || t.keyDerived && len(writers) > 1
 		output.NeedsQualifier = t.name.Layer == schema.Model && !t.shape.Qualifier.Field.IsSet()
 	}
