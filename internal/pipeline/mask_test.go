@@ -54,6 +54,9 @@ mappings:
 			"JSON_VALUE(v, '$.plan') AS plan, JSON_VALUE(v, '$.*') AS every, JSON_VALUE(v, id) AS picked FROM other"), "other.v t.a t.every t.picked t.u"},
 		"members of copied JSON": {query("SELECT id, v AS j, JSON_VALUE(v, '$.to') AS email FROM other") +
 			"  u: {key: id, sql: \"SELECT id, JSON_VALUE(j, '$.to') AS a, JSON_VALUE(j, '$.to[0].x') AS b, JSON_VALUE(j, '$.plan') AS plan FROM t\"}\n", "other.v t.email t.j u.a u.b"},
+		"JSON under two spellings": {query("SELECT Id AS id, JSON_VALUE(EmailAddress, '$.x') AS a FROM ContactPointEmail") +
+			"  u: {key: id, sql: \"SELECT id, JSON_VALUE(contact, '$.x') AS a FROM people\"}\n" +
+			"mappings:\n  m: {from: people, to: ContactPointEmail, fields: {Id: id, EmailAddress: contact__c}}\n", "t.a u.a"},
 		"a member of built JSON": {query("SELECT id, JSON_OBJECT('a', contact) AS j FROM people") + "  u: {key: id, sql: \"SELECT id, JSON_VALUE(j, '$.a') AS a FROM t\"}\n", "t.j u.a"},
 		"a stream's members of JSON": {`  s:
     files: s/*.jsonl

@@ -3,13 +3,17 @@ package lineage
 import (
 	"slices"
 	"strings"
+
+	"github.com/tarndata/tarn/internal/schema"
 )
 
 // partMark is between a field's name and the path of a member of the JSON that it holds.
 const partMark = "->$."
 
 // Part names a member of the JSON that a field holds, by a dotted path.
-func (f Field) Part(path string) Field { return Field{f.Object, f.Name + partMark + path} }
+func (f Field) Part(path string) Field {
+	return Field{f.Object, schema.PlainField(f.Name) + partMark + path}
+}
 
 // Whole is the field itself, or the one whose JSON has this part.
 func (f Field) Whole() Field {
