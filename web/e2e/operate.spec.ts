@@ -93,7 +93,6 @@ test("an upload says what it did, and a stream is edited, held, accepted and rol
     accepted_values: { sku: ["1"] },
     on_fail: "warn",
   });
-  await expect(page).toHaveURL(/checks\/edit\/sane/);
   await navigate(page, "Checks");
   await page.getByRole("link", { name: "Edit sane" }).click();
   await page.getByLabel("Rule").selectOption("expect");

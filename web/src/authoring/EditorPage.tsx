@@ -89,7 +89,7 @@ export function EditorPage<State>({
   const { base, dirty, check } = draft;
   const [deleting, setDeleting] = useState(false);
   const [answered, setAnswered] = useState<Error>();
-  const unsaved = dirty || !base;
+  const unsaved = dirty || !base || draft.saving;
   const onKey = useEffectEvent((event: KeyboardEvent) => {
     if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
     event.preventDefault();

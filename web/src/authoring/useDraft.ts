@@ -1,5 +1,5 @@
 import { useMemo, useState } from "react";
-import { useNavigate } from "react-router";
+import { useNavigate, useParams } from "react-router";
 import {
   api,
   ApiError,
@@ -97,6 +97,7 @@ export type Draft<State> = ReturnType<typeof useDraft<State>>;
 export function useDraft<State>(form: Form<State>, saved: Definition | undefined, blank: Content) {
   const { section } = form;
   const navigate = useNavigate();
+  const addressed = useParams().name;
   const { definitions } = useDefinitions(section);
   const mutation = useSaveDefinition();
   // What is still unfinished is not written, but is an edit too.
@@ -141,13 +142,14 @@ export function useDraft<State>(form: Form<State>, saved: Definition | undefined
       setPristine(fingerprint(state));
       setRefusal(undefined);
       toast(`Saved ${name} in ${definition?.at.file}.`);
-      if (!saved && definition) await navigate(editLink(definition) ?? "/", { replace: true, state: { saved: true } });
+      // A new definition's own page takes over. Until then this one stays busy, since an edit made on it would be lost.
+      if (!saved && definition && definition.name !== addressed)
+        return await navigate(editLink(definition) ?? "/", { replace: true, state: { saved: true } });
     } catch (error) {
       setRefusal(error as Error);
       if (error instanceof ApiError && error.status === 409) await reloadDefinitions();
-    } finally {
-      setSaving(false);
     }
+    setSaving(false);
   };
 
   const save = async (takeOver = false) => {
