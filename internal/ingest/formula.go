@@ -105,8 +105,8 @@ func (b *formulaBinder) bind(slot int, output *plan.Column) {
 	value, err := bind.StreamFormula(text.Value, b.formulas.source, b.field)
 	if err == nil {
 		if call, ok := value.(*plan.Call); ok && call.Func == "concat" && r.Type.IsNumeric() && strings.Contains(text.Value, "+") {
-			b.problems = append(b.problems, project.Warningf(text.At, "stream %s: formula of %s: + joins texts, so 9 + 10 gives 910; "+
-				"to add, put each sourceField inside NUMBER()", b.source.Name, r.Name))
+			b.problems = append(b.problems, project.Warningf(text.At, "formula of %s: + joins texts, so 9 + 10 gives 910; "+
+				"to add, put each sourceField inside NUMBER()", r.Name))
 		}
 		value, err = plan.NewCast(plan.StreamFormula, value, r.Type, false)
 	}

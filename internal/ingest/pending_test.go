@@ -177,7 +177,7 @@ func TestFaultsInADefinition(t *testing.T) {
 		plain + ", event_time: v":                                         "needs a datetime",
 		plain + ", encoding: klingon":                                     "klingon",
 		"key: id, fields: {id: text, _key: text}":                         "Tarn fills _key",
-		`key: id, fields: {id: {type: text, formula: "NOPE(1)"}}`:         "tarn.yaml:2: stream t: formula of id",
+		`key: id, fields: {id: {type: text, formula: "NOPE(1)"}}`:         "tarn.yaml:2: formula of id",
 		`key: a, fields: {a: {type: text, formula: "formulaField['a']"}}`: "depends on itself",
 	} {
 		w.define(settings)

@@ -113,7 +113,7 @@ type compiler struct {
 }
 
 func (c *compiler) faultf(at project.Position, format string, args ...any) {
-	c.problems = append(c.problems, project.Faultf(at, "stream %s: "+format, append([]any{c.source.Name}, args...)...))
+	c.problems = append(c.problems, project.Faultf(at, format, args...))
 }
 
 func (c *compiler) compileSource(p *project.Project) {

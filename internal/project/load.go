@@ -106,10 +106,14 @@ func (l *loader) loadFolder(name string, above []fs.FileInfo) {
 		l.unreadablef(Position{File: name}, "cannot read this folder: %v", withoutPath(err))
 	}
 	for _, child := range children {
-		switch extension := strings.ToLower(path.Ext(child.Name())); {
+		extension := strings.ToLower(path.Ext(child.Name()))
+		stem := strings.TrimSuffix(child.Name(), path.Ext(child.Name()))
+		switch {
 		case strings.HasPrefix(child.Name(), "."):
 		case !child.IsDir() && (extension == ".yaml" || extension == ".yml"):
 			l.loadFile(path.Join(name, child.Name()))
+		case extension == ".txt" && slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(path.Ext(stem))): // as Notepad saves it
+			l.report(Warningf(Position{File: path.Join(name, child.Name())}, "this file is not read; if it holds definitions, rename it to %s", stem))
 		case !child.Type().IsRegular():
 			l.loadFolder(path.Join(name, child.Name()), append(above, info))
 		}

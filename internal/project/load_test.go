@@ -147,6 +147,13 @@ func TestNotAProject(t *testing.T) {
 	}
 }
 
+func TestADefinitionFileSavedAsTextIsNamed(t *testing.T) {
+	_, problems := Load(write(t, MainFile, "", "defs/more.YAML.txt", "streams: {}", "defs/notes.txt", "Nothing."))
+	if len(problems) != 1 || !problems[0].Warning || !strings.Contains(problems[0].Message, "rename it to more.YAML") {
+		t.Errorf("got %v", problems)
+	}
+}
+
 func TestSecretInTheFileIsAWarningThatHidesIt(t *testing.T) {
 	p, problems := Load(write(t, MainFile, "actions:\n  a: {object: A, to: {webhook: 'https://example.com', secret: hunter2}}\n"))
 	if len(problems) != 1 || HasFaults(problems) || p.Actions[0].Broken || strings.Contains(problems[0].Error(), "hunter2") {
