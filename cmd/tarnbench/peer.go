@@ -11,6 +11,8 @@ import (
 	"time"
 
 	_ "github.com/duckdb/duckdb-go/v2"
+
+	_ "github.com/tarndata/tarn/internal/engine/cxx" // for the linker
 )
 
 // peer is DuckDB with its own storage, warm and in process. It keeps no change feed.

@@ -15,6 +15,7 @@ import (
 	bindings "github.com/duckdb/duckdb-go-bindings"
 
 	"github.com/tarndata/tarn/internal/change"
+	_ "github.com/tarndata/tarn/internal/engine/cxx" // for the linker
 	"github.com/tarndata/tarn/internal/storage"
 )
 

@@ -9,6 +9,8 @@ import (
 	"unsafe"
 
 	bindings "github.com/duckdb/duckdb-go-bindings"
+
+	_ "github.com/tarndata/tarn/internal/engine/cxx" // for the linker
 )
 
 // workerName is the name under which this program is only a sandbox.
