@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tarndata/tarn/internal/engine"
 	"github.com/tarndata/tarn/internal/ingest"
 	"github.com/tarndata/tarn/internal/lake"
 	"github.com/tarndata/tarn/internal/operator/step"
 	"github.com/tarndata/tarn/internal/read/diff"
+	"github.com/tarndata/tarn/internal/render"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
@@ -114,8 +114,7 @@ func (p *Pipeline) doubts(ctx context.Context, view *lake.View) (warnings []stri
 		}
 	}
 	if len(behind) > 0 {
-		const most = 5
-		warnings = append(warnings, "this leaves out what has not run: "+strings.Join(behind[:min(most, len(behind))], ", ")+"; `tarn run` brings the branch up to date")
+		warnings = append(warnings, "this leaves out what has not run: "+render.Some(behind, 5)+"; `tarn run` brings the branch up to date")
 	}
 	for _, stream := range p.Project.Streams {
 		state, err := view.Step(ctx, step.ID(step.Stream, stream.Name))
