@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -104,8 +105,22 @@ func (m *member) send(sender string, stop <-chan struct{}) {
 	}
 }
 
+// keepFlushing asks for a table as another engine would. Under load, the server would write files only once a minute.
+func (m *member) keepFlushing(ctx context.Context) {
+	for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
+		request, _ := http.NewRequestWithContext(ctx, http.MethodGet, m.url.Load().(string)+"/iceberg/v1/namespaces/lake/tables/entries", nil)
+		request.Header.Set("Authorization", "Bearer "+sharedToken)
+		if reply, err := http.DefaultClient.Do(request); err == nil {
+			_ = reply.Body.Close()
+		}
+	}
+}
+
 // stopMidStep stops the process at a moment when it holds the lake's lease and has begun files that it has not committed.
 func (m *member) stopMidStep(catalog string) {
+	ctx, cancel := context.WithCancel(m.t.Context())
+	defer cancel()
+	go m.keepFlushing(ctx)
 	staging := func() bool {
 		drafts, _ := os.ReadDir(filepath.Join(m.Dir, ".tarn", "tmp"))
 		return len(drafts) > 0
