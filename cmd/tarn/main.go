@@ -5,6 +5,10 @@ import (
 	"os"
 
 	"github.com/tarndata/tarn/internal/cli"
+	"github.com/tarndata/tarn/internal/pipeline"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
+func main() {
+	pipeline.ServeIfQueryEngine()
+	os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}

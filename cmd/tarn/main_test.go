@@ -8,11 +8,15 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/testing/publicdata"
 )
 
 // TestMain puts this binary on the PATH as tarn.
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"tarn": main}) }
+func TestMain(m *testing.M) {
+	pipeline.ServeIfQueryEngine()
+	testscript.Main(m, map[string]func(){"tarn": main})
+}
 
 func TestScripts(t *testing.T) { testscript.Run(t, scriptParams()) }
 

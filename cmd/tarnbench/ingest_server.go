@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -99,6 +100,24 @@ func (s *served) cpu() time.Duration {
 func (s *served) residentMiB() int64 {
 	const residentPages = 24
 	return s.stat(residentPages) * int64(os.Getpagesize()) >> 20
+}
+
+// peakMiB adds up the server's and its children's, and so counts the program's pages in each. It is 0 where there is no /proc.
+func (s *served) peakMiB() (total int64) {
+	processes := []string{strconv.Itoa(s.pid)}
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", s.pid))
+	for _, thread := range threads {
+		children, _ := os.ReadFile(thread)
+		processes = append(processes, strings.Fields(string(children))...)
+	}
+	for _, pid := range processes {
+		var peak int64
+		status, _ := os.ReadFile("/proc/" + pid + "/status")
+		_, line, _ := strings.Cut(string(status), "VmHWM:")
+		_, _ = fmt.Sscan(line, &peak)
+		total += peak
+	}
+	return total >> 10
 }
 
 // segmentWatch notes when a reader outside the server first sees each size of the segment.

@@ -7,7 +7,6 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"strings"
 	"time"
 
@@ -115,12 +114,4 @@ func (d *delivery) measure(way string) error {
 	}
 	fmt.Printf("%s: %.0f records a second, each applied once; %d kills; peak %d MiB\n", way, float64(d.records)/took.Seconds(), kills, peak)
 	return nil
-}
-
-// peakMiB is 0 where there is no /proc.
-func (s *served) peakMiB() (peak int64) {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.pid))
-	_, line, _ := strings.Cut(string(status), "VmHWM:")
-	_, _ = fmt.Sscan(line, &peak)
-	return peak >> 10
 }

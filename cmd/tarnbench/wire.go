@@ -78,7 +78,7 @@ func (s *served) streamToPsql(url, query string, rows int) error {
 	} else if printed.lines != rows {
 		return fmt.Errorf("psql printed %d rows of %d", printed.lines, rows)
 	}
-	fmt.Printf("%d rows (%d MB) to psql: %.1f s; the server's memory was %d MiB before, and at most %d MiB\n",
+	fmt.Printf("%d rows (%d MB) to psql: %.1f s; the server's memory was %d MiB before, and at most %d MiB with its children\n",
 		rows, printed.bytes/1e6, time.Since(started).Seconds(), before, s.peakMiB())
 	return nil
 }

@@ -34,10 +34,7 @@ They read under --role, or under the role of the token in TARN_TOKEN. With neith
 			if err != nil {
 				return err
 			}
-			queries, err := query.New(p.Reloaded, query.Limits{})
-			if err != nil {
-				return err
-			}
+			queries := query.New(p.Reloaded, query.Limits{})
 			queries.Log = slog.New(slog.NewTextHandler(a.stderr, nil))
 			server := agent.Tools{Queries: queries, Version: version()}.Server(caller)
 			return errors.Join(server.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(a.stdin), Writer: unclosed{a.stdout}}), queries.Close())

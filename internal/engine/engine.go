@@ -3,6 +3,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 
 	"github.com/tarndata/tarn/internal/column"
 	"github.com/tarndata/tarn/internal/compile/plan"
@@ -39,6 +40,9 @@ type Loader interface {
 	// Finish makes the rows readable. Calling it again does no harm.
 	Finish() (*plan.Temp, error)
 }
+
+// ErrOutOfMemory matches the failure of work that could neither fit nor spill.
+var ErrOutOfMemory = errors.New("out of memory")
 
 // ValueError is a failure that the data causes, such as an overflow or a cast of text that is no number.
 type ValueError struct {

@@ -123,7 +123,7 @@ func open(ctx context.Context, loaded *project.Project, problems []project.Probl
 			return nil, err
 		}
 	}
-	place.Root, place.FS, place.Meter, p.engine = p.root, options.FS, options.Meter, p.newEngine(p.Memory()/2)
+	place.Root, place.FS, place.Meter, p.engine = p.root, options.FS, options.Meter, duck.New(p.engineOptions(p.Memory()/2))
 	if p.lake, err = lake.Open(ctx, place); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
@@ -160,10 +160,10 @@ func (p *Pipeline) Close() (err error) {
 	return err
 }
 
-func (p *Pipeline) newEngine(memory int64) *duck.Engine {
+func (p *Pipeline) engineOptions(memory int64) duck.Options {
 	const bytesPerSmallRow = 16 << 10 // of the engine's memory, as a pass holds many sets at once
 	small := cmp.Or(p.options.Small, min(change.DefaultLimit, change.Limit(memory/bytesPerSmallRow+1)))
-	return duck.New(duck.Options{SpillDir: lake.SpillDir(p.root), MemoryLimit: memory, Small: small})
+	return duck.Options{SpillDir: lake.SpillDir(p.root), MemoryLimit: memory, Small: small}
 }
 
 // Statements counts what the engine has run.

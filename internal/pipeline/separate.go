@@ -4,13 +4,17 @@ import (
 	"github.com/tarndata/tarn/internal/engine/duck"
 )
 
-// QueryEngine is an engine for reading that has memory of its own, so that no query can starve a run.
+// QueryEngine is an engine for reading in a process of its own, so that no query can starve a run or end a server.
 type QueryEngine struct{ engine *duck.Engine }
 
-// NewQueryEngine starts one that spills to disk past that many bytes. Close it.
-func (p *Pipeline) NewQueryEngine(memory int64) (QueryEngine, error) {
-	e := QueryEngine{p.newEngine(memory)}
-	return e, e.engine.Start()
+// ServeIfQueryEngine does not return in a process that was started as one. A program that starts any calls it first.
+func ServeIfQueryEngine() { duck.ServeIfChild() }
+
+// NewQueryEngine gives one that starts when it is first needed, and spills to disk past that many bytes. Close it.
+func (p *Pipeline) NewQueryEngine(memory int64) QueryEngine {
+	options := p.engineOptions(memory)
+	options.InChild = true
+	return QueryEngine{duck.New(options)}
 }
 
 // Close frees the engine, which nothing may be using.

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/tarndata/tarn/internal/cli"
+	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/server/auth"
 )
 
@@ -22,6 +23,7 @@ const asTarn = "TARN_TEST_AS_COMMAND"
 
 // TestMain lets this binary be run as tarn.
 func TestMain(m *testing.M) {
+	pipeline.ServeIfQueryEngine()
 	if os.Getenv(asTarn) != "" {
 		os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 	}

@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -102,6 +103,14 @@ func TestQueriesHaveLimits(t *testing.T) {
 		s := newNumbers(t, query.Limits{Memory: 4 << 20})
 		s.call("POST /api/v2/query", sql("SELECT LENGTH(STRING_AGG(MD5(CAST(a.id * b.id AS text)), ',')) FROM n a, n b WHERE b.id < 40")).is(400, "memory")
 		s.call("POST /tarn/v1/runs?wait=true", `{"full": true}`).has("state", `"succeeded"`)
+	})
+	t.Run("texts that the engine does not count", func(t *testing.T) {
+		if runtime.GOOS != "linux" {
+			t.Skip("needs Linux, which tells a child's memory")
+		}
+		s := newNumbers(t, query.Limits{Memory: 64 << 20})
+		s.call("POST /api/v2/query", sql("SELECT MAX(MD5(REPEAT(CAST(id % 10 AS text), 1000000))) FROM n")).is(400, "passed 384 MiB")
+		s.call("POST /api/v2/query", sql("SELECT SUM(id % 2) FROM n")).has("data", "[[12500]]")
 	})
 }
 

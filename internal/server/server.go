@@ -62,9 +62,7 @@ func New(ctx context.Context, options Options) (_ *Server, err error) {
 	if s.scheduler, err = schedule.New(ctx, options.Dir, options.Pipeline, s.log); err != nil {
 		return nil, err
 	}
-	if s.queries, err = query.New(s.scheduler.Pipeline, options.Queries); err != nil {
-		return nil, errors.Join(err, s.scheduler.Close())
-	}
+	s.queries = query.New(s.scheduler.Pipeline, options.Queries)
 	s.queries.Log = s.log
 	s.authority = auth.NewAuthority(s.Tokens(), options.AdminToken)
 	s.metrics = newMetrics(s.scheduler)

@@ -32,28 +32,34 @@ func (s *Session) EachBatch(ctx context.Context, n plan.Node, take func(column.B
 	types := plan.TypesOf(n.Columns())
 	relay := column.NewRelay(types, take)
 	var takeErr error
-	err = s.run(ctx, query, &chunkSink{types, func(chunk bindings.DataChunk) bool {
-		appendChunk(relay.Batch, chunk)
+	err = s.run(ctx, query, batchSink(types, relay.Batch, func() bool {
 		takeErr = relay.PassIfFull()
 		return takeErr == nil
-	}})
+	}))
 	if err != nil {
 		return s.explain(ctx, n, relay.Finish(err))
 	}
 	return relay.Finish(takeErr)
 }
 
-func appendChunk(to column.Batch, chunk bindings.DataChunk) {
-	rows := int(bindings.DataChunkGetSize(chunk))
+// openVectors reads a chunk whose columns have a batch's types.
+func openVectors(chunk bindings.DataChunk, like column.Batch) []vector {
+	vectors := make([]vector, len(like))
+	for i := range like {
+		vectors[i] = openVector(bindings.DataChunkGetVector(chunk, bindings.IdxT(i)), like[i].Type)
+	}
+	return vectors
+}
+
+func appendRows(to column.Batch, from []vector, first, end int) {
 	for i := range to {
-		from := openVector(bindings.DataChunkGetVector(chunk, bindings.IdxT(i)), to[i].Type)
-		from.copyTo(&to[i], rows)
+		from[i].copyTo(&to[i], first, end)
 	}
 }
 
-func (v *vector) copyTo(to *column.Vector, rows int) {
+func (v *vector) copyTo(to *column.Vector, first, end int) {
 	width := column.Width(v.t)
-	for row := range rows {
+	for row := first; row < end; row++ {
 		switch {
 		case v.t.Kind == schema.KindNull || v.isNull(row):
 			to.AppendNull()

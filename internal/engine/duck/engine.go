@@ -24,6 +24,9 @@ type Options struct {
 	SpillDir    string // where work that exceeds MemoryLimit goes; engines may share it
 	MemoryLimit int64  // bytes; 0 is DefaultMemoryLimit
 	Small       change.Limit
+	// InChild runs DuckDB in a child process, which is killed when MemoryLimit or a context fails to stop a statement.
+	// The program must call ServeIfChild.
+	InChild bool
 }
 
 // DefaultMemoryLimit is the engine's share of memory unless the user sets one.
@@ -35,7 +38,7 @@ func threadsWithin(memory int64) int {
 	return max(1, min(runtime.GOMAXPROCS(0), int(memory/perThread)))
 }
 
-// Engine is an in-process DuckDB that stores nothing and never uses the network.
+// Engine is a DuckDB that stores nothing and never uses the network.
 type Engine struct {
 	options Options
 	spill   storage.Scratch
@@ -45,6 +48,7 @@ type Engine struct {
 
 	mutex       sync.Mutex
 	closed      bool
+	child       *process        // the latest, in place of db
 	registered  map[string]bool // Go functions, by SQL name
 	idle        []*connection
 	connections sync.Map // all of them, by id
@@ -63,6 +67,10 @@ func New(options Options) *Engine {
 }
 
 func (e *Engine) open() error {
+	if e.options.InChild {
+		_, err := e.runningChild()
+		return err
+	}
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	if e.closed {
@@ -106,6 +114,9 @@ func (e *Engine) Close() error {
 		e.disconnect(c)
 	}
 	e.idle, e.closed = nil, true
+	if e.child != nil {
+		return e.child.stop(errEngineClosed)
+	}
 	bindings.Close(&e.db)
 	return e.spill.Release()
 }
@@ -119,7 +130,9 @@ func (e *Engine) Abandon() error {
 }
 
 // Session starts a session. Close it.
-func (e *Engine) Session() *Session { return &Session{engine: e} }
+func (e *Engine) Session() *Session {
+	return &Session{engine: e, child: sync.OnceValues(e.runningChild)}
+}
 
 // Statements counts those that the engine has run.
 func (e *Engine) Statements() int64 { return e.statements.Load() }

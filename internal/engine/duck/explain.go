@@ -46,7 +46,7 @@ func diagnose(message string) error {
 			return &engine.ValueError{Reason: detail}
 		}
 	case "Out of Memory":
-		return fmt.Errorf("out of memory: %s; raise the memory limit, or free disk space for work to spill to", detail)
+		return fmt.Errorf("%w: %s; raise the memory limit, or free disk space for work to spill to", engine.ErrOutOfMemory, detail)
 	case "Binder", "Parser", "Catalog", "INTERNAL", "Not implemented":
 		return fmt.Errorf("internal error in the engine: %s", detail)
 	}

@@ -76,6 +76,12 @@ var goBodies = map[string]goBody{
 	"json_value": jsonValue, "json_query": jsonQuery, "json_elements": jsonElements, "json_valid": jsonValid,
 }
 
+// helperBodies are what the printer calls for operators, casts and lists.
+var helperBodies = map[string]goBody{
+	"multiply": multiplyRounded, "divide": divideExactly, "cast": castValue, "try_cast": tryCastValue,
+	"json": jsonElement, "json_list": jsonList, "list_texts": listTexts,
+}
+
 // dateParts are the parts for which DuckDB's date_part has another name or meaning.
 var dateParts = map[string]string{
 	"dayofweek":   "dayofweek($1) + 1",

@@ -1,9 +1,7 @@
 package duck
 
 /*
-#include <stdint.h>
-#include <stdlib.h>
-void tarnCallGo(void *, void *, void *);
+#include "texts.h"
 void tarnForgetGo(void *);
 */
 import "C"
@@ -28,12 +26,19 @@ type goBody func(args schema.Row, t schema.Type) (schema.Value, error)
 // goFunction is a body, for one list of types, that SQL can call. It gives null if any argument is null.
 // Go computes what DuckDB cannot compute exactly, or computes by other rules than Tarn's.
 type goFunction struct {
-	name   string
-	args   []schema.Type
-	result schema.Type
-	body   goBody
-	// staysPut keeps DuckDB from moving a call below the join or filter that spares it the rows on which it would fail.
-	staysPut bool
+	Name   string
+	Body   string // a key of goBodies or helperBodies
+	Args   []schema.Type
+	Result schema.Type
+	// StaysPut keeps DuckDB from moving a call below the join or filter that spares it the rows on which it would fail.
+	StaysPut bool
+}
+
+func (f *goFunction) body() goBody {
+	if body, ok := goBodies[f.Body]; ok {
+		return body
+	}
+	return helperBodies[f.Body]
 }
 
 // failsOnText lists the bodies that refuse ill-formed text.
@@ -44,11 +49,11 @@ func (e *Engine) register(conn bindings.Connection, functions []*goFunction) err
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	for _, f := range functions {
-		if !e.registered[f.name] {
+		if !e.registered[f.Name] {
 			if !f.register(conn) {
-				return fmt.Errorf("internal error: DuckDB refused the function %s", f.name)
+				return fmt.Errorf("internal error: DuckDB refused the function %s", f.Name)
 			}
-			e.registered[f.name] = true
+			e.registered[f.Name] = true
 		}
 	}
 	return nil
@@ -57,21 +62,21 @@ func (e *Engine) register(conn bindings.Connection, functions []*goFunction) err
 func (f *goFunction) register(conn bindings.Connection) bool {
 	function := bindings.CreateScalarFunction()
 	defer bindings.DestroyScalarFunction(&function)
-	bindings.ScalarFunctionSetName(function, f.name)
-	for _, t := range f.args {
+	bindings.ScalarFunctionSetName(function, f.Name)
+	for _, t := range f.Args {
 		logical := logicalType(t)
 		bindings.ScalarFunctionAddParameter(function, logical)
 		bindings.DestroyLogicalType(&logical)
 	}
-	result := logicalType(f.result)
+	result := logicalType(f.Result)
 	defer bindings.DestroyLogicalType(&result)
 	bindings.ScalarFunctionSetReturnType(function, result)
 	bindings.ScalarFunctionSetSpecialHandling(function) // lets it return null
-	if f.staysPut {
+	if f.StaysPut {
 		bindings.ScalarFunctionSetVolatile(function)
 	}
 	bindings.ScalarFunctionSetExtraInfo(function, handleOf(f), C.tarnForgetGo)
-	bindings.ScalarFunctionSetFunction(function, C.tarnCallGo)
+	bindings.ScalarFunctionSetFunction(function, C.tarnCall)
 	return bindings.RegisterScalarFunction(conn, function) != bindings.StateError
 }
 
@@ -81,26 +86,31 @@ func tarnForgetGo(handle unsafe.Pointer) {
 	C.free(handle)
 }
 
+// tarnCallGo computes from a row on, until it has a piece of text to store. It moves the row, and says whether to call again.
+//
 //export tarnCallGo
-func tarnCallGo(call, input, output unsafe.Pointer) {
-	info := bindings.FunctionInfo{Ptr: call}
-	f := behind[*goFunction](bindings.ScalarFunctionGetExtraInfo(info))
-	if err := f.apply(bindings.DataChunk{Ptr: input}, bindings.Vector{Ptr: output}); err != nil {
+func tarnCallGo(call, input, output unsafe.Pointer, row *C.int, texts *C.tarnTexts) C.bool {
+	info, long := bindings.FunctionInfo{Ptr: call}, newLongTexts()
+	f, chunk := behind[*goFunction](bindings.ScalarFunctionGetExtraInfo(info)), bindings.DataChunk{Ptr: input}
+	next, err := f.apply(chunk, openOutput(bindings.Vector{Ptr: output}, f.Result, long), int(*row))
+	*row, *texts = C.int(next), long.handOver()
+	if err != nil {
 		bindings.ScalarFunctionSetError(info, ownError+err.Error())
 	}
+	return err == nil && next < int(bindings.DataChunkGetSize(chunk))
 }
 
-func (f *goFunction) apply(input bindings.DataChunk, output bindings.Vector) (err error) {
+func (f *goFunction) apply(input bindings.DataChunk, results vector, first int) (row int, err error) {
 	defer func() {
 		if reason := recover(); reason != nil { // it must not unwind through C++
-			err = fmt.Errorf("internal error in %s: %v", f.name, reason)
+			err = fmt.Errorf("internal error in %s: %v", f.Name, reason)
 		}
 	}()
-	results, row := openVector(output, f.result), 0
-	visitChunk(input, f.args, func(args schema.Row) bool {
+	body, row := f.body(), first
+	visitChunk(input, f.Args, first, func(args schema.Row) bool {
 		var value schema.Value
 		if !slices.Contains(args, nil) {
-			value, err = f.body(args, f.result)
+			value, err = body(args, f.Result)
 		}
 		if err == nil {
 			if results.isNull(row) {
@@ -109,9 +119,9 @@ func (f *goFunction) apply(input bindings.DataChunk, output bindings.Vector) (er
 			err = results.set(row, value)
 		}
 		row++
-		return err == nil
+		return err == nil && len(results.long.bytes) < pieceBytes
 	})
-	return err
+	return row, err
 }
 
 // remembered keeps what compile gives for the first texts that it sees: a pattern is nearly always a constant.

@@ -18,7 +18,8 @@ type Loader struct {
 	session *Session
 	columns []*plan.Column
 	batch   column.Batch // the rows that are not yet in the table
-	table   *appender    // nil while the rows are few
+	table   tableWriter  // nil while the rows are few
+	stored  *plan.Temp   // the table's name and size
 	done    *plan.Temp
 	err     error // rows were lost
 }
@@ -83,10 +84,12 @@ func (l *Loader) spillIfLarge() error {
 
 func (l *Loader) spill() {
 	if l.table == nil {
-		l.table, l.err = l.session.newAppender(l.ctx, l.columns)
+		l.stored = &plan.Temp{Name: fmt.Sprint("loaded", l.session.engine.loaded.Add(1)), Cols: l.columns}
+		l.table, l.err = l.session.newTable(l.ctx, l.stored.Name, storedTypes(plan.TypesOf(l.columns)))
 	}
 	if l.err == nil {
-		l.err = l.table.add(change.Of(l.batch))
+		l.stored.Rows += int64(l.batch.Rows())
+		l.err = l.table.add(l.ctx, change.Of(l.batch))
 	}
 	l.batch.Reset()
 }
@@ -100,7 +103,7 @@ func (l *Loader) Finish() (*plan.Temp, error) {
 		l.done = plan.Held(l.columns, setOf(l.batch, len(l.columns)))
 	} else {
 		l.spill()
-		l.done, l.err = l.table.temp, errors.Join(l.err, l.table.close())
+		l.done, l.err = l.stored, errors.Join(l.err, l.table.close())
 	}
 	err := l.err
 	l.batch, l.err = nil, errors.New("internal error: a row was added to a finished loader")

@@ -17,6 +17,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	ServeIfChild()
 	if err := os.Setenv("TZ", "Asia/Kolkata"); err != nil { // the host's zone must never show
 		panic(err)
 	}
@@ -31,7 +32,7 @@ func must[T any](value T, err error) T {
 }
 
 func newSession(t testing.TB) *Session {
-	engine := (New(Options{SpillDir: t.TempDir()}))
+	engine := New(Options{SpillDir: t.TempDir(), InChild: strings.HasPrefix(t.Name(), "TestInAChild/")})
 	session := engine.Session()
 	t.Cleanup(func() {
 		if err := errors.Join(session.Close(), engine.Close()); err != nil {

@@ -49,8 +49,8 @@ func (p *printer) call(c *plan.Call, args []string) string {
 	if sql, ok := p.timeCall(c, args); ok {
 		return sql
 	}
-	if body, ok := goBodies[c.Func]; ok {
-		return p.callGo(c.Func, body, args, types, c.T)
+	if _, ok := goBodies[c.Func]; ok {
+		return p.callGo(c.Func, args, types, c.T)
 	}
 	var sql string
 	if template, ok := templates[c.Func+"/"+strconv.Itoa(len(args))]; ok {
@@ -97,7 +97,7 @@ func (p *printer) multiply(args []string, types []schema.Type, t schema.Type) st
 		return p.arithmetic("*", args, types, t)
 	}
 	if types[0].Scale+types[1].Scale != t.Scale {
-		return p.callGo("multiply", multiplyRounded, args, types, t)
+		return p.callGo("multiply", args, types, t)
 	}
 	// DuckDB multiplies in the width of the wider factor, so each is made as wide as the product.
 	factor := func(i int) string {
@@ -110,7 +110,7 @@ func (p *printer) divide(a, b string, aType, bType, t schema.Type) string {
 	if t.Kind == schema.KindFloat {
 		return fmt.Sprintf("(%s / %s)", p.cast(a, aType, t, false), p.zeroAsNull(p.cast(b, bType, t, false), t))
 	}
-	return p.callGo("divide", divideExactly, []string{a, b}, []schema.Type{aType, bType}, t)
+	return p.callGo("divide", []string{a, b}, []schema.Type{aType, bType}, t)
 }
 
 // zeroAsNull guards a divisor. The engine's settings do that for exact numbers.

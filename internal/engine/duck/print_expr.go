@@ -61,17 +61,17 @@ func (p *printer) once(args []string, body func(args []string) string) string {
 }
 
 // callGo prints a call of a Go function.
-func (p *printer) callGo(name string, body goBody, args []string, types []schema.Type, result schema.Type) string {
-	staysPut := slices.Contains(failsOnText, name) && types[0].Kind == schema.KindText
-	name = "tarn_" + name
+func (p *printer) callGo(body string, args []string, types []schema.Type, result schema.Type) string {
+	staysPut := slices.Contains(failsOnText, body) && types[0].Kind == schema.KindText
+	name := "tarn_" + body
 	for _, t := range append(slices.Clone(types), result) {
 		name += "_" + t.Kind.String()
 		if t.Kind == schema.KindNumber {
 			name += fmt.Sprintf("%dx%d", t.Precision, t.Scale)
 		}
 	}
-	if !slices.ContainsFunc(p.functions, func(f *goFunction) bool { return f.name == name }) {
-		p.functions = append(p.functions, &goFunction{name, types, result.Plain(), body, staysPut})
+	if !slices.ContainsFunc(p.functions, func(f *goFunction) bool { return f.Name == name }) {
+		p.functions = append(p.functions, &goFunction{name, body, types, result.Plain(), staysPut})
 	}
 	return name + "(" + strings.Join(args, ", ") + ")"
 }
@@ -80,9 +80,9 @@ func (p *printer) callGo(name string, body goBody, args []string, types []schema
 func (p *printer) cast(sql string, from, to schema.Type, try bool) string {
 	inGo := func(sql string) string {
 		if try {
-			return p.callGo("try_cast", tryCastValue, []string{sql}, []schema.Type{from}, to)
+			return p.callGo("try_cast", []string{sql}, []schema.Type{from}, to)
 		}
-		return p.callGo("cast", castValue, []string{sql}, []schema.Type{from}, to)
+		return p.callGo("cast", []string{sql}, []schema.Type{from}, to)
 	}
 	switch {
 	case from.SameStorage(to):
@@ -127,9 +127,9 @@ func (p *printer) text(sql string, from schema.Type, inGo func(string) string) s
 // jsonOf prints a value as an element of a list.
 func (p *printer) jsonOf(sql string, t schema.Type) string {
 	if t.Flavor == schema.List.Flavor {
-		return "coalesce(" + p.callGo("json_list", jsonList, []string{sql}, []schema.Type{t}, schema.Text) + ", 'null')"
+		return "coalesce(" + p.callGo("json_list", []string{sql}, []schema.Type{t}, schema.Text) + ", 'null')"
 	}
-	return "coalesce(" + p.callGo("json", jsonElement, []string{sql}, []schema.Type{t}, schema.Text) + ", 'null')"
+	return "coalesce(" + p.callGo("json", []string{sql}, []schema.Type{t}, schema.Text) + ", 'null')"
 }
 
 func castValue(args schema.Row, t schema.Type) (schema.Value, error) {

@@ -258,5 +258,5 @@ func (m *measurePrinter) ofSortedList(args []string) string {
 	at := func(rounding string) string {
 		return fmt.Sprintf("%s[CAST(%s(%s) AS BIGINT) + 1]", list, rounding, place)
 	}
-	return m.callGo("interpolate", interpolate, []string{at("floor"), at("ceil"), as(place+" % 1", wide)}, []schema.Type{from, from, wide}, t)
+	return m.callGo("interpolate", []string{at("floor"), at("ceil"), as(place+" % 1", wide)}, []schema.Type{from, from, wide}, t)
 }

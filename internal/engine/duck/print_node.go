@@ -181,7 +181,7 @@ func (p *printer) unnest(n *plan.Unnest) relation {
 	r := p.input(n.Input, plan.ColumnsOf(n.List))
 	r.order = nil
 	list := plan.NewColumn("", schema.List)
-	texts := p.callGo("list_texts", listTexts, []string{p.expr(plan.Convert(n.List, schema.Text), r.values)}, []schema.Type{schema.Text}, schema.Text)
+	texts := p.callGo("list_texts", []string{p.expr(plan.Convert(n.List, schema.Text), r.values)}, []schema.Type{schema.Text}, schema.Text)
 	r.values[list] = value{"json_extract_string(" + texts + ", '$[*]')", true}
 	r = p.closed(r, append(slices.Clone(n.Input.Columns()), list))
 	elements := r.values[list].sql

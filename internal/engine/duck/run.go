@@ -10,6 +10,7 @@ import (
 	bindings "github.com/duckdb/duckdb-go-bindings"
 
 	"github.com/tarndata/tarn/internal/change"
+	"github.com/tarndata/tarn/internal/column"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
@@ -21,14 +22,40 @@ type statement struct {
 	recurs    bool // it reads nothing but sets, so the next change will have the same SQL
 }
 
-// chunkSink takes a statement's rows until visit returns false.
-type chunkSink struct {
+// sink takes a statement's rows until it returns false: as chunks from this process, or as batches from a child.
+type sink struct {
 	types []schema.Type
-	visit func(bindings.DataChunk) bool
+	chunk func(bindings.DataChunk) bool
+	batch func(column.Batch) bool
 }
 
-func rowSink(types []schema.Type, visit func(schema.Row) bool) *chunkSink {
-	return &chunkSink{types, func(chunk bindings.DataChunk) bool { return visitChunk(chunk, types, visit) }}
+func rowSink(types []schema.Type, visit func(schema.Row) bool) *sink {
+	return &sink{
+		types: types,
+		chunk: func(chunk bindings.DataChunk) bool { return visitChunk(chunk, types, 0, visit) },
+		batch: func(batch column.Batch) (more bool) {
+			setOf(batch, len(types)).Each(func(row schema.Row) bool {
+				more = visit(row)
+				return more
+			})
+			return more
+		},
+	}
+}
+
+// batchSink adds rows to a batch, and then asks whether more are wanted.
+func batchSink(types []schema.Type, to column.Batch, more func() bool) *sink {
+	return &sink{
+		types: types,
+		chunk: func(chunk bindings.DataChunk) bool {
+			appendRows(to, openVectors(chunk, to), 0, int(bindings.DataChunkGetSize(chunk)))
+			return more()
+		},
+		batch: func(batch column.Batch) bool {
+			to.Append(batch)
+			return more()
+		},
+	}
 }
 
 // engineError is a failure in DuckDB's words, which may quote SQL. Session.explain rewords it.
@@ -50,21 +77,24 @@ func (s *Session) write(ctx context.Context, st statement) (rows int64, err erro
 }
 
 // run streams a statement's rows to the sink, or drops them if that is nil.
-func (s *Session) run(ctx context.Context, st statement, sink *chunkSink) error {
+func (s *Session) run(ctx context.Context, st statement, sink *sink) error {
 	return s.execute(ctx, st, sink != nil, sink)
 }
 
-func (s *Session) execute(ctx context.Context, st statement, stream bool, sink *chunkSink) (err error) {
+func (s *Session) execute(ctx context.Context, st statement, stream bool, sink *sink) (err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if err := s.connect(ctx); err != nil {
 		return err
 	}
+	s.engine.statements.Add(1)
+	if s.link != nil {
+		return s.link.execute(ctx, st, stream, sink, s.temps)
+	}
 	c := s.connection
 	if err := s.engine.register(c.handle, st.functions); err != nil {
 		return err
 	}
-	s.engine.statements.Add(1)
 	c.sets = st.sets
 	finish := c.interruptOnCancel(ctx)
 	defer finish()
@@ -89,12 +119,16 @@ func (s *Session) execute(ctx context.Context, st statement, stream bool, sink *
 	return sink.drain(ctx, &result)
 }
 
-// connect gives the session a connection for its first statement.
+// connect gives the session a connection, or a link to a child, for its first statement.
 func (s *Session) connect(ctx context.Context) (err error) {
-	if s.closed {
+	switch {
+	case s.closed:
 		return errSessionClosed
-	}
-	if err = ctx.Err(); err == nil && s.connection == nil {
+	case ctx.Err() != nil || s.connection != nil || s.link != nil:
+		return ctx.Err()
+	case s.engine.options.InChild:
+		s.link, err = s.newLink()
+	default:
 		s.connection, err = s.engine.connect()
 	}
 	return err
@@ -129,7 +163,7 @@ func (c *connection) interruptOnCancel(ctx context.Context) (done func()) {
 	}
 }
 
-func (sink *chunkSink) drain(ctx context.Context, result *bindings.Result) error {
+func (sink *sink) drain(ctx context.Context, result *bindings.Result) error {
 	// Vectors are read as raw memory, so a type that is not the plan's must never get that far.
 	for i, t := range sink.types {
 		if !columnHasType(result, i, t) {
@@ -147,7 +181,7 @@ func (sink *chunkSink) drain(ctx context.Context, result *bindings.Result) error
 			}
 			return ctx.Err()
 		}
-		more := sink.visit(chunk)
+		more := sink.chunk(chunk)
 		bindings.DestroyDataChunk(&chunk)
 		if !more {
 			return nil

@@ -23,9 +23,12 @@ type Session struct {
 	engine *Engine
 	// loaded names the tables that loaders made. Those are the engine's, and do not go with the connection.
 	loaded sync.Map
+	// child is the same at each call, so a session never looks for its tables in a later process.
+	child func() (*process, error)
 
 	mutex      sync.Mutex  // held while a statement runs
 	connection *connection // nil until the first
+	link       *link       // in its place, if the engine is in a child
 	temps      int
 	closed     bool
 }
@@ -40,7 +43,10 @@ func (s *Session) Close() (err error) {
 	if s.connection != nil {
 		s.engine.release(s.connection, s.temps > 0)
 	}
-	s.connection, s.closed = nil, true
+	if s.link != nil {
+		s.link.close()
+	}
+	s.connection, s.link, s.closed = nil, nil, true
 	return err
 }
 

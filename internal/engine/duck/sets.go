@@ -1,11 +1,9 @@
 package duck
 
 /*
-#include <stdint.h>
-#include <stdlib.h>
+#include "texts.h"
 void tarnBindSet(void *);
 void tarnStartSet(void *);
-void tarnReadSet(void *, void *);
 void tarnForgetGo(void *);
 */
 import "C"
@@ -97,17 +95,28 @@ func tarnStartSet(call unsafe.Pointer) {
 	bindings.InitSetInitData(info, handleOf(&setReader{set: place.set()}), C.tarnForgetGo)
 }
 
-//export tarnReadSet
-func tarnReadSet(call, output unsafe.Pointer) {
-	behind[*setReader](bindings.FunctionGetInitData(bindings.FunctionInfo{Ptr: call})).fill(bindings.DataChunk{Ptr: output})
+//export tarnReadSetGo
+func tarnReadSetGo(call, output unsafe.Pointer) C.tarnTexts {
+	return behind[*setReader](bindings.FunctionGetInitData(bindings.FunctionInfo{Ptr: call})).fill(bindings.DataChunk{Ptr: output}).handOver()
 }
 
-// fill gives a chunk the next rows, and says how many that was.
-func (r *setReader) fill(chunk bindings.DataChunk) int {
-	rows := min(r.set.Rows-r.done, int(bindings.VectorSize()))
+// nextRows counts those that fit a chunk, and end with the first that completes a piece.
+func (r *setReader) nextRows() (rows int) {
+	most := min(r.set.Rows-r.done, int(bindings.VectorSize()))
+	for size := 0; rows < most && size < pieceBytes; rows++ {
+		for _, cells := range r.set.Columns {
+			size += len(cells[r.done+rows])
+		}
+	}
+	return rows
+}
+
+// fill gives a chunk the next rows, but for their long texts.
+func (r *setReader) fill(chunk bindings.DataChunk) *longTexts {
+	rows, long := r.nextRows(), newLongTexts()
 	bindings.DataChunkSetSize(chunk, bindings.IdxT(rows))
 	for i, t := range storedTypes(r.set.Types) {
-		to := openVector(bindings.DataChunkGetVector(chunk, bindings.IdxT(i)), t)
+		to := openOutput(bindings.DataChunkGetVector(chunk, bindings.IdxT(i)), t, long)
 		for row := range rows {
 			if t.Kind == schema.KindNull {
 				to.setValid(row, false)
@@ -117,7 +126,7 @@ func (r *setReader) fill(chunk bindings.DataChunk) int {
 		}
 	}
 	r.done += rows
-	return rows
+	return long
 }
 
 func (v *vector) setCell(row int, c change.Cell) {

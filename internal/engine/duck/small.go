@@ -3,8 +3,6 @@ package duck
 import (
 	"context"
 
-	bindings "github.com/duckdb/duckdb-go-bindings"
-
 	"github.com/tarndata/tarn/internal/change"
 	"github.com/tarndata/tarn/internal/column"
 	"github.com/tarndata/tarn/internal/compile/plan"
@@ -27,11 +25,10 @@ func (s *Session) computeSet(ctx context.Context, n plan.Node) (*change.Set, err
 	}
 	types := plan.TypesOf(n.Columns())
 	batch, fits := column.NewBatch(storedTypes(types)), true
-	err = s.run(ctx, query, &chunkSink{types, func(chunk bindings.DataChunk) bool {
-		appendChunk(batch, chunk)
+	err = s.run(ctx, query, batchSink(types, batch, func() bool {
 		fits = s.engine.options.Small.Holds(batch.Rows(), len(batch), batch.Size())
 		return fits
-	}})
+	}))
 	if err != nil || !fits {
 		return nil, err
 	}

@@ -21,6 +21,7 @@ type vector struct {
 	t        schema.Type
 	data     unsafe.Pointer
 	validity unsafe.Pointer // a bit per row; nil when none is null
+	long     *longTexts     // where writing puts the texts that are not inline
 }
 
 // engineText is duckdb_string_t: a length, then up to 12 bytes inline, or else a prefix and a pointer.
@@ -45,22 +46,28 @@ func cell[T any](data unsafe.Pointer, row int) *T {
 }
 
 func openVector(handle bindings.Vector, t schema.Type) vector {
-	return vector{handle, t, bindings.VectorGetData(handle), bindings.VectorGetValidity(handle)}
+	return vector{handle: handle, t: t, data: bindings.VectorGetData(handle), validity: bindings.VectorGetValidity(handle)}
+}
+
+func openOutput(handle bindings.Vector, t schema.Type, long *longTexts) vector {
+	v := openVector(handle, t)
+	v.long = long
+	return v
 }
 
 func (v *vector) isNull(row int) bool {
 	return v.validity != nil && *cell[uint64](v.validity, row/64)&(1<<(row%64)) == 0
 }
 
-// visitChunk passes on each row, in one reused slice, and reports whether visit wants more.
-func visitChunk(chunk bindings.DataChunk, types []schema.Type, visit func(schema.Row) bool) bool {
+// visitChunk passes on each row from the first, in one reused slice, and reports whether visit wants more.
+func visitChunk(chunk bindings.DataChunk, types []schema.Type, first int, visit func(schema.Row) bool) bool {
 	rows := int(bindings.DataChunkGetSize(chunk))
 	readers := make([]vectorReader, len(types))
 	for i, t := range types {
 		readers[i] = newVectorReader(bindings.DataChunkGetVector(chunk, bindings.IdxT(i)), t, rows)
 	}
 	values := make(schema.Row, len(types))
-	for row := range rows {
+	for row := first; row < rows; row++ {
 		for i := range readers {
 			values[i] = readers[i].get(row)
 		}
@@ -219,7 +226,7 @@ func (v *vector) setText(row int, text string) { v.setValidText(row, validText(t
 
 func (v *vector) setValidText(row int, text string) {
 	if len(text) > inlineTextBytes {
-		bindings.UnsafeVectorAssignStringElementLen(v.handle, bindings.IdxT(row), unsafe.Slice(unsafe.StringData(text), len(text)))
+		v.long.add(v.handle, row, text)
 		return
 	}
 	short := engineText{length: uint32(len(text))}

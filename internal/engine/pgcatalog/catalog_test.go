@@ -94,7 +94,7 @@ func TestLocked(t *testing.T) {
 			t.Errorf("%s ran", text)
 		}
 	}
-	if w.resident() > 0 { // DuckDB's own limit does not count this text of a gigabyte
+	if w.process.Memory() > 0 { // DuckDB's own limit does not count this text of a gigabyte
 		if _, err := w.ask(t.Context(), request{SQL: "SELECT md5(replace(replace(a, 'x', a), 'x', a)) FROM (SELECT " + large + " AS a)"}); !errors.Is(err, errTooLarge) || !w.stopped {
 			t.Errorf("past the memory limit: %v", err)
 		}

@@ -10,6 +10,7 @@ import (
 
 	bindings "github.com/duckdb/duckdb-go-bindings"
 
+	"github.com/tarndata/tarn/internal/engine/child"
 	_ "github.com/tarndata/tarn/internal/engine/cxx" // for the linker
 )
 
@@ -18,7 +19,7 @@ const workerName = "tarn-catalog"
 
 // A worker branches off here, so that every program that links the package can be one, and none reads its flags or its project.
 func init() {
-	if len(os.Args) == 1 && os.Args[0] == workerName {
+	if child.Is(workerName) {
 		serveSandbox()
 		os.Exit(0)
 	}

@@ -1,21 +1,18 @@
 package pgcatalog
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"os"
-	"os/exec"
-	"runtime"
-	"strconv"
 	"time"
+
+	"github.com/tarndata/tarn/internal/engine/child"
 )
 
 // worker is this program again, as a child that runs a sandbox. It ends when its input does.
 type worker struct {
-	process *exec.Cmd
+	process *child.Process
 	in      *json.Encoder
 	out     *json.Decoder
 	holds   [sha256.Size]byte
@@ -38,33 +35,16 @@ type reply struct {
 }
 
 func startWorker() (*worker, error) {
-	program, err := os.Executable()
-	if runtime.GOOS == "linux" { // which stays this program when an upgrade replaces the file
-		program, err = "/proc/self/exe", nil
-	}
+	process, err := child.Start(workerName)
 	if err != nil {
 		return nil, fmt.Errorf("start the catalog's process: %w", err)
 	}
-	process := &exec.Cmd{Path: program, Args: []string{workerName}, Env: []string{}, Dir: "/"}
-	in, err := process.StdinPipe()
-	if err != nil {
-		return nil, err
-	}
-	out, err := process.StdoutPipe()
-	if err == nil {
-		err = process.Start()
-	}
-	if err != nil {
-		return nil, fmt.Errorf("start the catalog's process: %w", err)
-	}
-	return &worker{process: process, in: json.NewEncoder(in), out: json.NewDecoder(out)}, nil
+	return &worker{process: process, in: json.NewEncoder(process), out: json.NewDecoder(process)}, nil
 }
 
 func (w *worker) stop() {
-	if !w.stopped {
-		_, _ = w.process.Process.Kill(), w.process.Wait()
-		w.stopped = true
-	}
+	w.process.Stop()
+	w.stopped = true
 }
 
 var errTooLarge = &Error{"53200", fmt.Sprintf("a query of the catalog may use %d MiB of memory, and give %d MiB; narrow it", memoryLimit>>20, largestReply>>20)}
@@ -89,7 +69,7 @@ func (w *worker) ask(ctx context.Context, r request) (reply, error) {
 			switch {
 			case err != nil:
 				w.stop()
-				return reply{}, fmt.Errorf("the catalog's process ended (%s); send the query again, or a simpler one", w.process.ProcessState)
+				return reply{}, fmt.Errorf("the catalog's process ended (%s); send the query again, or a simpler one", w.process.Stop())
 			case answer.Error == nil:
 				return answer, nil
 			case answer.Error.Code == brokenCode:
@@ -99,7 +79,7 @@ func (w *worker) ask(ctx context.Context, r request) (reply, error) {
 		case <-ctx.Done():
 			failure = context.Cause(ctx)
 		case <-looks.C:
-			if w.resident() > memoryLimit {
+			if w.process.Memory() > memoryLimit {
 				failure = errTooLarge
 			}
 		}
@@ -107,14 +87,4 @@ func (w *worker) ask(ctx context.Context, r request) (reply, error) {
 	w.stop()
 	<-answered
 	return reply{}, failure
-}
-
-// resident is the worker's memory in bytes on Linux, and elsewhere 0.
-func (w *worker) resident() int {
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", w.process.Process.Pid))
-	if fields := bytes.Fields(text); len(fields) > 1 {
-		pages, _ := strconv.Atoi(string(fields[1]))
-		return pages * os.Getpagesize()
-	}
-	return 0
 }

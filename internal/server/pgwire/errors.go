@@ -42,6 +42,7 @@ const (
 	duplicateCursor        = "42P03"
 	duplicateStatement     = "42P05"
 	insufficientResources  = "53000"
+	outOfMemory            = "53200"
 	tooManyConnections     = "53300"
 	programLimitExceeded   = "54000"
 	queryCanceled          = "57014"
@@ -102,6 +103,8 @@ func stateOf(err error) *stateError {
 		code = dataException
 	case isOfCatalog:
 		code = ofCatalog.Code
+	case errors.Is(err, engine.ErrOutOfMemory):
+		code = outOfMemory
 	case errors.Is(err, query.ErrStopped), errors.Is(err, context.Canceled), status == http.StatusUnprocessableEntity:
 		code = queryCanceled
 	case status == http.StatusTooManyRequests:

@@ -21,6 +21,11 @@ import (
 	"github.com/tarndata/tarn/internal/server/query"
 )
 
+func TestMain(m *testing.M) {
+	pipeline.ServeIfQueryEngine()
+	m.Run()
+}
+
 // scripted is a connection in memory, whose client has sent all that it will.
 type scripted struct {
 	net.Conn
@@ -42,10 +47,7 @@ const password = "a-token-for-tests"
 func withServer(t testing.TB, use func(*Server)) {
 	project := pipelinetest.New(t, "# Empty.\n")
 	project.With(func(p *pipeline.Pipeline) error {
-		queries, err := query.New(func() *pipeline.Pipeline { return p }, query.Limits{Time: 20 * time.Second})
-		if err != nil {
-			return err
-		}
+		queries := query.New(func() *pipeline.Pipeline { return p }, query.Limits{Time: 20 * time.Second})
 		defer queries.Close()
 		queries.Log = slog.New(slog.DiscardHandler)
 		s := &Server{Options: Options{Authority: auth.NewAuthority(auth.NewStore(project.Dir), password), Queries: queries, Log: queries.Log}, sessions: map[uint32]*session{}}

@@ -48,11 +48,11 @@ type Service struct {
 }
 
 // New reads through whichever pipeline is current. Close the service before that pipeline.
-func New(current func() *pipeline.Pipeline, limits Limits) (_ *Service, err error) {
+func New(current func() *pipeline.Pipeline, limits Limits) *Service {
 	s := &Service{Log: slog.New(slog.DiscardHandler), current: current, queries: make(chan struct{}, mostQueries), lookups: make(chan struct{}, mostLookups)}
 	s.Limits = Limits{cmp.Or(limits.Time, DefaultTime), cmp.Or(limits.Memory, current().Memory()/8), cmp.Or(limits.Size, DefaultSize)}
-	s.engine, err = current().NewQueryEngine(s.Memory)
-	return s, err
+	s.engine = current().NewQueryEngine(s.Memory)
+	return s
 }
 
 // Close drops the kept results and frees the engine.

@@ -22,10 +22,7 @@ const testSize = 1000
 func onFakeClock(t *testing.T, test func(*testing.T, *Service)) {
 	pipelinetest.New(t, "# Empty.\n").With(func(p *pipeline.Pipeline) error {
 		synctest.Test(t, func(t *testing.T) {
-			s, err := New(func() *pipeline.Pipeline { return p }, Limits{Size: testSize})
-			if err != nil {
-				t.Fatal(err)
-			}
+			s := New(func() *pipeline.Pipeline { return p }, Limits{Size: testSize})
 			defer s.Close()
 			s.Log = slog.New(slog.DiscardHandler)
 			test(t, s)
