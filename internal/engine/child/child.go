@@ -22,6 +22,7 @@ func Is(name string) bool {
 	}
 	signal.Ignore(os.Interrupt, syscall.SIGTERM)                    // its parent gets them too, and first finishes its work
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0) // Linux, short of memory, then spares the parent
+	_ = os.WriteFile("/proc/self/comm", []byte(name), 0)            // or top calls it exe
 	return true
 }
 
