@@ -34,7 +34,7 @@ type Process struct {
 	stop    sync.Once
 }
 
-// Start gives a child that has none of this process's environment. Stop it.
+// Start gives a child that has only as much of this process's environment as it needs to load. Stop it.
 func Start(name string) (_ *Process, err error) {
 	program := "/proc/self/exe" // which stays this program when an upgrade replaces the file
 	if runtime.GOOS != "linux" {
@@ -42,7 +42,8 @@ func Start(name string) (_ *Process, err error) {
 			return nil, err
 		}
 	}
-	p := &Process{command: &exec.Cmd{Path: program, Args: []string{name, mark}, Env: []string{fmt.Sprint("GOMAXPROCS=", runtime.GOMAXPROCS(0))}, Dir: "/"}}
+	env := []string{fmt.Sprint("GOMAXPROCS=", runtime.GOMAXPROCS(0)), "LD_LIBRARY_PATH=" + os.Getenv("LD_LIBRARY_PATH")}
+	p := &Process{command: &exec.Cmd{Path: program, Args: []string{name, mark}, Env: env, Dir: "/"}}
 	if p.WriteCloser, err = p.command.StdinPipe(); err != nil {
 		return nil, err
 	}

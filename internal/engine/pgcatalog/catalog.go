@@ -1,7 +1,7 @@
 // Package pgcatalog answers queries of pg_catalog and information_schema, from the names and types of objects.
 //
 // Clients write those in far more of PostgreSQL's SQL than plans cover, so here, and only here, a client's text reaches an
-// engine. That engine is a locked DuckDB in a process of its own, which is given no rows, no files and no environment, and is
+// engine. That engine is a locked DuckDB in a process of its own, which is given no rows, no files and no secrets, and is
 // killed when it passes its time or its memory.
 package pgcatalog
 
