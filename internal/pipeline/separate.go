@@ -11,9 +11,10 @@ type QueryEngine struct{ engine *duck.Engine }
 func ServeIfQueryEngine() { duck.ServeIfChild() }
 
 // NewQueryEngine gives one that starts when it is first needed, and spills to disk past that many bytes. Close it.
-func (p *Pipeline) NewQueryEngine(memory int64) QueryEngine {
+// ended hears why its process had to be replaced.
+func (p *Pipeline) NewQueryEngine(memory int64, ended func(reason error)) QueryEngine {
 	options := p.engineOptions(memory)
-	options.InChild = true
+	options.InChild, options.ChildEnded = true, ended
 	return QueryEngine{duck.New(options)}
 }
 

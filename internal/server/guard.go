@@ -102,6 +102,9 @@ func (s *Server) knowsHost(host string) bool {
 		slices.ContainsFunc(s.options.Hosts, func(known string) bool { return strings.EqualFold(known, name) })
 }
 
+// statusClientLeft is only logged and counted, so that a client that hangs up is no error of the server's.
+const statusClientLeft = 499
+
 // finish logs a request by its route's pattern: paths and query strings may hold secrets and people's ids.
 func (s *Server) finish(w *response, r *http.Request, rt route.Route, caller auth.Caller, subject []string, started time.Time, panicked any) {
 	aborted := panicked != nil && w.status != 0
@@ -112,6 +115,9 @@ func (s *Server) finish(w *response, r *http.Request, rt route.Route, caller aut
 		rt.Refuse(w, r, http.StatusInternalServerError, "internal error; the server's log has the details")
 	}
 	status, took, level := cmp.Or(w.status, http.StatusOK), time.Since(started), slog.LevelDebug
+	if status == http.StatusServiceUnavailable && r.Context().Err() != nil {
+		status = statusClientLeft
+	}
 	about := []any{"route", rt.Pattern, "status", status, "seconds", took.Seconds(), "caller", caller.ID, "name", caller.Name, "from", r.RemoteAddr}
 	if changes := (rt.Scope == auth.Admin || rt.Scope == auth.Ingest) && r.Method != http.MethodGet; changes && status < http.StatusBadRequest {
 		subject = slices.DeleteFunc(subject, func(name string) bool { return name == "" }) // it succeeded, so these are definitions' or tokens'

@@ -3,6 +3,7 @@ package duck
 import (
 	"context"
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -26,6 +27,7 @@ type process struct {
 	spill   storage.Scratch
 	// mostMemory leaves room for what DuckDB does not count, such as the texts inside an expression or a window.
 	mostMemory int64
+	ended      func(reason error)
 
 	stopping sync.Once
 	stopped  atomic.Bool
@@ -67,7 +69,7 @@ func startProcess(options Options) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &process{child: started, spill: storage.ClaimScratch(options.SpillDir), mostMemory: 2*options.MemoryLimit + slack}
+	p := &process{child: started, spill: storage.ClaimScratch(options.SpillDir), mostMemory: 2*options.MemoryLimit + slack, ended: options.ChildEnded}
 	p.streams, _ = yamux.Client(started, streamConfig()) // only a bad config fails
 	first, err := p.streams.Open()
 	if err == nil {
@@ -88,6 +90,9 @@ func (p *process) stop(reason error) (err error) {
 		_ = p.streams.Close()
 		if p.reason = reason; reason == nil {
 			p.reason = fmt.Errorf("the process for queries ended (%s); send the query again, or a simpler one", state)
+		}
+		if p.ended != nil && !errors.Is(reason, errEngineClosed) {
+			p.ended(p.reason)
 		}
 		err = p.spill.Release()
 	})

@@ -27,6 +27,8 @@ type Options struct {
 	// InChild runs DuckDB in a child process, which is killed when MemoryLimit or a context fails to stop a statement.
 	// The program must call ServeIfChild.
 	InChild bool
+	// ChildEnded, if set, hears why a child ended before the engine was closed.
+	ChildEnded func(reason error)
 }
 
 // DefaultMemoryLimit is the engine's share of memory unless the user sets one.

@@ -51,7 +51,7 @@ type Service struct {
 func New(current func() *pipeline.Pipeline, limits Limits) *Service {
 	s := &Service{Log: slog.New(slog.DiscardHandler), current: current, queries: make(chan struct{}, mostQueries), lookups: make(chan struct{}, mostLookups)}
 	s.Limits = Limits{cmp.Or(limits.Time, DefaultTime), cmp.Or(limits.Memory, current().Memory()/8), cmp.Or(limits.Size, DefaultSize)}
-	s.engine = current().NewQueryEngine(s.Memory)
+	s.engine = current().NewQueryEngine(s.Memory, func(reason error) { s.Log.Warn("all queries under way were stopped", "reason", reason) })
 	return s
 }
 
