@@ -172,8 +172,17 @@ test("the builder imports again, and tells what is true of all rows", async ({ p
 
   await b.card("R").click();
   await expect(b.settings.getByLabel("Category")).toHaveValue("profile");
+  // Both edits come before the server has said anything of the first.
+  const edited = Promise.withResolvers<undefined>();
+  await page.route("**/inspect", async (route) => {
+    await edited.promise;
+    await route.continue();
+  });
   await b.click("Remove id from Key");
   await b.pick("Key", "ref");
+  await expect(b.settings.getByRole("button", { name: /^Remove .* from Key$/ })).toHaveCount(1);
+  await expect(b.settings.getByText(/No two rows/)).toHaveCount(0);
+  edited.resolve(undefined);
   const duplicates = b.preview.getByRole("tab", { name: /^Duplicates/ });
   await expect(duplicates).toContainText("None in the sample");
   await duplicates.click();
@@ -181,7 +190,7 @@ test("the builder imports again, and tells what is true of all rows", async ({ p
   await expect(duplicates).toContainText("Found");
   await expect(b.card("R")).toContainText("1 key is on more than one row");
 
-  await page.getByRole("button", { name: "Undo" }).click();
+  await b.click("Remove ref from Key");
   await b.pick("Key", "id");
   await b.text("Object name").fill("renamed");
   await page.getByRole("button", { name: "Try on a branch" }).click();

@@ -1,4 +1,5 @@
 import { CircleCheck } from "lucide-react";
+import { useState } from "react";
 import { Input, Notice, Select } from "@/ui";
 import { changed, Place } from "../model/json";
 import { objectName } from "../model/kinds";
@@ -95,15 +96,19 @@ export function OutputForm(props: FormProps) {
 /** Proposes the fields that are certain to tell the rows apart, and checks any other choice against the data. */
 function Key({ node, p, fields, report, inspection, shape }: FormProps) {
   const [own, order] = [shape.at("key"), p.at("dedupOrder")];
-  const named = own.exists ? own.names : (report?.key ?? undefined);
+  // The report is a moment behind, and must not bring back a key that was just removed.
+  const [wasEdited, setEdited] = useState(false);
+  const reported = wasEdited && !inspection.isCurrent ? undefined : (report?.key ?? undefined);
+  const named = own.exists ? own.names : reported;
   const grain = order.list.length > 0 ? undefined : (report?.grain[0] ?? undefined);
   const holdsByGrain =
     named && report?.grain.some((key) => key?.every((part) => named.some((name) => sameField(name, part))));
-  const faults = report?.duplicates;
+  const faults = reported && report?.duplicates;
   const inputGrain = inspection.nodes.get(node.sources[0] ?? "")?.grain[0];
-  const key = new Place(named ?? [], (names) =>
-    own.set(Array.isArray(names) && names.length > 0 ? (names.length === 1 ? names[0] : names) : undefined),
-  );
+  const key = new Place(named ?? [], (names) => {
+    setEdited(true);
+    own.set(Array.isArray(names) && names.length > 0 ? (names.length === 1 ? names[0] : names) : undefined);
+  });
   const isKnown = !!report?.fields.length;
 
   return (
