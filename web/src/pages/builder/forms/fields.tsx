@@ -21,20 +21,20 @@ import type { Pickable } from "./Picker";
 function Conversion({ change }: { change: Place }) {
   const properties = change.at("newProperties").at("typeProperties");
   const type = fold(properties.at("type").text);
-  const symbols = { decimalSymbol: "Decimal", groupingSymbol: "Thousands", currencySymbol: "Currency" };
+  const symbols = { decimalSymbol: "Decimal sign", groupingSymbol: "Thousands sign", currencySymbol: "Currency sign" };
   return (
     <More
       label="Format and failures"
       inUse={change.at("errorValue").text !== "" || properties.at("format").text !== ""}
     >
       {type === "number" ? (
-        <div className="builder-row">
+        <div className="builder-row builder-signs">
           <Group label="Decimals">
             <Whole label="Decimals" at={properties.at("scale")} />
           </Group>
           {Object.entries(symbols).map(([key, label]) => (
             <Group key={key} label={label}>
-              <Text label={`${label} sign`} optional at={properties.at("symbols").at(key)} />
+              <Text label={label} optional at={properties.at("symbols").at(key)} />
             </Group>
           ))}
         </div>

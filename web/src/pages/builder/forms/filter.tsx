@@ -37,7 +37,7 @@ export function Operand({ label, at, type, list }: OperandProps) {
   const isRelative = unit !== "" && !fold(unit).startsWith("absolute");
   const argument = isObject(at.value) ? at.at("argument", "value") : at;
   return (
-    <div className="builder-row">
+    <div className="builder-row builder-date">
       {isRelative ? (
         <Whole label={label} at={argument} />
       ) : (
