@@ -2,6 +2,7 @@ package project
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -91,6 +92,16 @@ type Source struct {
 func (s Source) Has(key string) bool {
 	_, given := s.keys[key]
 	return given
+}
+
+// HasOnly reports whether no other key was written.
+func (s Source) HasOnly(keys ...string) bool {
+	for key := range s.keys {
+		if !slices.Contains(keys, key) {
+			return false
+		}
+	}
+	return true
 }
 
 // Place is where the key was written, or else where the whole map was.

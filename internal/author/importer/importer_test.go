@@ -106,6 +106,21 @@ func TestImportingAgainKeepsEdits(t *testing.T) {
 	w.has(w.read("tarn.yaml"), "Code: integer # checked", "CreatedDate: datetime")
 }
 
+func TestImportingAgainKeepsAnySettingOfAStream(t *testing.T) {
+	newer := strings.Replace(recipe, `"Code", `, `"Code", "CreatedDate", `, 1)
+	for _, edit := range [][2]string{{"Code: text", "Code: {type: text, optional: true}"}, {"    files: inbox/Kennel_ORG/", "    renamed_from: Pens\n    files: inbox/Kennel_ORG/"}} {
+		w := world{pipelinetest.New(t, "# Mine.\n"), t}
+		w.load("Kennels.wdpr", recipe, importer.Request{})
+		w.Write("tarn.yaml", strings.ReplaceAll(w.read("tarn.yaml"), edit[0], edit[1]))
+		edited := w.read("tarn.yaml")
+		w.has(edited, edit[1])
+		w.has(w.load("Kennels.wdpr", newer, importer.Request{Replace: true}), "updated transform Kennels", "!updated stream")
+		if w.read("tarn.yaml") != edited {
+			t.Errorf("tarn.yaml changed:\n%s", w.read("tarn.yaml"))
+		}
+	}
+}
+
 func batch(name, middle string) string {
 	return `{"name": "` + name + `", "type": "BATCH", "definition": {"type": "STL", "nodes": {
   "L": {"action": "load", "parameters": {"dataset": {"name": "Loan__dll", "type": "dataLakeObject"}, "fields": ["Branch__c", "Days__c", "DataSource__c", "KQ_Id__c"]}},

@@ -131,11 +131,8 @@ func typesToSupply(fields []graph.SourceField) []string {
 
 // isStub reports whether an import wrote the stream, and writing it again would lose nothing that was added since.
 func isStub(s *project.Stream) bool {
-	others := []string{"schedule", "write", "modified", "qualifier", "category", "event_time", "on_error", "delimiter", "encoding", "decimal", "skip_rows", "sheet", "records", "nulls"}
-	edited := func(f *project.StreamField) bool {
-		return slices.ContainsFunc([]string{"format", "timezone", "formula", "description"}, f.Has)
-	}
-	return s.Description == stubDescription && !s.Broken && s.Has("files") && !slices.ContainsFunc(others, s.Has) && !slices.ContainsFunc(s.Fields, edited)
+	edited := func(f *project.StreamField) bool { return !f.HasOnly("type", "from") }
+	return s.Description == stubDescription && !s.Broken && s.Has("files") && s.HasOnly("description", "files", "key", "fields") && !slices.ContainsFunc(s.Fields, edited)
 }
 
 func (im *importer) extendStream(stream *project.Stream, source *graph.Source) error {
