@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import type { Route } from "@playwright/test";
 import { expect, review, test } from "./harness.ts";
 import { openShop, people, settingsOf } from "./shop.ts";
 import { builder } from "./steps/builder.ts";
@@ -18,8 +19,21 @@ test("a SQL transform loses no edit, shows current rows, and is renamed", async 
   await page.getByRole("button", { name: "Save", exact: true }).dispatchEvent("click");
   await expect(page.getByText("Your session has ended")).toBeVisible();
   await page.keyboard.press("Escape");
+  // The page hears that it has no session only after it has got the new one.
+  const answered = Promise.withResolvers<undefined>();
+  const signedIn = page.waitForResponse("**/signin");
+  const answerLate = async (route: Route) => {
+    const response = await route.fetch();
+    answered.resolve(undefined);
+    await (await signedIn).finished();
+    await route.fulfill({ response });
+  };
+  await page.route("**/session", answerLate, { times: 1 });
+  const asking = setInterval(() => void page.evaluate(() => dispatchEvent(new Event("tarn:unauthorized"))), 100);
+  await answered.promise;
+  clearInterval(asking);
   await page.getByLabel("Or paste an admin token").fill(tarn.token);
-  await page.keyboard.press("Enter");
+  await page.getByLabel("Or paste an admin token").press("Enter");
   await expect(page.getByText("Your session has ended")).toBeHidden();
   await expect(editor).toContainText('"open" AS state');
 

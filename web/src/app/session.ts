@@ -34,6 +34,7 @@ export function useSession() {
 
 export async function signIn(token: string) {
   await send("/signin", { method: "POST", headers: { Authorization: `Bearer ${token.trim()}` } });
+  await queryClient.cancelQueries({ queryKey }); // an answer that is on its way is about the old cookie
   await recheck();
 }
 

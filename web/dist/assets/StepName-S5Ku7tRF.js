@@ -1,0 +1,1 @@
+import{k as a,j as o}from"./index-B3M-n0--.js";function n({kind:s}){const{icon:e,color:r}=a(s);return o.jsx(e,{role:"img","aria-label":s??"object",style:{color:r}})}function c({kind:s,name:e}){return o.jsxs("span",{className:"row",title:`${s??""} ${e}`,children:[o.jsx(n,{kind:s}),o.jsx("span",{className:"breaks",children:e})]})}export{n as K,c as S};

@@ -1,0 +1,1 @@
+import{c as a}from"./index-B3M-n0--.js";const e={name:"play",size:24,node:[["path",{d:"M5 5a2 2 0 0 1 3.008-1.728l11.997 6.998a2 2 0 0 1 .003 3.458l-12 7A2 2 0 0 1 5 19z",key:"10ikf1"}]]};e.node;const n=a(e),o={name:"square",size:24,node:[["rect",{width:"18",height:"18",x:"3",y:"3",rx:"2",key:"afitv7"}]]};o.node;const c=a(o);export{n as P,c as S};
