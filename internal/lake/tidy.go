@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"syscall"
 	"time"
 )
@@ -96,6 +97,11 @@ func (l *Lake) Maintain(ctx context.Context, options MaintainOptions) (report Ma
 
 // removeExpired removes what has expired from the disk. Unless it must, it leaves what open views need.
 func (l *Lake) removeExpired(ctx context.Context, must bool, report *MaintainReport) error {
+	if must {
+		if err := l.countPurge(ctx); err != nil {
+			return err
+		}
+	}
 	for deadline := time.Now().Add(l.limits.purgeWait); ; time.Sleep(l.limits.purgeWait / 50) {
 		head, err := l.catalog.Head(ctx)
 		if err != nil {
@@ -122,6 +128,25 @@ func (l *Lake) removeExpired(ctx context.Context, must bool, report *MaintainRep
 			return errors.New("the purge is not finished, because a reader still has the old rows open; run it again when that reader is done")
 		}
 	}
+}
+
+const purgesSetting = "purges"
+
+// Purges grows with each purge and erasure, once no new view shows their rows. Whoever holds rows from before must drop them.
+func (l *Lake) Purges(ctx context.Context) (int64, error) {
+	count, err := l.catalog.Setting(ctx, purgesSetting)
+	if err != nil || count == "" {
+		return 0, err
+	}
+	return strconv.ParseInt(count, 10, 64)
+}
+
+func (l *Lake) countPurge(ctx context.Context) error {
+	count, err := l.Purges(ctx)
+	if err != nil {
+		return err
+	}
+	return l.catalog.SetSetting(ctx, purgesSetting, strconv.FormatInt(count+1, 10))
 }
 
 func (l *Lake) size(ctx context.Context) (bytes int64, err error) {

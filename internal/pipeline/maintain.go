@@ -52,6 +52,9 @@ func (p *Pipeline) Maintain(ctx context.Context, purge bool) (*MaintainReport, e
 	return &report, err
 }
 
+// Purges grows with each purge and erasure, by any process. Rows that were read before it grew must not be given out.
+func (p *Pipeline) Purges(ctx context.Context) (int64, error) { return p.lake.Purges(ctx) }
+
 // forgetRemoved frees what derived steps that are no longer defined remembered. Their objects stay until dropped,
 // and so does what cannot be rebuilt: all that a stream knows, and what an activation's destination holds.
 func (p *Pipeline) forgetRemoved(ctx context.Context, view *lake.View, purge bool) error {

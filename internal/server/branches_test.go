@@ -42,6 +42,7 @@ transforms:
 	other := s.try("transforms/big", `{"sql": "SELECT id FROM orders"}`)
 	s.call("GET "+small).has("edits", `["transforms: big"]`).has("objects.#.inserted", "[1]").has("objects.#.deleted", "[1]")
 	s.call("GET "+small+"/objects/big").has("rows", `[["insert","a"],["delete","c"]]`)
+	s.hasLogged(`msg=read .* objects=lake\.big\(`)
 	if s.mainFile() != saved {
 		t.Errorf("trying saved %s", s.mainFile())
 	}

@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -9,9 +10,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/tarndata/tarn/internal/pipeline/pipelinetest"
 	"github.com/tarndata/tarn/internal/server"
 	"github.com/tarndata/tarn/internal/server/auth"
+	"github.com/tarndata/tarn/internal/server/query"
 )
 
 const guarded = `
@@ -85,6 +89,8 @@ func TestErasureAndRollbackOverTheAPI(t *testing.T) {
 	const ana = `{"emails": ["ana@example.com"]`
 	s.as(s.token("reader", auth.Query)).call("POST /tarn/v1/erase", ana+"}").is(403)
 	s.call("POST /tarn/v1/erase", ana+`, "dry_run": true}`).has("objects.0.records.0.id", `"anas-id"`)
+	s.hasLogged(`msg=read .* objects=.*lake\.people\(`)
+	s.hasLogged(`route="POST /tarn/v1/erase" status=200 .* of=dry_run`)
 	s.call("POST /tarn/v1/erase", ana+"}").is(200).has("waiting_records", "1").has("told", `["action tell"]`)
 	s.awaitHeard(heard, "DELETE")
 	if left := pipelinetest.Traces(t, filepath.Join(s.dir, ".tarn"), "ana@", "anas-id"); len(left) > 0 || strings.Contains(s.log.String(), "ana@") {
@@ -98,4 +104,48 @@ func TestErasureAndRollbackOverTheAPI(t *testing.T) {
 	s.call("POST /tarn/v1/objects/people/rollback", `{"to": 1}`).is(200).has("deleted", "1")
 	s.hasIDs(`["b"]`)
 	s.call("POST /tarn/v1/erase", `{"object": "people", "ids": ["nobody"]}`).is(404, "nothing was erased")
+}
+
+func TestAnotherProcessesErasureEndsOpenResults(t *testing.T) {
+	t.Parallel()
+	s, lines := newSite(t), []string{"id,email"}
+	for id := range 1000 {
+		lines = append(lines, fmt.Sprintf("%d,p%[1]d@example.com", id))
+	}
+	s.write("people.csv", strings.Join(lines, "\n")+"\n")
+	s.write("tarn.yaml", "streams:\n  people: {files: people.csv, key: id, fields: {id: text, email: email}}\n")
+	s.serve(server.Options{Postgres: anyPort, Queries: query.Limits{Size: 1 << 20}})
+	const declare = "BEGIN; DECLARE c CURSOR FOR %s; FETCH 1 FROM c"
+	for _, command := range [][]string{{"erase", "--email", "p7@example.com"}, {"maintain", "--purge"}} {
+		kept := connect + "/query-sql/" + s.call("POST "+connect+"/query-sql", sql("SELECT email FROM people")).text("status.queryId") + "/rows?offset=0"
+		s.call("GET " + kept).is(200)
+		computed, running := s.postgres("TARN_TOKEN", adminToken), s.postgres("TARN_TOKEN", adminToken)
+		answerOf(t, computed, fmt.Sprintf(declare, "SELECT email FROM people"))
+		answerOf(t, running, fmt.Sprintf(declare, "SELECT a.email FROM people a, people b")) // its view would hold the command up
+
+		s.output(s.tarn(command...))
+		s.call("GET " + kept).is(404)
+		for _, conn := range []*pgx.Conn{computed, running} {
+			if got := answerOf(t, conn, "FETCH 1 FROM c"); got != "57014" {
+				t.Errorf("after %s, a cursor gave %s", command, got)
+			}
+		}
+	}
+}
+
+func TestReadingRefusedRecordsIsLogged(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	hook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if body, _ := io.ReadAll(r.Body); strings.Contains(string(body), "bo@") {
+			w.WriteHeader(http.StatusUnprocessableEntity)
+		}
+	}))
+	t.Cleanup(hook.Close)
+	s.write("tarn.yaml", strings.ReplaceAll(guarded, "HOOK", hook.URL))
+	s.serve(server.Options{})
+	s.send(`{"id": "a", "email": "ana@example.com", "age": 30}, {"id": "b", "email": "bo@example.com", "age": 30}`)
+	s.call("POST /tarn/v1/runs?wait=true", `{}`).is(200)
+	s.call("GET /tarn/v1/runs/refused/tell").is(200, "bo@example.com")
+	s.hasLogged(`msg=read .* objects=`)
 }

@@ -113,9 +113,7 @@ func TestQueriesHaveLimits(t *testing.T) {
 		s := newNumbers(t, query.Limits{Memory: 64 << 20})
 		s.call("POST /api/v2/query", sql("SELECT MAX(MD5(REPEAT(CAST(id % 10 AS text), 1000000))) FROM n")).is(400, "passed 384 MiB")
 		s.call("POST /api/v2/query", sql("SELECT SUM(id % 2) FROM n")).has("data", "[[12500]]")
-		if !strings.Contains(s.log.String(), `level=WARN msg="all queries under way were stopped"`) {
-			t.Errorf("the log does not tell of it:\n%s", s.log)
-		}
+		s.hasLogged(`level=WARN msg="all queries under way were stopped"`)
 	})
 	t.Run("a client that hangs up", func(t *testing.T) {
 		s := newNumbers(t, query.Limits{})
@@ -127,12 +125,7 @@ func TestQueriesHaveLimits(t *testing.T) {
 		if reply, err := s.client.Do(request); err == nil {
 			t.Fatal(reply.Status, reply.Body.Close())
 		}
-		for waits := 0; waits < 3000 && !strings.Contains(s.log.String(), `route="POST /api/v2/query"`); waits++ {
-			time.Sleep(10 * time.Millisecond)
-		}
-		if !strings.Contains(s.log.String(), `level=INFO msg=request route="POST /api/v2/query" status=499`) {
-			t.Errorf("the log blames the server:\n%s", s.log)
-		}
+		s.hasLogged(`level=INFO msg=request route="POST /api/v2/query" status=499`)
 	})
 }
 

@@ -9,9 +9,11 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -80,6 +82,16 @@ func (s *site) write(name, content string) {
 	path := filepath.Join(s.dir, name)
 	must(s.T, os.MkdirAll(filepath.Dir(path), 0o755))
 	must(s.T, os.WriteFile(path, []byte(content), 0o644))
+}
+
+// hasLogged waits, since a request is logged after its answer has left.
+func (s *site) hasLogged(pattern string) {
+	s.Helper()
+	for waits := 0; !regexp.MustCompile(pattern).MatchString(s.log.String()); waits++ {
+		if time.Sleep(10 * time.Millisecond); waits == 3000 {
+			s.Fatalf("the log lacks %s:\n%s", pattern, s.log)
+		}
+	}
 }
 
 func (s *site) mainFile() string {

@@ -131,6 +131,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	events := s.scheduler.Subscribe(working)
 	group.Go(func() error { return s.metrics.count(events) })
 	group.Go(func() error { return s.scheduler.Run(working) })
+	group.Go(func() error { s.queries.FollowPurges(working); return nil })
 	if s.postgres != nil {
 		group.Go(func() error { return s.postgres.Serve(ctx) })
 	}

@@ -33,6 +33,12 @@ func (c *Catalog) SetSettings(ctx context.Context, values map[string]string, eve
 	})
 }
 
+// Setting is empty if there is none.
+func (c *Catalog) Setting(ctx context.Context, name string) (value string, err error) {
+	err = c.each(ctx, c.db, "SELECT value FROM tarn_settings WHERE name = ?", list(name), list(&value), nil)
+	return value, c.named(err)
+}
+
 // Settings gives the settings whose names start with a prefix, by the rest of their names.
 func (c *Catalog) Settings(ctx context.Context, prefix string) (map[string]string, error) {
 	var name, value string

@@ -8,6 +8,7 @@ import (
 	"github.com/tarndata/tarn/internal/project"
 	"github.com/tarndata/tarn/internal/server/auth"
 	"github.com/tarndata/tarn/internal/server/edit"
+	"github.com/tarndata/tarn/internal/server/query"
 )
 
 type branchList struct {
@@ -17,6 +18,12 @@ type branchList struct {
 // BranchPath names a branch.
 type BranchPath struct {
 	ID string `path:"id"`
+}
+
+type branchRowsRequest struct {
+	BranchPath
+	Object string `path:"object"`
+	Paging
 }
 
 type branchReport struct {
@@ -54,7 +61,15 @@ func (a *API) addBranches() {
 		})
 	add(a, auth.Admin, "POST /branches/{id}/run", "runBranch", "Bring a branch up to date, with the manual steps that its edits concern", with.run)
 	add(a, auth.Admin, "GET /branches/{id}", "diffBranch", "Show a branch's edits, and the rows that they change", with.report)
-	add(a, auth.Admin, "GET /branches/{id}/objects/{object}", "diffRows", "Read the rows of one object that differ in a branch", with.rows)
+	add(a, auth.Admin, "GET /branches/{id}/objects/{object}", "diffRows", "Read the rows of one object that differ in a branch",
+		func(ctx context.Context, in *branchRowsRequest) (page Page, err error) {
+			err = query.Logged(ctx, a.Queries.Log, func(ctx context.Context) error {
+				return with(ctx, in.ID, func(branch *pipeline.Pipeline) error {
+					return branch.DiffRows(ctx, in.Object, page.filler(ctx, in.Offset, in.Limit))
+				})
+			})
+			return page, err
+		})
 	add(a, auth.Admin, "POST /branches/{id}/promote", "promote", "Save a branch's edits in the project",
 		func(ctx context.Context, in *struct {
 			BranchPath
@@ -112,15 +127,4 @@ func (with withBranch) report(ctx context.Context, in *BranchPath) (r branchRepo
 		return err
 	})
 	return r, err
-}
-
-func (with withBranch) rows(ctx context.Context, in *struct {
-	BranchPath
-	Object string `path:"object"`
-	Paging
-}) (page Page, err error) {
-	err = with(ctx, in.ID, func(branch *pipeline.Pipeline) error {
-		return branch.DiffRows(ctx, in.Object, page.filler(ctx, in.Offset, in.Limit))
-	})
-	return page, err
 }

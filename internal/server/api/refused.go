@@ -5,6 +5,7 @@ import (
 
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/server/auth"
+	"github.com/tarndata/tarn/internal/server/query"
 )
 
 type senderPath struct {
@@ -22,7 +23,9 @@ func (a *API) addRefusals() {
 			Name string `path:"name"`
 			Paging
 		}) (page Page, err error) {
-			err = a.Scheduler.Pipeline().Refused(ctx, in.Name, page.filler(ctx, in.Offset, in.Limit))
+			err = query.Logged(ctx, a.Queries.Log, func(ctx context.Context) error {
+				return a.Scheduler.Pipeline().Refused(ctx, in.Name, page.filler(ctx, in.Offset, in.Limit))
+			})
 			return page, err
 		})
 	add(a, auth.Admin, "POST /runs/refused/{name}", "resend", "Send what waits for a destination, and what it refused",

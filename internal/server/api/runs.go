@@ -11,6 +11,7 @@ import (
 	"github.com/tarndata/tarn/internal/pipeline"
 	"github.com/tarndata/tarn/internal/schedule"
 	"github.com/tarndata/tarn/internal/server/auth"
+	"github.com/tarndata/tarn/internal/server/query"
 	"github.com/tarndata/tarn/internal/server/route"
 )
 
@@ -199,13 +200,19 @@ func (a *API) addRuns() {
 			return a.Scheduler.Pipeline().Reloaded().Maintain(ctx, in.Body.Purge)
 		})
 	add(a, auth.Admin, "POST /erase", "erase", "Erase people everywhere, and keep them out",
-		func(ctx context.Context, in *body[pipeline.EraseRequest]) (*pipeline.Receipt, error) {
-			if !in.Body.DryRun {
+		func(ctx context.Context, in *body[pipeline.EraseRequest]) (receipt *pipeline.Receipt, err error) {
+			erase := func(ctx context.Context) (err error) {
+				receipt, err = a.Scheduler.Pipeline().Reloaded().Erase(ctx, in.Body)
+				return err
+			}
+			if in.Body.DryRun {
+				route.About(ctx, "dry_run")
+				err = query.Logged(ctx, a.Queries.Log, erase)
+			} else {
 				a.Queries.ForgetAll() // their views would keep the old files
 				defer a.Queries.ForgetAll()
-				ctx = context.WithoutCancel(ctx) // a client that gives up must not leave it half done
+				err = erase(context.WithoutCancel(ctx)) // a client that gives up must not leave it half done
 			}
-			receipt, err := a.Scheduler.Pipeline().Reloaded().Erase(ctx, in.Body)
 			if _, doubts := errors.AsType[pipeline.DoubtError](err); doubts {
 				return nil, route.Errorf(http.StatusConflict, "%v", err)
 			}

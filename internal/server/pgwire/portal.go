@@ -121,6 +121,9 @@ func (c *session) run(ctx context.Context, p *portal, most int64) error {
 
 // draw passes on a portal's next rows, as runs of whole messages.
 func (c *session) draw(ctx context.Context, p *portal, most int64, take func([]byte) error) (drawn int64, _ error) {
+	if p.stream != nil && p.failure == nil {
+		p.failure = p.stream.Check(ctx)
+	}
 	for checked := time.Now(); drawn < most && p.failure == nil; {
 		if len(p.pending) == 0 {
 			if p.stream == nil {

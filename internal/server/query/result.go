@@ -74,6 +74,7 @@ type Result struct {
 	Started, Ended time.Time
 
 	owner  string
+	purges int64
 	spool  *Spool
 	starts []int64 // the offset of every rowsPerStart-th row
 	expiry *time.Timer
@@ -90,6 +91,9 @@ func (s *Service) Keep(ctx context.Context, sql string, prepare func([]schema.Fi
 // KeepPart is Keep for the first rows in an order, or else in the query's own.
 func (s *Service) KeepPart(ctx context.Context, sql string, order []pipeline.Ordering, most int64, prepare func([]schema.Field) Encoder) (_ *Result, err error) {
 	r := &Result{ID: rand.Text(), Started: time.Now().UTC(), owner: auth.CallerOf(ctx).ID}
+	if r.purges, err = s.current().Purges(ctx); err != nil {
+		return nil, err
+	}
 	if r.spool, err = s.NewSpool(); err != nil {
 		return nil, err
 	}
@@ -177,6 +181,9 @@ func (s *shelf) drop(r *Result) {
 
 // Find gives one of the caller's results, and keeps it longer.
 func (s *Service) Find(ctx context.Context, id string) (*Result, error) {
+	if err := s.forgetPurged(ctx); err != nil {
+		return nil, err
+	}
 	s.kept.Lock()
 	defer s.kept.Unlock()
 	owner := auth.CallerOf(ctx).ID
@@ -195,16 +202,6 @@ func (s *Service) Forget(r *Result) {
 	s.kept.Lock()
 	defer s.kept.Unlock()
 	s.kept.drop(r)
-}
-
-// ForgetAll drops every result, and ends every stream.
-func (s *Service) ForgetAll() {
-	s.stopStreams()
-	s.kept.Lock()
-	defer s.kept.Unlock()
-	for len(s.kept.results) > 0 {
-		s.kept.drop(s.kept.results[0])
-	}
 }
 
 // AppendArray is the Encoder of rows as arrays, whose numbers keep every digit.

@@ -34,6 +34,8 @@ type Stream struct {
 	ctx      context.Context // its cause is the stream's error
 	end      context.CancelCauseFunc
 	done     chan struct{} // closed when the query has returned
+	started  time.Time
+	purges   int64
 	expiry   *time.Timer
 	lastRead atomic.Int64 // in Unix nanoseconds
 	onDisk   atomic.Int64 // the size of the ring's file
@@ -60,6 +62,10 @@ type Producer func(ctx context.Context, p *pipeline.Pipeline, send func([]byte) 
 func (s *Service) Stream(ctx context.Context, produce Producer) *Stream {
 	st := &Stream{service: s, done: make(chan struct{}), written: make(chan struct{}, 1), taken: make(chan struct{}, 1), ring: ring{size: s.Size}}
 	st.ctx, st.end = context.WithCancelCause(ctx)
+	purges, err := s.current().Purges(ctx)
+	if st.started, st.purges = time.Now(), purges; err != nil {
+		st.end(err)
+	}
 	st.lastRead.Store(time.Now().UnixNano())
 	st.expiry = time.AfterFunc(max(KeptFor, s.Time), func() { st.stop("its rows were left unread for too long; run it again") })
 	s.kept.Lock()
@@ -241,16 +247,6 @@ func (s *Service) thinStreams() {
 		}
 		slices.MinFunc(open, func(a, b *Stream) int { return cmp.Compare(a.lastRead.Load(), b.lastRead.Load()) }).
 			stop("its unread rows made way for newer results; run it again, and read them sooner")
-	}
-}
-
-func (s *Service) stopStreams() {
-	s.kept.Lock()
-	open := slices.Clone(s.kept.streams)
-	s.kept.Unlock()
-	for _, st := range open {
-		st.stop("the server dropped every open result, as it does to erase someone; run it again")
-		<-st.done
 	}
 }
 

@@ -101,7 +101,7 @@ func TestStalledClientsStarveNoOne(t *testing.T) {
 			t.Errorf("the newest has %d bytes: %v", len(got), err)
 		}
 		s.ForgetAll()
-		expectStopped(t, small[len(small)-2], 0, "erase")
+		expectStopped(t, small[len(small)-2], 0, "erasure")
 
 		var large *Stream
 		for range mostQueries {
