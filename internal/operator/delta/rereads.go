@@ -109,7 +109,7 @@ func (p *Program) noteWindow(n *plan.Window) {
 		cause = strings.Join(names, " or ") + " looks over its whole partition as it is used here"
 	}
 	p.noteRead(n.Input, n.Input, n.Partition, cause,
-		"partition more finely, use a frame that is bounded or that ends at the current row, or compute it when querying")
+		"partition more finely, use a bounded frame, or compute it when querying")
 }
 
 // noteJoin leaves out a side that only says yes or no, since that seldom changes.
