@@ -43,6 +43,7 @@ test("long names fit a phone and the canvas, a rule keeps its limit, and an impo
     await expect(page.getByRole("main")).toContainText(text);
     expect(await page.evaluate(cutTexts), path).toEqual([]);
   }
+  await expect(page.getByRole("group", { name: "Source records" })).toBeVisible(); // these move the rows down
   await page.getByRole("row", { name: "Ada" }).getByRole("link").click();
   await expect(page.getByRole("definition").filter({ hasText: "gold" })).toBeVisible();
   expect(await page.evaluate(cutTexts)).toEqual([]);
