@@ -1,10 +1,12 @@
 package activate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 
+	"github.com/tarndata/tarn/internal/compile/plan"
 	"github.com/tarndata/tarn/internal/schema"
 )
 
@@ -145,25 +147,33 @@ func (a *attempt) findWitness(ctx context.Context) error {
 	return err
 }
 
-// otherMembers has an update for a few members of whom nothing was refused. They lie apart, as bad records often do not.
+// otherMembers has an update for a few members of whom nothing was refused. They lie apart, as bad records often do not:
+// in the stored order, and since that may be any, also in the order of keys, in which the refusals came.
 func (a *attempt) otherMembers(ctx context.Context) (members []event, err error) {
 	for _, offset := range []int64{a.Table.Rows / 2, a.Table.Rows / 8 * 7, 0} {
 		rows, err := a.Table.Slice(ctx, a.Session, a.fields, offset, int64(len(a.doubted)+a.aside.count()+len(members)+1))
 		if err != nil {
 			return nil, err
 		}
-		found := false
-		err = a.Session.Each(ctx, rows, func(row schema.Row) error {
+		key := plan.Ascending(rows.Columns()[:len(a.Table.Schema.Key)]...)
+		var first, last *event
+		err = a.Session.Each(ctx, plan.OrderBy(rows, key...), func(row schema.Row) error {
 			member := a.extraEvent(updated, row)
 			_, isAside := a.aside.find(member.key)
 			isChosen := slices.ContainsFunc(members, func(other event) bool { return other.id == member.id })
-			if !found && !isAside && !isChosen && !slices.ContainsFunc(a.doubted, member.sharesKey) {
-				members, found = append(members, member), true
+			if !isAside && !isChosen && !slices.ContainsFunc(a.doubted, member.sharesKey) {
+				first, last = cmp.Or(first, &member), &member
 			}
 			return nil
 		})
 		if err != nil {
 			return nil, err
+		}
+		if first != nil {
+			members = append(members, *first)
+		}
+		if last != first {
+			members = append(members, *last)
 		}
 	}
 	return members, nil
