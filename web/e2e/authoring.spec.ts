@@ -204,7 +204,7 @@ test("the builder imports again, and tells what is true of all rows", async ({ p
   await expect(duplicates).toContainText("Found");
   await expect(b.card("R")).toContainText("1 key is on more than one row");
 
-  await b.click("Remove ref from Key");
+  await page.getByRole("button", { name: "Undo" }).click();
   await b.pick("Key", "id");
   await b.text("Object name").fill("renamed");
   await page.getByRole("button", { name: "Try on a branch" }).click();
