@@ -88,7 +88,8 @@ func (p *process) stop(reason error) (err error) {
 		p.stopped.Store(true)
 		state := p.child.Stop()
 		_ = p.streams.Close()
-		if p.reason = reason; reason == nil {
+		p.reason = reason
+		if reason == nil {
 			p.reason = fmt.Errorf("the process for queries ended (%s); send the query again, or a simpler one", state)
 		}
 		if p.ended != nil && !errors.Is(reason, errEngineClosed) {

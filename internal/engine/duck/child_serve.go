@@ -61,7 +61,8 @@ func serveSession(s *Session, stream net.Conn) {
 	for {
 		var r request
 		err := in.Decode(&r)
-		if stop(); err != nil {
+		stop() // whatever comes next ends the last statement
+		if err != nil {
 			return
 		} else if r.Stop {
 			continue

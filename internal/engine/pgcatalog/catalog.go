@@ -24,7 +24,7 @@ import (
 // The limits on one query.
 const (
 	timeLimit    = 10 * time.Second
-	memoryLimit  = 512 << 20 // of the whole process
+	memoryLimit  = 512 << 20 // of the whole process, but for the program's own pages
 	largestReply = 32 << 20
 	longestText  = 128 << 10
 )

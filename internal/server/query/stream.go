@@ -63,7 +63,8 @@ func (s *Service) Stream(ctx context.Context, produce Producer) *Stream {
 	st := &Stream{service: s, done: make(chan struct{}), written: make(chan struct{}, 1), taken: make(chan struct{}, 1), ring: ring{size: s.Size}}
 	st.ctx, st.end = context.WithCancelCause(ctx)
 	purges, err := s.current().Purges(ctx)
-	if st.started, st.purges = time.Now(), purges; err != nil {
+	st.started, st.purges = time.Now(), purges
+	if err != nil {
 		st.end(err)
 	}
 	st.lastRead.Store(time.Now().UnixNano())
